@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from socialsig import _telemetry
+from socialsig import _environment
 from socialsig.errors import SocialsigError
 
-_telemetry.disable()
+_environment.prepare()
 
 if TYPE_CHECKING:
     from socialsig.pipeline import analyze

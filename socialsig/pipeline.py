@@ -73,8 +73,8 @@ def extract(
     stop = threading.Event()
 
     with Recording(path) as recording, ExitStack() as stack:
-        if recording.has_video and "faces" in extraction.streams:
-            stack.enter_context(leaving_a_core())
+        sees = recording.has_video and "faces" in extraction.streams
+        watched = stack.enter_context(leaving_a_core()) if sees else threading.Event()
         pool = stack.enter_context(ThreadPoolExecutor(1))
 
         def report(stage: str, seconds: float) -> None:
@@ -85,7 +85,7 @@ def extract(
 
         recording.spool_sound()
         watching = pool.submit(_watch, recording, extraction, own_seeing, report)
-        watching.add_done_callback(lambda done: stop.set() if done.exception() else None)
+        watching.add_done_callback(lambda done: stop.set() if done.exception() else watched.set())
         try:
             heard = _listen(recording, extraction, own_hearing, imported, report)
             found = combine([watching.result(), heard])
@@ -146,6 +146,11 @@ def _watch(
 ) -> Findings:
     with Graph([*(seeing(extraction) if recording.has_video else []), *own]) as graph:
         rate = extraction.face_rate if graph.needs(Frame) else None
-        for frame in recording.decode(rate, on_time=lambda done: report("picture", done)):
-            graph.process(frame)
+        frames = recording.decode(rate, on_time=lambda done: report("picture", done))
+        # The next frame is decoded while this one is measured.
+        with ThreadPoolExecutor(1, thread_name_prefix="socialsig-decoder") as decoder:
+            coming = decoder.submit(next, frames, None)
+            while frame := coming.result():
+                coming = decoder.submit(next, frames, None)
+                graph.process(frame)
         return graph.finish()

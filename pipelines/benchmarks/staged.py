@@ -38,8 +38,8 @@ def main(video: str, size: str, folder: str) -> None:
         setattr(owner, name, timed)
 
     for stage, processor in _PROCESSORS.items():
-        clock(processor, "process", stage)
-        clock(processor, "finish", stage)
+        for method in ("process", "flush", "finish"):
+            clock(processor, method, stage)
     clock(pipeline, "_watch", "all of the picture (second thread)")
     clock(pipeline, "derive", "rules")
     clock(results, "save", "tables and saving")

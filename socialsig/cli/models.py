@@ -39,6 +39,7 @@ def command(
 def _prepare(key: str) -> None:
     from socialsig import llm, models
     from socialsig.extractors import words
+    from socialsig.extractors.face import appearance
     from socialsig.settings import Extraction
 
     if not models.MODELS[key].files:
@@ -46,6 +47,8 @@ def _prepare(key: str) -> None:
     models.fetch(key)
     if key.startswith("whisper-"):
         words.prepare(Extraction(whisper=key.removeprefix("whisper-")))
+    elif key == "appearance":
+        appearance.prepare()
     elif key == "chat":
         llm.prepare()
     tell(f"{key} is ready.")

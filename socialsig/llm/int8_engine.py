@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from socialsig import models
 from socialsig.llm.protocol import Message
+from socialsig.models.hardware import onnx_session
 
 _FORMAT = 1
 _CHUNK = 256  # Tokens read at once, which bounds the attention's working memory.
@@ -31,8 +32,6 @@ class Int8Engine:
     small = True
 
     def __init__(self, source: Path) -> None:
-        import onnxruntime
-
         config = json.loads((source / "config.json").read_text(encoding="utf-8"))
         template = json.loads((source / "tokenizer_config.json").read_text(encoding="utf-8"))["chat_template"]
         self.context_tokens: int = config["max_position_embeddings"]
@@ -42,12 +41,7 @@ class Int8Engine:
         self._template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(template)
         self.control_strings = [token.content for token in self._tokenizer.get_added_tokens_decoder().values()]
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = models.threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            converted(source) / "model.onnx", options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnx_session(converted(source) / "model.onnx", models.threads())
         self._cache = {
             entry.name: np.zeros((1, entry.shape[1], 0, entry.shape[3]), np.float32)
             for entry in self._session.get_inputs()

@@ -12,14 +12,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper, save_model
+from onnx import TensorProto, helper
 from safetensors import safe_open
 from scipy.fft import dct
 from scipy.linalg import hadamard
 
+from socialsig.models.graphs import CONTRIB, OnnxGraph
+
 _BLOCK = 64
 _PAGE = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
-_CONTRIB = "com.microsoft"
 
 
 def convert(source: Path, target: Path) -> None:
@@ -35,7 +36,7 @@ def convert(source: Path, target: Path) -> None:
                 hidden = graph.node("Gather", hidden, "wanted", axis=1)
             hidden = graph.node("Add", hidden, graph.feed_forward(hidden, layer))
         (logits,) = graph.products(graph.normalised(hidden, "norm"), graph.weight("embed_tokens"))
-        save_model(graph.model(logits), target / "model.onnx")
+        graph.save(target / "model.onnx", logits)
 
 
 @cache
@@ -47,11 +48,10 @@ def _rotation(width: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     return across.astype(np.float32), within.astype(np.float32)
 
 
-class _Graph:
+class _Graph(OnnxGraph):
     def __init__(self, config: dict[str, Any], checkpoint: Any, data: BinaryIO) -> None:
+        super().__init__()
         self._config, self._checkpoint, self._data = config, checkpoint, data
-        self._nodes: list[Any] = []
-        self._tensors: list[TensorProto] = []
         self._caches: list[str] = []
         self._head = config["hidden_size"] // config["num_attention_heads"]
         speeds = config["rope_theta"] ** (-np.arange(0, self._head, 2) / self._head)
@@ -61,27 +61,18 @@ class _Graph:
     def weight(self, name: str) -> NDArray[np.float32]:
         return self._checkpoint.get_tensor(f"model.{name}.weight").float().numpy()
 
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, value: Any) -> str:
-        self._tensors.append(numpy_helper.from_array(np.asarray(value), f"tensor{len(self._tensors)}"))
-        return self._tensors[-1].name
-
     def stored(self, array: NDArray[Any]) -> str:
         offset = self._data.seek(-self._data.tell() % _PAGE, 1)
         self._data.write(array.tobytes())
         tensor = TensorProto(
-            name=f"tensor{len(self._tensors)}",
+            name=f"tensor{len(self.tensors)}",
             dims=array.shape,
             data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
             data_location=TensorProto.EXTERNAL,
         )
         for key, value in {"location": "weights.bin", "offset": offset, "length": array.nbytes}.items():
             tensor.external_data.add(key=key, value=str(value))
-        self._tensors.append(tensor)
+        self.tensors.append(tensor)
         return tensor.name
 
     def normalised(self, hidden: str, name: str) -> str:
@@ -108,7 +99,7 @@ class _Graph:
             rotated /= scales[:, None]
             matrix = self.stored(np.rint(rotated, out=rotated).astype(np.int8).T)
             product = self.node(
-                "MatMulIntegerToFloat", integers, matrix, step, self.stored(scales), zero, domain=_CONTRIB
+                "MatMulIntegerToFloat", integers, matrix, step, self.stored(scales), zero, domain=CONTRIB
             )
             results.append(self.node("Mul", product, peak))
         return results
@@ -118,12 +109,12 @@ class _Graph:
         weights = np.concatenate([self.weight(f"{name}.self_attn.{part}_proj") for part in "qkv"])
         (packed,) = self.products(self.normalised(hidden, f"{name}.input_layernorm"), weights)
         self._caches += caches
-        self._nodes.append(
+        self.nodes.append(
             helper.make_node(
                 "GroupQueryAttention",
                 [packed, "", "", *caches, "last", "length", *self._rotary],
                 [f"attended{layer}", *(f"new_{cache}" for cache in caches)],
-                domain=_CONTRIB,
+                domain=CONTRIB,
                 num_heads=self._config["num_attention_heads"],
                 kv_num_heads=self._config["num_key_value_heads"],
                 do_rotary=1,
@@ -135,12 +126,12 @@ class _Graph:
         name = f"layers.{layer}"
         normalised = self.normalised(hidden, f"{name}.post_attention_layernorm")
         gate, up = self.products(normalised, self.weight(f"{name}.mlp.gate_proj"), self.weight(f"{name}.mlp.up_proj"))
-        gated = self.node("Mul", self.node("QuickGelu", gate, alpha=1.0, domain=_CONTRIB), up)  # SiLU
+        gated = self.node("Mul", self.node("QuickGelu", gate, alpha=1.0, domain=CONTRIB), up)  # SiLU
         return self.products(gated, self.weight(f"{name}.mlp.down_proj"))[0]
 
-    def model(self, logits: str) -> Any:
+    def save(self, path: Path, logits: str) -> None:
         value, shape = helper.make_tensor_value_info, [1, self._config["num_key_value_heads"], "room", self._head]
-        self._nodes.append(helper.make_node("Identity", [logits], ["logits"]))
+        self.nodes.append(helper.make_node("Identity", [logits], ["logits"]))
         inputs = [
             value("tokens", TensorProto.INT64, [1, "tokens"]),
             value("wanted", TensorProto.INT64, ["wanted"]),
@@ -152,6 +143,4 @@ class _Graph:
             value("logits", TensorProto.FLOAT, None),
             *(value(f"new_{cache}", TensorProto.FLOAT, shape) for cache in self._caches),
         ]
-        graph = helper.make_graph(self._nodes, "decoder", inputs, outputs, self._tensors)
-        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        self.write(path, inputs, outputs)

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
@@ -87,14 +88,22 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
+def revision(folder: Path) -> str:
+    """The hub's commit, or for a folder of the user's a name that changes when its files do."""
+    if folder.parent.name == "snapshots":
+        return folder.name[:12]
+    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()]
+    return sha256(repr(sorted(files)).encode()).hexdigest()[:12]
+
+
 def used(role: str, name: str) -> ModelUsed:
     """The record of a model that a result keeps: its revision on the hub, or its package's version."""
     model = _listed(name)
     if model and not model.files:
         return ModelUsed(role=role, name=model.source, version=version(model.source))
     folder = fetch(name)
-    revision = folder.name if folder.parent.name == "snapshots" else "local"
-    return ModelUsed(role=role, name=model.source if model else name, version=revision)
+    commit = folder.name if folder.parent.name == "snapshots" else "local"
+    return ModelUsed(role=role, name=model.source if model else name, version=commit)
 
 
 def _listed(name: str) -> Model | None:

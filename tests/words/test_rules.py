@@ -110,12 +110,14 @@ def scripted(monkeypatch):
         waiting = list(answers)
 
         class Whisper:
+            batch = lanes = 1
+
             def encode(self, samples):
                 return None
 
             def decode(self, encoded, language, prompt, *_):
                 self.prompted = bool(prompt)
-                return Decoded([1] * 40 if prompt and loops_on_prompt else [1], -0.1, 0.0)
+                return [Decoded([1] * 40 if prompt and loops_on_prompt else [1], -0.1, 0.0)]
 
             def pieces(self, *_):
                 assert not (loops_on_prompt and self.prompted)

@@ -20,6 +20,7 @@ from socialsig.extractors.face.regions import Image, Region
 from socialsig.extractors.head import Landmarks
 
 _INPUT_SIDE = 192
+_IN_THIS_THREAD = 'executor { type: "ApplicationThreadExecutor" }'
 _DETECTOR = """
     input_stream: "image" input_stream: "all"
     node { calculator: "FaceDetectionFullRangeCpu" input_stream: "IMAGE:image" output_stream: "DETECTIONS:found" }
@@ -35,6 +36,8 @@ _MESH = """
         input_stream: "IMAGE:image" input_stream: "ROI:all" output_stream: "LANDMARKS:found"
     }
 """
+_LANDMARK = np.dtype({"names": ["x", "y", "z"], "formats": ["<f4"] * 3, "offsets": [3, 8, 13], "itemsize": 17})
+"""One point of a serialised NormalizedLandmarkList: a tag and a length, then a tag and a float for each axis."""
 _NATIVE_NOISE = re.compile(rb"XNNPACK delegate|absl::InitializeLog|inference_feedback_manager|gl_context")
 _EGL_DRIVERS = "__EGL_VENDOR_LIBRARY_FILENAMES"
 _APT_PACKAGES = {"libGL": "libgl1", "libg": "libglib2.0-0", "libxcb": "libxcb1", "libportaudio": "libportaudio2"}
@@ -75,14 +78,14 @@ class Networks:
 
     def landmarks(self, image: Image, region: Region) -> Landmarks | None:
         """The mesh of the face that fills `region`, or None where there is no face."""
-        from mediapipe.framework.formats.landmark_pb2 import NormalizedLandmarkList
         from mediapipe.python._framework_bindings import _packet_getter
 
         packet = self._mesh.run(region.crop(image, _INPUT_SIDE))
         if packet is None:
             return None
-        message = NormalizedLandmarkList.FromString(_packet_getter._get_serialized_proto(packet))
-        points = np.array([(point.x, point.y, point.z) for point in message.landmark])
+        # Parsing 478 messages one by one would add a tenth to the mesh's time.
+        records = np.frombuffer(_packet_getter._get_serialized_proto(packet), _LANDMARK).reshape(478)
+        points = np.column_stack([records[axis] for axis in "xyz"]).astype(float)
         return np.column_stack([region.to_image(points[:, :2]), points[:, 2] * region.side])
 
     def close(self) -> None:
@@ -101,7 +104,7 @@ class _Graph:
         found: list[Any] = []
         self._mediapipe, self._found, self._clock = mediapipe, found, 0
         self._all = mediapipe.packet_creator.create_proto(NormalizedRect(x_center=0.5, y_center=0.5, width=1, height=1))
-        self._graph = mediapipe.CalculatorGraph(graph_config=f"num_threads: 1 {config}")
+        self._graph = mediapipe.CalculatorGraph(graph_config=f"{_IN_THIS_THREAD} {config}")
         self._graph.observe_output_stream("found", lambda _, packet: found.append(packet))
         self._graph.start_run()
         self.run(np.zeros((_INPUT_SIDE, _INPUT_SIDE, 3), np.uint8))  # The model loads, and logs, on first use.

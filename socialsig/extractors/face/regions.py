@@ -102,9 +102,10 @@ def thumbnail(image: Image, width: int, height: int) -> Image:
 
 def change(before: Image, after: Image) -> float:
     """How much two thumbnails differ, against their own contrast: about 1 for unrelated pictures."""
-    pair = np.stack([before, after]).astype(np.float32)
-    contrast = np.abs(pair - pair.mean(axis=(1, 2), keepdims=True)).mean()
-    return float(np.abs(pair[0] - pair[1]).mean() / (1.4 * contrast + 4))
+    import cv2
+
+    contrast = sum(float(np.abs(one - np.array(cv2.mean(one)[:3])).sum()) for one in (before, after)) / 2
+    return float(cv2.norm(before, after, cv2.NORM_L1) / (1.4 * contrast + 4 * before.size))
 
 
 def _rotation(angle: float) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from socialsig import models
 from socialsig.extractors.words.convert import aligner_int8
 from socialsig.media.chunks import SAMPLE_RATE, Samples
+from socialsig.models.hardware import onnx_session
 
 BLANK, SEPARATOR = "<pad>", "|"
 HOP = 320
@@ -22,13 +23,8 @@ _CONTEXT_FRAMES = 20
 
 class Aligner:
     def __init__(self) -> None:
-        import onnxruntime
-
         folder = aligner_int8()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = models.threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        self._session = onnx_session(folder / "model.onnx", models.threads())
         self.letters: dict[str, int] = json.loads((folder / "vocab.json").read_text(encoding="utf-8"))
 
     def log_probabilities(self, samples: Samples) -> NDArray[np.float32]:

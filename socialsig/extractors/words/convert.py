@@ -6,11 +6,11 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from hashlib import sha256
 from pathlib import Path
 
 from socialsig import models
 from socialsig.errors import ModelError
+from socialsig.models.cache import revision
 
 
 def whisper_folder(name: str) -> Path:
@@ -41,7 +41,7 @@ def whisper_int8(name: str) -> Path:
         except (ValueError, RuntimeError) as error:
             raise ModelError(f"{name} could not be converted ({error}). Try --engine openai-whisper.") from error
 
-    return models.built(f"{Path(name).name}-int8-{_revision(source)}", build)
+    return models.built(f"{Path(name).name}-int8-{revision(source)}", build)
 
 
 def aligner_int8() -> Path:
@@ -75,15 +75,7 @@ def aligner_int8() -> Path:
         exact.unlink()
         shutil.copyfile(source / "vocab.json", folder / "vocab.json")
 
-    return models.built(f"aligner-int8-{_revision(source)}", build)
-
-
-def _revision(folder: Path) -> str:
-    """The hub's commit, or for a folder of the user's a name that changes when its files do."""
-    if folder.parent.name == "snapshots":
-        return folder.name[:12]
-    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()]
-    return sha256(repr(sorted(files)).encode()).hexdigest()[:12]
+    return models.built(f"aligner-int8-{revision(source)}", build)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What an engine that runs Whisper provides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -39,14 +40,19 @@ class Piece:
 
 
 class Engine(Protocol):
+    batch: int
+    """How many windows are best decoded together."""
+    lanes: int
+    """How many threads may call it at once."""
+
     def encode(self, samples: Samples) -> Any:
         """The encoder's output for up to 30 s at 16 kHz."""
 
     def languages(self, encoded: Any) -> dict[str, float]:
         """The probability of each language code."""
 
-    def decode(self, encoded: Any, language: str, prompt: str, limit: int, tags: bool) -> Decoded:
-        """Greedy decoding of at most `limit` tokens, as if `prompt` had been said before.
+    def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
+        """Greedy decoding of at most `limit` tokens for each encoded window, as if `prompt` had been said before.
 
         With `tags`, Whisper may write "(coughs)" or "[Music]". Without, it has to make up words for such sounds.
         """

@@ -1,6 +1,9 @@
 """Whisper in int8 on CTranslate2."""
 
+import json
 import math
+from collections.abc import Sequence
+from pathlib import Path
 
 import ctranslate2
 import numpy as np
@@ -13,6 +16,7 @@ from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder, whisper_int8
 from socialsig.extractors.words.engine import Decoded, Piece, suppressed
 from socialsig.media.chunks import SAMPLE_RATE, Samples
+from socialsig.models.hardware import lanes
 
 _WINDOW_SECONDS = 30
 # Whisper was trained on full windows. These sizes were measured to do as well on shorter ones, which cost far less.
@@ -20,21 +24,28 @@ _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
 _SPARE_SECONDS = 3
 _FRAMES_A_SECOND = 100
 _POSITIONS_A_SECOND = 50
+_BATCH_BYTES, _LARGEST_BATCH = 450_000_000, 4
 
 
 class CTranslate2Engine:
     def __init__(self, name: str) -> None:
         self._name = name
         self._least_seconds = _LEAST_SECONDS.get(name, _WINDOW_SECONDS)
-        folder = whisper_int8(name)
+        source, folder = whisper_folder(name), whisper_int8(name)
         self._device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+        self.batch = _batch_size(source) if self._device == "cpu" else 1
+        self.lanes = lanes() if self._device == "cpu" and models.threads() == 1 else 1
         try:
             self._model = ctranslate2.models.Whisper(
-                str(folder), device=self._device, compute_type="int8", intra_threads=models.threads()
+                str(folder),
+                device=self._device,
+                compute_type="int8",
+                intra_threads=models.threads(),
+                inter_threads=self.lanes,
             )
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"{name} could not be loaded ({error}). Delete {folder} to convert it again.") from error
-        self._vocabulary = tokenizers.Tokenizer.from_file(str(whisper_folder(name) / "tokenizer.json"))
+        self._vocabulary = tokenizers.Tokenizer.from_file(str(source / "tokenizer.json"))
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
 
     def encode(self, samples: Samples) -> ctranslate2.StorageView:
@@ -56,22 +67,30 @@ class CTranslate2Engine:
             return {"en": 1.0}
         return {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
 
-    def decode(self, encoded: ctranslate2.StorageView, language: str, prompt: str, limit: int, tags: bool) -> Decoded:
+    def decode(
+        self, windows: Sequence[ctranslate2.StorageView], language: str, prompt: str, limit: int, tags: bool
+    ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
         start = [*before, *tokenizer.sot_sequence]
-        result = self._model.generate(
-            encoded,
-            [start],
-            beam_size=1,
-            # CTranslate2 writes at most half of this length, and counts the prompt in the whole.
-            max_length=max(2 * limit, len(start) + limit),
-            suppress_tokens=[*suppressed(tokenizer, tags), tokenizer.no_speech],
-            return_scores=True,
-            return_no_speech_prob=True,
-        )[0]
-        tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
-        return Decoded(tokens, result.scores[0], result.no_speech_prob)
+        decoded = {}
+        # Padding would change the words, so only windows of one length share a batch.
+        for length in {window.shape[1] for window in windows}:
+            numbers = [number for number, window in enumerate(windows) if window.shape[1] == length]
+            results = self._model.generate(
+                _stacked([windows[number] for number in numbers]),
+                [start] * len(numbers),
+                beam_size=1,
+                # CTranslate2 writes at most half of this length, and counts the prompt in the whole.
+                max_length=max(2 * limit, len(start) + limit),
+                suppress_tokens=[*suppressed(tokenizer, tags), tokenizer.no_speech],
+                return_scores=True,
+                return_no_speech_prob=True,
+            )
+            for number, result in zip(numbers, results, strict=True):
+                tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
+                decoded[number] = Decoded(tokens, result.scores[0], result.no_speech_prob)
+        return [decoded[number] for number in range(len(windows))]
 
     def pieces(self, encoded: ctranslate2.StorageView, language: str, tokens: list[int], seconds: float) -> list[Piece]:
         tokenizer = self._tokenizer(language)
@@ -90,3 +109,16 @@ class CTranslate2Engine:
         if language != "en" and not known:
             raise UsageError(f"{self._name} does not know the language {language!r}. Choose another with --whisper.")
         return Tokenizer(self._vocabulary, self._model.is_multilingual, task="transcribe", language=language)
+
+
+def _batch_size(source: Path) -> int:
+    """A step of the decoder costs little more for several windows, but each keeps float32 keys and values."""
+    config = json.loads((source / "config.json").read_text(encoding="utf-8"))
+    window_bytes = 2 * 4 * config["decoder_layers"] * config["d_model"] * _WINDOW_SECONDS * _POSITIONS_A_SECOND
+    return int(np.clip(_BATCH_BYTES // window_bytes, 1, _LARGEST_BATCH))
+
+
+def _stacked(windows: list[ctranslate2.StorageView]) -> ctranslate2.StorageView:
+    if len(windows) == 1:
+        return windows[0]
+    return ctranslate2.StorageView.from_array(np.concatenate([np.asarray(window) for window in windows]))

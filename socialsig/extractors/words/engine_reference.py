@@ -1,6 +1,7 @@
 """The same Hugging Face weights, unquantised, in OpenAI's reference package."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ _RENAMED = {
 
 
 class ReferenceEngine:
+    batch = lanes = 1
+
     def __init__(self, name: str) -> None:
         self._name = name
         torch.set_num_threads(models.threads())
@@ -53,14 +56,18 @@ class ReferenceEngine:
     def languages(self, encoded: tuple[Any, Any]) -> dict[str, float]:
         return self._model.detect_language(encoded[1])[1] if self._model.is_multilingual else {"en": 1.0}
 
-    def decode(self, encoded: tuple[Any, Any], language: str, prompt: str, limit: int, tags: bool) -> Decoded:
+    def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         options = whisper.DecodingOptions(
             language=language, prompt=prompt, sample_len=limit, suppress_tokens=suppressed(tokenizer, tags), fp16=False
         )
-        result = whisper.decode(self._model, encoded[1], options)
-        tokens = [token for token in result.tokens if token < tokenizer.eot]
-        return Decoded(tokens, result.avg_logprob, result.no_speech_prob)
+        results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]
+        return [
+            Decoded(
+                [token for token in result.tokens if token < tokenizer.eot], result.avg_logprob, result.no_speech_prob
+            )
+            for result in results
+        ]
 
     def pieces(self, encoded: tuple[Any, Any], language: str, tokens: list[int], seconds: float) -> list[Piece]:
         frames = round(seconds * _FRAMES_A_SECOND)

@@ -21,7 +21,7 @@ _RETRY_SECONDS = 7.0
 
 
 class WordProcessor(StreamProcessor):
-    """Transcribes utterances in full Whisper windows, and returns each `Sound` that is not speech.
+    """Transcribes utterances in batches of full Whisper windows, and returns each `Sound` that is not speech.
 
     Speech that gets no words is tried once more, away from its neighbours.
     """
@@ -31,17 +31,21 @@ class WordProcessor(StreamProcessor):
     def __init__(self, extraction: Extraction) -> None:
         self._transcriber = Transcriber(extraction)
         self._channels: dict[int, Packer] = defaultdict(Packer)
+        self._full: list[Window] = []
         self._missed = Packer(_RETRY_SECONDS)
         self._words: list[ObservedWord] = []
         self._sounds: list[Sound] = []
 
     def process(self, chunk: Utterance) -> list[Sound]:
         if chunk.speech:
-            self._first_pass(self._channels[chunk.channel].add(chunk))
+            self._full += self._channels[chunk.channel].add(chunk)
+        if self._full and len(self._full) >= self._transcriber.batch:
+            full, self._full = self._full, []
+            self._first_pass(full)
         return self._new_sounds()
 
     def catch_up(self) -> None:
-        """Transcribe now whatever waits for a full window, without a second try. For live captions."""
+        """Transcribe now whatever waits for a full window or batch, without a second try. For live captions."""
         self._transcribe(self._waiting())
 
     def flush(self) -> list[Sound]:
@@ -59,8 +63,9 @@ class WordProcessor(StreamProcessor):
 
     def _waiting(self) -> list[Window]:
         """Longest first, so that the language is not detected on a listener's few "mm-hm"s."""
-        windows = [window for packer in self._channels.values() for window in packer.empty()]
-        return sorted(windows, key=lambda window: -window.duration)
+        full, self._full = self._full, []
+        begun = [window for packer in self._channels.values() for window in packer.empty()]
+        return [*full, *sorted(begun, key=lambda window: -window.duration)]
 
     def _first_pass(self, windows: list[Window]) -> None:
         for utterance in self._transcribe(windows):
@@ -69,8 +74,7 @@ class WordProcessor(StreamProcessor):
     def _transcribe(self, windows: list[Window], *, retry: bool = False) -> list[Utterance]:
         """Keep what Whisper finds, and return the speech that it missed."""
         missed = []
-        for window in windows:
-            result = self._transcriber.transcribe(window, retry=retry)
+        for result in self._transcriber.transcribe(windows, retry=retry):
             self._words += result.words
             self._sounds += result.sounds
             missed += result.missed

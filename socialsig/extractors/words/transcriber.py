@@ -1,12 +1,13 @@
-"""One window in, its words out."""
+"""Windows in, their words out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from socialsig import models
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import aligner, convert, ctc, engine, languages, tags, text, timing
+from socialsig.extractors.words import aligner, convert, ctc, drafting, engine, languages, tags, text, timing
+from socialsig.extractors.words.drafting import Draft
 from socialsig.extractors.words.window import Window
 from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
@@ -15,8 +16,6 @@ from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 _PROMPTS = {"en": "Um, well, I, I was, uh, thinking. Mm-hmm. Yeah. Hmm, okay."}
 # Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
 _RETRY_PROMPTS = {"en": "Um, well, I, I was, uh, thinking. (laughs) Mm-hmm. Yeah. Hmm, okay."}
-_TOKENS_A_SECOND = 25
-_SPARE_TOKENS = 16
 # The reference package's own rule for a window without speech.
 _NO_SPEECH = 0.6
 _UNLIKELY = -1.0
@@ -67,14 +66,35 @@ class Transcriber:
     def notes(self) -> tuple[str, ...]:
         return self._vote.notes
 
-    def transcribe(self, window: Window, *, retry: bool = False) -> Transcribed:
-        whisper = engine.load(self._extraction.engine, self._extraction.whisper)
-        self._record("words", engine.model_name(self._extraction.whisper))
-        encoded = whisper.encode(window.samples)
-        detected = {} if self._language else whisper.languages(encoded)
-        language = self._language or self._vote.choose(detected, window.spoken)
-        pieces, tagged = _write(whisper, encoded, window, language, retry)
-        aligned = self._align(window, pieces) if pieces and language == "en" and self._extraction.align else None
+    @property
+    def batch(self) -> int:
+        """How many windows `transcribe` is quickest with."""
+        return self._whisper.batch
+
+    def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
+        """Each window's words, as if the windows had been transcribed one after another."""
+        prompts, results = _RETRY_PROMPTS if retry else _PROMPTS, []
+        while windows:
+            self._record("words", engine.model_name(self._extraction.whisper))
+            drafts = drafting.encode(self._whisper, windows[: self.batch], detect=not self._language)
+            likely = {draft: self._language_of(draft) for draft in drafts}
+            drafting.work_ahead(self._whisper, likely, prompts, align=self._extraction.align)
+            results += [self._complete(draft, prompts, retry) for draft in drafts]
+            windows = windows[self.batch :]
+        return results
+
+    @property
+    def _whisper(self) -> engine.Engine:
+        return engine.load(self._extraction.engine, self._extraction.whisper)
+
+    def _language_of(self, draft: Draft) -> str:
+        return self._language or self._vote.choose(draft.detected, draft.window.spoken)
+
+    def _complete(self, draft: Draft, prompts: dict[str, str], retry: bool) -> Transcribed:
+        # The windows before this one have voted since it was drafted.
+        window, detected, language = draft.window, draft.detected, self._language_of(draft)
+        pieces, tagged = _write(draft, language, prompts.get(language, ""))
+        aligned = self._align(draft, pieces) if pieces and language == "en" and self._extraction.align else None
         rough = aligned or [ctc.Aligned(piece.span, heard=False) for piece in pieces]
         spans = timing.fitted([item.span for item in rough], window.speech)
         for number in _made_up(window, pieces, rough, retry):
@@ -94,31 +114,26 @@ class Transcriber:
         ]
         return Transcribed(words, sounds, [window.cut(span) for span in timing.missed(written, window.speech)])
 
-    def _align(self, window: Window, pieces: list[engine.Piece]) -> list[ctc.Aligned] | None:
-        model = aligner.load()
+    def _align(self, draft: Draft, pieces: list[engine.Piece]) -> list[ctc.Aligned] | None:
         self._record("word times", "aligner")
-        return ctc.align(pieces, model.log_probabilities(window.samples), model.letters, Spans(window.speech))
+        return ctc.align(pieces, draft.letters(), aligner.load().letters, Spans(draft.window.speech))
 
     def _record(self, role: str, name: str) -> None:
         if role not in self._models:
             self._models[role] = models.used(role, name)
 
 
-def _write(
-    whisper: engine.Engine, encoded: object, window: Window, language: str, retry: bool
-) -> tuple[list[engine.Piece], list[engine.Piece]]:
+def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece], list[engine.Piece]]:
     """The words, and the tags for other sounds."""
-    prompt = (_RETRY_PROMPTS if retry else _PROMPTS).get(language, "")
-    limit = min(engine.MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * window.spoken))
     # On hard sound the prompt itself can derail Whisper, so each failure is tried again with less steering.
     for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
-        decoded = whisper.decode(encoded, language, before, limit, may_tag)
+        decoded = draft.decoded(language, before, may_tag)
         tokens = text.before_loop(decoded.tokens)
         if before and len(tokens) < len(decoded.tokens) / 2:
             continue
         if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
             return [], []
-        pieces, tagged = tags.separate(whisper.pieces(encoded, language, tokens, window.duration))
+        pieces, tagged = tags.separate(draft.whisper.pieces(draft.encoded, language, tokens, draft.window.duration))
         if not (text.echoes(pieces, before) or any(map(tags.hides_speech, tagged))):
             break
     return text.written_words(pieces, language), tagged

@@ -1,0 +1,86 @@
+"""The costly first steps for a batch of windows: encoding, a first decoding, and the aligner's letters."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from socialsig.extractors.words import aligner
+from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine
+from socialsig.extractors.words.window import Window
+from socialsig.models import hardware
+
+_TOKENS_A_SECOND = 25
+_SPARE_TOKENS = 16
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Draft:
+    """A window, and what the models have made of it so far."""
+
+    whisper: Engine
+    window: Window
+    encoded: object
+    detected: dict[str, float]
+    """The probability of each language. Empty where the language is set."""
+    attempts: dict[tuple[str, str, bool], Decoded] = field(default_factory=dict)
+    """By language, prompt and whether tags were allowed."""
+    _letters: NDArray[np.float32] | None = None
+
+    @property
+    def limit(self) -> int:
+        return min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * self.window.spoken))
+
+    def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
+        known = self.attempts.get((language, prompt, tags))
+        return known or self.whisper.decode([self.encoded], language, prompt, self.limit, tags)[0]
+
+    def letters(self) -> NDArray[np.float32]:
+        if self._letters is None:
+            self._letters = aligner.load().log_probabilities(self.window.samples)
+        return self._letters
+
+
+def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool) -> list[Draft]:
+    def draft(window: Window) -> Draft:
+        encoded = whisper.encode(window.samples)
+        return Draft(whisper, window, encoded, whisper.languages(encoded) if detect else {})
+
+    return _run([partial(draft, window) for window in windows], _lanes(whisper))
+
+
+def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, str], *, align: bool) -> None:
+    """Decode the drafts together, each in its likely language, while a free lane runs the aligner."""
+    groups: dict[tuple[str, int], list[Draft]] = defaultdict(list)
+    for draft, language in languages.items():
+        groups[language, draft.limit].append(draft)
+
+    def decode() -> None:
+        for (language, limit), group in groups.items():
+            prompt = prompts.get(language, "")
+            results = whisper.decode([draft.encoded for draft in group], language, prompt, limit, True)
+            for draft, decoded in zip(group, results, strict=True):
+                draft.attempts[language, prompt, True] = decoded
+
+    english = [draft for draft, language in languages.items() if language == "en" and align and _lanes(whisper) > 1]
+    if english:
+        aligner.load()  # Here, where its share of the cores is known.
+    _run([decode, *(draft.letters for draft in english)], _lanes(whisper))
+
+
+def _lanes(whisper: Engine) -> int:
+    return min(whisper.lanes, hardware.lanes(now=True))
+
+
+def _run(tasks: Sequence[Callable[[], Result]], lanes: int) -> list[Result]:
+    if min(lanes, len(tasks)) <= 1:
+        return [task() for task in tasks]
+    with ThreadPoolExecutor(lanes, thread_name_prefix="socialsig-words") as pool:
+        return list(pool.map(lambda task: task(), tasks))
