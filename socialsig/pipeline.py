@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from socialsig import results
@@ -13,7 +13,7 @@ from socialsig.errors import UsageError
 from socialsig.extractors import StreamProcessor
 from socialsig.extractors.attribution import attribute
 from socialsig.extractors.channels import arrange
-from socialsig.extractors.graph import Graph, combine
+from socialsig.extractors.graph import Graph, combine, observations_of
 from socialsig.extractors.standard import hearing, seeing, split_by_sense
 from socialsig.formats import Transcript, read_transcript
 from socialsig.interaction import derive
@@ -94,14 +94,14 @@ def extract(
         finally:
             stop.set()
         sound, facts = recording.sound, recording.facts
-        observations = Observations(
-            **{field.name: getattr(found, field.name) for field in fields(found)},
+        observations = observations_of(
+            found,
             media=facts,
             streams=extraction.streams,
             audio=tuple(sound.observed) if sound and "speech" in extraction.streams else (),
             video=tuple(recording.picture) if "faces" in extraction.streams else (),
+            notes=(*recording.notes, *found.notes),
         )
-        observations = replace(observations, notes=(*recording.notes, *found.notes))
     return imported.named(observations) if imported else observations
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from socialsig.corpus.cameras import Camera, Seen, see_all
 from socialsig.corpus.microphones import Heard, Microphone, hear_all
@@ -11,7 +11,7 @@ from socialsig.corpus.naming import folded
 from socialsig.corpus.recordings import Conversation, Part
 from socialsig.errors import InputError
 from socialsig.extractors.attribution import attribute
-from socialsig.extractors.graph import Graph, combine
+from socialsig.extractors.graph import Graph, combine, observations_of
 from socialsig.extractors.standard import seeing
 from socialsig.formats import read_transcript
 from socialsig.media import Frame, Recording
@@ -51,8 +51,8 @@ def extract_parts(conversation: Conversation, extraction: Extraction, progress: 
         notes = [f"{part.file.name}: {note}" for part, recording in recordings.items() for note in recording.notes]
 
     found = combine([seen.findings, heard.findings])
-    observations = Observations(
-        **{field.name: getattr(found, field.name) for field in fields(found)},
+    observations = observations_of(
+        found,
         media=_with_parts(media, facts, main, seen, heard),
         streams=extraction.streams,
         audio=tuple(heard.observed),

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import Self
+from dataclasses import fields
+from typing import Any, Self
 
 import pandas as pd
 
 from socialsig.extractors.processor import StreamProcessor
-from socialsig.timeline import Findings
+from socialsig.timeline import Findings, Observations
 
 
 class Graph:
@@ -67,6 +68,11 @@ def combine(parts: Sequence[Findings]) -> Findings:
         models=tuple(dict.fromkeys(model for part in parts for model in part.models)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
+
+
+def observations_of(found: Findings, **rest: Any) -> Observations:
+    """`found` with the other fields of `Observations`. A field in `rest` replaces that of `found`."""
+    return Observations(**{field.name: getattr(found, field.name) for field in fields(found)} | rest)
 
 
 def _joined(tables: list[pd.DataFrame], empty: pd.DataFrame) -> pd.DataFrame:

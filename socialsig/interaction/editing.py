@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 
 from socialsig.errors import UsageError
 from socialsig.interaction.derivation import derive
+from socialsig.interaction.people import unused_ids
 from socialsig.timeline import Edits, Timeline
 
 __all__ = ["ignore", "link", "merge", "pinned", "rename", "unlink"]
@@ -66,8 +66,7 @@ def link(timeline: Timeline, part: str, person: str) -> Timeline:
 def unlink(timeline: Timeline, part: str) -> Timeline:
     """Make the face track or voice `part` a person of its own."""
     edits = pinned(timeline)
-    taken = {*edits.owners.values(), *edits.names, *(gone.person for gone in edits.forgotten)}
-    return _with_owner(timeline, part, next(f"P{number}" for number in count(1) if f"P{number}" not in taken))
+    return _with_owner(timeline, part, next(unused_ids(edits, edits.names)))
 
 
 def ignore(timeline: Timeline, track: str) -> Timeline:

@@ -1,11 +1,12 @@
 """Groups voices and face tracks into people, and says who else is present."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from socialsig.interaction import faces
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, Observations, Person, Span, Timeline
+from socialsig.timeline import Edits, Observations, Person, Span, Spans, Timeline
 
 # Someone neither seen nor heard for this long on either side of a moment may not be there.
 _PRESENCE = 300.0
@@ -32,14 +33,13 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
     for key, group in group_of.items():
         groups[group].append(key)
 
-    taken = {*edits.owners.values(), *(gone.person for gone in edits.forgotten)}
-    unused_ids = (f"P{number}" for number in count(1) if f"P{number}" not in taken)
+    new_ids = unused_ids(edits)
     members: dict[str, list[str]] = defaultdict(list)
     for keys in groups.values():
         group_id = next((edits.owners[key] for key in keys if edits.owners.get(key)), None)
         for key in keys:
             if key not in edits.owners:
-                group_id = group_id or next(unused_ids)
+                group_id = group_id or next(new_ids)
             members[edits.owners.get(key, group_id or "")].append(key)
     # A correction can bring in someone who was neither heard nor seen.
     for person_id in edits.names.keys() - {gone.person for gone in edits.forgotten}:
@@ -64,11 +64,21 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
     return tuple(people)
 
 
+def unused_ids(edits: Edits, also_taken: Iterable[str] = ()) -> Iterator[str]:
+    """P1, P2, ... without the ids that own a face or voice, or belonged to someone forgotten."""
+    taken = {*edits.owners.values(), *(gone.person for gone in edits.forgotten), *also_taken}
+    return (f"P{number}" for number in count(1) if f"P{number}" not in taken)
+
+
 def distinct(one: Person, other: Person) -> bool:
     """Whether two people are surely not the same: an unlinked voice and an unlinked face may be."""
     both_heard_or_seen = (one.voices and other.voices) or (one.tracks and other.tracks)
     both_named = one.name != one.id and other.name != other.id
     return one != other and bool(both_heard_or_seen or both_named)
+
+
+def gaze_observed(timeline: Timeline, person: str) -> Spans:
+    return timeline.seen(person) - timeline.spans("unobserved_gaze", person)
 
 
 def listeners(timeline: Timeline, name: str, span: Span) -> list[str]:

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from contextvars import copy_context
-from dataclasses import fields, replace
 from typing import Self
 
 from socialsig.extractors import Utterance
 from socialsig.extractors.attribution import attribute
-from socialsig.extractors.graph import combine
+from socialsig.extractors.graph import combine, observations_of
 from socialsig.interaction import derive
 from socialsig.live.recent import Recent
 from socialsig.live.senses import Ears, Eyes, Sighting, warm_up, yield_priority
@@ -134,11 +133,11 @@ class Session:
         heard, until = self._ears.findings(final=final)
         seen, video = self._eyes.findings(final=final)
         found = combine([seen, attribute(heard, speakers=self._settings.extraction.speakers)])
-        observations = Observations(
-            **{field.name: getattr(found, field.name) for field in fields(found)},
+        return observations_of(
+            found,
             media=self._feed.facts(round(max(until, self._ears.heard_until, self._eyes.seen_until), 3)),
             streams=self._settings.extraction.streams,
             audio=tuple(self._feed.heard(until)),
             video=tuple(video),
+            notes=(*self._feed.notes, *found.notes),
         )
-        return replace(observations, notes=(*self._feed.notes, *found.notes))

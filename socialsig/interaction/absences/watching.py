@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from socialsig.interaction.lexicon import plain
 from socialsig.interaction.pace import pace
-from socialsig.interaction.people import listeners
+from socialsig.interaction.people import gaze_observed, listeners
 from socialsig.interaction.silences import heard_from_all
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Spans, Timeline
@@ -29,10 +29,7 @@ class Watcher:
         self.rules = timeline.settings.absences
         self.pace = pace(timeline)
         self._heard = heard_from_all(timeline)
-        self._gaze = {
-            person.name: timeline.seen(person.name) - timeline.spans("unobserved_gaze", person.name)
-            for person in timeline.people
-        }
+        self._gaze = {person.name: gaze_observed(timeline, person.name) for person in timeline.people}
 
     def observed(self, channel: str, person: str = "") -> Spans:
         if channel == "audio":

@@ -40,10 +40,6 @@ def ordered_pairs(timeline: Timeline) -> list[tuple[str, str]]:
     return [(one.name, other.name) for one, other in permutations(timeline.people, 2) if distinct(one, other)]
 
 
-def gaze_observed(timeline: Timeline, person: str) -> Spans:
-    return timeline.seen(person) - timeline.spans("unobserved_gaze", person)
-
-
 def share(part: Spans, observed: Spans, within: Span | None = None) -> float:
     """How much of the observed time `part` takes up."""
     observed = observed.within(within) if within else observed

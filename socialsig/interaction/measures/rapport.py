@@ -7,7 +7,6 @@ import pandas as pd
 
 from socialsig.interaction.measures.basics import (
     computed_once,
-    gaze_observed,
     ordered_pairs,
     ratio,
     share,
@@ -15,6 +14,7 @@ from socialsig.interaction.measures.basics import (
     typed,
 )
 from socialsig.interaction.pace import pace
+from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Span, Spans, Timeline
 
 PARTS = ("attentiveness", "positivity", "coordination")

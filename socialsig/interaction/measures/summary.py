@@ -8,6 +8,7 @@ import pandas as pd
 from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures import basics
 from socialsig.interaction.measures.pairs import pair_table
+from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Person, Timeline
 
 _FROM_PAIRS = (
@@ -80,7 +81,7 @@ def _talk(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str,
 
 
 def _face(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str, object]:
-    gaze = basics.gaze_observed(timeline, person.name)
+    gaze = gaze_observed(timeline, person.name)
     return {
         "smiles": counts["smile"],
         "smile_share": basics.share(timeline.spans("smile", person.name), timeline.seen(person.name)),
