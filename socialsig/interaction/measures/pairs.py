@@ -77,7 +77,7 @@ def _faces(timeline: Timeline, person: str, partner: str) -> dict[str, object]:
         if timeline.seen(person).coverage(window) >= rules.least_seen and not (own and own[0].start < smile.start):
             lags.append(own[0].start - smile.start if own else None)
     mutual = Spans(cue.span for cue in timeline.cues("mutual_gaze") if {cue.person, cue.target} == {person, partner})
-    both = gaze_observed(timeline, person) & basics.gaze_observed(timeline, partner)
+    both = gaze_observed(timeline, person) & gaze_observed(timeline, partner)
     return {
         "smiles_offered": len(lags),
         "smile_reciprocity": basics.ratio(sum(lag is not None for lag in lags), len(lags)),
