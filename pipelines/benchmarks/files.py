@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import median
 
-from pipelines.benchmarks.footage import joined
+from pipelines.benchmarks.footage import interview, joined
 from pipelines.benchmarks.measuring import Run, run_module
 
 
@@ -20,7 +20,8 @@ def speed(folder: Path) -> None:
 def startup(folder: Path) -> None:
     clip = joined(folder, 10)
     commands = {
-        "analyze, 10 s clip": ("analyze", clip, "-o", folder / "out", "--force"),
+        "analyze, 10 s of debate": ("analyze", clip, "-o", folder / "out", "--force"),
+        "analyze, 10 s of interview": ("analyze", interview(folder), "-o", folder / "out", "--force"),
         "show": ("show", folder / "out" / clip.stem),
         "--help": ("--help",),
     }

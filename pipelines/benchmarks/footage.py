@@ -29,5 +29,14 @@ def joined(folder: Path, seconds: int) -> Path:
     return path
 
 
+def interview(folder: Path) -> Path:
+    """Ten seconds in which people take turns. The joined footage opens with two who talk at once."""
+    path = folder / "interview10.mp4"
+    if not path.exists():
+        source = data_folder() / "video" / _CLIPS[1]
+        _ffmpeg("-i", str(source), "-t", "10", "-vf", _TO_720P, "-ac", "1", "-preset", "veryfast", str(path))
+    return path
+
+
 def _ffmpeg(*arguments: str) -> None:
     subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *arguments], check=True)
