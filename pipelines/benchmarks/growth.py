@@ -14,6 +14,8 @@ from pipelines.benchmarks.footage import joined
 from socialsig import report, results, script
 from socialsig.interaction import derive
 from socialsig.reasoning import ask
+from socialsig.reasoning.embedding import embed
+from socialsig.reasoning.index import Index
 from socialsig.timeline import Observations, Span
 
 
@@ -22,14 +24,18 @@ def growth(folder: Path) -> None:
     if not results.is_result(result):
         socialsig.analyze(joined(folder, 360), output=result)
     base = results.load(result)
-    ask(base, "Who talks most?")  # Loads the retrieval model.
+    ask(base, "Who talks most?")
+    embed(["Loads the retrieval model."])
     for copies in (1, 10, 40):
         observations = repeated(base.observations, copies)
         print(f"{6 * copies} minutes:", end="")
         timeline = _timed("rules", derive, observations)
         _timed("script", script.render, timeline)
         _timed("tables", results.tables, timeline)
-        _timed("retrieval", ask, timeline, "Who talks most?")
+        _timed("a factual question", ask, timeline, "Who talks most?")
+        # With their times the repeated lines all differ, so each is embedded.
+        lines = [str(line) for line in script.lines(timeline)]
+        _timed("search by meaning", Index(timeline).relevance, "release from prison", lines)
         saved = results.save(timeline, folder / "out" / "repeated", force=True)
         _timed("load and report", partial(report.write, play=False), saved)
         print(f" ({len(timeline.all_cues)} cues)")
