@@ -72,7 +72,13 @@ def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, 
     english = [draft for draft, language in languages.items() if language == "en" and align and _lanes(whisper) > 1]
     if english:
         aligner.load()  # Here, where its share of the cores is known.
-    _run([decode, *(draft.letters for draft in english)], _lanes(whisper))
+
+    def spell() -> None:
+        # One after another: each call at once would keep its own working memory.
+        for draft in english:
+            draft.letters()
+
+    _run([decode, spell] if english else [decode], _lanes(whisper))
 
 
 def _lanes(whisper: Engine) -> int:

@@ -24,7 +24,7 @@ _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
 _SPARE_SECONDS = 3
 _FRAMES_A_SECOND = 100
 _POSITIONS_A_SECOND = 50
-_BATCH_BYTES, _LARGEST_BATCH = 450_000_000, 4
+_BATCH_BYTES, _LARGEST_BATCH = 250_000_000, 4
 
 
 class CTranslate2Engine:
