@@ -1,6 +1,8 @@
 """What the models may run on."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +43,12 @@ def onnx_session(model: Path, thread_count: int) -> Any:
     options.intra_op_num_threads = thread_count
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system. glibc keeps it between live blocks, which adds up over a long recording."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @contextmanager

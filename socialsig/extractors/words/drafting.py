@@ -87,6 +87,9 @@ def _lanes(whisper: Engine) -> int:
 
 def _run(tasks: Sequence[Callable[[], Result]], lanes: int) -> list[Result]:
     if min(lanes, len(tasks)) <= 1:
-        return [task() for task in tasks]
-    with ThreadPoolExecutor(lanes, thread_name_prefix="socialsig-words") as pool:
-        return list(pool.map(lambda task: task(), tasks))
+        results = [task() for task in tasks]
+    else:
+        with ThreadPoolExecutor(lanes, thread_name_prefix="socialsig-words") as pool:
+            results = list(pool.map(lambda task: task(), tasks))
+    hardware.release_memory()
+    return results
