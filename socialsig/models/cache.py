@@ -1,13 +1,15 @@
 """Downloads and conversions in the user's cache: safe to interrupt, and to start twice at once."""
 
+import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from hashlib import sha256
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -18,9 +20,9 @@ from socialsig.timeline import ModelUsed
 
 log = logging.getLogger(__name__)
 
+_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+_COMMIT_DIGITS = 40
 _LOADABLE = (
-    "*.safetensors",
-    "*.safetensors.index.json",
     "config.json",
     "*_config.json",
     "tokenizer*",
@@ -39,11 +41,7 @@ def cache_folder() -> Path:
 
 def cached(model: Model) -> Path | None:
     """The folder of a fully downloaded model, found without the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    paths = [try_to_load_from_cache(model.source, name) for name in model.files]
-    found = [Path(path) for path in paths if isinstance(path, str)]
-    return found[0].parent if found and len(found) == len(paths) else None
+    return _snapshot(model.source, model.files, model.revision)
 
 
 def fetch(name: str) -> Path:
@@ -53,16 +51,18 @@ def fetch(name: str) -> Path:
     """
     model = _listed(name)
     if model:
-        return cached(model) or _download(model.source, model.files, f" ({model.megabytes} MB)")
+        return cached(model) or _download_listed(model)
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
-    # Only the hub knows an unlisted model's files, so a marker records that all of them arrived.
+    # Only the hub knows an unlisted model's files, so a marker records the commit of which all have arrived.
     marker = cache_folder() / "downloaded" / name.replace("/", "--")
-    if marker.is_file() and Path(marker.read_text(encoding="utf-8"), "config.json").is_file():
-        return Path(marker.read_text(encoding="utf-8"))
-    folder = _download(name, (), "")
+    # Older markers hold a whole path, which ends in the commit.
+    commit = marker.read_text(encoding="utf-8")[-_COMMIT_DIGITS:] if marker.is_file() else ""
+    if commit and (folder := _snapshot(name, ["config.json"], commit)):
+        return folder
+    folder = _download_unlisted(name)
     marker.parent.mkdir(parents=True, exist_ok=True)
-    marker.write_text(str(folder), encoding="utf-8")
+    marker.write_text(folder.name, encoding="utf-8")
     return folder
 
 
@@ -110,17 +110,58 @@ def _listed(name: str) -> Model | None:
     return next((model for model in MODELS.values() if name in (model.key, model.source)), None)
 
 
-def _download(repository: str, files: Sequence[str], size: str) -> Path:
-    from huggingface_hub import hf_hub_download, model_info
+def _snapshot(repository: str, files: Sequence[str], commit: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
+    paths = [try_to_load_from_cache(repository, name, revision=commit or None) for name in files]
+    found = [path for path in paths if isinstance(path, str)]
+    return _root(found[0], files[0]) if found and len(found) == len(paths) else None
+
+
+def _root(path: str, name: str) -> Path:
+    """The folder of a repository whose file `name`, perhaps in a subfolder, lies at `path`."""
+    return Path(path).parents[len(PurePosixPath(name).parts) - 1]
+
+
+def _download_listed(model: Model) -> Path:
+    with _downloading(model.source, f" ({model.megabytes} MB)"):
+        return _download(model.source, model.files, model.revision)
+
+
+def _download_unlisted(repository: str) -> Path:
+    """Only what transformers loads. Repositories often hold the same weights again, in float32 or another layout."""
+    from huggingface_hub import model_info
+
+    with _downloading(repository, ""):
+        about = model_info(repository)
+        listed, commit = [file.rfilename for file in about.siblings or ()], about.sha or ""
+        if _WEIGHTS in listed:
+            weights = [_WEIGHTS]
+        elif _SHARD_INDEX in listed:
+            index = _download(repository, [_SHARD_INDEX], commit) / _SHARD_INDEX
+            weights = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+        else:
+            raise ModelError(f"{repository} has no safetensors weights. Choose a model that has them.")
+        wanted = _LOADABLE if "tokenizer.json" in listed else _LOADABLE + _SLOW_TOKENIZER
+        small = [name for name in listed if "/" not in name and any(fnmatch(name, glob) for glob in wanted)]
+        return _download(repository, [*small, *weights], commit)
+
+
+def _download(repository: str, files: Sequence[str], commit: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    # The client locks each file and moves it into place only when it is whole.
+    paths = [hf_hub_download(repository, name, revision=commit or None) for name in files]
+    return _root(paths[0], files[0])
+
+
+@contextmanager
+def _downloading(repository: str, size: str) -> Iterator[None]:
     log.info("Downloading %s%s. This happens once.", repository, size)
     try:
-        if not files:
-            listed = [file.rfilename for file in model_info(repository).siblings or ()]
-            wanted = _LOADABLE if "tokenizer.json" in listed else _LOADABLE + _SLOW_TOKENIZER
-            files = [name for name in listed if "/" not in name and any(fnmatch(name, glob) for glob in wanted)]
-        # The client locks each file and moves it into place only when it is whole.
-        paths = [Path(hf_hub_download(repository, name)) for name in files]
+        yield
+    except ModelError:
+        raise
     except Exception as error:  # The client's errors have no common base.
         cause = str(error).strip().split("\n")[0].rstrip(".") or type(error).__name__
         raise ModelError(
@@ -128,6 +169,3 @@ def _download(repository: str, files: Sequence[str], size: str) -> Path:
             "Check the name, the connection and the disk space, then run again: finished files are kept. "
             "For an offline machine, run `socialsig models --download` on another one and copy its cache."
         ) from error
-    if not any(path.suffix == ".safetensors" for path in paths):
-        raise ModelError(f"{repository} has no safetensors weights. Choose a model that has them.")
-    return paths[0].parent

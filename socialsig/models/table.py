@@ -12,7 +12,9 @@ class Model:
     megabytes: int
     licence: str
     files: tuple[str, ...] = ()
-    """What to download. Empty for a model that ships in a package."""
+    """What to download, by path in the repository. Empty for a model that ships in a package."""
+    revision: str = ""
+    """The repository's commit, so that results do not change when its owner changes it."""
     default: bool = True
     """Whether `analyze` or `ask` uses it with default settings."""
 
@@ -23,7 +25,7 @@ _CHAT = (*_WEIGHTS, *_TOKENIZER, "generation_config.json")
 _WHISPER = (*_CHAT, "preprocessor_config.json", "vocab.json", "merges.txt", "added_tokens.json", "normalizer.json")
 
 
-def _whisper(size: str, megabytes: int) -> Model:
+def _whisper(size: str, megabytes: int, revision: str) -> Model:
     return Model(
         key=f"whisper-{size}",
         purpose="words",
@@ -31,6 +33,7 @@ def _whisper(size: str, megabytes: int) -> Model:
         megabytes=megabytes,
         licence="Apache-2.0",
         files=_WHISPER,
+        revision=revision,
         default=size == "small",
     )
 
@@ -38,13 +41,14 @@ def _whisper(size: str, megabytes: int) -> Model:
 MODELS = {
     model.key: model
     for model in (
-        _whisper("tiny", 155),
-        _whisper("base", 295),
-        _whisper("small", 971),
+        _whisper("tiny", 155, "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
+        _whisper("base", 295, "e37978b90ca9030d5170a5c07aadb050351a65bb"),
+        _whisper("small", 971, "973afd24965f72e36ca33b3055d56a652f456b4d"),
         Model(
             key="aligner",
             purpose="English word times",
             source="facebook/wav2vec2-base-960h",
+            revision="22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
             megabytes=378,
             licence="Apache-2.0",
             files=(*_WEIGHTS, "preprocessor_config.json", "vocab.json"),
@@ -53,6 +57,7 @@ MODELS = {
             key="appearance",
             purpose="finding the same face again",
             source="facebook/dinov2-small",
+            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             megabytes=88,
             licence="Apache-2.0",
             files=(*_WEIGHTS, "preprocessor_config.json"),
@@ -61,6 +66,7 @@ MODELS = {
             key="chat",
             purpose="answers",
             source="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+            revision="31b70e2e869a7173562077fd711b654946d38674",
             megabytes=3425,
             licence="Apache-2.0",
             files=_CHAT,
@@ -69,6 +75,7 @@ MODELS = {
             key="retrieval",
             purpose="finding evidence by meaning",
             source="sentence-transformers/all-MiniLM-L6-v2",
+            revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
             megabytes=91,
             licence="Apache-2.0",
             files=(*_WEIGHTS, *_TOKENIZER),

@@ -80,7 +80,8 @@ def require(engine: str) -> None:
 def model_name(whisper: str) -> str:
     """A size as its Hugging Face name. Other names and folders stay as they are."""
     sizes = ("tiny", "base", "small", "medium", "large", "large-v2", "large-v3", "large-v3-turbo")
-    return f"openai/whisper-{whisper}" if whisper.removesuffix(".en") in sizes else whisper
+    size = {"turbo": "large-v3-turbo", "large-v1": "large"}.get(whisper, whisper)
+    return f"openai/whisper-{size}" if size.removesuffix(".en") in sizes else whisper
 
 
 @cache
