@@ -114,7 +114,7 @@ class Deliveries:
         return self._baselines[person]
 
     def _syllables(self, word: Word) -> int | None:
-        return syllables(word.text, self._timeline.observations.language)
+        return syllables(word.text, word.language)
 
     def _articulation_rate(self, words: Sequence[Word], fewest: int) -> float | None:
         counted = [(count, word.duration) for word in words if (count := self._syllables(word))]

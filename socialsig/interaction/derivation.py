@@ -50,10 +50,10 @@ def with_conversation(timeline: Timeline) -> Timeline:
 
 
 def _notes(timeline: Timeline) -> Iterator[str]:
-    language = timeline.observations.language
-    if timeline.words and not lexicon(language):
+    spoken = dict.fromkeys(word.language for word in timeline.words)
+    if unlisted := ", ".join(language or "unknown" for language in spoken if not lexicon(language)):
         yield (
-            f"There are no word lists for the language ({language or 'unknown'}): questions were found by their "
+            f"There are no word lists for the language ({unlisted}): questions were found by their "
             "question mark alone, backchannels by their length, and greetings not at all."
         )
     voices = [person.name for person in timeline.people if person.voices and not person.tracks]

@@ -2,9 +2,13 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
+from statistics import mode
+
+from socialsig.timeline import Cue, Timeline, Word
 
 _NOT_A_LETTER = re.compile(r"[^\w']+")
 
@@ -48,6 +52,12 @@ class Lexicon:
     @cached_property
     def _alternatives(self) -> dict[str, str]:
         return {name: f"(?:{'|'.join(map(re.escape, words))})" for name, words in self.lists.items() if words}
+
+
+def lexicon_of(timeline: Timeline, talk: Cue | Sequence[Word]) -> Lexicon:
+    """That of the language in which most of `talk` is written, or else the recording's."""
+    said = timeline.words_in(talk.span, talk.person) if isinstance(talk, Cue) else talk
+    return lexicon((mode(word.language for word in said) if said else "") or timeline.observations.language)
 
 
 @cache

@@ -1,12 +1,13 @@
 """Puts observations and corrections on the timeline under people's names, with what was not observed."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
 from socialsig.interaction.delivery import with_semitones
-from socialsig.timeline import Cue, Span, Spans, Timeline, Word
+from socialsig.timeline import Cue, Observations, Span, Spans, Timeline, Word
 
 # Streams of one file rarely begin and end on the same millisecond.
 _SHORTEST_HOLE = 0.1
@@ -26,11 +27,16 @@ def with_observations(timeline: Timeline) -> Timeline:
                 text=word.text,
                 confidence=round(word.confidence, 3),
                 estimated=word.estimated,
+                language=word.language or observations.language or "",
             )
             for word in observations.words
         ]
     else:
-        words = [replace(word, person=name[word.person]) for word in edits.words if word.person in name]
+        words = [
+            replace(word, person=name[word.person], language=word.language or _language_at(observations, word))
+            for word in edits.words
+            if word.person in name
+        ]
     corrections = [
         replace(cue, person=name[cue.person], target=name.get(cue.target, ""))
         for cue in edits.added_cues
@@ -43,6 +49,14 @@ def with_observations(timeline: Timeline) -> Timeline:
         voice=with_semitones(_by_person(observations.voice, "voice", owner)),
     )
     return timeline.with_cues([*_measured(timeline, owner), *_unobserved(timeline), *corrections])
+
+
+def _language_at(observations: Observations, typed: Word) -> str:
+    """A word that the user typed is in the language of the talk that it corrects."""
+    begun = bisect_right(observations.words, typed.span.middle, key=lambda word: word.start)
+    near = observations.words[max(0, begun - 1) : begun + 1]
+    nearest = min(near, key=lambda word: word.span.distance(typed.span), default=typed)
+    return nearest.language or observations.language or ""
 
 
 def _by_person(table: pd.DataFrame, key: str, owner: dict[str, str]) -> pd.DataFrame:

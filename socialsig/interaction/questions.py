@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.lexicon import Lexicon, lexicon, plain
+from socialsig.interaction.lexicon import Lexicon, lexicon_of, plain
 from socialsig.interaction.sentences import continues, has_ellipsis, has_question_mark, is_finished
 from socialsig.timeline import Cue, Span, Timeline
 
@@ -19,8 +19,9 @@ _PICKED_UP = 5.0
 
 def questions(timeline: Timeline) -> Iterator[Cue]:
     """The label is "direct" where an answer is expected, else "tag", "rhetorical" or "quoted"."""
-    words, deliveries = lexicon(timeline.observations.language), Deliveries(timeline)
+    deliveries = Deliveries(timeline)
     for sentence in _unmarked(timeline, "question"):
+        words = lexicon_of(timeline, sentence)
         confidence = _question_confidence(sentence, words, deliveries)
         if confidence and not _goes_on(timeline, sentence):
             label = _question_label(timeline, sentence, words)
@@ -29,8 +30,8 @@ def questions(timeline: Timeline) -> Iterator[Cue]:
 
 def greetings(timeline: Timeline) -> Iterator[Cue]:
     """The label is "greeting" or "farewell"."""
-    words = lexicon(timeline.observations.language)
     for sentence in _unmarked(timeline, "greeting"):
+        words = lexicon_of(timeline, sentence)
         label = next((label for label in ("greeting", "farewell") if words.matches(label, sentence.text)), None)
         if label and not _is_quoted(timeline, sentence, words):
             yield replace(sentence, kind="greeting", id="", label=label)

@@ -44,11 +44,10 @@ def continues(text: str) -> bool:
 
 
 def sentences(timeline: Timeline) -> Iterator[Cue]:
-    words = lexicon(timeline.observations.language)
     for person in dict.fromkeys(word.person for word in timeline.words):
         sentence: list[Word] = []
         for word in (word for word in timeline.words if word.person == person):
-            if sentence and _ends_before(sentence, word, words):
+            if sentence and _ends_before(sentence, word, lexicon(sentence[-1].language)):
                 yield _sentence(sentence)
                 sentence = []
             sentence.append(word)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from socialsig.interaction.lexicon import lexicon
+from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.questions import expects_answer
 from socialsig.interaction.sentences import is_finished, joined
 from socialsig.timeline import Cue, Span, Spans, Timeline
@@ -22,11 +22,11 @@ _CUT_OFF = ("-", "\N{EN DASH}", "\N{EM DASH}")
 
 def backchannels(timeline: Timeline) -> Iterator[Cue]:
     """A listener's "mm-hm" inside someone else's talk, which goes on after it. An answer is not one."""
-    rules, words = timeline.settings.turns, lexicon(timeline.observations.language)
+    rules = timeline.settings.turns
     for person in timeline.people:
         for spurt in timeline.spans("speech", person.name).bridged(2 * rules.shortest_silence):
             said = timeline.words_in(spurt.padded(_WORD_SLACK), person.name)
-            if said and words:
+            if said and (words := lexicon_of(timeline, said)):
                 brief = len(said) <= rules.backchannel_words and words.is_only("backchannels", joined(said))
                 brief = brief or (len(said) == 1 and spurt.duration <= _ONE_SYLLABLE and said[0].text[-1:] not in "?!")
             else:
@@ -83,11 +83,12 @@ def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
 def _floor_talk(timeline: Timeline, name: str) -> Spans:
     """A person's speech, less their backchannels and their laughs without words."""
     laughs = timeline.spans("laugh", name) | timeline.spans("possible_laugh", name)
-    words = lexicon(timeline.observations.language)
 
     def only_laughs(span: Span) -> bool:
         said = timeline.words_in(span, name)
-        return laughs.coverage(span) >= 0.5 and (not said or words.is_only("laughter", joined(said)))
+        return laughs.coverage(span) >= 0.5 and (
+            not said or lexicon_of(timeline, said).is_only("laughter", joined(said))
+        )
 
     talk = timeline.spans("speech", name) - timeline.spans("backchannel", name)
     return Spans(span for span in talk if not only_laughs(span))

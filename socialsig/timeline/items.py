@@ -43,6 +43,8 @@ class Word(Timed):
     confidence: float = 1.0
     estimated: bool = False
     """True where the times were not aligned to the sound."""
+    language: str = ""
+    """The code of the language of its utterance, such as "en". Empty where it is unknown."""
 
 
 @dataclass(frozen=True, kw_only=True)

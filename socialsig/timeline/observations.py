@@ -70,6 +70,8 @@ class ObservedWord(Timed):
     channel: int = 0
     confidence: float = 1.0
     estimated: bool = False
+    language: str = ""
+    """The language in which its utterance was transcribed. Empty where that is the recording's."""
 
 
 @dataclass(frozen=True, kw_only=True)

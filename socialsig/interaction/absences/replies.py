@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from socialsig.interaction.absences.watching import GESTURES, LAUGHS, Watcher
-from socialsig.interaction.lexicon import lexicon
+from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer
 from socialsig.interaction.sentences import joined
@@ -84,9 +84,10 @@ def unreturned_greetings(watcher: Watcher) -> Iterator[Cue]:
 
 def _last_afterthought(watcher: Watcher, question: Cue) -> Cue:
     """The question, or the last of the brief remarks that follow it at once and leave it standing: "Please"."""
-    timeline, words, last = watcher.timeline, lexicon(watcher.timeline.observations.language), question
+    timeline, last = watcher.timeline, question
     after = Span(question.end, question.end + _LONGEST_AFTERTHOUGHT)
     for sentence in timeline.cues("sentence", question.person, after):
+        words = lexicon_of(timeline, sentence)
         addressed = words.has("second_person", sentence.text) or words.starts("afterthoughts", sentence.text)
         prompt = sentence.start - last.end < watcher.pace.marked_delay and sentence.end <= after.end
         if not prompt or not addressed or timeline.cues("question", question.person, sentence.span):
@@ -127,12 +128,12 @@ def _said(timeline: Timeline, speech: Cue) -> str:
 def _gives_up_waiting(timeline: Timeline, resumed: Cue) -> bool:
     """Whether the asker's next words show that they missed the answer too: "Hello?", "Never mind"."""
     said = joined(timeline.words_in(Span(resumed.start - _WORD_SLACK, resumed.end + 1.0), resumed.person))
-    return lexicon(timeline.observations.language).starts("pursuits", said)
+    return lexicon_of(timeline, resumed).starts("pursuits", said)
 
 
 def _may_be_an_answer(timeline: Timeline, resumed: Cue) -> bool:
     """Whether what follows answers after all: the asker's own answer, or another's in what seems the asker's voice."""
-    words, said = lexicon(timeline.observations.language), _said(timeline, resumed)
+    words, said = lexicon_of(timeline, resumed), _said(timeline, resumed)
     if words.starts("reasons", said):
         return True
     if timeline.observations.overlap_heard or _gives_up_waiting(timeline, resumed):
@@ -148,7 +149,7 @@ def _voice_confidence(timeline: Timeline, speech: Cue) -> float:
 
 
 def _asks_the_listener(timeline: Timeline, question: Cue) -> bool:
-    words = lexicon(timeline.observations.language)
+    words = lexicon_of(timeline, question)
     return question.confidence > _SURE_OF_QUESTION and words.has("second_person", question.text)
 
 
@@ -162,7 +163,7 @@ def _opens_the_exchange(watcher: Watcher, greeting: Cue) -> bool:
     timeline, exchange = watcher.timeline, Span(greeting.start - _GREETING_EXCHANGE, greeting.start)
     if any(cue.label == greeting.label for cue in timeline.cues("greeting", span=exchange)):
         return False
-    if lexicon(timeline.observations.language).matches("returned", greeting.text):
+    if lexicon_of(timeline, greeting).matches("returned", greeting.text):
         return False
     # A word or two just before may be a misheard "hi".
     just_before = watcher.responses(("sentence",), greeting, Span(exchange.end - _MISHEARD_SECONDS, exchange.end))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from socialsig.interaction.absences.watching import AFTER, BEFORE, Watcher
-from socialsig.interaction.lexicon import Lexicon, lexicon
+from socialsig.interaction.lexicon import Lexicon, lexicon_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.sentences import continues, has_ellipsis, is_finished
 from socialsig.settings import Expectation
@@ -19,7 +19,7 @@ _LEAST_SPEECH = 3.0
 
 def trailing_off(watcher: Watcher) -> Iterator[Cue]:
     """A sentence that stops on "and", "the" or an ellipsis, falls into silence, and is not picked up again."""
-    timeline, words = watcher.timeline, lexicon(watcher.timeline.observations.language)
+    timeline = watcher.timeline
     expected = Expectation(
         kind="trailing_off",
         trigger="sentence",
@@ -31,7 +31,7 @@ def trailing_off(watcher: Watcher) -> Iterator[Cue]:
     for sentence in timeline.cues("sentence"):
         # A question that ends on "or" hands over the floor.
         asks = timeline.cues("question", sentence.person, sentence.span)
-        if asks or not sentence.person or not _dangles(sentence.text, words):
+        if asks or not sentence.person or not _dangles(sentence.text, lexicon_of(timeline, sentence)):
             continue
         window = Span(sentence.end, sentence.end + expected.window)
         quiet = not timeline.cues("speech", span=Span(window.start + _VOICE_FADES, window.start + _TRAILING_SILENCE))
