@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from urllib.parse import urlsplit
 
 from socialsig.errors import SetupError
 from socialsig.llm import remote
@@ -19,7 +20,14 @@ class AnthropicServer(remote.RemoteModel):
         if not os.environ.get(_KEY):
             raise SetupError(f"anthropic:{model} needs a key in {_KEY}.")
         url = url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-        super().__init__(f"anthropic:{model}", url, key_variable=_KEY, context_tokens=context_tokens or 150_000)
+        super().__init__(
+            f"anthropic:{model}",
+            url,
+            key_variable=_KEY,
+            context_tokens=context_tokens,
+            usual_context=150_000,
+            is_maker=urlsplit(url).hostname == "api.anthropic.com",
+        )
         self._model = model
         self._client = anthropic.Anthropic(
             base_url=url.rstrip("/").removesuffix("/v1"),  # The client adds it.
@@ -44,6 +52,8 @@ class AnthropicServer(remote.RemoteModel):
                 for event in events:
                     if event.type == "content_block_delta" and event.delta.type == "text_delta":
                         yield event.delta.text
+                    elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
+                        self._thinks = True
                     elif event.type == "message_delta":
                         reason = event.delta.stop_reason or reason
         except Exception as error:  # Once a stream has begun, the client lets its transport's own errors through.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,21 +14,31 @@ from socialsig.llm import remote
 from socialsig.llm.protocol import CutOff, Message
 
 _OPENAI = "https://api.openai.com/v1"
+_AZURE = ("openai.azure.com", "openai.azure.us", "cognitiveservices.azure.com")
+_OLDER_OPTION_REFUSED = re.compile(r"unsupported (?:parameter|value).*(?:max_tokens|temperature)", re.IGNORECASE)
 
 
 class OpenAIServer(remote.RemoteModel):
     def __init__(self, model: str, *, url: str | None = None, context_tokens: int | None = None) -> None:
         url = url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
-        self._official = urlsplit(url).hostname == urlsplit(_OPENAI).hostname
+        host = urlsplit(url).hostname or ""
+        official = remote.is_within(host, "api.openai.com")  # Regional hosts are eu.api.openai.com and the like.
         # A key for OpenAI is never shown to another server.
-        variable = "OPENAI_API_KEY" if self._official else "SOCIALSIG_LLM_KEY"
-        if self._official and not os.environ.get(variable):
+        variable = "OPENAI_API_KEY" if official else "SOCIALSIG_LLM_KEY"
+        if official and not os.environ.get(variable):
             raise SetupError(f"openai:{model} needs a key in {variable}, or --llm-url for a server of your own.")
-        # Ollama cuts longer prompts without a word, unless it was set up for more.
-        default_context = 100_000 if self._official else 4096
+        is_maker = official or remote.is_within(host, *_AZURE)
         super().__init__(
-            f"openai:{model}", url, key_variable=variable, context_tokens=context_tokens or default_context
+            f"openai:{model}",
+            url,
+            key_variable=variable,
+            context_tokens=context_tokens,
+            # Ollama cuts longer prompts without a word, unless it was set up for more.
+            usual_context=100_000 if is_maker else 4096,
+            is_maker=is_maker,
         )
+        # OpenAI's reasoning models reject the older options, and many other servers ignore the newer one.
+        self._older_options = not is_maker
         self._model = model
         self._client = openai.OpenAI(
             base_url=url,
@@ -38,18 +49,15 @@ class OpenAIServer(remote.RemoteModel):
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
-        # OpenAI's reasoning models reject the older options, and many other servers ignore the newer one.
-        options: dict[str, Any] = (
-            {"max_completion_tokens": max_tokens} if self._official else {"max_tokens": max_tokens, "temperature": 0}
-        )
         reason = chunks = None
         try:
-            options |= {"model": self._model, "messages": messages}
-            with self._client.chat.completions.create(stream=True, **options) as chunks:
+            with self._open(messages, max_tokens) as chunks:
                 for choice in (choice for chunk in chunks for choice in chunk.choices or ()):
                     reason = choice.finish_reason or reason
                     if reason == "content_filter" or getattr(choice.delta, "refusal", None):
                         raise self._refusal()
+                    if any(getattr(choice.delta, name, None) for name in ("reasoning", "reasoning_content")):
+                        self._thinks = True
                     yield getattr(choice.delta, "content", None) or ""
         except (openai.APIError, json.JSONDecodeError) as error:
             raise self._failure(error, accepted=chunks is not None) from error
@@ -57,3 +65,14 @@ class OpenAIServer(remote.RemoteModel):
             raise self._unfinished()
         if reason == "length":
             raise CutOff
+
+    def _open(self, messages: Sequence[Message], max_tokens: int) -> Any:
+        request: dict[str, Any] = {"model": self._model, "messages": messages, "stream": True}
+        if self._older_options:
+            try:
+                return self._client.chat.completions.create(**request, max_tokens=max_tokens, temperature=0)
+            except openai.BadRequestError as error:
+                if not _OLDER_OPTION_REFUSED.search(str(error)):
+                    raise
+                self._older_options = False  # A gateway to OpenAI's models, under a name of its own.
+        return self._client.chat.completions.create(**request, max_completion_tokens=max_tokens)

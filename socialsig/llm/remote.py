@@ -8,11 +8,13 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from socialsig.errors import ModelError, UsageError
-from socialsig.llm.protocol import CutOff, Message, complete
+from socialsig.llm.protocol import CutOff, Message
+from socialsig.llm.thought import OPENING, Reply
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,8 @@ RETRIES = 4
 """The makers' clients retry time-outs, rate limits and server errors, with back-off and Retry-After."""
 PAUSE_S = 2.0
 _TIMEOUT_S = 180.0
+_MOST_THOUGHT_TOKENS = 8192
+_VISIBLE_SHARE = 0.6
 
 
 class _BrokeOff(ModelError):
@@ -37,11 +41,19 @@ def timeout() -> float:
 class RemoteModel(ABC):
     small = False
 
-    def __init__(self, name: str, url: str, *, key_variable: str, context_tokens: int) -> None:
-        self.name, self.context_tokens = name, context_tokens
+    def __init__(
+        self, name: str, url: str, *, key_variable: str, context_tokens: int | None, usual_context: int, is_maker: bool
+    ) -> None:
+        """`is_maker` is for a maker's own service, which keeps thought out of the text."""
+        self.name, self.context_tokens = name, context_tokens or usual_context
+        # A context that nobody stated is a cautious guess, which thought may exceed.
+        self._least_room = 0 if context_tokens else usual_context // 2
         self.identity = f"{name} {url}"
         self._host, self._key_variable = urlsplit(url).hostname or "", key_variable
         self._announced = is_loopback(self._host)
+        self._thinks = False
+        # A thought without an opening tag looks like an answer, so text is held back until that is ruled out.
+        self._begins_in_thought: bool | None = False if is_maker else None
 
     @abstractmethod
     def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
@@ -53,29 +65,7 @@ class RemoteModel(ABC):
         return marks + (len(text.encode()) - marks) // 3 + 1
 
     def stream(self, messages: Sequence[Message], *, max_tokens: int) -> Iterator[str]:
-        if not self._announced:
-            log.warning(
-                "Text is about to leave this machine for %s (%s). No sound or picture is sent.", self._host, self.name
-            )
-            self._announced = True
-        for last_try in (False, True):
-            spoke = False
-            try:
-                for piece in _without_thought(self._request(messages, max_tokens)):
-                    spoke = spoke or bool(piece.strip())
-                    yield piece
-            except CutOff:
-                if spoke:
-                    raise
-                # A reasoning model can spend the whole limit on hidden thought.
-                max_tokens = max(max_tokens, min(8192, self.context_tokens // 2))
-            except _BrokeOff:
-                if spoke or last_try:
-                    raise
-                time.sleep(PAUSE_S)
-            if spoke:
-                return
-        raise ModelError(f"{self.name} sent an empty reply twice. Try again, or choose another model with --llm.")
+        return self._answer(messages, max_tokens, live=True)
 
     def choose(self, messages: Sequence[Message], choices: Sequence[str]) -> list[float]:
         """The probabilities that the model states: few servers give token probabilities."""
@@ -83,12 +73,70 @@ class RemoteModel(ABC):
         wish = f"\n\nReply only with a JSON object that gives your probability for each of these keys: {keys}"
         asked: list[Message] = [*messages[:-1], {"role": "user", "content": messages[-1]["content"] + wish}]
         for _ in range(2):
-            reply, _ = complete(self, asked, max_tokens=200 + 2 * self.count(keys))
+            pieces: list[str] = []
+            with suppress(CutOff):
+                pieces.extend(self._answer(asked, 200 + 2 * self.count(keys), live=False))
+            reply = "".join(pieces).strip()
             weights = _stated_weights(reply, choices)
             if sum(weights) > 0:
                 return [weight / sum(weights) for weight in weights]
             asked += [{"role": "assistant", "content": reply}, {"role": "user", "content": wish.strip()}]
         raise ModelError(f"{self.name} did not pick one of {keys} when asked twice. Choose another model with --llm.")
+
+    def _answer(self, messages: Sequence[Message], max_tokens: int, *, live: bool) -> Iterator[str]:
+        if not self._announced:
+            log.warning(
+                "Text is about to leave this machine for %s (%s). No sound or picture is sent.", self._host, self.name
+            )
+            self._announced = True
+        cramped = False
+        for last_try in (False, True):
+            reply, had_room = Reply(bool(self._begins_in_thought)), self._thinks or cramped
+            limit = self._room(messages, max_tokens) if had_room else max_tokens
+            try:
+                for piece in self._request(messages, limit):
+                    reply.add(piece)
+                    yield from reply.release() if live and self._begins_in_thought is False else ()
+            except CutOff:
+                reply.cut_off = True
+            except _BrokeOff:
+                if reply.answer or last_try:
+                    raise
+                time.sleep(PAUSE_S)
+                continue
+            self._learn(reply, limit)
+            # The limit may have gone on thought, which the caller did not count.
+            cramped = reply.cut_off and not had_room
+            doubtful = cramped and not last_try and (self._thinks or self._begins_in_thought is None)
+            if reply.answer and (reply.shown or not doubtful):
+                yield from self._rest(reply)
+                return
+        if reply.cut_off:
+            raise ModelError(
+                f"{self.name} spent {limit} tokens on thought and gave no answer. "
+                "Give its real limit with --llm-context, or choose another model with --llm."
+            )
+        raise ModelError(f"{self.name} sent an empty reply twice. Try again, or choose another model with --llm.")
+
+    def _room(self, messages: Sequence[Message], max_tokens: int) -> int:
+        """The limit for a reply with its thought. Servers refuse one that does not fit beside the prompt."""
+        spare = self.context_tokens - sum(self.count(message["content"]) for message in messages)
+        return max(max_tokens, min(_MOST_THOUGHT_TOKENS, max(spare, self._least_room)))
+
+    def _learn(self, reply: Reply, limit: int) -> None:
+        hidden = reply.cut_off and self.count(reply.text) < _VISIBLE_SHARE * limit
+        self._thinks = self._thinks or reply.has_thought or hidden
+        if reply.has_thought:
+            self._begins_in_thought = not reply.text.startswith(OPENING)
+        elif reply.text and not reply.cut_off:
+            self._begins_in_thought = bool(self._begins_in_thought)
+
+    def _rest(self, reply: Reply) -> Iterator[str]:
+        if reply.has_thought and reply.shown:
+            raise ModelError(f"What {self.name} began to say was its thought, not its answer. Ask again.")
+        yield from [reply.answer] if reply.has_thought else reply.release()
+        if reply.cut_off:
+            raise CutOff
 
     def _is_local(self) -> bool:
         """A proxy from the environment must not carry text that is meant for this machine off it."""
@@ -117,24 +165,15 @@ class RemoteModel(ABC):
         return ModelError(f"{self.name} declined to answer. Reword the question, or choose another model with --llm.")
 
 
+def is_within(host: str, *domains: str) -> bool:
+    return any(f".{host}".endswith(f".{domain}") for domain in domains)
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _without_thought(pieces: Iterator[str]) -> Iterator[str]:
-    """Drops the <think> block that some servers leave at the start of a reply."""
-    held = ""
-    for piece in pieces:
-        held = (held + piece).lstrip()
-        if held.startswith("<think>") and "</think>" in held:
-            held = held.partition("</think>")[2].lstrip()
-        if not "<think>".startswith(held[:7]):
-            yield held
-            yield from pieces
-            return
 
 
 def _stated_weights(reply: str, choices: Sequence[str]) -> list[float]:

@@ -17,6 +17,7 @@ from transformers.utils import logging as transformers_logging
 
 from socialsig import models
 from socialsig.errors import ModelError
+from socialsig.llm import thought
 from socialsig.llm.protocol import Message
 
 _SMALL_PARAMETERS = 4e9
@@ -28,13 +29,18 @@ class TorchEngine:
         torch.set_num_threads(models.threads())
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         try:
-            self._tokenizer = AutoTokenizer.from_pretrained(folder)
+            # Left unsaid, transformers asks at the terminal whether to run the folder's code.
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             if not self._tokenizer.chat_template:
                 raise ModelError(f"{name} has no chat template. Choose a chat or instruct model.")
-            model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype or self._dtype(folder))
+            model = AutoModelForCausalLM.from_pretrained(
+                folder, dtype=dtype or self._dtype(folder), trust_remote_code=False
+            )
             self._model = model.to(self._device)
         except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
             cause = str(error).strip().split("\n")[0].rstrip(".")
+            if "trust_remote_code" in str(error):
+                cause = "it needs code of its own, which is never run"
             raise ModelError(f"{name} could not be loaded as a chat model ({cause}). Choose another.") from error
         stops = self._model.generation_config.eos_token_id
         self.stop_tokens = {self._tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
@@ -52,11 +58,13 @@ class TorchEngine:
     def render(self, messages: Sequence[Message]) -> str:
         options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
         try:
-            return self._tokenizer.apply_chat_template(list(messages), **options)
+            prompt = self._tokenizer.apply_chat_template(list(messages), **options)
         except TemplateError:  # Some templates refuse a system message.
             system, first, *rest = messages
             joined = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
-            return self._tokenizer.apply_chat_template([joined, *rest], **options)
+            prompt = self._tokenizer.apply_chat_template([joined, *rest], **options)
+        # Some templates open a thought whatever they are asked, and it would be taken for the reply.
+        return f"{prompt}\n{thought.CLOSING}\n\n" if prompt.rstrip().endswith(thought.OPENING) else prompt
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -73,3 +76,22 @@ def test_a_folder_that_is_no_model(tmp_path):
         open_model(str(tmp_path))
     with pytest.raises(ModelError, match="no such folder"):
         open_model(str(tmp_path / "missing"))
+
+
+def test_code_that_comes_with_a_model_is_not_run_even_on_a_yes(tmp_path, monkeypatch):
+    for path in models.fetch(NAME).glob("tokenizer*"):
+        shutil.copy(path, tmp_path)
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setattr("builtins.input", lambda *_: "y")
+    with pytest.raises(ModelError, match="code of its own"):
+        open_model(str(tmp_path))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_thought_that_the_template_opens_is_closed(monkeypatch):
+    engine = open_model(NAME)._engine
+    monkeypatch.setattr(engine._tokenizer, "chat_template", "{{ messages[-1].content }} <think>\n")
+    assert engine.render(ASKED).rstrip().endswith("</think>")

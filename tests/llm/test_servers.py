@@ -1,5 +1,6 @@
 import logging
 
+import openai
 import pytest
 
 from socialsig.errors import ModelError, SetupError, UsageError
@@ -85,12 +86,85 @@ def test_thought_is_hidden_and_gets_more_room(connect, server):
     assert server.requests[1][1]["max_tokens"] > 1000
 
 
+def test_thought_with_only_a_closing_tag_is_not_the_answer(connect):
+    thought = ('Maybe {"warm": 0.9, "tense": 0.1}? No.', "</th", "ink>\n\n")
+    assert connect(Says((*thought, '{"warm": 0, "tense": 1}'))).choose(ASKED, ["warm", "tense"]) == [0, 1]
+    model = connect(Says((*thought, "Ana", " did.")))
+    assert ["".join(model.stream(ASKED, max_tokens=50)) for _ in range(2)] == ["Ana did."] * 2
+
+
+@pytest.mark.parametrize(
+    ("cramped", "whole"),
+    [
+        ((), ("Ana did.",)),
+        (("Ana",), ("Ana did.",)),
+        (("<think>Hm.</think>Ana",), ("<think>Hm.</think>Ana did.",)),
+        (("Let me see. Perhaps it was Ben, " * 9,), ("Hm.</think>Ana did.",)),
+    ],
+)
+def test_room_for_thought_is_found_once_and_remembered(connect, server, cramped, whole):
+    model = connect(Says(cramped, "length"), Says(whole))
+    assert [complete(model, ASKED, max_tokens=48) for _ in range(2)] == [("Ana did.", True)] * 2
+    assert [body["max_tokens"] > 1000 for _, body in server.requests] == [False, True, True]
+
+
+def test_an_unfinished_thought_is_never_the_answer(connect):
+    model = connect(Says(("Hm.</think>Ana.",)), Says(("Perhaps Ben",), "length"))
+    complete(model, ASKED, max_tokens=48)
+    with pytest.raises(ModelError, match="on thought and gave no answer"):
+        complete(model, ASKED, max_tokens=48)
+
+
+def test_a_model_that_does_not_think_streams_from_its_second_reply(connect, server):
+    model = connect(Says(), Says(ending="dropped"))
+    complete(model, ASKED, max_tokens=50)
+    assert next(model.stream(ASKED, max_tokens=50)) == "Hello"
+    assert server.requests[1][1]["max_tokens"] == 50
+
+
+def test_room_for_thought_fits_beside_the_prompt(server):
+    server.script[:] = [Says((), "length"), Says()]
+    complete(open_model("openai:m", url=server.url, context_tokens=2000), chat("", "word " * 900), max_tokens=48)
+    assert 48 < server.requests[1][1]["max_tokens"] < 2000 - 1500
+
+
+@pytest.mark.parametrize(
+    ("host", "key", "option"),
+    [
+        ("eu.api.openai.com", "for-openai", "max_completion_tokens"),
+        ("lab.openai.azure.com", "for-others", "max_completion_tokens"),
+        ("notapi.openai.com.example", "for-others", "max_tokens"),
+    ],
+)
+def test_each_host_gets_its_key_and_its_options(server, monkeypatch, host, key, option):
+    server.script[:] = [Says()]
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    monkeypatch.setenv("SOCIALSIG_LLM_KEY", "for-others")
+    # Whatever host is named, the client talks to the mock.
+    client = openai.OpenAI
+    local = {"base_url": server.url, "http_client": openai.DefaultHttpxClient(trust_env=False)}
+    monkeypatch.setattr(openai, "OpenAI", lambda **options: client(**options | local))
+    complete(open_model("openai:m", url=f"https://{host}/v1"), ASKED, max_tokens=50)
+    ((headers, body),) = server.requests
+    assert headers["Authorization"] == f"Bearer {key}" and body[option] == 50
+    assert ("temperature" in body) == (option == "max_tokens")
+
+
+def test_a_gateway_that_refuses_the_older_options_gets_the_newer_from_then_on(server):
+    refusal = "Unsupported parameter: 'max_tokens' is not supported with this model."
+    server.script[:] = [Fails(400, refusal), Says()]
+    model = open_model("openai:m", url=server.url)
+    assert [complete(model, ASKED, max_tokens=50) for _ in range(2)] == [("Hello there.", True)] * 2
+    assert ["max_completion_tokens" in body for _, body in server.requests] == [False, True, True]
+
+
 @pytest.mark.parametrize(
     ("said", "shares"),
     [
         ('```json\n{"Warm": 0.6, "tense": 0.2}\n```', [0.75, 0.25]),
         ('{"warm": "10%", "tense": "90 %"}', [0.1, 0.9]),
         ("Answer: Tense.", [0, 1]),
+        ('{"warm": 1}? No.</think>{"tense": 1}', [0, 1]),
     ],
 )
 def test_stated_probabilities(connect, said, shares):
