@@ -1,5 +1,6 @@
 """A camera and a microphone as one feed."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -15,11 +16,19 @@ from socialsig.media.feeds import BLOCK_SECONDS, Clock
 from socialsig.timeline import MediaFacts, Span, Spans
 from socialsig.timeline import clock as clock_time
 
+log = logging.getLogger(__name__)
+
 _WANTED_SIZE = (1280, 720)
 _MOST_WAITING_SECONDS = 120
 _SILENT_DEVICE_SECONDS = 3.0
 # Sound that arrives this much later than its count of samples says has lost some on the way.
 _LOST = 0.3
+# A working microphone always has some noise, but a noise gate gives zeros for the length of a pause.
+_DEAD_SECONDS = 2.0
+_ONLY_ZEROS = (
+    "The microphone gives only zeros, so that time is unobserved. It is muted, or blocked by the system's privacy "
+    "settings (on macOS: Privacy & Security, Microphone, and allow your terminal)."
+)
 
 
 class Camera:
@@ -71,6 +80,10 @@ class Microphone:
         self._waiting: Queue[tuple[float, Samples]] = Queue(round(_MOST_WAITING_SECONDS / BLOCK_SECONDS))
         self._clock = Clock()
         self.holes: list[Span] = []
+        self.was_dead = False
+        """Whether it gave exact zeros for long. macOS gives them, and no error, for a microphone that it blocks."""
+        self._dead: dict[float, Span] = {}
+        self._zeros_since: float | None = 0.0
         try:
             self.rate = round(sounddevice.query_devices(device, "input")["default_samplerate"])
             self._stream = sounddevice.InputStream(
@@ -99,11 +112,32 @@ class Microphone:
             if missing > to_samples(_LOST) or (not position and missing > 0):
                 self.holes.append(Span(position / SAMPLE_RATE, (position + missing) / SAMPLE_RATE))
                 samples = np.concatenate([np.zeros(missing, np.float32), samples])
-            yield AudioBlock(position / SAMPLE_RATE, samples[None])
+            block = AudioBlock(position / SAMPLE_RATE, samples[None])
+            self._watch_zeros(block, silent=not recorded.any())
+            yield block
             position += len(samples)
+
+    @property
+    def unobserved(self) -> Spans:
+        return Spans([*self.holes, *self._dead.copy().values()])
+
+    @property
+    def never_heard(self) -> bool:
+        """Whether all that it has given so far were zeros."""
+        return bool(self._dead) and self._zeros_since == 0
 
     def close(self) -> None:
         self._stream.close()
+
+    def _watch_zeros(self, block: AudioBlock, *, silent: bool) -> None:
+        if not silent:
+            self._zeros_since = None
+            return
+        since = self._zeros_since = block.start if self._zeros_since is None else self._zeros_since
+        lasting = block.end - since >= _DEAD_SECONDS
+        self.was_dead |= lasting
+        if lasting or since == 0:
+            self._dead[since] = Span(since, block.end)
 
     def _receive(self, samples: Samples, count: int, times: Any, status: Any) -> None:
         if self._clock.stopped.is_set():
@@ -131,12 +165,17 @@ class DeviceFeed:
 
     def blocks(self, clock: Clock) -> Iterator[AudioBlock]:
         if self._microphone:
-            yield from self._microphone.blocks(clock)
+            for block in self._microphone.blocks(clock):
+                if self._microphone.was_dead:
+                    self._warn_of_zeros()
+                yield block
+            if self._microphone.never_heard:
+                self._warn_of_zeros()
             if not clock.stopped.is_set():
                 self.notes.append(f"The microphone had stopped by {clock_time(clock.now)}.")
 
     def heard(self, until: float) -> Spans:
-        return Spans(self._microphone.holes).gaps(Span(0.0, until)) if self._microphone else Spans()
+        return self._microphone.unobserved.gaps(Span(0.0, until)) if self._microphone else Spans()
 
     def facts(self, duration: float) -> MediaFacts:
         width, height = self._camera.size if self._camera else (None, None)
@@ -150,3 +189,8 @@ class DeviceFeed:
             sample_rate=self._microphone.rate if self._microphone else None,
             channels=1 if self._microphone else None,
         )
+
+    def _warn_of_zeros(self) -> None:
+        if _ONLY_ZEROS not in self.notes:
+            log.warning(_ONLY_ZEROS)
+            self.notes.append(_ONLY_ZEROS)

@@ -22,10 +22,11 @@ class DriverError(Exception):
     pass
 
 
-def plug_in(monkeypatch, *, pictures=0, sound=None):
+def plug_in(monkeypatch, *, pictures=0, sound=None, blocked=slice(0)):
     """A camera that gives so many pictures, and a 48 kHz microphone that gives the numbered tenths of a second."""
     image, left = next(read_frames(SAMPLE)).image[..., ::-1], iter(range(pictures))
-    samples = np.repeat(read_audio(SAMPLE)[0], 3)[:, None]
+    samples = np.repeat(read_audio(SAMPLE)[0], 3)[:, None] + np.float32(1e-5)
+    samples[blocked] = 0
 
     def read():
         time.sleep(0.05)
@@ -81,3 +82,14 @@ def test_the_microphone_works_alone_and_lost_sound_is_unobserved(monkeypatch):
     assert timeline.cues("speech")[0].start == pytest.approx(0.8, abs=0.3)
     assert timeline.heard().mask([2.0, 3.3, 4.3]).tolist() == [True, False, True]
     assert not timeline.seen()
+
+
+@pytest.mark.parametrize(
+    ("tenths", "blocked", "heard"),
+    [(10, slice(None), [False, False, False]), (36, slice(48_000, 48_000 * 33 // 10), [True, False, True])],
+)
+def test_zeros_from_a_blocked_microphone_are_unobserved(monkeypatch, tenths, blocked, heard):
+    plug_in(monkeypatch, sound=range(tenths), blocked=blocked)
+    timeline = run()
+    assert timeline.heard().mask([0.5, 2.0, 3.5]).tolist() == heard
+    assert sum("only zeros" in note for note in timeline.notes) == 1
