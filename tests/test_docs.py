@@ -76,3 +76,8 @@ def test_every_model_is_listed_with_its_size_and_licence():
     for model in MODELS.values():
         (row,) = (row for row in rows if row.startswith(f"| `{model.key}`"))
         assert all(str(fact) in row for fact in (model.source, model.megabytes, model.licence))
+
+
+def test_the_manual_gives_dask_workers_enough_memory():
+    commands = re.findall(r"dask worker tcp.*", (ROOT / "docs" / "corpus.md").read_text(encoding="utf-8"))
+    assert commands and all("--memory-limit 0" in command for command in commands)
