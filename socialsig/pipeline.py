@@ -4,12 +4,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from socialsig import results
-from socialsig.errors import UsageError
+from socialsig.errors import ResultError, UsageError
 from socialsig.extractors import StreamProcessor
 from socialsig.extractors.attribution import attribute
 from socialsig.extractors.channels import arrange
@@ -18,7 +18,9 @@ from socialsig.extractors.standard import hearing, seeing, split_by_sense
 from socialsig.formats import Transcript, read_transcript
 from socialsig.interaction import derive
 from socialsig.media import AudioBlock, Frame, Recording
+from socialsig.media.opening import fingerprint
 from socialsig.models.hardware import leaving_a_core
+from socialsig.results import streams
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits, Findings, Observations, Timeline
 
@@ -45,15 +47,24 @@ def analyze(
     """Analyze one recording, and save the result in the folder `output` if that is given.
 
     `processors` are your own stream processors, run after the built-in ones. `transcript` is a transcript or
-    diarization of your own, which takes the place of ours.
+    diarization of your own, which takes the place of ours. Streams that `output` already has of this recording,
+    and that were not asked for now, are kept.
     """
     settings = settings or Settings()
     if not isinstance(settings, Settings):
         raise UsageError(f"settings takes a Settings, not {settings!r}. Name a result folder with output=.")
+    stored = None
     if output is not None:
         results.check_writable(Path(output), Edits())
-    observations = extract(path, settings.extraction, processors=processors, transcript=transcript, progress=progress)
-    timeline = derive(observations, Edits(), settings)
+        stored = _result_of(Path(path), Path(output))
+    wanted = streams.widened(settings.extraction, stored.settings.extraction) if stored else settings.extraction
+    needed = set(wanted.streams) if processors else streams.with_dependants(settings.extraction.streams, wanted)
+    observations = extract(
+        path, streams.limited(wanted, needed), processors=processors, transcript=transcript, progress=progress
+    )
+    if stored:
+        observations = streams.joined(stored.observations, observations, {*wanted.streams} - needed)
+    timeline = derive(observations, Edits(), replace(settings, extraction=wanted))
     if output is not None:
         results.save(timeline, output)
     return timeline
@@ -122,6 +133,14 @@ def hear(
             on_time(block.end)
         found = graph.finish()
     return attribute(transcript.merged(found, extraction) if transcript else found, speakers=extraction.speakers)
+
+
+def _result_of(path: Path, folder: Path) -> results.Record | None:
+    """What `folder` holds, if that is an intact result of this very recording."""
+    with suppress(ResultError, OSError):
+        stored = results.load_record(folder)
+        return stored if stored.observations.media.fingerprint == fingerprint(path) else None
+    return None
 
 
 def _listen(

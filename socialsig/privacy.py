@@ -3,19 +3,19 @@
 import logging
 import os
 import re
-import shutil
 from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 from socialsig import results
-from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.interaction.matching import by_likeness, owners_of, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import distinct, find_people
-from socialsig.results.atomic import is_leftover
-from socialsig.results.gathered import CORPUS_TABLES, QUALITY, corpora_above, indexes_above
+from socialsig.results.atomic import locked
+from socialsig.results.gathered import corpora_above
+from socialsig.results.outputs import delete_outputs, foreign_files
+from socialsig.results.writing import commit
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Forgotten, Observations, Person, Span, Spans, Timeline
 
@@ -23,41 +23,34 @@ __all__ = ["forget"]
 
 log = logging.getLogger(__name__)
 
-_REWRITTEN = {"observations", "edits.json", "settings.json", "timeline.json", "script.txt"} | {
-    "faces.parquet",
-    "voice.parquet",
-    *(f"{table}.csv" for table in CORPUS_TABLES.values()),
-}
-_MADE_FROM_RESULT = (
-    *("answers.*", "ratings*", "report.*", "report[-_]*", "edits.previous-*.json"),
-    *("*.eaf", "*.pfsx", "*.textgrid", "*.vtt", "*.srt", "*.rttm"),
-)
-# Under any name: Jefferson, the script, tables of answers, subtitles, ELAN, Praat and RTTM.
-_OUR_OPENINGS = re.compile(
-    rb'0+1  .*\n0+2  |0+1  \S.*:|A recording of \d|result,question,|\{"result":|WEBVTT|1\s+\d\d:.* --> '
-    rb'|<\?xml.*\s*<ANNOTATION_DOCUMENT|File type = "ooTextFile"|SPEAKER \S+ 1 '
-)
-_MADE_FROM_CORPUS = (*CORPUS_TABLES, QUALITY)
 _THEIRS = 0.5
-"""The share of a new voice that must lie in a forgotten person's speech for all of it to be erased."""
+"""The share of a new voice's known speech that must be a forgotten person's for all of it to be erased."""
 _SIGHTED = 0.2
-"""The same for a face track, which rarely stands where another's did."""
+"""The least share of all of a new voice, or of a face track, which rarely stands where another's did."""
 
 
 def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
     """Erase a person's words, signals and name from a result, for good, and return what is left.
 
-    Reports, answers, ratings and exports in the result are deleted, as are the corpus tables and index above it:
-    `corpus.write_tables` and `report.write_index` write those again. The recording itself is not touched.
+    The reports, answers, ratings and exports that socialsig put in the result are deleted, as are the corpus tables
+    and index above it: `corpus.write_tables` and `report.write_index` write those again. Any other file in it is kept,
+    and listed in a warning. The recording itself is not touched.
     """
     folder = Path(folder)
-    timeline = results.load(folder)
-    gone = timeline.person(person)
-    left = without(timeline, gone)
-    # These go first, so that a run that is cut short can be repeated.
-    media = (timeline.media.path, *(part.path for part in timeline.media.parts))
-    _delete_derived(folder, {Path(path).resolve() for path in media})
-    results.save(left, folder)
+    with ExitStack() as stack:
+        # In the order in which a writer of corpus tables takes them.
+        for corpus in reversed(corpora_above(folder)):
+            stack.enter_context(locked(corpus))
+        stack.enter_context(results.changing(folder))
+        timeline = results.load(folder)
+        gone = timeline.person(person)
+        left = without(timeline, gone)
+        # These go first, so that a run that is cut short can be repeated.
+        delete_outputs(folder, timeline)
+        commit(left, folder)
+        if foreign := foreign_files(folder):
+            names = ", ".join(map(str, foreign))
+            log.warning("These files are not as socialsig wrote them and were kept. Check them: %s.", names)
     for other in timeline.people:
         if other != gone and not distinct(gone, other):
             what = "voice" if other.voices else "face"
@@ -98,11 +91,14 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     return derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
 
 
-def erase_again(observations: Observations, gone: Forgotten, settings: Settings) -> Observations | None:
-    """A new extraction without a forgotten person. None where they cannot be told in a stream that is new."""
+def erase_again(observations: Observations, gone: Forgotten, settings: Settings, others: Spans) -> Observations | None:
+    """A new extraction without a forgotten person. None where they cannot be told in a stream that is new.
+
+    `others` is when the remaining people were known to speak.
+    """
     speech, faces = Spans(gone.speech), observations.faces
     seen = tracks_at(faces, gone.sightings)
-    keys = _voices_in(observations, speech)
+    keys = _voices_in(observations, speech, others)
     keys |= {track for track, times in seen.items() if len(times) >= _SIGHTED * len(sightings(faces, track))}
     people = find_people(observations, Edits(), settings)
     for stream, kind, other_kind in (("faces", "tracks", "voices"), ("speech", "voices", "tracks")):
@@ -119,12 +115,14 @@ def erase_again(observations: Observations, gone: Forgotten, settings: Settings)
     return _erased(replace(observations, faces=faces), keys, speech)
 
 
-def _voices_in(observations: Observations, speech: Spans) -> set[str]:
+def _voices_in(observations: Observations, speech: Spans, others: Spans) -> set[str]:
     """The voices that account for `speech`. Once it is accounted for, a voice that only overlaps it is spared."""
     voices = voice_spans(observations)
     theirs = set()
     for voice in by_likeness(voices, speech):
-        if (voices[voice] & speech).duration > _THEIRS * voices[voice].duration:
+        # Speech that the earlier extraction missed says nothing about whose voice this is.
+        own, known = voices[voice], (voices[voice] & (speech | others)).duration
+        if (own & speech).duration > max(_THEIRS * known, _SIGHTED * own.duration):
             theirs.add(voice)
             speech -= voices[voice]
     return theirs
@@ -175,45 +173,3 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
             if not any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", note) for name in names)
         ),
     )
-
-
-def _delete_derived(folder: Path, media: Collection[Path]) -> None:
-    doomed, unknown = [], []
-    for parent, children, names in os.walk(folder):
-        for path in sorted(Path(parent, name) for name in (*children, *names)):
-            is_ours = path.parent == folder and path.name in (*_REWRITTEN, ".pending")
-            if is_ours or results.is_result(path) or path.resolve() in media:
-                pass
-            elif _is_made_from_result(path):
-                doomed.append(path)
-            elif path.is_dir():
-                continue
-            elif not path.name.startswith("."):
-                unknown.append(str(path))
-            if path.name in children:
-                children.remove(path.name)
-    for corpus in corpora_above(folder):
-        doomed += [path for path in corpus.iterdir() if path.name in _MADE_FROM_CORPUS or _is_table_leftover(path)]
-    doomed += indexes_above(folder)
-    for path in doomed:
-        try:
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-        except OSError as error:
-            raise ResultError(f"{path} could not be deleted: {error.strerror}. Close it and run again.") from error
-        if path.is_relative_to(folder):
-            log.info("Deleted %s.", path)
-    if unknown:
-        log.warning("These files are not known to be socialsig's and were kept. Check them: %s.", ", ".join(unknown))
-
-
-def _is_made_from_result(path: Path) -> bool:
-    if is_leftover(path) or any(fnmatch(path.name.lower(), pattern) for pattern in _MADE_FROM_RESULT):
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _OUR_OPENINGS.match(file.read(1024)) is not None
-
-
-def _is_table_leftover(path: Path) -> bool:
-    return is_leftover(path) and path.name[1:].startswith(_MADE_FROM_CORPUS)

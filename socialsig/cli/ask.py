@@ -47,6 +47,7 @@ def command(
     from socialsig.reasoning.asking import check_question
     from socialsig.reasoning.questionnaire import keep, read_questions
     from socialsig.textfiles import read_text
+    from socialsig.timeline import Timeline
 
     # Everything that can be wrong with the arguments is found before a recording is analyzed.
     if question is not None and questions:
@@ -67,13 +68,18 @@ def command(
     setting = read_text(context) if context else ""
     model = open_model(llm, url=llm_url, context_tokens=llm_context) if llm or llm_url or llm_context else None
 
+    latest: dict[Path, Timeline] = {}
+
     def inquiry_of(path: Path) -> "Inquiry":
-        return Inquiry(timeline_of(path), perspective=perspective, context=setting, cues=not no_cues, llm=model)
+        latest.clear()
+        latest[path] = timeline_of(path)
+        return Inquiry(latest[path], perspective=perspective, context=setting, cues=not no_cues, llm=model)
 
     def record(path: Path, text: str, answer: "Answer") -> None:
         manner = {"as": perspective} if perspective else {}
         if path.is_dir():
-            keep(path, {"question": text} | answer.to_dict() | manner | ({"cues": False} if no_cues else {}))
+            entry = {"question": text} | answer.to_dict() | manner | ({"cues": False} if no_cues else {})
+            keep(path, entry, since=latest[path])
 
     if as_table:
         names = {path: path.name if path == source else path.relative_to(source).as_posix() for path in sources}
@@ -138,7 +144,7 @@ def _tabulate(
     import pandas as pd
 
     from socialsig.reasoning.questionnaire import COLUMNS, table_row
-    from socialsig.results import csv_text, write_atomic
+    from socialsig.results import csv_text, write_output
 
     rows: list[dict[str, Any]] = []
     try:
@@ -162,7 +168,7 @@ def _tabulate(
             shares = [f"p({' '.join(choice.split())})" for choice in choices or ()]
             text = csv_text(pd.DataFrame(rows, columns=["result", "question", *COLUMNS, *shares, "error"]))
         if output:
-            write_atomic(output, text)
+            write_output(output, text)
         else:
             print(text, end="")
     if any("error" in row for row in rows):

@@ -29,20 +29,20 @@ def command(
     from socialsig import results
     from socialsig.interaction import editing
 
-    timeline = before = results.load(result)
-    for part in unlink or ():
-        timeline = editing.unlink(timeline, part)
-    for part in ignore or ():
-        timeline = editing.ignore(timeline, part)
-    # Naming comes before the rest, so that they can use the new names.
-    timeline = editing.rename(timeline, dict(_halves("--name", pair) for pair in name)) if name else timeline
-    for pair in link or ():
-        timeline = editing.link(timeline, *_halves("--link", pair))
-    for pair in merge or ():
-        timeline = editing.merge(timeline, *_halves("--merge", pair))
-    if timeline is not before:
-        results.save(timeline, result)
-    _print_people(timeline)
+    def changed(timeline: "Timeline") -> "Timeline":
+        for part in unlink or ():
+            timeline = editing.unlink(timeline, part)
+        for part in ignore or ():
+            timeline = editing.ignore(timeline, part)
+        # Naming comes before the rest, so that they can use the new names.
+        timeline = editing.rename(timeline, dict(_halves("--name", pair) for pair in name)) if name else timeline
+        for pair in link or ():
+            timeline = editing.link(timeline, *_halves("--link", pair))
+        for pair in merge or ():
+            timeline = editing.merge(timeline, *_halves("--merge", pair))
+        return timeline
+
+    _print_people(results.edit(result, changed) if name or merge or link or unlink or ignore else results.load(result))
 
 
 def _halves(flag: str, pair: str) -> tuple[str, str]:

@@ -1,13 +1,14 @@
 """socialsig rate"""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
 from socialsig.cli.common import Result, progress_bars, tell
 from socialsig.cli.llm_options import Llm, LlmContext, LlmUrl
+from socialsig.errors import ResultError
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
 ) -> None:
     """Rate each turn on your labels, or each utterance's emotion, and store that as an interpretation."""
     from socialsig import results
+    from socialsig.interaction.matching import owners_of
     from socialsig.llm import open_model
     from socialsig.reasoning.choices import distinct
     from socialsig.reasoning.rating import rate
@@ -42,6 +44,15 @@ def command(
         print(f"[{clock(rating.start)}] {rating.text}\n    {', '.join(f'{n} {share:.0%}' for n, share in ranked)}")
     kind = tier_name(names)
     table = results.csv_text(rating_table(timeline, ratings, model.name))
-    results.save(with_tier(timeline, kind, ratings, model.name), result)
-    results.write_atomic(result / "ratings" / f"{kind}.csv", table)
+    with results.changing(result, since=timeline):
+        now = results.load(result)
+        # Names may have changed while the model worked, but the ratings are of these people's turns.
+        if owners_of(now.people) != owners_of(timeline.people):
+            raise ResultError(
+                f"The people of {result} were regrouped during the rating, so it was not stored. Redo it."
+            )
+        names_now = {old.name: new.name for old in timeline.people for new in now.people if new.id == old.id}
+        renamed = [replace(rating, person=names_now.get(rating.person, "")) for rating in ratings]
+        results.save(with_tier(now, kind, renamed, model.name), result)
+        results.write_output(result / "ratings" / f"{kind}.csv", table)
     tell(f"Stored as the tier {kind} and in {result / 'ratings' / kind}.csv. These are one model's interpretations.")

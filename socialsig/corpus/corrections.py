@@ -1,13 +1,14 @@
 """Carries a result's corrections over to a new extraction, whose voices and tracks may be numbered anew."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from socialsig import privacy
 from socialsig.interaction import derive
 from socialsig.interaction.matching import by_likeness, owners_of, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import find_people
-from socialsig.results import Record
+from socialsig.results import Record, streams
 from socialsig.settings import Settings
 from socialsig.timeline import Cue, Edits, Observations, Person, Spans, Timeline
 
@@ -25,22 +26,26 @@ class Misfit(Exception):
         """False where a forgotten person could come back."""
 
 
-def carry_over(old: Record, new: Observations, settings: Settings) -> tuple[Observations, Edits]:
-    """`new` without the forgotten people, and edits that mean in it what they meant in `old`."""
+def carry_over(
+    old: Record, new: Observations, settings: Settings, kept: Collection[str] = ()
+) -> tuple[Observations, Edits]:
+    """`new` with the streams `kept` of `old` and without the forgotten people, and edits that mean the same in it."""
     if old.edits == Edits():
-        return new, old.edits
+        return streams.joined(old.observations, new, kept), old.edits
     forgotten = old.edits.forgotten
     if not _same_clock(old, new):
         if forgotten:
             reason = "the recording has changed, and the people forgotten in it cannot be found again"
             raise Misfit(reason, only_corrections=False)
         raise Misfit("the recording has changed, and its times with it")
+    others = Spans(item.span for item in old.observations.speech)
     for gone in forgotten:
-        erased = privacy.erase_again(new, gone, settings)
+        erased = privacy.erase_again(new, gone, settings, others)
         if erased is None:
             reason = f"{gone.person} was forgotten with fewer streams extracted, and cannot be told in the new ones"
             raise Misfit(reason, only_corrections=False)
         new = erased
+    new = streams.joined(old.observations, new, kept)
 
     people = find_people(old.observations, old.edits, old.settings)
     owners = owners_of(people)

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from socialsig import results
 from socialsig.corpus.manifest import read_manifest
 from socialsig.corpus.naming import folded, result_names
+from socialsig.corpus.recognising import Shelf
 from socialsig.corpus.recordings import Conversation, Part
 from socialsig.errors import InputError, UsageError
 from socialsig.media.opening import MEDIA_SUFFIXES
@@ -55,20 +56,19 @@ def discover(
             if os.path.realpath(file) not in seen:
                 seen.add(os.path.realpath(file))
                 files[file] = PurePosixPath(file.name if file == path else file.relative_to(path).as_posix())
-    names = result_names(files, output, taken=[conversation.name for conversation in listed])
+    shelf = Shelf(output)
+    names = result_names(files, shelf, taken=[conversation.name for conversation in listed])
     found = listed + [Conversation(name=name, parts=(Part(file),)) for file, name in names.items()]
     for failed in failures:
         (on_failure if found else _raise)(*failed)
     if not found:
         where = ", ".join(map(str, inputs)) or "the empty list of inputs"
         raise InputError(f"No recordings were found in {where}. Name a file itself if its extension is unusual.")
-    if transcript is None:
-        return found
-    if len(found) > 1:
+    if transcript and len(found) > 1:
         raise UsageError(
             f"One transcript cannot serve {len(found)} recordings. Use a manifest with a transcript column."
         )
-    return [replace(found[0], transcript=transcript)]
+    return shelf.with_origins([replace(found[0], transcript=transcript)] if transcript else found)
 
 
 def _check_distinct(listed: Sequence[Conversation]) -> None:

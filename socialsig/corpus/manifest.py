@@ -54,7 +54,8 @@ def _conversation(rows: list[Row]) -> Conversation:
     transcripts = list(dict.fromkeys(_file(row, "transcript") for row in rows if row["transcript"]))
     if len(transcripts) > 1:
         raise rows[-1].error(f"{_name(rows[0])} has {len(transcripts)} transcripts. Give one for the whole recording.")
-    return Conversation(name=_name(rows[0]), parts=tuple(parts.values()), transcript=next(iter(transcripts), None))
+    transcript = next(iter(transcripts), None)
+    return Conversation(name=_name(rows[0]), parts=tuple(parts.values()), transcript=transcript, is_listed=True)
 
 
 def _name(row: Row) -> str:

@@ -19,7 +19,12 @@ from socialsig.media.opening import check_time
 from socialsig.media.recording import SILENT_PEAK
 from socialsig.pipeline import Progress
 from socialsig.settings import Extraction
-from socialsig.timeline import Findings, MediaFacts, MediaPart, Observations, Span
+from socialsig.timeline import Findings, MediaFacts, MediaPart, Observations, Span, Spans, clock
+
+_MOST_EMPTY = 3
+"""How many times as long as its files a recording's breaks may be."""
+_ALWAYS_EMPTY = 600.0
+"""Seconds of breaks that any recording may have."""
 
 
 def extract_parts(conversation: Conversation, extraction: Extraction, progress: Progress | None) -> Observations:
@@ -29,10 +34,14 @@ def extract_parts(conversation: Conversation, extraction: Extraction, progress: 
     report = progress or (lambda stage, done, total: None)
     with ExitStack() as stack:
         recordings = {part: stack.enter_context(Recording(part.file)) for part in conversation.parts}
+        lengths = {part: recording.declared_duration for part, recording in recordings.items()}
+        if all(lengths.values()):
+            _check_offsets({part: length or 0.0 for part, length in lengths.items()})
         watched = {part: _watch(recording, extraction, report) for part, recording in recordings.items()}
         facts = {part: recording.facts for part, recording in recordings.items()}
         # Exports link to this file, so it should be on the conversation's clock and have a picture.
         main = min(facts, key=lambda part: (part.offset != 0, not facts[part].has_video, bool(part.person)))
+        _check_offsets({part: own.duration for part, own in facts.items()})
         media = _together(facts, main)
         check_time(main.file, media.duration)
 
@@ -73,10 +82,24 @@ def _watch(recording: Recording, extraction: Extraction, report: Progress) -> Fi
         return graph.finish()
 
 
-def _together(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
-    for part, own in facts.items():
-        if part.offset + own.duration <= 0:
+def _check_offsets(lengths: dict[Part, float]) -> None:
+    """Offsets in milliseconds or as times of day would make hours of nothing, all of it written to disk."""
+    for part, length in lengths.items():
+        if part.offset + length <= 0:
             raise InputError(f"{part.file} ends before 0 s with its offset of {part.offset:g}. Give it in seconds.")
+    recorded = Spans(span for part, length in lengths.items() for span in part.placed([Span(0.0, length)]))
+    empty = recorded.gaps(Span(0.0, recorded[-1].end)) if recorded else recorded
+    if empty.duration > max(_ALWAYS_EMPTY, _MOST_EMPTY * recorded.duration):
+        widest = max(empty, key=lambda gap: gap.duration)
+        late = min(lengths, key=lambda part: abs(part.offset - widest.end))
+        raise InputError(
+            f"{late.file} has an offset of {late.offset:g} s, which leaves {clock(widest.duration)} with no file "
+            f"running beside {clock(recorded.duration)} of recording. Give offsets in seconds from the conversation's "
+            "start, and make separate sessions separate recordings."
+        )
+
+
+def _together(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
     filmed = next((own for own in (facts[main], *facts.values()) if own.has_video), facts[main])
     audible = [own for own in facts.values() if own.has_audio]
     layout = sorted(f"{own.fingerprint} {part.offset}" for part, own in facts.items())

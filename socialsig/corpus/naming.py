@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
-from socialsig import results
-from socialsig.errors import SocialsigError
-from socialsig.media.opening import fingerprint
+from socialsig.corpus.recognising import Shelf
 from socialsig.results.gathered import GATHERED
-from socialsig.timeline import MediaFacts
+from socialsig.results.salvage import media_of
 
 log = logging.getLogger(__name__)
+
+_LONGEST_NAME = 255
+"""In bytes, on the usual file systems."""
 
 
 def folded(name: str) -> str:
@@ -26,23 +27,21 @@ def is_reserved(name: str) -> bool:
     return folded(name.partition("/")[0]) in GATHERED
 
 
-def result_names(files: Mapping[Path, PurePosixPath], output: Path, taken: Iterable[str] = ()) -> dict[Path, str]:
+def result_names(files: Mapping[Path, PurePosixPath], shelf: Shelf, taken: Iterable[str] = ()) -> dict[Path, str]:
     """A folder name for each file, given with its path below the input folder.
 
-    A file keeps the result that it has, so that corrections stay with it when a namesake turns up later.
+    A file keeps the result that it has, so that its edits stay with it when it is renamed or a namesake turns up.
     """
     used = {folded(name) for name in taken}
     choices = {file: _choices(file, relative) for file, relative in files.items()}
-    stored = {name: _stored_media(output / name) for name in {name for own in choices.values() for name in own}}
     names: dict[Path, str] = {}
-    for belongs in (_same_file, _moved_file):
-        for file, own in choices.items():
-            for name in own:
-                if file not in names and folded(name) not in used and (media := stored[name]) and belongs(file, media):
-                    names[file] = name
-                    used.add(folded(name))
+    for file, name in shelf.owned(choices):
+        if file not in names and folded(name) not in used:
+            names[file] = name
+            used.add(folded(name))
 
     waiting = {file: own for file, own in choices.items() if file not in names}
+    stored = {name: media_of(shelf.output / name) for own in waiting.values() for name in own}
     wanted = Counter(name for own in waiting.values() for name in {folded(name) for name in own})
     # talk.mp4 beside talk/part2.mp4 would put one result inside another.
     used |= {folded(str(parent)) for relative in files.values() for parent in relative.parents}
@@ -50,7 +49,9 @@ def result_names(files: Mapping[Path, PurePosixPath], output: Path, taken: Itera
         free = (name for name in own if wanted[folded(name)] == 1 and folded(name) not in used and not stored[name])
         names[file] = next(free, own[-1])
         if other := stored[own[0]]:
-            log.info("%s holds the result of %s, so %s goes to %s.", output / own[0], other.path, file, names[file])
+            log.info(
+                "%s holds the result of %s, so %s goes to %s.", shelf.output / own[0], other.path, file, names[file]
+            )
     return {file: names[file] for file in files}
 
 
@@ -64,7 +65,9 @@ def _choices(file: Path, relative: PurePosixPath) -> list[str]:
         for depth in range(len(above) + 1)
         for path in (stem, relative)
     ]
-    names.append(f"{stem}-{hashlib.sha256(os.fsencode(whole)).hexdigest()[:8]}")
+    short = stem.name.encode(errors="replace")[: _LONGEST_NAME // 4].decode(errors="ignore")
+    unique = stem.with_name(short) if len(_visible(stem.name).encode()) > _LONGEST_NAME - 9 else stem
+    names.append(f"{unique}-{hashlib.sha256(os.fsencode(whole)).hexdigest()[:8]}")
     return [name for name in dict.fromkeys(map(_visible, names)) if not is_reserved(name)]
 
 
@@ -72,21 +75,3 @@ def _visible(name: str) -> str:
     """Hidden folders are not searched for results, and tables cannot hold bytes that are not text."""
     name = name.encode(errors="surrogateescape").decode(errors="replace")
     return "/".join(f"_{part[1:]}" if part.startswith(".") else part for part in name.split("/"))
-
-
-def _stored_media(folder: Path) -> MediaFacts | None:
-    try:
-        return results.read_header(folder).media
-    except (SocialsigError, OSError):
-        return None
-
-
-def _same_file(file: Path, media: MediaFacts) -> bool:
-    return not media.parts and os.path.realpath(file) == os.path.realpath(media.path)
-
-
-def _moved_file(file: Path, media: MediaFacts) -> bool:
-    try:
-        return not Path(media.path).exists() and file.is_file() and fingerprint(file) == media.fingerprint
-    except OSError:
-        return False

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from socialsig.errors import ResultError
-from socialsig.results.atomic import committed
+from socialsig.results.atomic import read_committed
 from socialsig.settings import Settings
 from socialsig.timeline import MediaFacts, Person, Span, Spans
 
@@ -38,7 +38,7 @@ class _Overview:
 
 def quality_of(folder: Path) -> dict[str, Any]:
     try:
-        result = msgspec.json.decode(committed(folder, "timeline.json").read_bytes(), type=_Overview)
+        result = msgspec.json.decode(read_committed(folder, "timeline.json"), type=_Overview)
     except (OSError, msgspec.DecodeError) as error:
         raise ResultError(f"{folder / 'timeline.json'} is missing or damaged. Delete it and analyze again.") from error
     spans: dict[tuple[str, str], list[Span]] = defaultdict(list)

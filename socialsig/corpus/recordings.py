@@ -33,6 +33,12 @@ class Conversation:
     """The result's folder below the output folder, with forward slashes."""
     parts: tuple[Part, ...]
     transcript: Path | None = None
+    is_listed: bool = False
+    """Whether a manifest gave it its name."""
+    former_name: str = ""
+    """Where its result still is, if the manifest has renamed it."""
+    twin: str = ""
+    """Another result of the same media, in which someone was forgotten. A new result starts from that."""
 
     @property
     def files(self) -> list[Path]:

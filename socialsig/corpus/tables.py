@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -18,8 +18,9 @@ from socialsig import results
 from socialsig.corpus.quality import quality_of
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
-from socialsig.results.atomic import committed
+from socialsig.results.atomic import locked, read_committed, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY
+from socialsig.results.writing import refresh
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +37,15 @@ def claim(output: Path, *, force: bool) -> None:
     if (output / MARKER).is_file():
         return
     for name in GATHERED:
-        if (output / name).exists() and not force:
+        # The marker is written first, so a table without it is not that of another run that started with this one.
+        if (output / name).exists() and not force and not (output / MARKER).is_file():
             raise ResultError(
                 f"{output / name} was not written by socialsig and would be replaced. "
                 "Move it, choose another output folder, or overwrite it with --force."
             )
-    results.write_atomic(output / MARKER, msgspec.json.encode(_Marker()))
+    with locked(output):
+        if not (output / MARKER).is_file():
+            _write(output / MARKER, msgspec.json.encode(_Marker()).decode())
 
 
 def write_tables(output: str | os.PathLike[str], outcomes: Iterable[Outcome] = ()) -> None:
@@ -53,17 +57,20 @@ def write_tables(output: str | os.PathLike[str], outcomes: Iterable[Outcome] = (
     if results.is_result(output) or not output.is_dir():
         raise ResultError(f"{output} is not a folder of results. Give the output folder of `socialsig analyze`.")
     claim(output, force=False)
-    failed = _failures(output, list(outcomes))
-    results.write_atomic(output / MARKER, msgspec.json.encode(_Marker(list(failed.values()))))
+    with locked(output):
+        _write_tables(output, _failures(output, list(outcomes)))
+
+
+def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
+    _write(output / MARKER, msgspec.json.encode(_Marker(list(failed.values()))).decode())
 
     quality: dict[str, dict[str, Any]] = {}
     readable: dict[str, Path] = {}
     for folder in results.find(output):
         name = folder.relative_to(output).as_posix()
         try:
+            refresh(folder)
             quality[name] = quality_of(folder)
-            for table in CORPUS_TABLES.values():
-                _columns(folder, table)
             readable[name] = folder
         except ResultError as error:
             log.warning("%s It is left out of the corpus tables.", error)
@@ -93,32 +100,24 @@ def _failures(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
     return {name: latest[name] for name in sorted(latest) if latest[name].status == "failed"}
 
 
-def _columns(folder: Path, table: str) -> list[str]:
-    path = committed(folder, f"{table}.csv")
-    try:
-        columns = next(csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig"))), [])
-    except (OSError, UnicodeError, csv.Error):
-        columns = []
-    if "person" not in columns:
-        raise ResultError(f"{path} is missing, or was saved in another form. Delete it and analyze again.")
-    return columns
+def _rows(folder: Path, table: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(read_committed(folder, f"{table}.csv").decode(), newline=""))
 
 
 def _joined(folders: Mapping[str, Path], table: str) -> str:
     """One table of every result, cell for cell, so that no number or name is reinterpreted on the way."""
-    found = [column for folder in folders.values() for column in _columns(folder, table)]
+    found = [column for folder in folders.values() for column in next(_rows(folder, table))]
     columns = list(dict.fromkeys(found or results.codebook().query("table == @table")["column"]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["recording", *columns])
     for name, folder in folders.items():
         safe_name = list(csv.reader(io.StringIO(results.csv_text(pd.DataFrame({"recording": [name]})))))[1]
-        with committed(folder, f"{table}.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows: Iterable[list[str]] = csv.reader(file)
-            own = next(iter(rows))
-            if own != columns:
-                rows = ([dict(zip(own, row, strict=False)).get(column, "") for column in columns] for row in rows)
-            writer.writerows(safe_name + row for row in rows)
+        rows = _rows(folder, table)
+        own = next(rows)
+        if own != columns:
+            rows = ([dict(zip(own, row, strict=False)).get(column, "") for column in columns] for row in rows)
+        writer.writerows(safe_name + row for row in rows)
     return text.getvalue()
 
 
@@ -134,5 +133,6 @@ def _codebook(book: Mapping[str, Mapping[str, list[str]]]) -> pd.DataFrame:
 def _write(path: Path, text: str) -> None:
     """An unchanged table is not touched, so it can stay open in a spreadsheet."""
     content = text.encode()
+    remove_leftovers(path)
     if not (path.is_file() and path.read_bytes() == content):
         results.write_atomic(path, content)

@@ -1,9 +1,11 @@
 """Brings one recording's result up to date. This is what a worker runs."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from socialsig import results
@@ -13,15 +15,28 @@ from socialsig.corpus.recordings import Conversation, Outcome, Status, failure
 from socialsig.errors import InputError, ResultError, SocialsigError
 from socialsig.interaction import derive
 from socialsig.media.opening import fingerprint, open_container
-from socialsig.results.folder import check_writable
-from socialsig.results.record import check_version, json_bytes, read_edits
+from socialsig.results import streams, writing
+from socialsig.results.atomic import explained, locked, recover
+from socialsig.results.record import check_version
+from socialsig.results.salvage import salvage, shows_everyone
 from socialsig.settings import Extraction, Settings
-from socialsig.timeline import Edits, Observations
+from socialsig.timeline import Edits, Observations, Timeline
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[str, float, float | None], object]
-SET_ASIDE = "edits.previous-{}.json"
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What a result needs, as it is now."""
+
+    settings: Settings
+    """With the streams that the result already has."""
+    needed: Extraction | None
+    stored: results.Record | None = None
+    kept: frozenset[str] = frozenset()
+    damage: str = ""
 
 
 def settled(conversation: Conversation, output: Path, settings: Settings, force: bool) -> Outcome | None:
@@ -33,7 +48,7 @@ def settled(conversation: Conversation, output: Path, settings: Settings, force:
         for part in conversation.parts:
             open_container(part.file).close()
         if not force and not results.is_result(folder):
-            check_writable(folder, Edits())
+            results.check_writable(folder, Edits())
     except SocialsigError as error:
         return failure(conversation, error)
     except OSError as error:
@@ -46,7 +61,7 @@ def update(
 ) -> Outcome:
     """Extract or derive again, as needed. A failure is returned, and leaves any earlier result as it was."""
     try:
-        return _update(conversation, output / conversation.name, settings, force, progress)
+        return _update(conversation, output, settings, force, progress)
     except SocialsigError as error:
         return failure(conversation, error)
     except OSError as error:
@@ -60,32 +75,86 @@ def update(
 
 
 def _update(
-    conversation: Conversation, folder: Path, settings: Settings, force: bool, progress: Progress | None
+    conversation: Conversation, output: Path, settings: Settings, force: bool, progress: Progress | None
 ) -> Outcome:
+    folder = output / conversation.name
     _check_room(folder)
+    if conversation.former_name and not folder.exists():
+        _move(output / conversation.former_name, folder)
     inputs = staleness.inputs_of(conversation)
     source = staleness.source_of(conversation, folder)
-    stored = _stored(folder, force)
-    reusable = (
-        stored
-        and not force
-        and stored.observations.source == source
-        and staleness.same_extraction(stored.settings.extraction, settings.extraction)
-    )
-    if stored and reusable:
-        observations, edits = _relocated(stored.observations, conversation), stored.edits
-    else:
-        observations = replace(_extract(conversation, settings.extraction, progress), source=source)
+    stamp = staleness.stamp_file(inputs, source)
+    extracted, new = None, None
+    # The result is not locked while the media is read, so the plan is made again afterwards: the user may have
+    # corrected it in the meantime, or another run saved it.
+    while True:
+        exists = folder.is_dir()
+        if exists and not force and not results.is_result(folder):
+            results.check_writable(folder, Edits())
+        with locked(folder) if exists else nullcontext():
+            if exists:
+                recover(folder)
+            origin = output / conversation.twin if conversation.twin and not results.is_result(folder) else folder
+            plan = _plan(conversation, origin, source, settings, force)
+            if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
+                timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
+                if exists:
+                    writing.commit(timeline, folder, stamp | set_aside)
+                elif not writing.create(timeline, folder, stamp | set_aside):
+                    continue
+                status: Status = "analyzed" if new else "updated"
+                return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=timeline.notes)
+        if plan.damage:
+            log.warning("%s It is extracted again now.", plan.damage)
+        extracted, new = plan.needed, _extract(conversation, plan.needed, progress)
         if staleness.inputs_of(conversation) != inputs:
             raise InputError(f"{conversation.files[0]} changed while it was read. Let the copy finish, and run again.")
-        # Read again: the user may have corrected the old result in the meantime.
-        observations, edits = _with_corrections(observations, folder, settings, force)
-    timeline = derive(observations, edits, settings)
-    # The edits of a stored result are accounted for by now.
-    results.save(timeline, folder, force=force or stored is not None)
-    staleness.write_stamp(folder, inputs, source)
-    status: Status = "updated" if reusable else "analyzed"
-    return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=timeline.notes)
+
+
+def _plan(conversation: Conversation, folder: Path, source: str, settings: Settings, force: bool) -> _Plan:
+    if not results.is_result(folder):
+        return _Plan(settings, settings.extraction)
+    check_version(folder)
+    try:
+        stored, damage = results.load_record(folder), ""
+    except ResultError as error:
+        stored, damage = salvage(folder), str(error).partition("). ")[0] + ")."
+    wanted = streams.widened(settings.extraction, stored.settings.extraction)
+    stale = streams.missing(wanted, stored.settings.extraction) | set(settings.extraction.streams if force else ())
+    if damage:
+        stale = set(wanted.streams)
+    elif stored.observations.source != source:
+        same_media = (
+            conversation.is_plain and fingerprint(conversation.files[0]) == stored.observations.media.fingerprint
+        )
+        stale |= set(wanted.streams) - ({"faces"} if same_media and stored.observations.source else set())
+    stale = streams.with_dependants(stale, wanted)
+    # Someone who was forgotten by their voice alone is told among faces by that voice, and the reverse.
+    senses = {"faces", "speech"}
+    guides = {sense for gone in stored.edits.forgotten if stale & senses - {*gone.streams} for sense in gone.streams}
+    needed = streams.limited(wanted, stale | guides & senses) if stale else None
+    return _Plan(replace(settings, extraction=wanted), needed, stored, frozenset(wanted.streams) - stale, damage)
+
+
+def _timeline(
+    conversation: Conversation, folder: Path, plan: _Plan, new: Observations | None, source: str, force: bool
+) -> tuple[Timeline, dict[str, bytes]]:
+    """The result that `plan` leads to, and any edits that had to be set aside."""
+    stored, set_aside = plan.stored, {}
+    if stored and not plan.needed:
+        observations, edits = stored.observations, stored.edits
+    elif stored and new:
+        try:
+            if plan.damage and not shows_everyone(stored):
+                raise Misfit("too little is left of the damaged result to tell who is who")
+            observations, edits = carry_over(stored, new, plan.settings, plan.kept)
+        except Misfit as misfit:
+            observations, edits = _uncorrected(stored, new, plan, folder, misfit, force)
+            set_aside = writing.set_aside(folder, str(misfit))
+    else:
+        assert new
+        observations, edits = new, Edits()
+    return derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings), set_aside
 
 
 def _extract(conversation: Conversation, extraction: Extraction, progress: Progress | None) -> Observations:
@@ -100,53 +169,27 @@ def _extract(conversation: Conversation, extraction: Extraction, progress: Progr
     return extract_parts(conversation, extraction, progress)
 
 
-def _stored(folder: Path, force: bool) -> results.Record | None:
-    if not results.is_result(folder):
-        return None
-    try:
-        return results.load_record(folder)
-    except ResultError:
-        if not force:
-            raise
-    check_version(folder)
-    if read_edits(folder).forgotten:
-        raise ResultError(
-            f"{folder} is damaged, and without it the people forgotten in it would come back. "
-            "Delete it, analyze again, and forget them again."
-        )
-    return None
-
-
-def _with_corrections(
-    observations: Observations, folder: Path, settings: Settings, force: bool
+def _uncorrected(
+    stored: results.Record, new: Observations, plan: _Plan, folder: Path, misfit: Misfit, force: bool
 ) -> tuple[Observations, Edits]:
-    stored = _stored(folder, force)
-    if stored is None:
-        if results.is_result(folder) and (edits := read_edits(folder)) != Edits():
-            _set_aside(folder, edits, "its observations were damaged")
-        return observations, Edits()
+    """What `force` makes of corrections that do not fit: only the forgotten people are carried over."""
+    if misfit.only_corrections and not force:
+        raise ResultError(
+            f"{folder} was left as it was, because its corrections do not fit the new analysis: {misfit}. "
+            "Analyze into another folder, or set them aside with --force."
+        ) from misfit
     try:
-        return carry_over(stored, observations, settings)
-    except Misfit as misfit:
-        if not misfit.only_corrections:
-            way_out = "Analyze into another folder, and forget them again there."
-            raise ResultError(f"{folder} was left as it was, because {misfit}. {way_out}") from misfit
-        if not force:
-            raise ResultError(
-                f"{folder} was left as it was, because its corrections do not fit the new analysis: {misfit}. "
-                "Analyze into another folder, or set them aside with --force."
-            ) from misfit
-        uncorrected = carry_over(replace(stored, edits=Edits(forgotten=stored.edits.forgotten)), observations, settings)
-        _set_aside(folder, stored.edits, str(misfit))
-        return uncorrected
+        return carry_over(replace(stored, edits=Edits(forgotten=stored.edits.forgotten)), new, plan.settings, plan.kept)
+    except Misfit as worse:
+        way_out = "Analyze into another folder, and forget them again there."
+        raise ResultError(f"{folder} was left as it was, because {worse}. {way_out}") from worse
 
 
-def _set_aside(folder: Path, edits: Edits, reason: str) -> None:
-    number = 1
-    while (backup := folder / SET_ASIDE.format(number)).exists():
-        number += 1
-    results.write_atomic(backup, json_bytes(edits))
-    log.warning("The corrections of %s are no longer applied, because %s. They are kept in %s.", folder, reason, backup)
+def _move(former: Path, folder: Path) -> None:
+    with results.changing(former), explained(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        former.rename(folder)
+    log.info("%s is the same recording, so it is now %s.", former, folder)
 
 
 def _relocated(observations: Observations, conversation: Conversation) -> Observations:
@@ -163,14 +206,9 @@ def _relocated(observations: Observations, conversation: Conversation) -> Observ
 
 def _check_room(folder: Path) -> None:
     """Fail before the analysis, not after it, on a disk that is full or read-only."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.is_dir())
-    try:
-        with tempfile.TemporaryFile(dir=nearest, prefix=".") as probe:
-            probe.write(bytes(2**16))
-    except OSError as error:
-        raise ResultError(
-            f"{folder} cannot be written: {error.strerror}. Check the disk space and the permissions."
-        ) from error
+    nearest = next(filter(os.path.isdir, (folder, *folder.absolute().parents)))
+    with explained(folder), tempfile.TemporaryFile(dir=nearest, prefix=".") as probe:
+        probe.write(bytes(2**16))
 
 
 def _system_error(folder: Path, error: OSError) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from socialsig.errors import ResultError, UsageError
 from socialsig.formats import elan, jefferson, rttm, subtitles, textgrid
-from socialsig.results import write_atomic
+from socialsig.results import write_output
 from socialsig.timeline import Timeline
 
 _WRITERS = {
@@ -34,5 +34,5 @@ def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = No
         elan.write(timeline, Path(path).absolute().parent if path else None) if to == "eaf" else _WRITERS[to](timeline)
     )
     if path is not None:
-        write_atomic(path, text)
+        write_output(path, text, of=timeline)
     return text

@@ -9,10 +9,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from socialsig.errors import InputError
+from socialsig.errors import InputError, ResultError
 from socialsig.reasoning.answer import Answer
+from socialsig.results import changing
+from socialsig.results.atomic import explained
 from socialsig.textfiles import read_table, read_text
-from socialsig.timeline import clock
+from socialsig.timeline import Timeline, clock
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +51,14 @@ def table_row(answer: Answer) -> dict[str, Any]:
     return dict(zip(COLUMNS, (*cells, " ".join(answer.notes)), strict=True)) | shares
 
 
-def keep(folder: Path, answer: dict[str, Any]) -> None:
-    """Append to the result's answers.jsonl. A folder that cannot be written costs a warning, not the answer."""
+def keep(folder: Path, answer: dict[str, Any], *, since: Timeline | None = None) -> None:
+    """Append an answer from the timeline `since` to answers.jsonl. A failure costs a warning, not the answer."""
     path = folder / "answers.jsonl"
     line = json.dumps(answer).encode() + b"\n"
     try:
-        with path.open("a+b") as file:
+        with changing(folder, since=since), explained(path), path.open("a+b") as file:
             # A line that a crash left unfinished must not swallow this one.
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
             file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
-    except OSError as error:
-        log.warning("The answer was not saved to %s (%s), so the review page will not show it.", path, error.strerror)
+    except ResultError as error:
+        log.warning("The answer was not saved, so the review page will not show it. %s", error)

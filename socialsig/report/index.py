@@ -14,6 +14,7 @@ from socialsig import results
 from socialsig.errors import ResultError, SocialsigError
 from socialsig.report.page import PAGE
 from socialsig.report.rendering import render
+from socialsig.results.writing import refresh
 from socialsig.textfiles import read_table
 
 INDEX = "index.html"
@@ -82,6 +83,7 @@ def _failures(corpus: Path) -> dict[str, str]:
 def _entry(corpus: Path, folder: Path) -> Entry:
     name = folder.relative_to(corpus).as_posix()
     try:
+        refresh(folder)
         media = results.read_header(folder).media
         overview = msgspec.json.decode((folder / "timeline.json").read_bytes(), type=_Overview)
         people = pd.read_csv(folder / "summary.csv")

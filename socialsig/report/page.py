@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 
 from socialsig import results
-from socialsig.errors import UsageError
+from socialsig.errors import ResultError, UsageError
 from socialsig.report import palette, playback
 from socialsig.report.answers import read_answers
 from socialsig.report.payload import payload
 from socialsig.report.rendering import inert_json, render
 from socialsig.report.summary import summarise
+from socialsig.results.record import read_edits
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,13 @@ def write(
         summary=summarise(timeline),
         warnings=warnings,
     )
-    results.write_atomic(folder / PAGE, html.encode(errors="replace"))
+    try:
+        with results.changing(folder, since=timeline):
+            results.write_output(folder / PAGE, html.encode(errors="replace"))
+    except ResultError:
+        if read_edits(folder).forgotten != timeline.edits.forgotten:
+            playback.remove_copies(folder, keep=None)
+        raise
     # A copy can be all that is left of a recording that has moved, so leaving the media out does not delete it.
     if played.file or timeline.edits.forgotten:
         playback.remove_copies(folder, keep=played.file)

@@ -2,17 +2,20 @@
 
 from socialsig.results.atomic import write_atomic
 from socialsig.results.columns import codebook
-from socialsig.results.folder import check_writable, find, is_result, load, save
-from socialsig.results.record import FORMAT_VERSION, Header, Record, load_record, read_header
+from socialsig.results.folder import check_writable, find, load
+from socialsig.results.record import FORMAT_VERSION, Header, Record, is_result, load_record, read_header
 from socialsig.results.tabular import csv_text, tables
+from socialsig.results.writing import changing, edit, save, write_output
 
 __all__ = [
     "FORMAT_VERSION",
     "Header",
     "Record",
+    "changing",
     "check_writable",
     "codebook",
     "csv_text",
+    "edit",
     "find",
     "is_result",
     "load",
@@ -21,4 +24,5 @@ __all__ = [
     "save",
     "tables",
     "write_atomic",
+    "write_output",
 ]

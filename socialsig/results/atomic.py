@@ -1,67 +1,160 @@
-"""Writes that a crash or a full disk cannot leave half done.
+"""Writes that a crash, a full disk or another writer cannot leave half done.
 
 A new folder is filled beside its place and renamed. An existing one can hold the user's own files, so it stays:
 the new files gather in a hidden folder inside it, whose renaming to `.pending` commits them all at once.
 Readers look there first, and the next writer finishes moving them.
 """
 
+import errno
 import glob
+import logging
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from socialsig.errors import ResultError
 
+log = logging.getLogger(__name__)
+
+LOCK = ".socialsig.lock"
 _PENDING = ".pending"
+_STAGED = "result"
+_SILENT_WAIT = 5.0
+_ABANDONED = 3600.0
+"""Seconds after which a staged file is taken for a dead writer's, where no lock says so."""
+_ADVICE = {
+    errno.ENAMETOOLONG: "Choose a shorter name.",
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some disk space."),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check the permissions, and close it if it is open."),
+}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other threads and processes from writing in `folder`. It can be nested, and ends with its process."""
+    lock = FileLock(folder.resolve() / LOCK, is_singleton=True)
+    with ExitStack() as stack:
+        with explained(folder):
+            try:
+                stack.enter_context(lock.acquire(timeout=_SILENT_WAIT))
+            except Timeout:
+                log.info("Waiting for another program that is changing %s.", folder)
+                stack.enter_context(lock.acquire())
+        yield
 
 
 def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace one file, or leave it as it was."""
     path = Path(path)
-    with _staging(path, beside=path) as staged:
+    with explained(path), _staging(path) as staged:
+        remove_leftovers(path, older_than=_ABANDONED)
         _write(staged, content.encode() if isinstance(content, str) else content)
         staged.replace(path)
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Put all of `files` in `folder`, or none. Files that would not change are not touched."""
-    exists = folder.is_dir()
-    with _staging(folder, beside=folder / "result" if exists else folder) as staged:
-        if exists:
-            _apply_pending(folder)
-        staged.mkdir(parents=True)
+def create_folder(folder: Path, files: Mapping[str, bytes]) -> bool:
+    """Make `folder` with all of `files`. False, with nothing done, where another writer made it first."""
+    with explained(folder), _staging(folder) as staged:
+        try:
+            for name, content in {LOCK: b"", **files}.items():
+                _write(staged / name, content)
+            staged.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
+            return False
+    remove_leftovers(folder)
+    return True
+
+
+def update_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Put all of `files` in a locked `folder`, or none. Files that would not change are not touched."""
+    recover(folder)
+    with explained(folder), _staging(folder / _STAGED) as staged:
+        staged.mkdir()
         for name, content in files.items():
             if not ((folder / name).is_file() and (folder / name).read_bytes() == content):
                 _write(staged / name, content)
-        staged.rename(folder / _PENDING if exists else folder)
-        _apply_pending(folder)
+        staged.rename(folder / _PENDING)
+    recover(folder)
 
 
-def committed(folder: Path, name: str) -> Path:
-    """Where the latest whole version of a folder's file is."""
-    pending = folder / _PENDING / name
-    return pending if pending.exists() else folder / name
+def recover(folder: Path) -> None:
+    """Finish what the last writer of a locked `folder` committed, and drop what it had only begun."""
+    pending = folder / _PENDING
+    with explained(folder):
+        for path in sorted(path for path in pending.rglob("*") if path.is_file()):
+            target = folder / path.relative_to(pending)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+        _remove(pending)
+        remove_leftovers(folder / _STAGED)
+
+
+def read_committed(folder: Path, name: str) -> bytes:
+    """The latest whole version of a folder's file."""
+    try:
+        return (folder / _PENDING / name).read_bytes()
+    except FileNotFoundError:
+        return (folder / name).read_bytes()
+
+
+def is_committed(folder: Path, name: str) -> bool:
+    return os.path.isfile(folder / _PENDING / name) or os.path.isfile(folder / name)  # noqa: PTH113 (never raises)
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether a writer is at work in `folder`, or was killed there."""
+    return (folder / _PENDING).exists() or any(_leftovers(folder / _STAGED))
 
 
 def is_leftover(path: Path) -> bool:
-    return path.name.startswith(".") and path.name.endswith(".partial")
+    return path.match(_staged_name("*"))
+
+
+def remove_leftovers(path: Path, *, older_than: float = 0.0) -> None:
+    """Delete what killed writers of `path` left. It can hold data that has since been erased."""
+    for leftover in _leftovers(path):
+        with suppress(OSError):
+            if not older_than or time.time() - leftover.stat().st_mtime > older_than:
+                _remove(leftover)
 
 
 @contextmanager
-def _staging(target: Path, *, beside: Path) -> Iterator[Path]:
-    staged = beside.with_name(f".{beside.name}.{uuid.uuid4().hex[:8]}.partial")
+def explained(target: Path) -> Iterator[None]:
+    """Turns the system's refusal to write `target` into an error with the way out."""
     try:
-        # What a killed writer left can hold data that has since been erased.
-        for leftover in beside.parent.glob(f".{glob.escape(beside.name)}.{'[0-9a-f]' * 8}.partial"):
-            _remove(leftover)
-        yield staged
+        yield
     except OSError as error:
-        raise ResultError(
-            f"{target} could not be written: {error.strerror or error}. Check the disk space and the permissions."
-        ) from error
+        advice = _ADVICE.get(error.errno or 0, "Check the path and the disk.")
+        raise ResultError(f"{target} could not be written: {error.strerror or error}. {advice}") from error
+
+
+def _leftovers(path: Path) -> Iterator[Path]:
+    return path.parent.glob(_staged_name(glob.escape(_shortened(path))))
+
+
+def _staged_name(name: str, number: str = "[0-9a-f]" * 8) -> str:
+    return f".{name}.{number}.partial"
+
+
+def _shortened(path: Path) -> str:
+    """A name may take 255 bytes, so a staged one cannot hold all of a long one. Long names stay apart."""
+    name = os.fsencode(path.name)
+    return path.name if len(name) <= 200 else uuid.uuid5(uuid.NAMESPACE_URL, name.hex()).hex
+
+
+@contextmanager
+def _staging(beside: Path) -> Iterator[Path]:
+    staged = beside.with_name(_staged_name(_shortened(beside), uuid.uuid4().hex[:8]))
+    try:
+        yield staged
     finally:
         _remove(staged)
 
@@ -72,15 +165,6 @@ def _write(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _apply_pending(folder: Path) -> None:
-    pending = folder / _PENDING
-    for path in sorted(path for path in pending.rglob("*") if path.is_file()):
-        target = folder / path.relative_to(pending)
-        target.parent.mkdir(exist_ok=True)
-        path.replace(target)
-    _remove(pending)
 
 
 def _remove(path: Path) -> None:

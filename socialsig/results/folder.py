@@ -1,4 +1,4 @@
-"""Saves, loads and finds result folders."""
+"""Loads and finds result folders, and lays a timeline out as one."""
 
 import os
 from dataclasses import replace
@@ -8,22 +8,19 @@ from socialsig import __version__, script
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.results import record
-from socialsig.results.atomic import committed, is_leftover, write_folder
+from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
+from socialsig.results.contents import matches, read_contents
+from socialsig.results.record import is_result
 from socialsig.results.tabular import csv_text, tables
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Timeline
 
+WAY_OUT = "Choose another folder, or overwrite it with --force (force=True in Python)."
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def save(timeline: Timeline, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
-    """Write a result folder whole or not at all. Other files in an existing result are kept.
-
-    Without `force`, it refuses a folder that holds something else, and to replace corrections with none.
-    """
-    folder = Path(folder)
-    if not force:
-        check_writable(folder, timeline.edits)
+def files_of(timeline: Timeline) -> dict[str, bytes]:
+    """The record and all that is derived from it, by path below the result."""
     overview = {
         "format_version": record.FORMAT_VERSION,
         "socialsig_version": __version__,
@@ -36,28 +33,24 @@ def save(timeline: Timeline, folder: str | os.PathLike[str], *, force: bool = Fa
         "words": timeline.words,
         "cues": timeline.all_cues,
     }
-    derived = {
-        "timeline.json": record.json_bytes(overview),
-        "faces.parquet": record.parquet_bytes(timeline.faces),
-        "voice.parquet": record.parquet_bytes(timeline.voice),
+    return record.record_files(timeline) | {
+        record.OVERVIEW: record.json_bytes(overview),
+        **{f"{name}.parquet": record.parquet_bytes(getattr(timeline, name)) for name in record.TABLES},
         "script.txt": script.render(timeline).encode(),
         **{f"{name}.csv": csv_text(table).encode() for name, table in tables(timeline).items()},
     }
-    write_folder(folder, record.record_files(timeline) | derived)
-    return folder
 
 
 def check_writable(folder: Path, edits: Edits) -> None:
     """Raise unless a result with `edits` can go in `folder` with nothing of the user's lost."""
-    way_out = "Choose another folder, or overwrite it with --force (force=True in Python)."
     if is_result(folder):
         record.check_version(folder)
         if edits == Edits() and record.read_edits(folder) != edits:
-            raise ResultError(f"{folder} holds names or corrections, which this would erase. {way_out}")
-    elif folder.exists() and not folder.is_dir():
+            raise ResultError(f"{folder} holds names or corrections, which this would erase. {WAY_OUT}")
+    elif os.path.isfile(folder):  # noqa: PTH113 (never raises)
         raise ResultError(f"{folder} is a file. Choose another name for the result folder.")
-    elif folder.is_dir() and not all(_is_harmless(path) for path in folder.iterdir()):
-        raise ResultError(f"{folder} is not empty and is not a socialsig result. {way_out}")
+    elif os.path.isdir(folder) and not all(map(_is_harmless, folder.iterdir())) and not is_result(folder):  # noqa: PTH112
+        raise ResultError(f"{folder} is not empty and is not a socialsig result. {WAY_OUT}")
 
 
 def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Timeline:
@@ -68,8 +61,10 @@ def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Ti
     return derive(stored.observations, stored.edits, wanted)
 
 
-def is_result(folder: str | os.PathLike[str]) -> bool:
-    return committed(Path(folder), record.HEADER).is_file()
+def is_as_saved(folder: Path) -> bool:
+    """Whether the record and every derived file are as the last save left them."""
+    saved = read_contents(folder).saved
+    return bool(saved) and not is_unfinished(folder) and all(matches(folder, *entry) for entry in saved.items())
 
 
 def find(folder: str | os.PathLike[str]) -> list[Path]:
@@ -84,4 +79,4 @@ def find(folder: str | os.PathLike[str]) -> list[Path]:
 
 def _is_harmless(path: Path) -> bool:
     """Results can nest: talk.mp4 and talk/part2.mp4 give out/talk and out/talk/part2."""
-    return path.name in _SYSTEM_FILES or is_leftover(path) or (path.is_dir() and bool(find(path)))
+    return path.name in (*_SYSTEM_FILES, LOCK) or is_leftover(path) or (path.is_dir() and bool(find(path)))

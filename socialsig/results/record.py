@@ -1,8 +1,13 @@
-"""The part of a result that cannot be derived, as files and back."""
+"""The part of a result that cannot be derived, as files and back.
+
+Version 2 adds checksums to version 1, so a result of version 1 is read as it is and migrates when it is next saved.
+"""
 
 import io
 import os
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,14 +16,24 @@ import numpy as np
 import pandas as pd
 
 from socialsig.errors import ResultError
-from socialsig.results.atomic import committed
+from socialsig.results.atomic import is_committed, read_committed
+from socialsig.results.contents import CONTENTS, checksum, checksums
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, MediaFacts, Observations, Timeline
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "observations/header.json"
-_MEASURED = "observations/measured.json"
-_TABLES = ("faces", "voice")
+MEASURED = "observations/measured.json"
+EDITS = "edits.json"
+SETTINGS = "settings.json"
+OVERVIEW = "timeline.json"
+STAMP = "observations/inputs.json"
+TABLES = {name: f"observations/{name}.parquet" for name in ("faces", "voice")}
+_OBSERVED = (MEASURED, *TABLES.values())
+_WAYS_OUT = {
+    EDITS: "Nothing can make it again: repair it, or restore it from a backup.",
+    SETTINGS: "Repair it, or analyze the recording again, which keeps your edits.",
+}
 
 Value = TypeVar("Value")
 
@@ -46,57 +61,97 @@ class _Version:
 
 @dataclass(frozen=True)
 class _StoredHeader:
+    format_version: int
     media: MediaFacts
     source: str
+    checksums: dict[str, str] = field(default_factory=dict)
 
 
 def record_files(timeline: Timeline) -> dict[str, bytes]:
     observations = timeline.observations
     header = {"format_version": FORMAT_VERSION, "media": observations.media, "source": observations.source}
-    rest = (field.name for field in fields(observations) if field.name not in (*_TABLES, *header))
-    return {
-        HEADER: json_bytes(header),
-        _MEASURED: json_bytes({name: getattr(observations, name) for name in rest}),
-        **{f"observations/{name}.parquet": parquet_bytes(getattr(observations, name)) for name in _TABLES},
-        "edits.json": json_bytes(timeline.edits),
-        "settings.json": json_bytes(timeline.settings),
+    rest = (field.name for field in fields(observations) if field.name not in (*TABLES, *header, "revisions"))
+    observed = {
+        MEASURED: json_bytes({name: getattr(observations, name) for name in rest}),
+        **{file: parquet_bytes(getattr(observations, name)) for name, file in TABLES.items()},
     }
+    sums = {HEADER: _own_checksum(json_bytes(header))} | checksums(observed)
+    return {
+        HEADER: json_bytes(header | {"checksums": sums}),
+        **observed,
+        EDITS: json_bytes(timeline.edits),
+        SETTINGS: json_bytes(timeline.settings),
+    }
+
+
+def is_result(folder: str | os.PathLike[str]) -> bool:
+    """A damaged result is still one, so that it is reported and its edits are kept."""
+    folder = Path(folder)
+    if is_committed(folder, HEADER) or is_committed(folder, MEASURED):
+        return True
+    try:
+        return read_json(folder, EDITS, dict).keys() >= {"names", "owners", "forgotten"}
+    except ResultError:
+        return False
 
 
 def read_header(folder: str | os.PathLike[str]) -> Header:
     folder = Path(folder)
     check_version(folder)
-    stored = _read(folder, HEADER, _StoredHeader)
-    return Header(media=stored.media, source=stored.source, settings=_read(folder, "settings.json", Settings))
+    stored = _read_header(folder)
+    return Header(media=stored.media, source=stored.source, settings=read_json(folder, SETTINGS, Settings))
 
 
 def load_record(folder: str | os.PathLike[str]) -> Record:
     folder = Path(folder)
-    header = read_header(folder)
-    observations = replace(
-        _read(folder, _MEASURED, Observations, media=header.media, source=header.source),
-        faces=_read_table(folder, "faces"),
-        voice=_read_table(folder, "voice"),
-    )
-    return Record(observations, read_edits(folder), header.settings)
+
+    def read() -> Record:
+        header = read_header(folder)
+        observations = replace(
+            read_measured(folder, header.media),
+            source=header.source,
+            **{name: read_table(folder, file) for name, file in TABLES.items()},
+        )
+        observations.revisions[str(folder.resolve())] = revision(folder)
+        return Record(observations, read_edits(folder), header.settings)
+
+    return _undisturbed(folder, read)
 
 
 def read_edits(folder: Path) -> Edits:
-    return _read(folder, "edits.json", Edits)
+    return read_json(folder, EDITS, Edits)
+
+
+def read_measured(folder: Path, media: MediaFacts) -> Observations:
+    """The observations without their tables."""
+    return read_json(folder, MEASURED, Observations, media=media, revisions={})
+
+
+def revision(folder: Path) -> str:
+    """Changes when the edits or the observations do. Empty where one of their files is missing."""
+    try:
+        return revision_of(lambda name: read_committed(folder, name))
+    except OSError:
+        return ""
+
+
+def revision_of(read: Callable[[str], bytes]) -> str:
+    return checksum(" ".join(checksum(read(name)) for name in (EDITS, *_OBSERVED)).encode())
 
 
 def check_version(folder: Path) -> None:
-    if not committed(folder, HEADER).is_file():
-        what = "is not a socialsig result" if folder.exists() else "does not exist"
+    if not is_result(folder):
+        what = "is not a socialsig result" if os.path.exists(folder) else "does not exist"  # noqa: PTH110 (never raises)
         raise ResultError(f"{folder} {what}. Give a folder that `socialsig analyze` made, such as out/talk.")
-    version = _read(folder, HEADER, _Version).format_version
-    if committed(folder, "timeline.json").is_file():
-        way_out = "It is derived: delete it and run again."
-        version = max(version, _read(folder, "timeline.json", _Version, way_out).format_version)
-    if version > FORMAT_VERSION:
-        raise ResultError(
-            f"{folder} has format version {version}, and this socialsig reads up to {FORMAT_VERSION}. Upgrade it."
-        )
+    for name in (HEADER, OVERVIEW):
+        try:
+            version = read_json(folder, name, _Version).format_version
+        except ResultError:
+            continue
+        if version > FORMAT_VERSION:
+            raise ResultError(
+                f"{folder} has format version {version}, and this socialsig reads up to {FORMAT_VERSION}. Upgrade it."
+            )
 
 
 def json_bytes(value: object) -> bytes:
@@ -115,20 +170,80 @@ def _plain(value: object) -> object:
     raise NotImplementedError(f"A result cannot hold a {type(value).__name__}.")
 
 
-def _read(folder: Path, name: str, kind: type[Value], way_out: str = "Repair or restore it.", /, **known: Any) -> Value:
+def read_json(folder: Path, name: str, kind: type[Value], /, **known: Any) -> Value:
+    return _decoded(folder, name, _checked(folder, name), kind, known)
+
+
+def read_table(folder: Path, name: str) -> pd.DataFrame:
+    content = _checked(folder, name)
     try:
-        content = committed(folder, name).read_bytes().removeprefix(b"\xef\xbb\xbf")
+        return pd.read_parquet(io.BytesIO(content))
+    except (OSError, ValueError, TypeError, KeyError, NotImplementedError) as error:
+        raise _damage(folder, name, "it cannot be read as Parquet") from error
+
+
+def _undisturbed(folder: Path, read: Callable[[], Value]) -> Value:
+    """What `read` gives with no save in between. Readers take no lock, so a result can be read-only."""
+
+    def state() -> bytes | None:
+        with suppress(OSError):
+            return read_committed(folder, CONTENTS)
+        return None
+
+    while True:
+        before = state()
+        try:
+            value = read()
+        except ResultError:
+            if state() == before:
+                raise
+        else:
+            if state() == before:
+                return value
+
+
+def _read_header(folder: Path) -> _StoredHeader:
+    content = _content(folder, HEADER)
+    header = _decoded(folder, HEADER, content, _StoredHeader, {})
+    expected = {HEADER, *_OBSERVED} if header.format_version > 1 else set()
+    if not expected <= header.checksums.keys() or header.checksums.get(HEADER) not in (None, _own_checksum(content)):
+        raise _damage(folder, HEADER, "it is not as it was saved")
+    return header
+
+
+def _own_checksum(header: bytes) -> str:
+    stated = msgspec.json.decode(header)
+    return checksum(msgspec.json.encode([stated["media"], stated["source"]]))
+
+
+def _checked(folder: Path, name: str) -> bytes:
+    content, expected = _content(folder, name), None
+    # Where the header is lost, what is left can still be read to place the edits.
+    with suppress(ResultError):
+        expected = _read_header(folder).checksums.get(name) if name in _OBSERVED else None
+    if expected not in (None, checksum(content)):
+        raise _damage(folder, name, "it is not as it was saved")
+    return content
+
+
+def _content(folder: Path, name: str) -> bytes:
+    try:
+        content = read_committed(folder, name)
+    except OSError as error:
+        raise _damage(folder, name, error.strerror) from error
+    # Editors on Windows add a byte order mark, and Git there changes the line ends.
+    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") if name.endswith(".json") else content
+
+
+def _decoded(folder: Path, name: str, content: bytes, kind: type[Value], known: dict[str, Any]) -> Value:
+    try:
         if known:
             return msgspec.convert(msgspec.json.decode(content, type=dict) | msgspec.to_builtins(known), kind)
         return msgspec.json.decode(content, type=kind)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise ResultError(f"{folder / name} is missing or damaged ({cause}). {way_out}") from error
+    except (ValueError, RecursionError) as error:
+        raise _damage(folder, name, error) from error
 
 
-def _read_table(folder: Path, name: str) -> pd.DataFrame:
-    path = committed(folder, f"observations/{name}.parquet")
-    try:
-        return pd.read_parquet(io.BytesIO(path.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise ResultError(f"{path} is missing or damaged. Restore it, or analyze again with --force.") from error
+def _damage(folder: Path, name: str, cause: object) -> ResultError:
+    way_out = _WAYS_OUT.get(name, "Restore it, or analyze the recording again, which keeps your edits.")
+    return ResultError(f"{folder / name} is missing or damaged ({cause}). {way_out}")

@@ -16,6 +16,7 @@ from socialsig.textfiles import read_text
 
 __all__ = ["read_settings"]
 
+_MOST_DOTS = 1000
 _FLAGS = {"preset": "turns"} | dict.fromkeys(("only", "speakers", "whisper", "engine", "language"), "extraction")
 _PLAIN_TYPES = {"`str`": "text", "`int`": "a whole number", "`float`": "a number", "`bool`": "true or false"} | {
     "`array`": "a list",
@@ -30,10 +31,18 @@ def read_settings(path: str | os.PathLike[str]) -> Settings:
     """The defaults, changed by what a TOML file sets. Its tables are the fields of `Settings`."""
     path = Path(path)
     try:
-        written = tomllib.loads(read_text(path))
+        text = read_text(path)
+        # The parser takes time and memory by the square of the parts of a dotted key.
+        if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+            raise RecursionError
+        written = tomllib.loads(text)
+    except RecursionError as error:
+        raise UsageError(
+            f"{path} is nested too deeply. Settings are plain keys under tables such as [turns]."
+        ) from error
     except InputError as error:
         raise UsageError(str(error)) from error
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, and numbers a decimal point."
         ) from error

@@ -7,9 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from socialsig import results
+from socialsig import corpus, privacy, report, results
+from socialsig.report.answers import read_answers
+from socialsig.settings import Extraction, Settings
+from socialsig.timeline import Span
+from tests.corpus.lab import SAMPLE, holds, rows
 
 STORED = Path(__file__).parents[1] / "stored"
+BENS = Span(8.0, 11.0)
 
 
 @pytest.mark.parametrize("version", range(1, results.FORMAT_VERSION + 1))
@@ -29,3 +34,38 @@ def test_a_stored_result_loads_whole_and_survives_saving(version, tmp_path):
     for name in ("faces", "voice"):
         stored = pd.read_parquet(original / "observations" / f"{name}.parquet")
         pd.testing.assert_frame_equal(getattr(timeline.observations, name)[stored.columns], stored)
+
+
+@pytest.fixture
+def forgotten(tmp_path):
+    return shutil.copytree(STORED / "version1_forgotten", tmp_path / "conversation")
+
+
+def check_edits(timeline):
+    assert [(person.id, person.name) for person in timeline.people] == [("P1", "Ana")]
+    assert timeline.spans("speech", "Ana").coverage(Span(6.0, 7.5)) > 0.9 and not timeline.cues("speech", span=BENS)
+    assert timeline.words[0].text == "Hello," and timeline.cues("nod", "Ana", Span(17.0, 17.6))[0].source == "corrected"
+    assert timeline.observations.faces["track"].nunique() == 1 and timeline.faces["x"].median() < 480
+
+
+def test_version_1_keeps_its_answers_and_its_forgotten_person(forgotten):
+    check_edits(results.load(forgotten))
+    corpus.write_tables(forgotten.parent)
+    assert json.loads((forgotten / "observations" / "header.json").read_text())["format_version"] == 2
+    assert [row["status"] for row in rows(forgotten.parent / "quality.csv")] == ["ok"]
+    check_edits(results.load(forgotten))
+    assert "Ana smiles twice" in read_answers(forgotten)[0][0].answer
+
+
+def test_version_1_forgets_what_it_never_listed(forgotten):
+    report.write(forgotten, play=False)
+    privacy.forget(forgotten, "Ana")
+    assert not holds(forgotten, "Ana") and not holds(forgotten, "London")
+
+
+def test_the_edits_of_version_1_go_to_the_right_person_when_todays_models_hear_it_again(forgotten):
+    again = Settings(extraction=Extraction(only=("speech",)))
+    (outcome,) = corpus.analyze(SAMPLE, forgotten.parent, again, force=True)
+    assert (outcome.name, outcome.status) == ("conversation", "analyzed")
+    check_edits(results.load(forgotten))
+    assert holds(forgotten, "London") and not holds(forgotten, "think")

@@ -4,12 +4,19 @@ import csv
 import json
 import sys
 import wave
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from socialsig import privacy, results
+from socialsig.interaction import editing
 from socialsig.media import SAMPLE_RATE
+from socialsig.media.opening import fingerprint
 from socialsig.settings import Extraction, Settings
+from socialsig.timeline import Span
+from tests import builders
 
 SAMPLE = Path(__file__).parents[2] / "sample_media" / "conversation.mp4"
 LINES = json.loads(SAMPLE.with_suffix(".truth.json").read_text())["lines"]
@@ -45,3 +52,61 @@ def rows(path):
 def contents(folder):
     """Every file below `folder`, hidden ones too."""
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+SCRIPT = [
+    ("a", 1.0, 4.0, "Did you find the house?"),
+    ("b", 4.3, 9.0, "Yes, by the zeppelin hangar."),
+    ("c", 9.4, 12.0, "Is that quite far?"),
+]
+MARKS = {"a": "house", "b": "zeppelin", "c": "quite"}
+"""A word that only that person says."""
+
+
+class Extractor:
+    """Stands in for `pipeline.extract` in tests of logic. Each call numbers the voices and faces in another way."""
+
+    def __init__(self):
+        self.asked = []
+        self.meanwhile = lambda: None
+
+    def __call__(self, path, extraction, **_):
+        self.asked.append(extraction.streams)
+        streams, turn = extraction.streams, len(self.asked) - 1
+        built = builders.observations(SCRIPT, faces={name: {} for name in "abc"}, duration=14.0)
+        keys = {f"{kind}{n + 1}": f"{kind}{(n + turn) % 3 + 1}" for kind in ("voice", "face") for n in range(3)}
+        speech = tuple(replace(item, voice=keys[item.voice]) for item in built.speech)
+        pitch = pd.DataFrame({"time": [2.0, 5.0, 10.0], "voice": [item.voice for item in speech]})
+        pitch = pitch.assign(f0_hz=[100.0, 200.0, 300.0], loudness_db=-20.0)
+        self.meanwhile()
+        return replace(
+            built,
+            media=replace(built.media, path=str(Path(path).absolute()), fingerprint=fingerprint(Path(path))),
+            streams=streams,
+            names={},
+            audio=built.audio * ("speech" in streams),
+            video=built.video * ("faces" in streams),
+            speech=speech * ("speech" in streams),
+            words=tuple(replace(word, voice=keys[word.voice]) for word in built.words if "words" in streams),
+            voice=pitch if "prosody" in streams else built.voice,
+            faces=built.faces.assign(track=built.faces["track"].replace(keys))[: None if "faces" in streams else 0],
+        )
+
+
+def speaker(timeline, who):
+    """The person who speaks the line of `who` in `SCRIPT`, or None."""
+    _, start, end, _ = next(line for line in SCRIPT if line[0] == who)
+    return next((timeline.person(cue.person) for cue in timeline.cues("speech", span=Span(start, end))), None)
+
+
+def name(folder, who, new):
+    timeline = results.load(folder)
+    results.save(editing.rename(timeline, {speaker(timeline, who).id: new}), folder)
+
+
+def forget(folder, who):
+    privacy.forget(folder, speaker(results.load(folder), who).id)
+
+
+def holds(folder, word):
+    return any(word.encode() in content for content in contents(folder).values())

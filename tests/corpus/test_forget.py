@@ -57,13 +57,8 @@ def test_nothing_is_left_in_the_result_or_above_it(tmp_path):
     results.save(builders.conversation(LINES[:1]), tmp_path / "other")
     for kind, name in (("eaf", "talk.eaf"), ("textgrid", "talk.TextGrid"), ("vtt", "a.vtt"), ("jefferson", "talk.txt")):
         export(timeline, kind, folder / name)
-    for name in (
-        "answers.jsonl",
-        "report.html",
-        "report-1a.mp4",
-        "ratings/x.csv",
-        ".result.0123abcd.partial/words.csv",
-    ):
+    results.write_output(folder / "ratings" / "x.csv", "Benedikt: My diagnosis")
+    for name in ("answers.jsonl", "report.html", "report-0123456789ab.mp4", ".result.0123abcd.partial/words.csv"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("Benedikt: My diagnosis")
     (folder / "consent.pdf").write_text("mine")
@@ -117,3 +112,30 @@ def test_a_wrong_name_deletes_nothing(tmp_path):
     with pytest.raises(UsageError, match="Ana, Benedikt"):
         privacy.forget(tmp_path / "talk", "Ben")
     assert contents(tmp_path) == before
+
+
+def test_the_users_files_are_all_kept_and_listed(tmp_path, caplog):
+    folder = results.save(conversation(), tmp_path / "talk")
+    for name in ("corrected.eaf", "untouched.eaf"):
+        export(results.load(folder), "eaf", folder / name)
+    theirs = {
+        "report_for_ethics_board.docx": "mine",
+        "answers.my-coding.xlsx": "mine",
+        "by_hand.eaf": '<?xml version="1.0"?>\n<ANNOTATION_DOCUMENT/>',
+        "corrected.eaf": (folder / "corrected.eaf").read_text().replace("sorry", "so sorry"),
+        "captions.txt": "WEBVTT",
+        "ratings_RA1/scores.csv": "mine",
+        "ratings/RA2.csv": "mine",
+        "observations/field notes.txt": "mine",
+        ".notes": "mine",
+        ".git/config": "mine",
+        ".thesis.partial": "mine",
+    }
+    for name, text in theirs.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    privacy.forget(folder, "Benedikt")
+    assert {name: text.decode() for name, text in contents(folder).items() if name in theirs} == theirs
+    listed = caplog.text.partition("Check them: ")[2].partition(".\n")[0].split(", ")
+    assert sorted(listed) == sorted(str(folder / name) for name in theirs)
+    assert not (folder / "untouched.eaf").exists()

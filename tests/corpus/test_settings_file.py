@@ -46,6 +46,10 @@ def test_flags_overrule_the_file_only_where_they_are_given(tmp_path):
         ("[turns]\nlapse = -1", "lapse must be 0 or more"),
         ("[turns]\nlapse = nan", "lapse must be 0 or more"),
         ("[turns]\nlapse = 2,5", "line 2.*decimal point"),
+        pytest.param("a = " + "[" * 5000 + "]" * 5000, "nested too deeply", id="lists"),
+        pytest.param("a = " + "{a = " * 5000 + "1" + "}" * 5000, "nested too deeply", id="tables"),
+        pytest.param("a" + ".a" * 5000 + " = 1", "nested too deeply", id="keys"),
+        pytest.param("[turns]\nlapse = " + "9" * 5000, "not valid TOML", id="digits"),
     ],
 )
 def test_a_mistake_is_named_with_the_way_out(tmp_path, text, message):

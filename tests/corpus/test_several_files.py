@@ -92,3 +92,15 @@ def test_each_cameras_face_is_its_owners_and_joins_their_voice(tmp_path, talk):
     assert timeline.face_signal("Ana")["x"].max() < 480 < timeline.face_signal("Ben")["x"].min()
     assert timeline.media.width == 960
     assert [(part.left, part.heard) for part in timeline.media.parts] == [(0, False), (480, False), *[(None, True)] * 2]
+
+
+@pytest.mark.parametrize(("first", "second"), [(0, 80_000), (0, 1420), (36_000, 36_001.5)])
+def test_offsets_in_milliseconds_or_times_of_day_are_refused_before_anything_is_read(
+    tmp_path, talk, monkeypatch, first, second
+):
+    wav(tmp_path / "a.wav", talk)
+    wav(tmp_path / "b.wav", talk)
+    (tmp_path / "list.csv").write_text(f"{HEADER}d1,a.wav,Ana,{first}\nd1,b.wav,Ben,{second}")
+    monkeypatch.setattr("socialsig.media.Recording.spool_sound", None)
+    (outcome,) = corpus.analyze(tmp_path / "list.csv", tmp_path / "out")
+    assert f"offset of {first or second} s" in outcome.error and "in seconds" in outcome.error

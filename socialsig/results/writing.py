@@ -1,0 +1,161 @@
+"""The one way to change a result: lock it, read what is there now, and commit whole."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from itertools import count
+from pathlib import Path
+
+from socialsig.errors import ResultError
+from socialsig.results import record
+from socialsig.results.atomic import create_folder, is_committed, locked, recover, update_folder, write_atomic
+from socialsig.results.contents import CONTENTS, Contents, checksums, read_contents
+from socialsig.results.folder import WAY_OUT, check_writable, files_of, is_as_saved, load
+from socialsig.timeline import Edits, Timeline
+
+log = logging.getLogger(__name__)
+
+SET_ASIDE = "edits.previous-{}.json"
+Files = Mapping[str, bytes]
+"""Contents by path below the result, with forward slashes."""
+
+
+@contextmanager
+def changing(folder: str | os.PathLike[str], *, since: Timeline | None = None) -> Iterator[None]:
+    """Keeps every other writer out of a result for the length of a `with` block. Blocks can be nested.
+
+    Long work is done outside the block. Give the timeline that it used as `since`: if someone has been forgotten in
+    the meantime, the work may hold them, and the block is refused.
+    """
+    folder = Path(folder)
+    record.check_version(folder)
+    with locked(folder):
+        recover(folder)
+        if since is not None and _forgotten_since(record.read_edits(folder), since.edits):
+            raise ResultError(
+                f"Someone was forgotten in {folder} after it was read, so this was not stored in it. Do it again."
+            )
+        yield
+
+
+def edit(folder: str | os.PathLike[str], change: Callable[[Timeline], Timeline]) -> Timeline:
+    """Apply `change` to the result as it is now, save that and return it. Writers take turns, so none is lost."""
+    with changing(folder):
+        before = load(folder)
+        after = change(before)
+        if after is not before:
+            save(after, folder)
+        return after
+
+
+def save(timeline: Timeline, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
+    """Write a result folder whole or not at all. Other files in an existing result are kept.
+
+    Without `force`, it refuses a folder that holds something else, a result that has changed since the timeline was
+    read from it, and to replace corrections with none. Corrections that the timeline knew nothing of are set aside
+    in `edits.previous-N.json`. Not even `force` brings back someone who was forgotten.
+    """
+    folder = Path(folder)
+    if not force:
+        check_writable(folder, timeline.edits)
+    if not create(timeline, folder):
+        with locked(folder):
+            recover(folder)
+            commit(timeline, folder, _displaced(timeline, folder, force) if record.is_result(folder) else {})
+    return folder
+
+
+def refresh(folder: Path) -> None:
+    """Derive a result's tables again unless all of it is as it was saved. A damaged record is an error."""
+    if not is_as_saved(folder):
+        with changing(folder):
+            if not is_as_saved(folder):
+                commit(load(folder), folder)
+                log.info("%s was not as this version saves it, so its tables were derived again.", folder)
+
+
+def write_output(path: str | os.PathLike[str], content: str | bytes, *, of: Timeline | None = None) -> None:
+    """Write a file that was made from results, or from the timeline `of`. Inside a result it is listed as ours."""
+    target = Path(path).absolute().parent.resolve() / Path(path).name
+    folder = next(filter(record.is_result, target.parents), None)
+    if folder is None:
+        write_atomic(path, content)
+        return
+    added = {target.relative_to(folder).as_posix(): content.encode() if isinstance(content, str) else content}
+    with changing(folder, since=of if of and str(folder) in of.observations.revisions else None):
+        contents = read_contents(folder)
+        if added.keys() & {*contents.saved, CONTENTS, record.EDITS} or os.path.isdir(target):  # noqa: PTH112
+            raise ResultError(f"{path} is a folder, or part of the result {folder}. Choose another name.")
+        listed = replace(contents, added=contents.added | checksums(added))
+        update_folder(folder, added | {CONTENTS: record.json_bytes(listed)})
+
+
+def create(timeline: Timeline, folder: Path, also: Files | None = None) -> bool:
+    """Save in a new folder. False, with nothing done, where the folder exists."""
+    if os.path.isdir(folder):  # noqa: PTH112 (never raises)
+        return False
+    files = _listed(files_of(timeline), Contents())
+    if not create_folder(folder, files | dict(also or {})):
+        return False
+    timeline.observations.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
+    return True
+
+
+def commit(timeline: Timeline, folder: Path, also: Files | None = None) -> None:
+    """Save with no questions asked. The caller holds the lock, and has accounted for the stored edits under it."""
+    files = _listed(files_of(timeline), read_contents(folder))
+    update_folder(folder, files | dict(also or {}))
+    timeline.observations.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
+
+
+def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
+    """The stored edits as a file to commit beside those that replace them."""
+    name = next(name for name in map(SET_ASIDE.format, count(1)) if not (folder / name).exists())
+    log.warning(
+        "The corrections of %s no longer apply, because %s. They are kept in %s.", folder, reason, folder / name
+    )
+    return {name: (folder / record.EDITS).read_bytes()}
+
+
+def _listed(files: dict[str, bytes], earlier: Contents) -> dict[str, bytes]:
+    return files | {CONTENTS: record.json_bytes(replace(earlier, saved=checksums(files)))}
+
+
+def _displaced(timeline: Timeline, folder: Path, force: bool) -> Files:
+    """What to keep of the result that `timeline` replaces. Raises where it must not replace it."""
+    try:
+        stored = record.read_edits(folder)
+    except ResultError:
+        if not force:
+            raise
+        return set_aside(folder, "they are damaged") if is_committed(folder, record.EDITS) else {}
+    if _forgotten_since(stored, timeline.edits):
+        raise ResultError(
+            f"Someone was forgotten in {folder}, and this timeline still holds them. "
+            "Load the result again, or save to another folder."
+        )
+    known = timeline.observations.revisions.get(str(folder.resolve()))
+    if known and known == record.revision(folder):
+        return {}
+    if not force:
+        check_writable(folder, timeline.edits)
+        if known:
+            raise ResultError(
+                f"{folder} has changed since this timeline was read from it, and saving would undo that. "
+                f"Load it again, or make the change with results.edit. {WAY_OUT}"
+            )
+    return {} if _includes(timeline.edits, stored) else set_aside(folder, "another timeline was saved over them")
+
+
+def _forgotten_since(stored: Edits, edits: Edits) -> bool:
+    return any(gone not in edits.forgotten for gone in stored.forgotten)
+
+
+def _includes(edits: Edits, stored: Edits) -> bool:
+    def parts(value: object) -> set[object]:
+        return set(value.items() if isinstance(value, dict) else value if isinstance(value, tuple) else [value])
+
+    pairs = ((getattr(stored, field.name), getattr(edits, field.name)) for field in fields(Edits))
+    return all(old is None or parts(old) <= parts(new) for old, new in pairs)
