@@ -4,6 +4,7 @@ python -m pipelines.benchmark             socialsig beside a plain script, on fi
 python -m pipelines.benchmark startup     a 10 s clip, `show` and `--help`
 python -m pipelines.benchmark scale       six minutes against sixty
 python -m pipelines.benchmark growth      the rules, the script, retrieval and the report on ever more cues
+python -m pipelines.benchmark editing     the script, the tables and naming a person, by length and by people
 xvfb-run python -m pipelines.benchmark live
 """
 
@@ -16,13 +17,14 @@ if not __package__:
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import socialsig  # noqa: F401 (switches telemetry off before any model library loads)
-from pipelines.benchmarks import files, growth, live
+from pipelines.benchmarks import editing, files, growth, live
 
 PARTS = {
     "speed": files.speed,
     "startup": files.startup,
     "scale": files.scale,
     "growth": growth.growth,
+    "editing": editing.editing,
     "live": live.live,
 }
 

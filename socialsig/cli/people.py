@@ -1,5 +1,6 @@
 """socialsig people"""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,7 +43,24 @@ def command(
             timeline = editing.merge(timeline, *_halves("--merge", pair))
         return timeline
 
-    _print_people(results.edit(result, changed) if name or merge or link or unlink or ignore else results.load(result))
+    if not (name or merge or link or unlink or ignore):
+        _print_people(results.load(result))
+        return
+    with results.changing(result):
+        timeline = changed(_people_of(result))
+        results.save(timeline, result)
+    _print_people(timeline)
+
+
+def _people_of(result: Path) -> "Timeline":
+    """A timeline with only its people. An edit derives the rest, so doing that first would double the wait."""
+    from socialsig.interaction.people import find_people
+    from socialsig.results import load_record
+    from socialsig.timeline import Timeline
+
+    stored = load_record(result)
+    people = find_people(stored.observations, stored.edits, stored.settings)
+    return Timeline(observations=stored.observations, edits=stored.edits, settings=stored.settings, people=people)
 
 
 def _halves(flag: str, pair: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from socialsig.interaction.intonation import Contour, Ending, Values, contour, ending, final_movement
 from socialsig.interaction.syllables import syllables
@@ -125,14 +126,14 @@ class Deliveries:
         """Words that stand out from their neighbours in two of pitch, loudness and length."""
         if len(words) <= _NEIGHBOURS:
             return ()
-        traits = pd.DataFrame([self._traits(word, pitch, voice) for word in words], dtype=float)
-        around = traits.rolling(2 * _NEIGHBOURS + 1, center=True, min_periods=_NEIGHBOURS)
-        stands_out = (traits - around.median()).to_numpy() >= _STANDS_OUT
+        traits = np.array([self._traits(word, pitch, voice) for word in words], dtype=float)
+        middle, highest = _among_neighbours(traits)
+        stands_out = traits - middle >= _STANDS_OUT
         # A phrase's last word is always long, and its first high and loud.
         phrase_ends = np.array([not word.text[-1:].isalnum() for word in words[:-1]] + [True])
         stands_out[phrase_ends, 2] = False
         opening = np.roll(phrase_ends, 1)
-        peak = (traits >= around.max()).to_numpy()[:, :2].any(axis=1)
+        peak = (traits >= highest)[:, :2].any(axis=1)
         chosen = peak & (stands_out.sum(axis=1) >= np.where(opening, 3, 2))
         return tuple(word for word, emphasised in zip(words, chosen, strict=True) if emphasised)
 
@@ -146,11 +147,23 @@ class Deliveries:
         )
 
 
+def _among_neighbours(traits: Values) -> tuple[Values, Values]:
+    """The median and the maximum around each row. NaN where too few are known. pandas' rolling takes far longer."""
+    edge = np.full((_NEIGHBOURS, traits.shape[1]), np.nan)
+    around = np.sort(sliding_window_view(np.vstack([edge, traits, edge]), 2 * _NEIGHBOURS + 1, axis=0))
+    known = np.isfinite(around).sum(axis=2, keepdims=True)
+    ranked = np.take_along_axis(around, np.concatenate([(known - 1) // 2, known // 2, known - 1], axis=2), axis=2)
+    ranked[known[..., 0] < _NEIGHBOURS] = np.nan
+    return ranked[..., :2].mean(axis=2), ranked[..., 2]
+
+
 def _percentile(values: Values, percent: float, fewest: int = _FEWEST_FRAMES) -> float | None:
     known = np.sort(values[np.isfinite(values)])
     if len(known) < fewest:
         return None
-    return float(np.interp(percent / 100 * (len(known) - 1), np.arange(len(known)), known))
+    rank, fraction = divmod(percent / 100 * (len(known) - 1), 1)
+    below, above = float(known[int(rank)]), float(known[min(int(rank) + 1, len(known) - 1)])
+    return (above - below) * fraction + below
 
 
 def _difference(value: float | None, other: float | None) -> float | None:

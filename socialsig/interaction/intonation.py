@@ -1,10 +1,10 @@
 """Pitch contours without the tracker's slips, and how they end."""
 
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
@@ -44,7 +44,7 @@ def contour(times: Values, semitones: Values) -> Contour:
     kept_times: list[Values] = []
     kept: list[Values] = []
     for run_times, run in zip(np.split(times, cuts), np.split(semitones, cuts), strict=True):
-        if len(run) < _SHORTEST_RUN or np.median(run) < _CREAK_ST:
+        if len(run) < _SHORTEST_RUN or median(run.tolist()) < _CREAK_ST:
             continue
         if kept and run_times[0] - kept_times[-1][-1] < _SLIP_SECONDS:
             leap = run[0] - kept[-1][-1]
@@ -52,7 +52,7 @@ def contour(times: Values, semitones: Values) -> Contour:
             if abs(leap) > _SLIP_ST and abs(np.median(moved)) < abs(np.median(run)):
                 run = moved
         # The median of three also drops the first and last frame, which neighbouring consonants bend.
-        kept.append(np.median(sliding_window_view(run, 3), axis=1))
+        kept.append(_median_of_three(run))
         kept_times.append(run_times[1:-1])
     return Contour(np.concatenate([[], *kept_times]), np.concatenate([[], *kept]))
 
@@ -64,7 +64,7 @@ def final_movement(pitch: Contour, end: float) -> float | None:
     final = pitch.semitones[pitch.times >= pitch.times[-1] - _FINAL_SECONDS]
     if len(final) < _FEWEST_FINAL_FRAMES:
         return None
-    final = np.median(sliding_window_view(final, 3), axis=1)
+    final = _median_of_three(final)
     rise, fall = float(final[-1] - final.min()), float(final[-1] - final.max())
     later = rise if final.argmin() > final.argmax() else fall
     return later if abs(later) >= TURN_ST else max(rise, fall, key=abs)
@@ -74,3 +74,8 @@ def ending(movement: float | None) -> Ending | None:
     if movement is None:
         return None
     return "rising" if movement >= TURN_ST else "falling" if movement <= -TURN_ST else "level"
+
+
+def _median_of_three(values: Values) -> Values:
+    before, own, after = values[:-2], values[1:-1], values[2:]
+    return np.clip(own, np.minimum(before, after), np.maximum(before, after))

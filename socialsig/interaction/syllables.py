@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _VOWELS = re.compile("[aeiouyæøœıəαεηιουωаеиоуыэюяієї]+")  # noqa: RUF001
 _ONE_EACH = re.compile("(?![ぁぃぅぇぉゃゅょァィゥェォャュョ])[ぁ-ゖァ-ヺー\u4e00-\u9fff\uac00-\ud7a3]")
@@ -19,6 +20,7 @@ _EXTRA_IN_ENGLISH = re.compile(
 )
 
 
+@lru_cache(maxsize=2**14)
 def syllables(text: str, language: str | None) -> int | None:
     """The syllables in one written word (morae in Japanese). None for digits and for scripts that hide vowels."""
     letters = [character for character in text if character.isalnum()]

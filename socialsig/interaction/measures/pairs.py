@@ -32,6 +32,8 @@ _SIGNALS = {"movement": head_speed, "smile": smile_strength}
 @basics.computed_once
 def pair_table(timeline: Timeline) -> pd.DataFrame:
     turns = turn_table(timeline)
+    takeovers = dict(iter(turns.groupby(["person", "previous"])))
+    talk = {person.name: timeline.spans("speech", person.name).duration for person in timeline.people}
     rapport = rapport_table(timeline).groupby(["person", "partner"])[list(PARTS)].mean().to_dict("index")
 
     @cache
@@ -43,7 +45,9 @@ def pair_table(timeline: Timeline) -> pd.DataFrame:
     for person, partner in basics.ordered_pairs(timeline):
         row: dict[str, object] = {"person": person, "partner": partner}
         if timeline.person(person).voices and timeline.person(partner).voices:
-            row |= _talk(timeline, turns, person, partner)
+            row |= {"talk_share": basics.ratio(talk[person], talk[person] + talk[partner]), "transfers": 0}
+            if (person, partner) in takeovers:
+                row |= _transfers(takeovers[person, partner], turns[turns["person"] == partner])
         if timeline.seen(person) & timeline.seen(partner):
             row |= _faces(timeline, person, partner)
             for signal in _SIGNALS:
@@ -54,13 +58,9 @@ def pair_table(timeline: Timeline) -> pd.DataFrame:
     return basics.table(rows, _TYPES)
 
 
-def _talk(timeline: Timeline, turns: pd.DataFrame, person: str, partner: str) -> dict[str, object]:
-    own, theirs = (timeline.spans("speech", name).duration for name in (person, partner))
-    takeovers = turns[(turns["person"] == person) & (turns["previous"] == partner)]
-    partners = turns[turns["person"] == partner]
+def _transfers(takeovers: pd.DataFrame, partners: pd.DataFrame) -> dict[str, object]:
     before = partners.iloc[np.searchsorted(partners["start"], takeovers["start"], side="right") - 1]
     return {
-        "talk_share": basics.ratio(own, own + theirs),
         "transfers": len(takeovers),
         "median_offset_ms": basics.middle(takeovers["offset_ms"].tolist()),
         **{f"{name}_entrainment": _correlation(before[key], takeovers[key]) for name, key in _ENTRAINED.items()},

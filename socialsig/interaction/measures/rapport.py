@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 import pandas as pd
 
@@ -24,30 +26,42 @@ _RESPONSE_REACH = 2.0
 
 @computed_once
 def rapport_table(timeline: Timeline) -> pd.DataFrame:
-    return table((row for pair in ordered_pairs(timeline) for row in _rows(timeline, *pair)), _TYPES)
+    length, duration = timeline.settings.pairs.window, timeline.media.duration
+    windows = [Span(n * length, min((n + 1) * length, duration)) for n in range(math.ceil(duration / length))]
+    return table(
+        (
+            row
+            for person, pairs in groupby(ordered_pairs(timeline), key=itemgetter(0))
+            for row in _rows(timeline, person, [partner for _, partner in pairs], windows)
+        ),
+        _TYPES,
+    )
 
 
-def _rows(timeline: Timeline, person: str, partner: str) -> Iterator[dict[str, object]]:
-    listening = (timeline.spans("turn", partner) - timeline.spans("turn", person)) & gaze_observed(timeline, person)
-    responses = timeline.spans("nod", person) | timeline.spans("backchannel", person)
-    looks = Spans(cue.span for cue in timeline.cues("gaze_toward", person) if cue.target == partner)
-    attending = looks | responses.padded(_RESPONSE_REACH)
+def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Span]) -> Iterator[dict[str, object]]:
+    """What does not depend on the partner is found once, since pairs grow by the square of the people."""
+    watched = gaze_observed(timeline, person) - timeline.spans("turn", person)
+    responses = (timeline.spans("nod", person) | timeline.spans("backchannel", person)).padded(_RESPONSE_REACH)
+    looks = timeline.cues("gaze_toward", person)
+    positivity = [share(timeline.spans("smile", person), timeline.seen(person), window) for window in windows]
     late_ms = 1000 * pace(timeline).marked_delay
     interruptions = {cue.start for cue in timeline.cues("interruption", person)}
-    length = timeline.settings.pairs.window
-    for index in range(math.ceil(timeline.media.duration / length)):
-        window = Span(index * length, min((index + 1) * length, timeline.media.duration))
-        smooth = [
-            (cue.value or 0) < late_ms and cue.start not in interruptions
-            for cue in timeline.cues("floor_transfer", person, window)
-            if cue.target == partner and cue.start in window
-        ]
-        yield {
-            "person": person,
-            "partner": partner,
-            "start": window.start,
-            "end": window.end,
-            "attentiveness": share(attending, listening, window),
-            "positivity": share(timeline.spans("smile", person), timeline.seen(person), window),
-            "coordination": ratio(sum(smooth), len(smooth)),
-        }
+    smooth: dict[tuple[str, Span], list[bool]] = {}
+    for window in windows:
+        for cue in (cue for cue in timeline.cues("floor_transfer", person, window) if cue.start in window):
+            in_time = (cue.value or 0) < late_ms and cue.start not in interruptions
+            smooth.setdefault((cue.target, window), []).append(in_time)
+    for partner in partners:
+        listening = timeline.spans("turn", partner) & watched
+        attending = Spans(cue.span for cue in looks if cue.target == partner) | responses
+        for window, smiling in zip(windows, positivity, strict=True):
+            transfers = smooth.get((partner, window), [])
+            yield {
+                "person": person,
+                "partner": partner,
+                "start": window.start,
+                "end": window.end,
+                "attentiveness": share(attending, listening, window) if listening else math.nan,
+                "positivity": smiling,
+                "coordination": ratio(sum(transfers), len(transfers)),
+            }
