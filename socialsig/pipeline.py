@@ -21,6 +21,7 @@ from socialsig.media import AudioBlock, Frame, Recording
 from socialsig.media.opening import fingerprint
 from socialsig.models.hardware import leaving_a_core
 from socialsig.results import streams
+from socialsig.results.checkpoints import Checkpoint, Checkpoints
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits, Findings, Observations, Timeline
 
@@ -48,25 +49,31 @@ def analyze(
 
     `processors` are your own stream processors, run after the built-in ones. `transcript` is a transcript or
     diarization of your own, which takes the place of ours. Streams that `output` already has of this recording,
-    and that were not asked for now, are kept.
+    and that were not asked for now, are kept. With `output`, a long recording that was interrupted goes on.
     """
     settings = settings or Settings()
     if not isinstance(settings, Settings):
         raise UsageError(f"settings takes a Settings, not {settings!r}. Name a result folder with output=.")
-    stored = None
+    stored = checkpoints = None
     if output is not None:
         results.check_writable(Path(output), Edits())
         stored = _result_of(Path(path), Path(output))
     wanted = streams.widened(settings.extraction, stored.settings.extraction) if stored else settings.extraction
     needed = set(wanted.streams) if processors else streams.with_dependants(settings.extraction.streams, wanted)
+    extraction = streams.limited(wanted, needed)
+    if output is not None and os.path.isfile(path):  # noqa: PTH113 (never raises)
+        imported = read_transcript(transcript).segments if transcript is not None else None
+        checkpoints = Checkpoints(Path(output), fingerprint(Path(path)), [extraction, imported])
     observations = extract(
-        path, streams.limited(wanted, needed), processors=processors, transcript=transcript, progress=progress
+        path, extraction, processors=processors, transcript=transcript, progress=progress, checkpoints=checkpoints
     )
     if stored:
         observations = streams.joined(stored.observations, observations, {*wanted.streams} - needed)
     timeline = derive(observations, Edits(), replace(settings, extraction=wanted))
     if output is not None:
         results.save(timeline, output)
+    if checkpoints:
+        checkpoints.discard()
     return timeline
 
 
@@ -77,10 +84,14 @@ def extract(
     processors: Sequence[StreamProcessor] = (),
     transcript: FileName | None = None,
     progress: Progress | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Observations:
     """Measure one recording. Pictures are analyzed in a second thread, beside the sound."""
     imported = read_transcript(transcript) if transcript is not None else None
     own_seeing, own_hearing = split_by_sense(processors)
+    # The caller holds their own processors, which therefore cannot be swapped for those of an earlier run.
+    seen_so_far = Checkpoint(None if own_seeing else checkpoints, "picture")
+    heard_so_far = Checkpoint(None if own_hearing else checkpoints, "sound")
     stop = threading.Event()
 
     with Recording(path) as recording, ExitStack() as stack:
@@ -95,10 +106,10 @@ def extract(
                 progress(stage, seconds, recording.declared_duration)
 
         recording.spool_sound()
-        watching = pool.submit(_watch, recording, extraction, own_seeing, report)
+        watching = pool.submit(watch, recording, extraction, own_seeing, report, seen_so_far)
         watching.add_done_callback(lambda done: stop.set() if done.exception() else watched.set())
         try:
-            heard = _listen(recording, extraction, own_hearing, imported, report)
+            heard = _listen(recording, extraction, own_hearing, imported, report, heard_so_far)
             found = combine([watching.result(), heard])
         except _Stopped as stopped:
             raise watching.exception() or stopped from None
@@ -123,14 +134,23 @@ def hear(
     processors: Sequence[StreamProcessor] = (),
     transcript: Transcript | None = None,
     on_time: Callable[[float], object] = lambda seconds: None,
+    checkpoint: Checkpoint | None = None,
 ) -> Findings:
     """Speech, voices, prosody and words in a stream of sound. Several channels must each be one person."""
-    built_in = hearing(transcript.remaining(extraction) if transcript else extraction)
-    timing = transcript.processors(extraction) if transcript and "speech" in extraction.streams else []
-    with Graph([*built_in, *timing, *processors]) as graph:
+    checkpoint = checkpoint or Checkpoint()
+
+    def new_processors() -> list[StreamProcessor]:
+        built_in = hearing(transcript.remaining(extraction) if transcript else extraction)
+        timing = transcript.processors(extraction) if transcript and "speech" in extraction.streams else []
+        return [*built_in, *timing, *processors]
+
+    with Graph(checkpoint.processors(new_processors)) as graph:
         for block in blocks:
-            graph.process(block)
-            on_time(block.end)
+            if block.end > checkpoint.done:
+                graph.process(block)
+                checkpoint.advance(block.end)
+                on_time(block.end)
+        checkpoint.finish()
         found = graph.finish()
     return attribute(transcript.merged(found, extraction) if transcript else found, speakers=extraction.speakers)
 
@@ -149,6 +169,7 @@ def _listen(
     own: Sequence[StreamProcessor],
     imported: Transcript | None,
     report: Callable[[str, float], None],
+    checkpoint: Checkpoint,
 ) -> Findings:
     sound = recording.sound
     if not sound or not ("speech" in extraction.streams or own):
@@ -156,20 +177,34 @@ def _listen(
             return attribute(imported.merged(Findings(), extraction)) if imported else Findings()
     mix = arrange(sound.samples(), speakers=extraction.speakers)
     blocks = sound.blocks(mix.matrix)
-    found = hear(blocks, extraction, processors=own, transcript=imported, on_time=lambda done: report("sound", done))
+    found = hear(
+        blocks,
+        extraction,
+        processors=own,
+        transcript=imported,
+        on_time=lambda done: report("sound", done),
+        checkpoint=checkpoint,
+    )
     return replace(found, notes=(*mix.notes, *found.notes))
 
 
-def _watch(
-    recording: Recording, extraction: Extraction, own: Sequence[StreamProcessor], report: Callable[[str, float], None]
+def watch(
+    recording: Recording,
+    extraction: Extraction,
+    own: Sequence[StreamProcessor],
+    report: Callable[[str, float], object],
+    checkpoint: Checkpoint,
 ) -> Findings:
-    with Graph([*(seeing(extraction) if recording.has_video else []), *own]) as graph:
-        rate = extraction.face_rate if graph.needs(Frame) else None
-        frames = recording.decode(rate, on_time=lambda done: report("picture", done))
+    with Graph(checkpoint.processors(lambda: [*(seeing(extraction) if recording.has_video else []), *own])) as graph:
+        rate, resumed_at = extraction.face_rate if graph.needs(Frame) else None, checkpoint.done
+        # Earlier frames are decoded too, though not measured: only that picks the same ones as an unbroken run.
+        frames = recording.decode(rate, on_time=lambda done: report("picture", done), wanted=lambda at: at > resumed_at)
         # The next frame is decoded while this one is measured.
         with ThreadPoolExecutor(1, thread_name_prefix="socialsig-decoder") as decoder:
             coming = decoder.submit(next, frames, None)
             while frame := coming.result():
                 coming = decoder.submit(next, frames, None)
                 graph.process(frame)
+                checkpoint.advance(frame.time)
+        checkpoint.finish()
         return graph.finish()

@@ -40,7 +40,7 @@ def main(video: str, size: str, folder: str) -> None:
     for stage, processor in _PROCESSORS.items():
         for method in ("process", "flush", "finish"):
             clock(processor, method, stage)
-    clock(pipeline, "_watch", "all of the picture (second thread)")
+    clock(pipeline, "watch", "all of the picture (second thread)")
     clock(pipeline, "derive", "rules")
     clock(results, "save", "tables and saving")
     timeline = pipeline.analyze(video, Settings(extraction=Extraction(whisper=size)))

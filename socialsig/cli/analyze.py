@@ -83,7 +83,7 @@ def command(
                 progress=progress,
             )
     except KeyboardInterrupt:
-        common.tell("Interrupted. Finished recordings are kept: run the same command to go on.")
+        common.tell("Interrupted. What was done is kept: run the same command to go on.")
         raise typer.Exit(130) from None
 
     for outcome in outcomes:

@@ -11,13 +11,13 @@ from socialsig.corpus.naming import folded
 from socialsig.corpus.recordings import Conversation, Part
 from socialsig.errors import InputError
 from socialsig.extractors.attribution import attribute
-from socialsig.extractors.graph import Graph, combine, observations_of
-from socialsig.extractors.standard import seeing
+from socialsig.extractors.graph import combine, observations_of
 from socialsig.formats import read_transcript
-from socialsig.media import Frame, Recording
+from socialsig.media import Recording
 from socialsig.media.opening import check_time
 from socialsig.media.recording import SILENT_PEAK
-from socialsig.pipeline import Progress
+from socialsig.pipeline import Progress, watch
+from socialsig.results.checkpoints import Checkpoint, Checkpoints
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, MediaFacts, MediaPart, Observations, Span, Spans, clock
 
@@ -27,7 +27,12 @@ _ALWAYS_EMPTY = 600.0
 """Seconds of breaks that any recording may have."""
 
 
-def extract_parts(conversation: Conversation, extraction: Extraction, progress: Progress | None) -> Observations:
+def extract_parts(
+    conversation: Conversation,
+    extraction: Extraction,
+    progress: Progress | None,
+    checkpoints: Checkpoints | None = None,
+) -> Observations:
     """The observations of all the files, on the clock from which their offsets count."""
     transcript = read_transcript(conversation.transcript) if conversation.transcript else None
     people = [person for person in dict.fromkeys(part.person for part in conversation.parts) if person]
@@ -37,7 +42,10 @@ def extract_parts(conversation: Conversation, extraction: Extraction, progress: 
         lengths = {part: recording.declared_duration for part, recording in recordings.items()}
         if all(lengths.values()):
             _check_offsets({part: length or 0.0 for part, length in lengths.items()})
-        watched = {part: _watch(recording, extraction, report) for part, recording in recordings.items()}
+        watched = {
+            part: _watch(recording, extraction, report, Checkpoint(checkpoints, f"picture {number}"))
+            for number, (part, recording) in enumerate(recordings.items(), 1)
+        }
         facts = {part: recording.facts for part, recording in recordings.items()}
         # Exports link to this file, so it should be on the conversation's clock and have a picture.
         main = min(facts, key=lambda part: (part.offset != 0, not facts[part].has_video, bool(part.person)))
@@ -53,7 +61,13 @@ def extract_parts(conversation: Conversation, extraction: Extraction, progress: 
         if microphones and "speech" in extraction.streams:
             whole = Span(0.0, media.duration)
             heard = hear_all(
-                microphones, people, whole, extraction, transcript, lambda done: report("sound", done, whole.end)
+                microphones,
+                people,
+                whole,
+                extraction,
+                transcript,
+                lambda done: report("sound", done, whole.end),
+                Checkpoint(checkpoints, "sound"),
             )
         elif transcript:
             heard = Heard(attribute(transcript.merged(Findings(), extraction), speakers=extraction.speakers))
@@ -74,12 +88,9 @@ def extract_parts(conversation: Conversation, extraction: Extraction, progress: 
     return replace(observations, names=names, notes=(*notes, *_clock_notes(conversation.parts, main), *found.notes))
 
 
-def _watch(recording: Recording, extraction: Extraction, report: Progress) -> Findings:
-    with Graph(seeing(extraction) if recording.has_video else []) as graph:
-        rate = extraction.face_rate if graph.needs(Frame) else None
-        for frame in recording.decode(rate, on_time=lambda done: report("picture", done, recording.declared_duration)):
-            graph.process(frame)
-        return graph.finish()
+def _watch(recording: Recording, extraction: Extraction, report: Progress, checkpoint: Checkpoint) -> Findings:
+    total = recording.declared_duration
+    return watch(recording, extraction, (), lambda stage, done: report(stage, done, total), checkpoint)
 
 
 def _check_offsets(lengths: dict[Part, float]) -> None:

@@ -17,6 +17,7 @@ from socialsig.formats import Transcript
 from socialsig.media import SAMPLE_RATE, AudioBlock
 from socialsig.media.chunks import Samples, to_samples
 from socialsig.media.sound import SoundTrack
+from socialsig.results.checkpoints import Checkpoint
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, Span, Spans
 
@@ -55,6 +56,7 @@ def hear_all(
     extraction: Extraction,
     transcript: Transcript | None,
     on_time: Callable[[float], object],
+    checkpoint: Checkpoint | None = None,
 ) -> Heard:
     """`microphones` come best first. `people` are all who are named, with a microphone or without."""
     owners = [person for person in people if any(microphone.part.person == person for microphone in microphones)]
@@ -84,7 +86,13 @@ def hear_all(
 
         speakers = len(groups) if personal and nearest is None else extraction.speakers
         blocks = _blocks(audio, matrix)
-        found = pipeline.hear(blocks, replace(extraction, speakers=speakers), transcript=transcript, on_time=on_time)
+        found = pipeline.hear(
+            blocks,
+            replace(extraction, speakers=speakers),
+            transcript=transcript,
+            on_time=on_time,
+            checkpoint=checkpoint,
+        )
         found = replace(found, notes=(*notes, *found.notes))
         names = {} if nearest is None else _nearest(found, nearest, together, owners)
 

@@ -15,7 +15,7 @@ from socialsig.corpus.recordings import Conversation, Outcome, Status, failure
 from socialsig.errors import InputError, ResultError, SocialsigError
 from socialsig.interaction import derive
 from socialsig.media.opening import fingerprint, open_container
-from socialsig.results import streams, writing
+from socialsig.results import checkpoints, streams, writing
 from socialsig.results.atomic import explained, locked, recover
 from socialsig.results.record import check_version
 from socialsig.results.salvage import salvage, shows_everyone
@@ -44,6 +44,7 @@ def settled(conversation: Conversation, output: Path, settings: Settings, force:
     folder = output / conversation.name
     try:
         if not force and staleness.is_current(conversation, folder, settings):
+            checkpoints.discard(folder)
             return Outcome(name=conversation.name, file=str(conversation.files[0].absolute()), status="current")
         for part in conversation.parts:
             open_container(part.file).close()
@@ -84,7 +85,7 @@ def _update(
     inputs = staleness.inputs_of(conversation)
     source = staleness.source_of(conversation, folder)
     stamp = staleness.stamp_file(inputs, source)
-    extracted, new = None, None
+    extracted, new, kept = None, None, None
     # The result is not locked while the media is read, so the plan is made again afterwards: the user may have
     # corrected it in the meantime, or another run saved it.
     while True:
@@ -102,11 +103,14 @@ def _update(
                     writing.commit(timeline, folder, stamp | set_aside)
                 elif not writing.create(timeline, folder, stamp | set_aside):
                     continue
+                checkpoints.discard(folder, [kept.fingerprint] if kept else [])
                 status: Status = "analyzed" if new else "updated"
                 return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=timeline.notes)
         if plan.damage:
             log.warning("%s It is extracted again now.", plan.damage)
-        extracted, new = plan.needed, _extract(conversation, plan.needed, progress)
+        if not (plan.stored and plan.stored.edits.forgotten):
+            kept = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), [source, plan.needed])
+        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, kept)
         if staleness.inputs_of(conversation) != inputs:
             raise InputError(f"{conversation.files[0]} changed while it was read. Let the copy finish, and run again.")
 
@@ -157,16 +161,18 @@ def _timeline(
     return derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings), set_aside
 
 
-def _extract(conversation: Conversation, extraction: Extraction, progress: Progress | None) -> Observations:
+def _extract(
+    conversation: Conversation, extraction: Extraction, progress: Progress | None, kept: checkpoints.Checkpoints | None
+) -> Observations:
     # A run with nothing to extract should not wait for these imports.
     from socialsig import pipeline
     from socialsig.corpus.merging import extract_parts
 
     if conversation.is_plain:
         return pipeline.extract(
-            conversation.files[0], extraction, transcript=conversation.transcript, progress=progress
+            conversation.files[0], extraction, transcript=conversation.transcript, progress=progress, checkpoints=kept
         )
-    return extract_parts(conversation, extraction, progress)
+    return extract_parts(conversation, extraction, progress, kept)
 
 
 def _uncorrected(

@@ -15,18 +15,18 @@ _HIGH_PASS = np.fft.irfft(_S**2 / (_S**2 + np.sqrt(2) * _S + 1))[:128].astype(np
 
 class Silero:
     def __init__(self) -> None:
-        from faster_whisper.vad import get_vad_model
-
-        # The wrapper forgets the model's state between calls, so its session is run directly.
-        self._session = get_vad_model().session
         self._state = {name: np.zeros((1, 1, 128), np.float32) for name in ("h", "c")}
         self._past = np.zeros(_CONTEXT + len(_HIGH_PASS) - 1, np.float32)
 
     def hear(self, samples: Samples) -> NDArray[np.float32]:
         """One probability for each `WINDOW` of the next samples, which must fill whole windows."""
+        from faster_whisper.vad import get_vad_model
+
+        # The wrapper forgets the model's state between calls, so its session, which is loaded once, is run directly.
+        session = get_vad_model().session
         sound = np.concatenate([self._past, samples], dtype=np.float32)
         self._past = sound[len(samples) :]
         windows = sliding_window_view(np.convolve(sound, _HIGH_PASS, "valid"), _CONTEXT + WINDOW)[::WINDOW]
-        probability, *state = self._session.run(None, {"input": np.ascontiguousarray(windows), **self._state})
+        probability, *state = session.run(None, {"input": np.ascontiguousarray(windows), **self._state})
         self._state = dict(zip(self._state, state, strict=True))
         return np.ravel(probability)

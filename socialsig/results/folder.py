@@ -7,7 +7,7 @@ from pathlib import Path
 from socialsig import __version__, script
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
-from socialsig.results import record
+from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
 from socialsig.results.contents import matches, read_contents
 from socialsig.results.record import is_result
@@ -79,4 +79,8 @@ def find(folder: str | os.PathLike[str]) -> list[Path]:
 
 def _is_harmless(path: Path) -> bool:
     """Results can nest: talk.mp4 and talk/part2.mp4 give out/talk and out/talk/part2."""
-    return path.name in (*_SYSTEM_FILES, LOCK) or is_leftover(path) or (path.is_dir() and bool(find(path)))
+    return (
+        path.name in (*_SYSTEM_FILES, LOCK, checkpoints.FOLDER)
+        or is_leftover(path)
+        or (path.is_dir() and bool(find(path)))
+    )

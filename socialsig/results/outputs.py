@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from socialsig.errors import ResultError
-from socialsig.results import record
+from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, remove_leftovers
 from socialsig.results.contents import CONTENTS, matches, read_contents
 from socialsig.results.gathered import CORPUS_TABLES, QUALITY, corpora_above, indexes_above
@@ -34,6 +34,7 @@ def delete_outputs(folder: Path, timeline: Timeline) -> None:
         _delete(path)
         remove_leftovers(path)
     remove_leftovers(folder.resolve())
+    checkpoints.discard(folder, (each.fingerprint for each in timeline.media.parts or [timeline.media]))
 
 
 def foreign_files(folder: Path) -> list[Path]:

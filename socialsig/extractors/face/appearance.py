@@ -33,6 +33,10 @@ class Appearance:
     def __init__(self) -> None:
         self._session = onnx_session(prepare() / "model.onnx", 1)
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A checkpoint loads the model anew."""
+        return Appearance, ()
+
     def __call__(self, crop: Image) -> Vector:
         """A unit vector for an RGB crop of `SIDE` by `SIDE` pixels."""
         pixels = ((crop / 255 - _MEAN) / _SPREAD).astype(np.float32)

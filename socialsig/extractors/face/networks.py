@@ -58,6 +58,10 @@ class Networks:
             self._detector = _Graph(mediapipe, _DETECTOR)
             self._mesh = _Graph(mediapipe, _MESH)
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """They keep nothing from one picture to the next, so a checkpoint loads them anew."""
+        return Networks, ()
+
     def detect(self, image: Image, within: Region) -> list[Detection]:
         """The faces in an upright region, down to about a twentieth of its side."""
         from mediapipe.framework.formats.detection_pb2 import Detection as Message

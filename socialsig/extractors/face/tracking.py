@@ -1,6 +1,5 @@
 """Follows faces from frame to frame, for as long as there is no doubt that each is the same face."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,7 +56,7 @@ class Tracker:
         self._networks = networks
         self._runs: list[_Run] = []
         self._lost: list[_Run] = []
-        self._numbers, self._turns = itertools.count(), itertools.count()
+        self._runs_begun = self._turns = 0
         self._scene: Image | None = None
         self._time = self._searched = self._swept = -math.inf
 
@@ -91,7 +90,8 @@ class Tracker:
         if everywhere:
             self._swept = frame.time
         else:
-            parts = [parts[next(self._turns) % len(parts)]]
+            parts = [parts[self._turns % len(parts)]]
+            self._turns += 1
         return [whole(frame.image), *parts]
 
     def _follow(self, frame: Frame, *, cut: bool) -> None:
@@ -149,7 +149,8 @@ class Tracker:
                 self._runs.append(near[0])
             else:
                 picture = _face_thumbnail(frame.image, found.region)
-                self._runs.append(_Run(next(self._numbers), found, picture, frame.time, frame.time))
+                self._runs.append(_Run(self._runs_begun, found, picture, frame.time, frame.time))
+                self._runs_begun += 1
 
 
 def _surroundings(region: Region) -> Region:
