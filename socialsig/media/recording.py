@@ -121,7 +121,7 @@ class Recording:
             sample_rate=sound.source_rate if sound else None,
             channels=sound.channels if sound else None,
             clipping=sound.clipping if sound else None,
-            complete=not (self._missing_seconds or self._damaged_packets or self._undecodable),
+            complete=not (self._missing_seconds or self._damaged_packets or self._lacks_a_sense),
             fingerprint=opening.fingerprint(self.path),
         )
 
@@ -148,6 +148,12 @@ class Recording:
             if sound.peak < SILENT_PEAK:
                 notes.append("The audio is digital silence throughout: the microphone may have been off.")
         return notes
+
+    @property
+    def _lacks_a_sense(self) -> bool:
+        """An undecodable track beside one with sound, such as an iPhone's spatial audio, leaves nothing unobserved."""
+        audible = self.sound is not None and self.sound.peak >= SILENT_PEAK
+        return any(kind != "audio" or not audible for kind in self._undecodable)
 
     @property
     def _decoded_end(self) -> float:

@@ -267,3 +267,19 @@ def test_odd_relative_names(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "plain.mp4", video=None).rename(name)
     assert_allclose(loud_spans(read_audio(Path(name))), TONES, atol=NEAR)
+
+
+@pytest.mark.parametrize(("first", "complete"), [(tone(), True), (SILENCE, False)], ids=["sound", "silence"])
+def test_an_undecodable_track_matters_only_where_no_other_has_sound(tmp_path, first, complete):
+    path = write(tmp_path / "spatial.mov", audio="pcm_s16le", tracks=[first[None], tone()[None]])
+    path.write_bytes(b"apac".join(path.read_bytes().rsplit(b"sowt", 1)))
+    with Recording(path) as recording:
+        list(recording.decode(None))
+        assert recording.facts.complete == complete
+        assert "cannot be decoded" in recording.notes[0]
+
+
+def test_an_iphone_film_with_spatial_audio_is_whole(data):
+    with Recording(data / "reported" / "iphone_apac.mov") as recording:
+        list(recording.decode(None))
+        assert recording.facts.complete and recording.facts.has_audio
