@@ -1,6 +1,5 @@
 """Reads the text files that users supply, however Windows, Excel or an editor saved them."""
 
-import codecs
 import csv
 import difflib
 import io
@@ -12,18 +11,15 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import chardet
+
 from socialsig.errors import InputError
 
 log = logging.getLogger(__name__)
 
 MAX_MEGABYTES = 100
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_CONTROLS_AS_SPACES = bytes.maketrans(b"\v\f\x1a\x1b", b"    ")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -35,6 +31,8 @@ class Row(dict[str, str]):
 
     path: Path
     line: int
+    headings: Mapping[str, str]
+    """Each column's name before aliases."""
 
     def number(self, column: str) -> float:
         """The cell as a number, with a decimal point or comma."""
@@ -76,7 +74,9 @@ def read_table(
     """The rows of a delimited file. `aliases` maps other spellings of a column to its name."""
     path = Path(path)
     text = read_text(path)
-    delimiter, header_line, names = _header(path, text, required, aliases or {})
+    delimiter, header_line, header = _header(path, text, required, aliases or {})
+    names = _names(header, aliases or {})
+    headings = dict(zip(names, _names(header, {}), strict=True))
     for name in set(names) - {*required, *optional}:
         for meant in difflib.get_close_matches(name, [known for known in optional if known not in names], 1, 0.8):
             raise InputError(f"{path} has a column {name!r}. Did you mean {meant!r}?")
@@ -89,7 +89,7 @@ def read_table(
             if line <= header_line or _names(cells, aliases or {}) == names:
                 continue
             row = Row(dict.fromkeys((*optional, *names), "") | dict(zip(names, cells, strict=False)))
-            row.path, row.line = path, line
+            row.path, row.line, row.headings = path, line, headings
             if any(cells[len(names) :]):
                 raise row.error(f"there are more cells than columns. Put quotes around a cell with {delimiter!r}.")
             rows.append(row)
@@ -99,17 +99,16 @@ def read_table(
 
 
 def _decoded(path: Path, data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    head = data[:400]
-    if not encoding and head.count(0) > len(head) / 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    # chardet takes colour codes and DOS's end mark for binary, and an accent at the very end for UTF-8 cut short.
+    sample = (data + data[:64]).translate(_CONTROLS_AS_SPACES)
+    encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
     try:
-        return data.decode(encoding or "utf-8").replace("\ufeff", "")
-    except UnicodeDecodeError as error:
-        if encoding or b"\0" in data or re.search(rb"[\x81\x8d\x8f\x90\x9d]", data):
-            raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
-    log.warning("%s is not UTF-8 and was read as Windows-1252. Check its accents.", path)
-    return data.decode("cp1252")
+        text = data.decode(encoding or "")
+    except (UnicodeDecodeError, LookupError) as error:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
+    if encoding == "Windows-1252" and not text.isascii():
+        log.warning("%s is not UTF-8 and was read as Windows-1252. Check its accents.", path)
+    return text.replace("\ufeff", "")
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -131,7 +130,7 @@ def _names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
 def _header(path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str]) -> tuple[str, int, list[str]]:
     opening = "\n".join(line[:20_000] for line in text.split("\n", 200)[:200])
     candidates = [
-        (delimiter, line, _names(cells, aliases))
+        (delimiter, line, _names(cells, aliases), cells)
         for delimiter in _DELIMITERS
         for _, (line, cells) in zip(range(_MOST_TITLE_ROWS), _records(opening, delimiter, strict=False), strict=False)
     ]
@@ -141,4 +140,4 @@ def _header(path: Path, text: str, required: Sequence[str], aliases: Mapping[str
     if missing := [name for name in required if name not in best[2]]:
         found = ", ".join(filter(None, best[2]))[:200]
         raise InputError(f"{path} has no column {', '.join(missing)} (found: {found}). Add it to the header row.")
-    return best
+    return best[0], best[1], best[3]

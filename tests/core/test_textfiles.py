@@ -25,6 +25,21 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
     assert (row["name"], row.number("offset"), row["role"]) == ("Zoë", 1.5, "")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("Who is José", "Who is José"),
+        ("\x1b[1mWho nods?\x1b[0m\x1a", "Who nods?"),
+        ("Who nods?\n" * 30_000 + "€5?", "Who nods?\n" * 30_000 + "€5?"),
+    ],
+    ids=["last accent", "control codes", "late accent"],
+)
+def test_text_that_gives_few_clues_to_its_encoding(tmp_path, written, text, encoding):
+    (path := tmp_path / "a.txt").write_bytes(written.encode(encoding))
+    assert textfiles.read_text(path) == text
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
