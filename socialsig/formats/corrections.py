@@ -19,14 +19,10 @@ log = logging.getLogger(__name__)
 
 
 def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
-    """`timeline` derived again with the corrections in an ELAN file that was exported from it."""
+    """`timeline` derived again with the corrections in an ELAN export of it, or with another file's tiers added."""
     path = Path(path)
     annotations, exported = elan.read(path)
-    if exported is None:
-        if not any(each.kind in (WORDS, "speech") for each in annotations) and timeline.cues("speech"):
-            raise InputError(f"{path} was not exported by socialsig. Export with `--to eaf`, and correct that file.")
-        log.warning("%s no longer lists what was exported, so every difference counts as a correction.", path)
-        exported = elan.Exported.of(timeline)
+    exported = exported or _assumed_export(timeline, path, annotations)
     if exported.fingerprint != timeline.media.fingerprint:
         raise InputError(f"{path} was exported from another recording. Import it into that one's result.")
     if late := [each for each in annotations if each.start_ms > timeline.media.duration * 1000 + 1]:
@@ -55,6 +51,22 @@ def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
         removed_cues=tuple(sorted({*edits.removed_cues, *struck} - replaced)),
     )
     return derive(timeline.observations, edits, timeline.settings)
+
+
+def _assumed_export(timeline: Timeline, path: Path, annotations: list[Annotation]) -> elan.Exported:
+    """What to compare a file with that does not list what was exported."""
+    whole = elan.Exported.of(timeline)
+    if any(each.kind in (WORDS, "speech") for each in annotations) or not timeline.cues("speech"):
+        log.warning("%s no longer lists what was exported, so every difference counts as a correction.", path)
+        return whole
+    if not any(each.person for each in annotations):
+        raise InputError(
+            f"{path} was not exported by socialsig, and no tier says whose it is. Name its tiers like Ana:nod, or give "
+            "them a participant. If it is a transcript, give it to `analyze --transcript`."
+        )
+    log.warning("%s was not exported by socialsig, so its annotations are added. Check that it is of this talk.", path)
+    present = set(map(elan.key, annotations))
+    return replace(whole, annotations=[(key, cue_id) for key, cue_id in whole.annotations if key in present])
 
 
 def _people(

@@ -13,6 +13,9 @@ from pathlib import Path
 from pympi import Eaf
 
 from socialsig.errors import InputError
+from socialsig.formats.elan_times import Placed, placed
+from socialsig.formats.segments import Reading
+from socialsig.formats.tier_talk import Tier, talk_of
 from socialsig.formats.tiers import Annotation, clean, parse_name, tiers
 from socialsig.textfiles import read_text
 from socialsig.timeline import Timeline
@@ -73,32 +76,54 @@ def write(timeline: Timeline, folder: Path | None = None) -> str:
 def read(path: Path) -> tuple[list[Annotation], Exported | None]:
     """The annotations, and what was exported where the file still says. A tier of the user's own becomes a kind."""
     read_text(path)  # It refuses a file that is missing, binary or too large, with the cause.
+    document, by_tier = _opened(path)
+    annotations = []
+    for tier, own in by_tier.items():
+        person, kind = parse_name(tier) or (_participant(document, tier), tier)
+        kind = re.sub(r"\s+", "_", kind)
+        annotations += [Annotation(person, kind, each.start_ms, each.end_ms, clean(each.text)) for each in own]
+    if not (stored := dict(document.get_properties()).get(_PROPERTY)):
+        return annotations, None
+    try:
+        state = json.loads(stored)
+        keys = [(tuple(own_key), cue_id) for own_key, cue_id in state["annotations"]]
+        return annotations, Exported(state["fingerprint"], state["people"], keys)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} has a damaged list of what was exported. Export again, and correct that.") from error
+
+
+def read_talk(path: Path, text: str) -> Reading:
+    """The file as a transcript."""
+    document, by_tier = _opened(path)
+    # ELAN counts from this time in the first linked file.
+    origin = next((str(media.get("TIME_ORIGIN")) for media in document.media_descriptors), "")
+    shift = int(origin) if origin.isdecimal() else 0
+    found = [
+        Tier(
+            tier,
+            [((each.start_ms + shift) / 1000, (each.end_ms + shift) / 1000, each.text) for each in own],
+            _participant(document, tier),
+            dependent=bool(document.get_parameters_for_tier(tier).get("PARENT_REF")),
+            aligned=all(each.aligned for each in own),
+        )
+        for tier, own in by_tier.items()
+    ]
+    return talk_of(found)
+
+
+def _opened(path: Path) -> tuple[Eaf, dict[str, list[Placed]]]:
     try:
         document = Eaf(str(path), suppress_version_warning=True)
-        annotations = [each for tier in document.get_tier_names() for each in _annotations(path, document, tier)]
-        stored = dict(document.get_properties()).get(_PROPERTY)
-        exported = None
-        if stored:
-            state = json.loads(stored)
-            exported = Exported(state["fingerprint"], state["people"], [(tuple(k), i) for k, i in state["annotations"]])
-    except InputError:
-        raise
+        by_tier = placed(document)
     except Exception as error:  # pympi raises the base class.
         raise InputError(f"{path} is not a whole ELAN file ({error}). Save it again in ELAN.") from error
-    if not document.get_tier_names():
+    if not by_tier:
         raise InputError(f"{path} is not an ELAN file, or has no tiers. Give the .eaf that ELAN saved.")
-    return annotations, exported
+    return document, by_tier
 
 
-def _annotations(path: Path, document: Eaf, tier: str) -> list[Annotation]:
-    participant = document.get_parameters_for_tier(tier).get("PARTICIPANT") or ""
-    person, kind = parse_name(tier) or (participant.strip(), tier)
-    annotations = []
-    for start, end, text, *_ in document.get_annotation_data_for_tier(tier):
-        if start is None or end is None or not 0 <= start <= end:
-            raise InputError(f"{path}: {text!r} on the tier {tier} has no valid times of its own. Align it in ELAN.")
-        annotations.append(Annotation(person, re.sub(r"\s+", "_", kind), start, end, clean(text or "")))
-    return annotations
+def _participant(document: Eaf, tier: str) -> str:
+    return (document.get_parameters_for_tier(tier).get("PARTICIPANT") or "").strip()
 
 
 def _media_type(media: Path, has_video: bool) -> str:

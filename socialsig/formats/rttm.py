@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import Segment
+from socialsig.formats.segments import Reading, Segment
 from socialsig.timeline import Span, Spans, Timeline
 
 _LONGEST_PAUSE = 1.0
 
 
-def read(path: Path, text: str) -> list[Segment]:
+def read(path: Path, text: str) -> Reading:
     found, recordings = [], set()
     for number, row in enumerate(text.split("\n"), 1):
         cells = row.split()
@@ -26,7 +26,7 @@ def read(path: Path, text: str) -> list[Segment]:
         recordings.add(cells[1])
     if len(recordings) > 1:
         raise InputError(f"{path} covers {len(recordings)} recordings. Give a file with this recording's lines only.")
-    return found
+    return Reading(found)
 
 
 def segments(speech: Iterable[Span]) -> Spans:

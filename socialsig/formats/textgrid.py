@@ -1,41 +1,59 @@
 """Praat TextGrids."""
 
+import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from praatio.utilities import errors, textgrid_io
+from praatio.utilities import textgrid_io
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import Segment
+from socialsig.formats.segments import Reading
+from socialsig.formats.tier_talk import Tier, talk_of
 from socialsig.formats.tiers import tiers
 from socialsig.timeline import Timeline
 
-# As we, the Montreal Forced Aligner and most people name them: "Ana:words", "Ana - words", "words".
-_LEVEL = re.compile(r"(?:(.*?)\s*[-:_ ]\s*)?(words?|phones?|utterances?|sentences?|text|transcript)(?:#\d+)?", re.I)
-_SILENCE = {"sil", "sp", "<sil>", "<eps>", "<p:>", "silent"}
+# By Praat's manual, the data are the quoted texts and the free-standing numbers, and all else is comment.
+# praatio reads by lines instead, which loses a last interval and refuses exponents.
+_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
 
 
-def read(path: Path, text: str) -> list[Segment]:
-    """Word tiers where there are any; otherwise each interval tier is the talk of the speaker it is named after."""
+def read(path: Path, text: str) -> Reading:
     try:
-        grid = textgrid_io.parseTextgridStr(text, includeEmptyIntervals=False)
-        intervals = [
-            (tier["name"], [(float(start), float(end), label.strip()) for start, end, label in tier["entries"]])
-            for tier in grid["tiers"]
-            if tier["class"] == "IntervalTier"
-        ]
-    except (errors.PraatioException, ValueError, IndexError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a whole TextGrid. In Praat, use Save as text file.") from error
-    by_level: dict[str, list[Segment]] = {"word": [], "phon": [], "talk": []}
-    for name, entries in intervals:
-        named = _LEVEL.fullmatch(name.strip())
-        speaker, level = (named[1] or "", named[2].lower()[:4]) if named else (name.strip(), "talk")
-        by_level.get(level, by_level["talk"]).extend(
-            Segment(start, end, speaker, " ".join(label.split()), () if " " in label else ((start, end, label, False),))
-            for start, end, label in entries
-            if label and label.lower() not in _SILENCE
-        )
-    return by_level["word"] or by_level["talk"]
+        found = list(_interval_tiers(text))
+    except ValueError as error:
+        raise InputError(f"{path} is not a whole TextGrid ({error}). In Praat, use Save as text file.") from error
+    return talk_of(found)
+
+
+def _interval_tiers(text: str) -> Iterator[Tier]:
+    tokens = (token for token in _TOKEN.finditer(text) if token.lastindex)
+
+    def take(group: int, what: str) -> str:
+        if not (token := next(tokens, None)):
+            raise ValueError("it ends early")
+        if token[group] is None or (group == 2 and not math.isfinite(float(token[group]))):
+            raise ValueError(f"line {text.count(chr(10), 0, token.start()) + 1} should hold {what}")
+        return token[group].replace('""', '"')
+
+    def label() -> str:
+        return take(1, "a text in quotes")
+
+    def number() -> float:
+        return float(take(2, "a number"))
+
+    if not label().startswith("ooTextFile") or label() != "TextGrid":
+        raise ValueError("it holds another kind of object")
+    _, _, tier_count = number(), number(), number()
+    for _ in range(int(tier_count)):
+        kind, name, _, _, count = label(), label(), number(), number(), int(number())
+        if kind == "IntervalTier":
+            yield Tier(name, [(number(), number(), label()) for _ in range(count)])
+        else:
+            for _ in range(count):
+                number(), label()
+    if next(tokens, None):
+        raise ValueError("it has more intervals or tiers than its sizes say")
 
 
 def write(timeline: Timeline) -> str:

@@ -8,43 +8,16 @@ from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.extractors import StreamProcessor
+from socialsig.formats import language
 from socialsig.formats.segments import Segment, spread
-from socialsig.interaction.lexicon import plain
+from socialsig.formats.tags import Tag
 from socialsig.settings import Extraction
-from socialsig.timeline import Event, Findings, Observations, ObservedWord, Span, Spans, Speech
+from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
 
-_COMMON_ENGLISH = frozenset(
-    [
-        "the",
-        "and",
-        "you",
-        "that",
-        "it",
-        "is",
-        "of",
-        "to",
-        "this",
-        "what",
-        "have",
-        "are",
-        "my",
-        "your",
-        "with",
-        "yeah",
-        "yes",
-        "i",
-        "i'm",
-        "it's",
-        "how",
-        "can",
-        "not",
-    ]
-)
-_ENGLISH_SHARE = 0.12
 # Subtitles begin and end up to this far from the sound.
 _SLACK = 0.3
 _SHORTEST_STRAY = 0.25
-_PAST_THE_END = 2.0
+_PAST_THE_END, _LONGEST_OVERRUN = 2.0, 60.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +25,9 @@ class Transcript:
     path: Path
     segments: tuple[Segment, ...]
     stated_language: str | None = None
+    sounds: tuple[Tag, ...] = ()
+    """Laughs, music and other sounds that the file names."""
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def voices(self) -> dict[str, str]:
@@ -82,19 +58,21 @@ class Transcript:
             found = replace(found, words=self._words(found), language=self._language(extraction))
         notes = [f"The {'words' if self.has_words else 'speakers'} come from the transcript {self.path.name}."]
         if self.has_words and not (extraction.language or self.stated_language):
-            guess = "reads as English" if found.language else "does not read as English"
+            guess = f"reads as the language {found.language}" if found.language else "is in no clear language"
             notes.append(f"The transcript {guess}. --language sets its language.")
+        found = replace(found, events=(*found.events, *map(self._event, self.sounds)))
         if self.voices or not found.speech:
             found = self._with_speakers(found)
-        return replace(found, notes=(*found.notes, *notes))
+        return replace(found, notes=(*found.notes, *notes, *self.notes))
 
     def named(self, observations: Observations) -> Observations:
         """`observations` with the speakers' names, once the transcript is known to fit the recording."""
         duration, last = observations.media.duration, max(segment.start for segment in self.segments)
-        if last > duration + _PAST_THE_END:
+        end = max(segment.end for segment in self.segments)
+        if last > duration + _PAST_THE_END or end > 2 * duration + _LONGEST_OVERRUN:
             raise InputError(
-                f"{self.path} has speech at {last:.1f} s, but the recording ends at {duration:.1f} s. "
-                "Check that they belong together, and that the times are in seconds."
+                f"{self.path} has speech until {end:.1f} s, but the recording ends at {duration:.1f} s. "
+                "Check that they belong together, and that the times are in seconds or in columns start_ms and end_ms."
             )
         names = {self._voice(segment): segment.speaker for segment in reversed(self.segments) if segment.speaker}
         return replace(observations, names=dict(sorted(names.items())))
@@ -102,18 +80,28 @@ class Transcript:
     def _voice(self, segment: Segment) -> str:
         if not self.voices:
             return ""
-        return self.voices.get(segment.speaker.casefold(), f"voice{len(self.voices) + 1}")
+        # Beside one name, the rest is the other side of the talk. Beside several, it could be any of them.
+        return self.voices.get(segment.speaker.casefold(), "voice2" if len(self.voices) == 1 else NOBODY)
+
+    def _event(self, tag: Tag) -> Event:
+        # Music and noises are written into someone's line without being theirs.
+        voice = self.voices.get(tag.speaker.casefold(), "") if tag.kind == "laugh" else ""
+        return Event(kind=tag.kind, start=tag.start, end=tag.end, voice=voice, text=tag.text * (tag.kind == "sound"))
 
     def _language(self, extraction: Extraction) -> str | None:
-        said = plain(" ".join(segment.text for segment in self.segments)).split()
-        english = sum(word in _COMMON_ENGLISH for word in said) >= _ENGLISH_SHARE * max(len(said), 1)
-        return extraction.language or self.stated_language or ("en" if english else None)
+        return extraction.language or self.stated_language or self._detected_language
+
+    @cached_property
+    def _detected_language(self) -> str | None:
+        return language.detected(self.segments)
 
     def _words(self, found: Findings) -> tuple[ObservedWord, ...]:
+        from socialsig.extractors.words.text import split
+
         words = list(found.words)
         for segment in self.segments:
             # Without sound, nothing has timed the words of a line.
-            guessed = [] if found.words else spread(segment.start, segment.end, segment.text.split())
+            guessed = [] if found.words else spread(segment.start, segment.end, split(segment.text))
             words += [
                 ObservedWord(start=start, end=end, text=text, voice=self._voice(segment), estimated=estimated)
                 for start, end, text, estimated in segment.words or [(*word, True) for word in guessed]
@@ -125,12 +113,19 @@ class Transcript:
         for stretch in found.speech:
             heard[stretch.channel].append(stretch.span)
         channels = {channel: Spans(spans) for channel, spans in heard.items()} or {0: Spans()}
-        speech = sorted(self._speech(channels), key=lambda stretch: stretch.start)
+        stated = sorted(self._speech(channels), key=lambda stretch: stretch.start)
+        speech = [stretch for stretch in stated if stretch.voice != NOBODY]
+        laughs = [Span(tag.start, tag.end) for tag in self.sounds if tag.kind == "laugh"]
         # Talk that the file leaves out is nobody's, and must not read as silence.
-        covered = Spans(stretch.span for stretch in speech).padded(_SLACK)
+        covered = Spans([*(stretch.span for stretch in stated), *laughs]).padded(_SLACK)
         stray = (Spans(stretch.span for stretch in found.speech) - covered).lasting(_SHORTEST_STRAY)
-        events = tuple(Event(kind="speech", start=span.start, end=span.end) for span in stray)
-        notes = (f"{stray.duration:.1f} s of speech are not in the transcript and have no speaker.",) if stray else ()
+        unnamed = Spans(stretch.span for stretch in stated if stretch.voice == NOBODY)
+        events = tuple(Event(kind="speech", start=span.start, end=span.end) for span in stray | unnamed)
+        notes: tuple[str, ...] = (
+            (f"{stray.duration:.1f} s of speech are not in the transcript and have no speaker.",) if stray else ()
+        )
+        if unnamed:
+            notes += (f"The transcript names no speaker for {unnamed.duration:.1f} s of its speech.",)
         return replace(found, speech=tuple(speech), events=found.events + events, notes=found.notes + notes)
 
     def _speech(self, channels: dict[int, Spans]) -> Iterator[Speech]:

@@ -6,7 +6,7 @@ from itertools import count
 
 from socialsig.interaction import faces
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, Observations, Person, Span, Spans, Timeline
+from socialsig.timeline import NOBODY, Edits, Observations, Person, Span, Spans, Timeline
 
 # Someone neither seen nor heard for this long on either side of a moment may not be there.
 _PRESENCE = 300.0
@@ -15,7 +15,7 @@ _PRESENCE = 300.0
 def find_people(observations: Observations, edits: Edits, settings: Settings) -> tuple[Person, ...]:
     """Speakers in order of first speech, then the other faces. The user's edits overrule the automatic links."""
     voices = list(dict.fromkeys(item.voice for item in sorted(observations.speech, key=lambda item: item.start)))
-    voices += sorted({word.voice for word in observations.words} - {"", *voices})
+    voices += sorted({word.voice for word in observations.words} - {"", NOBODY, *voices})
     # Someone whose microphone was dead is still there, and must not be taken for silent.
     named_voices = {key for key in observations.names if key.startswith("voice")}
     voices += sorted({*observations.voice_holes, *named_voices} - {*voices})

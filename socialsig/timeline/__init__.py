@@ -4,6 +4,7 @@ from socialsig.timeline.clock import clock
 from socialsig.timeline.edits import Edits, Forgotten
 from socialsig.timeline.items import Cue, Person, Word
 from socialsig.timeline.observations import (
+    NOBODY,
     Event,
     Findings,
     MediaFacts,
@@ -18,6 +19,7 @@ from socialsig.timeline.span import Span, Spans
 from socialsig.timeline.timeline import Timeline
 
 __all__ = [
+    "NOBODY",
     "Cue",
     "Edits",
     "Event",

@@ -10,6 +10,8 @@ from socialsig.timeline.span import Span
 
 FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
 VOICE_VALUES = ("f0_hz", "loudness_db")
+NOBODY = "nobody"
+"""The voice of words that a transcript gives to none of its speakers. It is no person."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,103 @@
+"""Takes a transcriber's tags out of the words: "(laughs)", "[Music]", "[inaudible 00:02]"."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from socialsig.formats.segments import Segment, TimedWord
+
+_BRACKETS = re.compile(
+    r"\(\([^()]{1,80}\)\)|\([^()]{1,80}\)|\[[^\[\]]{1,80}\]|\{[^{}]{1,80}\}|<[^\s<>][^<>]{0,40}>|(?<![\w*])\*[^*]{1,40}\*"
+    r"|\uff08[^\uff08\uff09]{1,40}\uff09|^[♪♫ ]+$"
+)
+_LONGEST_TAG_WORDS = 5
+# The first that fits decides. "speech" is talk without its words, and "" is nothing to keep.
+_KINDS = {
+    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b",
+    "speech": r"inaudib|unintellig|indistinct|indiscern|unclear|crosstalk|cross-talk|foreign|^speak(s|ing)\b|mumbl"
+    r"|redacted|bleep|ininteligib|unverständlich|^(unk|spn|usb|name|[_?x ]+)$",
+    "laugh": r"\b(laugh|chuckl|giggl)|^(lg|risas?|rires?|risos|risate|lach(t|en)|笑い?)$",
+    "music": r"\b(m[uú]si[ck]a?|musique)\b|^[♪♫ ]+$|^(音楽|音乐)$",
+    "sound": r"\b(applause|cough\w*|sigh(s|ing)?|noise|clears throat|sneez\w+|sniff\w*|gasp\w*|(in|ex)hal\w+|nib)\b",
+}
+_KNOWN = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
+_ENDS_A_SENTENCE = re.compile(r"(?:^|[.?!…)\]])\s*$")
+
+
+@dataclass(frozen=True)
+class Tag:
+    start: float
+    end: float
+    speaker: str
+    kind: str
+    """laugh, music, or sound for any other."""
+    text: str
+
+
+def separated(segments: Iterable[Segment]) -> tuple[list[Segment], list[Tag]]:
+    """The segments without their tags, and the tags that name a sound. Talk that was not made out stays as speech."""
+    kept, sounds = [], []
+    for segment in segments:
+        matches = [(match, kind) for match in _BRACKETS.finditer(segment.text) if (kind := _kind(match)) is not None]
+        if not matches:
+            kept.append(segment)
+            continue
+        tags = [Tag(*_times(segment, match), segment.speaker, kind, _name(match)) for match, kind in matches]
+        sounds += [tag for tag in tags if tag.kind not in ("", "speech")]
+        rest = _without(segment, [match for match, _ in matches])
+        if rest.text or any(tag.kind == "speech" for tag in tags):
+            kept.append(rest)
+    return kept, sounds
+
+
+def notes(sounds: Sequence[Tag]) -> tuple[str, ...]:
+    unknown = list(dict.fromkeys(tag.text for tag in sounds if not any(k.search(tag.text) for k in _KNOWN.values())))
+    note = f"Text in brackets was read as a sound, not as words: {'; '.join(unknown[:3])}. If it was said, remove them."
+    return (note,) if unknown else ()
+
+
+def _name(match: re.Match[str]) -> str:
+    return match[0].strip("()[]{}<>*\uff08\uff09 ").lower()
+
+
+def _kind(match: re.Match[str]) -> str | None:
+    """None for brackets around something that was said."""
+    name = _name(match)
+    known = next((kind for kind, pattern in _KNOWN.items() if pattern.search(name)), None)
+    if match[0].startswith(("[", "((")):
+        return "sound" if known is None else known
+    if name.isdecimal():
+        return None  # A year or an area code.
+    # Round brackets within a sentence hold an aside or an unsure word.
+    stands_alone = _ENDS_A_SENTENCE.search(match.string[max(0, match.start() - 3) : match.start()])
+    if match[0][0] in "(\uff08" and stands_alone and len(name.split()) <= _LONGEST_TAG_WORDS:
+        return "sound" if known is None else known
+    return known if len(name.split()) <= 2 or name[0] in "♪♫" else None
+
+
+def _times(segment: Segment, match: re.Match[str]) -> tuple[float, float]:
+    if own := [word for word, first, last in _placed(segment) if first < match.end() and last > match.start()]:
+        return min(word[0] for word in own), max(word[1] for word in own)
+    pace = (segment.end - segment.start) / len(segment.text)
+    return round(segment.start + pace * match.start(), 3), round(segment.start + pace * match.end(), 3)
+
+
+def _placed(segment: Segment) -> Iterator[tuple[TimedWord, int, int]]:
+    """Each timed word, with its place in the text."""
+    first = 0
+    for word in segment.words:
+        yield word, first, first + len(word[2])
+        first += len(word[2]) + 1
+
+
+def _without(segment: Segment, matches: list[re.Match[str]]) -> Segment:
+    letters = list(segment.text)
+    for match in matches:
+        letters[match.start() : match.end()] = " " * len(match[0])
+    blanked = "".join(letters)
+    if segment.words:
+        words = [(w[0], w[1], blanked[first:last].strip(), w[3]) for w, first, last in _placed(segment)]
+        said = tuple(word for word in words if re.search(r"[^\W_]", word[2]))
+        return replace(segment, text=" ".join(word[2] for word in said), words=said)
+    text = re.sub(r" (?=[.,?!](?: |$))", "", " ".join(blanked.split())).lstrip(".,?! ")
+    return replace(segment, text=text if re.search(r"[^\W_]", text) else "")
