@@ -19,7 +19,7 @@ from socialsig.extractors.graph import Graph
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.sound import mono_16k
 from socialsig.extractors.speech import SpeechProcessor
-from socialsig.media import AudioBlock
+from socialsig.extractors.speech.arrays import arranged_blocks
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, ObservedWord, Span, Spans
 
@@ -54,7 +54,8 @@ def rows(data: Path) -> Iterable[Row]:
 def heard(clip: Path, *, whisper: str = "small", align: bool = True, language: str | None = None) -> Findings:
     transcriber = words.WordProcessor(Extraction(whisper=whisper, align=align, language=language))
     with Graph([SpeechProcessor(), transcriber, LaughterProcessor()]) as graph:
-        graph.process(AudioBlock(0.0, _sound(clip)[None]))
+        for block in arranged_blocks(_sound(clip), 16_000):
+            graph.process(block)
         return graph.finish()
 
 

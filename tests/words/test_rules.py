@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import Sound, WordProcessor, engine, tags, text, timing
+from socialsig.extractors.words import Sound, WordProcessor, engine, repeats, tags, text, timing
 from socialsig.extractors.words.engine import Decoded, Piece
 from socialsig.extractors.words.languages import LanguageVote
 from socialsig.extractors.words.window import Packer
@@ -64,8 +64,15 @@ def test_tags_are_not_words(written, left, named):
 
 
 def test_a_loop_is_cut_but_a_repetition_is_not():
-    assert text.before_loop([1, 2, *[3, 4] * 20]) == [1, 2, 3, 4]
-    assert text.before_loop([1, *[3, 4] * 4, 5]) == [1, *[3, 4] * 4, 5]
+    tokens = [1, 2, *[3, 4] * 20]
+    assert repeats.before_loop(Decoded(tokens, -0.1, 0.0, cut_short=True)) == [1, 2, 3, 4]
+    assert repeats.before_loop(Decoded(tokens, -0.1, 0.0)) == tokens
+
+
+def test_only_the_rounds_of_a_repetition_that_have_sound_are_kept():
+    edges = [0.0, 0.3, 0.6, 0.9, 1.2, 1.22, 1.24, 1.6]
+    said = [Piece(word, *span, 0.9) for word, span in zip(["No,"] * 6 + ["stop."], pairwise(edges), strict=True)]
+    assert [word.text for word in repeats.spoken(said, Spans([Span(0, 2)]))] == ["No,"] * 4 + ["stop."]
 
 
 @given(st.text())
@@ -117,7 +124,8 @@ def scripted(monkeypatch):
 
             def decode(self, encoded, language, prompt, *_):
                 self.prompted = bool(prompt)
-                return [Decoded([1] * 40 if prompt and loops_on_prompt else [1], -0.1, 0.0)]
+                loops = bool(prompt) and loops_on_prompt
+                return [Decoded([1] * 40 if loops else [1], -0.1, 0.0, cut_short=loops)]
 
             def pieces(self, *_):
                 assert not (loops_on_prompt and self.prompted)
@@ -138,6 +146,22 @@ def scripted(monkeypatch):
 def test_a_skipped_backchannel_gets_a_second_try(scripted):
     first, second = [Piece(" Right.", 0.2, 0.6, 0.9)], [Piece(" Mm-hmm.", 0.2, 0.6, 0.2)]
     assert scripted([utterance(5, 0.4), utterance(60, 0.4)], first, second) == [("Right.", 5.0), ("Mm-hmm.", 60.0)]
+
+
+def test_a_phrase_that_whisper_writes_only_once_is_tried_until_each_round_has_it(scripted):
+    once = [Piece(" Again.", 0.2, 1.2, 0.9)]
+    found = scripted([utterance(start, 1.0) for start in (5, 10, 15, 20)], once, once, once, once)
+    assert found == [("Again.", start) for start in (5, 10, 15, 20)]
+
+
+def test_a_number_dictated_in_groups_takes_all_of_its_sound(scripted):
+    groups = [utterance(5, 1.0), utterance(6.8, 1.0), utterance(8.6, 1.4)]
+    assert scripted(groups, [Piece(" 555-283-9417.", 0.2, 4.4, 0.9)]) == [("555-283-9417.", 5.0)]
+
+
+def test_skipped_speech_after_a_short_number_still_gets_its_second_try(scripted):
+    first, second = [Piece(" 5", 0.2, 0.6, 0.9)], [Piece(" apples", 0.2, 1.0, 0.9), Piece(" please.", 1.0, 2.5, 0.9)]
+    assert [text for text, _ in scripted([utterance(5, 3.0)], first, second)] == ["5", "apples", "please."]
 
 
 @pytest.mark.parametrize("failure", [" [inaudible]", " I was, uh, thinking."])

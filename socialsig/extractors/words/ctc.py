@@ -58,7 +58,9 @@ def align(
     silent = _IN_SILENCE * ~speech.padded(2 * FRAME).mask(times)
     for word, first, last in zip(words, firsts, lasts, strict=True):
         astray = np.maximum(0.0, np.maximum(word.start - times, times - word.end) - _FREE_SECONDS)
-        costs[:, first : last - 3] -= (silent + _EACH_SECOND_ASTRAY * astray)[:, None]
+        # A number is many spoken words, with pauses among them.
+        pauses = 0.0 if states[first] == wildcard else silent
+        costs[:, first : last - 3] -= (pauses + _EACH_SECOND_ASTRAY * astray)[:, None]
     path = _best_path(costs, np.array(states))
     if path is None:
         return None

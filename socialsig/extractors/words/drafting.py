@@ -10,15 +10,19 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from socialsig.extractors.words import aligner
+from socialsig.extractors.words import aligner, repeats
 from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine
+from socialsig.extractors.words.languages import SURE
 from socialsig.extractors.words.window import Window
 from socialsig.models import hardware
+from socialsig.timeline import Span
 
 _TOKENS_A_SECOND = 25
 _SPARE_TOKENS = 16
 
 Result = TypeVar("Result")
+Attempt = tuple[str, str, int, bool]
+"""The language, the prompt, the limit on tokens, and whether tags are allowed."""
 
 
 @dataclass(eq=False)
@@ -28,10 +32,11 @@ class Draft:
     whisper: Engine
     window: Window
     encoded: object
-    detected: dict[str, float]
-    """The probability of each language. Empty where the language is set."""
-    attempts: dict[tuple[str, str, bool], Decoded] = field(default_factory=dict)
-    """By language, prompt and whether tags were allowed."""
+    detected: dict[str, float] = field(default_factory=dict)
+    """The probability of each language. Empty where the language is known."""
+    phrases: dict[Span, dict[str, float]] = field(default_factory=dict)
+    """The same for each phrase."""
+    attempts: dict[Attempt, Decoded] = field(default_factory=dict)
     _letters: NDArray[np.float32] | None = None
 
     @property
@@ -39,8 +44,16 @@ class Draft:
         return min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * self.window.spoken))
 
     def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
-        known = self.attempts.get((language, prompt, tags))
-        return known or self.whisper.decode([self.encoded], language, prompt, self.limit, tags)[0]
+        decoded = self._attempt(language, prompt, self.limit, tags)
+        # The lower limit only saves time on loops. Some scripts take several tokens for each letter.
+        if decoded.cut_short and not repeats.loops(decoded):
+            return self._attempt(language, prompt, MAX_TOKENS, tags)
+        return decoded
+
+    def _attempt(self, *how: *Attempt) -> Decoded:
+        if how not in self.attempts:
+            self.attempts[how] = self.whisper.decode([self.encoded], *how)[0]
+        return self.attempts[how]
 
     def letters(self) -> NDArray[np.float32]:
         if self._letters is None:
@@ -51,7 +64,11 @@ class Draft:
 def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool) -> list[Draft]:
     def draft(window: Window) -> Draft:
         encoded = whisper.encode(window.samples)
-        return Draft(whisper, window, encoded, whisper.languages(encoded) if detect else {})
+        if not detect:
+            return Draft(whisper, window, encoded)
+        phrases = {phrase: whisper.languages(encoded, phrase) for phrase in window.phrases}
+        detected = {} if window.language else _agreed(phrases) or whisper.languages(encoded)
+        return Draft(whisper, window, encoded, detected, phrases)
 
     return _run([partial(draft, window) for window in windows], _lanes(whisper))
 
@@ -67,7 +84,7 @@ def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, 
             prompt = prompts.get(language, "")
             results = whisper.decode([draft.encoded for draft in group], language, prompt, limit, True)
             for draft, decoded in zip(group, results, strict=True):
-                draft.attempts[language, prompt, True] = decoded
+                draft.attempts[language, prompt, limit, True] = decoded
 
     english = [draft for draft, language in languages.items() if language == "en" and align and _lanes(whisper) > 1]
     if english:
@@ -79,6 +96,16 @@ def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, 
             draft.letters()
 
     _run([decode, spell] if english else [decode], _lanes(whisper))
+
+
+def _agreed(phrases: dict[Span, dict[str, float]]) -> dict[str, float]:
+    """The phrases' mean where that is clear, which saves a detection on the whole window."""
+    seconds = sum(phrase.duration for phrase in phrases)
+    mean: dict[str, float] = defaultdict(float)
+    for phrase, detected in phrases.items():
+        for code, probability in detected.items():
+            mean[code] += probability * phrase.duration / seconds
+    return dict(mean) if max(mean.values(), default=0.0) >= SURE else {}
 
 
 def _lanes(whisper: Engine) -> int:

@@ -12,6 +12,8 @@ from socialsig.timeline import Span
 
 MAX_TOKENS = 224
 """Whisper writes at most this many tokens for one window."""
+POSITIONS_A_SECOND = 50
+"""In the encoder's output."""
 _TAG_MARKS = frozenset("()[]*")
 
 
@@ -23,6 +25,8 @@ class Decoded:
     """Mean for a token."""
     no_speech: float
     """Whisper's probability that nobody speaks in the window."""
+    cut_short: bool = False
+    """Whether the limit on tokens stopped it, and not Whisper's own end of text."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,8 @@ class Engine(Protocol):
     def encode(self, samples: Samples) -> Any:
         """The encoder's output for up to 30 s at 16 kHz."""
 
-    def languages(self, encoded: Any) -> dict[str, float]:
-        """The probability of each language code."""
+    def languages(self, encoded: Any, part: Span | None = None) -> dict[str, float]:
+        """The probability of each language code, in the whole window or in a part of it."""
 
     def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
         """Greedy decoding of at most `limit` tokens for each encoded window, as if `prompt` had been said before.
@@ -59,6 +63,10 @@ class Engine(Protocol):
 
     def pieces(self, encoded: Any, language: str, tokens: list[int], seconds: float) -> list[Piece]:
         """The text of `tokens`, timed by Whisper's attention to the first `seconds`."""
+
+
+def positions(part: Span) -> slice:
+    return slice(int(part.start * POSITIONS_A_SECOND), int(part.end * POSITIONS_A_SECOND) + 1)
 
 
 def suppressed(tokenizer: Any, tags: bool) -> list[int]:

@@ -14,16 +14,16 @@ from faster_whisper.tokenizer import Tokenizer
 from socialsig import models
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder, whisper_int8
-from socialsig.extractors.words.engine import Decoded, Piece, suppressed
+from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, positions, suppressed
 from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.models.hardware import lanes
+from socialsig.timeline import Span
 
 _WINDOW_SECONDS = 30
 # Whisper was trained on full windows. These sizes were measured to do as well on shorter ones, which cost far less.
 _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
 _SPARE_SECONDS = 3
 _FRAMES_A_SECOND = 100
-_POSITIONS_A_SECOND = 50
 _BATCH_BYTES, _LARGEST_BATCH = 250_000_000, 4
 
 
@@ -53,7 +53,7 @@ class CTranslate2Engine:
         padded = np.pad(samples, (0, seconds * SAMPLE_RATE - len(samples)))
         features = np.ascontiguousarray(self._features(padded)[None, :, : seconds * _FRAMES_A_SECOND], dtype=np.float32)
         try:
-            return self._model.encode(ctranslate2.StorageView.from_array(features))
+            return self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
         except RuntimeError as error:
             if self._device == "cpu":
                 raise
@@ -62,9 +62,11 @@ class CTranslate2Engine:
                 "or set CUDA_VISIBLE_DEVICES to an empty value to use the processor."
             ) from error
 
-    def languages(self, encoded: ctranslate2.StorageView) -> dict[str, float]:
+    def languages(self, encoded: ctranslate2.StorageView, part: Span | None = None) -> dict[str, float]:
         if not self._model.is_multilingual:
             return {"en": 1.0}
+        if part:
+            encoded = ctranslate2.StorageView.from_array(np.asarray(encoded)[:, positions(part)].copy())
         return {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
 
     def decode(
@@ -89,14 +91,15 @@ class CTranslate2Engine:
             )
             for number, result in zip(numbers, results, strict=True):
                 tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
-                decoded[number] = Decoded(tokens, result.scores[0], result.no_speech_prob)
+                cut_short = len(result.sequences_ids[0]) >= limit
+                decoded[number] = Decoded(tokens, result.scores[0], result.no_speech_prob, cut_short)
         return [decoded[number] for number in range(len(windows))]
 
     def pieces(self, encoded: ctranslate2.StorageView, language: str, tokens: list[int], seconds: float) -> list[Piece]:
         tokenizer = self._tokenizer(language)
         result = self._model.align(encoded, tokenizer.sot_sequence, [tokens], round(seconds * _FRAMES_A_SECOND))[0]
-        token_numbers, positions = np.array(result.alignments).T
-        starts = positions[np.searchsorted(token_numbers, np.arange(len(tokens) + 1))] / _POSITIONS_A_SECOND
+        token_numbers, places = np.array(result.alignments).T
+        starts = places[np.searchsorted(token_numbers, np.arange(len(tokens) + 1))] / POSITIONS_A_SECOND
         texts, groups = tokenizer.split_to_word_tokens(tokens)
         edges = np.cumsum([0, *map(len, groups)])
         return [
@@ -114,7 +117,7 @@ class CTranslate2Engine:
 def _batch_size(source: Path) -> int:
     """A step of the decoder costs little more for several windows, but each keeps float32 keys and values."""
     config = json.loads((source / "config.json").read_text(encoding="utf-8"))
-    window_bytes = 2 * 4 * config["decoder_layers"] * config["d_model"] * _WINDOW_SECONDS * _POSITIONS_A_SECOND
+    window_bytes = 2 * 4 * config["decoder_layers"] * config["d_model"] * _WINDOW_SECONDS * POSITIONS_A_SECOND
     return int(np.clip(_BATCH_BYTES // window_bytes, 1, _LARGEST_BATCH))
 
 

@@ -14,8 +14,9 @@ from whisper.tokenizer import LANGUAGES, get_tokenizer
 from socialsig import models
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder
-from socialsig.extractors.words.engine import Decoded, Piece, suppressed
+from socialsig.extractors.words.engine import Decoded, Piece, positions, suppressed
 from socialsig.media.chunks import Samples
+from socialsig.timeline import Span
 
 _FRAMES_A_SECOND = 100
 _RENAMED = {
@@ -53,8 +54,15 @@ class ReferenceEngine:
         with torch.no_grad():
             return mel, self._model.embed_audio(mel[None])[0]
 
-    def languages(self, encoded: tuple[Any, Any]) -> dict[str, float]:
-        return self._model.detect_language(encoded[1])[1] if self._model.is_multilingual else {"en": 1.0}
+    def languages(self, encoded: tuple[Any, Any], part: Span | None = None) -> dict[str, float]:
+        if not self._model.is_multilingual:
+            return {"en": 1.0}
+        # The package's own detection takes only whole windows.
+        tokenizer, heard = self._tokenizer("en"), encoded[1][positions(part)] if part else encoded[1]
+        with torch.no_grad():
+            logits = self._model.logits(torch.tensor([[tokenizer.sot]], device=heard.device), heard[None])[0, 0]
+        probabilities = logits[list(tokenizer.all_language_tokens)].softmax(dim=0).tolist()
+        return dict(zip(tokenizer.all_language_codes, probabilities, strict=True))
 
     def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
@@ -64,7 +72,10 @@ class ReferenceEngine:
         results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]
         return [
             Decoded(
-                [token for token in result.tokens if token < tokenizer.eot], result.avg_logprob, result.no_speech_prob
+                [token for token in result.tokens if token < tokenizer.eot],
+                result.avg_logprob,
+                result.no_speech_prob,
+                cut_short=len(result.tokens) >= limit,
             )
             for result in results
         ]

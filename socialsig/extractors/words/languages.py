@@ -12,7 +12,7 @@ CODES = frozenset(
 UNSPACED = frozenset({"ja", "lo", "my", "th", "yue", "zh"})
 """Written without spaces. Their "words" are Whisper's tokens: one to a few characters."""
 
-_SURE = 0.9
+SURE = 0.9
 _ENOUGH_SECONDS = 5.0
 _DOUBTFUL = 0.7
 
@@ -26,6 +26,10 @@ def checked(language: str | None) -> str | None:
     )
 
 
+def likeliest(probabilities: dict[str, float]) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
 class LanguageVote:
     """Weighs each window's detection by its speech, so that a lone "mm-hm" cannot change the language."""
 
@@ -35,8 +39,8 @@ class LanguageVote:
 
     def choose(self, probabilities: dict[str, float], seconds: float) -> str:
         """The language for a window with `seconds` of speech: its own where that is clear, else the recording's."""
-        own = max(probabilities, key=probabilities.__getitem__)
-        if probabilities[own] >= _SURE and seconds >= _ENOUGH_SECONDS:
+        own = likeliest(probabilities)
+        if probabilities[own] >= SURE and seconds >= _ENOUGH_SECONDS:
             return own
         return max(probabilities, key=lambda code: self._votes[code] + probabilities[code] * seconds)
 
@@ -45,6 +49,11 @@ class LanguageVote:
         for code, probability in probabilities.items():
             self._votes[code] += probability * seconds
         self._seconds[chosen] += seconds
+
+    @property
+    def spoken(self) -> set[str]:
+        """The languages in which a fair amount of speech was transcribed."""
+        return {code for code, seconds in self._seconds.items() if seconds >= _ENOUGH_SECONDS}
 
     @property
     def main(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 
 from numpy.typing import ArrayLike
 
@@ -10,9 +11,9 @@ from socialsig.extractors.processor import StreamProcessor, Utterance
 from socialsig.extractors.sound import mono_16k
 from socialsig.extractors.words.languages import UNSPACED
 from socialsig.extractors.words.tags import Sound
-from socialsig.extractors.words.transcriber import Transcriber
+from socialsig.extractors.words.transcriber import Transcribed, Transcriber
 from socialsig.extractors.words.window import Packer, Window
-from socialsig.media.chunks import SAMPLE_RATE, AudioBlock
+from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, ObservedWord
 
@@ -23,7 +24,7 @@ _RETRY_SECONDS = 7.0
 class WordProcessor(StreamProcessor):
     """Transcribes utterances in batches of full Whisper windows, and returns each `Sound` that is not speech.
 
-    Speech that gets no words is tried once more, away from its neighbours.
+    Speech that gets no words is tried again, away from its neighbours.
     """
 
     needs = (Utterance,)
@@ -32,7 +33,7 @@ class WordProcessor(StreamProcessor):
         self._transcriber = Transcriber(extraction)
         self._channels: dict[int, Packer] = defaultdict(Packer)
         self._full: list[Window] = []
-        self._missed = Packer(_RETRY_SECONDS)
+        self._missed: dict[str, Packer] = {}
         self._words: list[ObservedWord] = []
         self._sounds: list[Sound] = []
 
@@ -50,7 +51,8 @@ class WordProcessor(StreamProcessor):
 
     def flush(self) -> list[Sound]:
         self._first_pass(self._waiting())
-        self._transcribe(self._missed.empty(), retry=True)
+        while windows := [window for packer in self._missed.values() for window in packer.empty()]:
+            self._second_pass(windows)
         return self._new_sounds()
 
     def snapshot(self) -> Findings:
@@ -68,21 +70,36 @@ class WordProcessor(StreamProcessor):
         return [*full, *sorted(begun, key=lambda window: -window.duration)]
 
     def _first_pass(self, windows: list[Window]) -> None:
-        for utterance in self._transcribe(windows):
-            self._transcribe(self._missed.add(utterance), retry=True)
+        for result in self._transcribe(windows):
+            self._try_again(result.missed)
 
-    def _transcribe(self, windows: list[Window], *, retry: bool = False) -> list[Utterance]:
-        """Keep what Whisper finds, and return the speech that it missed."""
-        missed = []
-        for result in self._transcriber.transcribe(windows, retry=retry):
+    def _try_again(self, missed: list[tuple[Utterance, str]]) -> None:
+        for utterance, language in missed:
+            self._second_pass(self._missed.setdefault(language, Packer(_RETRY_SECONDS, language)).add(utterance))
+
+    def _second_pass(self, windows: list[Window]) -> None:
+        for window, result in zip(windows, self._transcribe(windows, retry=True), strict=True):
+            # Whisper tends to write a repeated phrase once, so whole utterances go round while others get words.
+            if result.words:
+                wordless = [item for item in window.utterances if not _any_in(result, item)]
+                self._try_again([(item, result.words[0].language) for item in wordless])
+
+    def _transcribe(self, windows: list[Window], *, retry: bool = False) -> list[Transcribed]:
+        results = self._transcriber.transcribe(windows, retry=retry)
+        for result in results:
             self._words += result.words
             self._sounds += result.sounds
-            missed += result.missed
-        return missed
+        return results
 
     def _new_sounds(self) -> list[Sound]:
         sounds, self._sounds = self._sounds, []
         return sounds
+
+
+def _any_in(result: Transcribed, utterance: Utterance) -> bool:
+    """Whether a word or a sound was found in the utterance."""
+    found = (item for item in (*result.words, *result.sounds) if item.channel == utterance.channel)
+    return any(item.span.overlaps(span) for item in found for span in utterance.speech)
 
 
 @dataclass(frozen=True)
@@ -90,12 +107,13 @@ class Transcript:
     words: tuple[ObservedWord, ...]
     """Times are seconds from the first sample."""
     language: str | None
-    """None where it was not set and nobody speaks."""
+    """The main one. None where it was not set and nobody speaks."""
     notes: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
-        return ("" if self.language in UNSPACED else " ").join(word.text for word in self.words)
+        runs = groupby(self.words, key=lambda word: (word.language or self.language) in UNSPACED)
+        return " ".join(("" if unspaced else " ").join(word.text for word in run) for unspaced, run in runs)
 
 
 def transcribe(
@@ -109,11 +127,11 @@ def transcribe(
 ) -> Transcript:
     """The timed words in one channel of sound, shape (n,). The options are those of `Extraction`."""
     from socialsig.extractors.speech import SpeechProcessor
+    from socialsig.extractors.speech.arrays import arranged_blocks
 
     words = WordProcessor(Extraction(whisper=whisper, engine=engine, language=language, align=align))
-    sound = mono_16k(samples, sample_rate)
     with Graph([SpeechProcessor(), words]) as graph:
-        for first in range(0, len(sound), SAMPLE_RATE):
-            graph.process(AudioBlock(first / SAMPLE_RATE, sound[None, first : first + SAMPLE_RATE]))
+        for block in arranged_blocks(mono_16k(samples, sample_rate), SAMPLE_RATE):
+            graph.process(block)
         found = graph.finish()
     return Transcript(found.words, found.language, found.notes)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from socialsig.extractors.words import numerals
 from socialsig.extractors.words.engine import Piece
 from socialsig.extractors.words.languages import UNSPACED
 
@@ -10,23 +11,6 @@ _OPENING = tuple("¿¡“«„([「『")
 _BEFORE_SIGN = re.compile("(?=[\u3041-\u30fa\u4e00-\u9fff])")
 _LONGEST_WORD = 1.2
 _ECHO_WORDS = 4
-_LOOP_TOKENS = 16
-_LOOP_REPEATS = 4
-_LONG_PHRASE = 10
-
-
-def before_loop(tokens: list[int]) -> list[int]:
-    """`tokens` up to the end of the first round of a repetition loop.
-
-    People repeat themselves too ("no, no, no"), so a loop has at least four rounds and 16 tokens, or three rounds
-    of a long phrase.
-    """
-    for start in range(len(tokens)):
-        for size in range(1, (len(tokens) - start) // 3 + 1):
-            rounds = 3 if size >= _LONG_PHRASE else max(_LOOP_REPEATS, -(-_LOOP_TOKENS // size))
-            if tokens[start : start + size * rounds] == tokens[start : start + size] * rounds:
-                return tokens[: start + size]
-    return tokens
 
 
 def echoes(pieces: list[Piece], prompt: str) -> bool:
@@ -53,7 +37,7 @@ def written_words(pieces: list[Piece], language: str) -> list[Piece]:
             # A leading dash is a subtitler's mark for a new speaker.
             text = text.lstrip("-. ")
             # Whisper starts a word where the last one ended, however much sound it skipped in between.
-            start = max(spoken[0].start, spoken[-1].end - _LONGEST_WORD)
+            start = max(spoken[0].start, spoken[-1].end - max(numerals.longest(text), _LONGEST_WORD))
             words.append(Piece(text, start, spoken[-1].end, probability))
         elif words and text and not text.startswith(_OPENING):
             words[-1] = replace(words[-1], text=words[-1].text + text)

@@ -6,7 +6,20 @@ from statistics import fmean
 
 from socialsig import models
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import aligner, convert, ctc, drafting, engine, languages, tags, text, timing
+from socialsig.extractors.words import (
+    aligner,
+    convert,
+    ctc,
+    drafting,
+    engine,
+    languages,
+    numerals,
+    repeats,
+    switching,
+    tags,
+    text,
+    timing,
+)
 from socialsig.extractors.words.drafting import Draft
 from socialsig.extractors.words.window import Window
 from socialsig.settings import Extraction
@@ -23,6 +36,7 @@ _UNLIKELY = -1.0
 _DOUBTED, _GUESSED = 0.5, 0.1
 _FEWEST_CRAMMED, _MOST_WORDS_A_SECOND = 4, 10
 _MOST_SECONDS_A_WORD = 1.5
+_SHORTEST_HALVED = 2.0
 _BACKCHANNEL_WORDS, _LONGEST_BACKCHANNEL = 2, 0.8
 
 
@@ -30,8 +44,8 @@ _BACKCHANNEL_WORDS, _LONGEST_BACKCHANNEL = 2, 0.8
 class Transcribed:
     words: list[ObservedWord]
     sounds: list[tags.Sound]
-    missed: list[Utterance]
-    """The speech that got no words."""
+    missed: list[tuple[Utterance, str]]
+    """The speech that got no words, and the language of the talk around it."""
 
 
 def prepare(extraction: Extraction) -> None:
@@ -78,7 +92,8 @@ class Transcriber:
             self._record("words", engine.model_name(self._extraction.whisper))
             drafts = drafting.encode(self._whisper, windows[: self.batch], detect=not self._language)
             likely = {draft: self._language_of(draft) for draft in drafts}
-            drafting.work_ahead(self._whisper, likely, prompts, align=self._extraction.align)
+            unmixed = {draft: code for draft, code in likely.items() if not switching.suspects(draft, code)}
+            drafting.work_ahead(self._whisper, unmixed, prompts, align=self._extraction.align)
             results += [self._complete(draft, prompts, retry) for draft in drafts]
             windows = windows[self.batch :]
         return results
@@ -88,31 +103,43 @@ class Transcriber:
         return engine.load(self._extraction.engine, self._extraction.whisper)
 
     def _language_of(self, draft: Draft) -> str:
-        return self._language or self._vote.choose(draft.detected, draft.window.spoken)
+        return self._language or draft.window.language or self._vote.choose(draft.detected, draft.window.spoken)
 
     def _complete(self, draft: Draft, prompts: dict[str, str], retry: bool) -> Transcribed:
+        result = Transcribed([], [], [])
         # The windows before this one have voted since it was drafted.
-        window, detected, language = draft.window, draft.detected, self._language_of(draft)
-        pieces, tagged = _write(draft, language, prompts.get(language, ""))
+        usual = self._language_of(draft)
+        parts = switching.by_language(draft, usual, self._vote.spoken)
+        for part, language in parts:
+            before = len(result.words)
+            for whole in _within_the_limit(part, language, prompts.get(language, "")):
+                self._add(result, whole, language, prompts.get(language, ""), retry)
+            detected = draft.detected if (part, language) == (draft, usual) else {language: 1.0}
+            if len(result.words) > before and detected:
+                self._vote.count(language, detected, part.window.spoken)
+        return result
+
+    def _add(self, result: Transcribed, draft: Draft, language: str, prompt: str, retry: bool) -> None:
+        window = draft.window
+        pieces, tagged = _write(draft, language, prompt)
         aligned = self._align(draft, pieces) if pieces and language == "en" and self._extraction.align else None
         rough = aligned or [ctc.Aligned(piece.span, heard=False) for piece in pieces]
         spans = timing.fitted([item.span for item in rough], window.speech)
         for number in _made_up(window, pieces, rough, retry):
             spans[number] = None
+        spans = numerals.widened(window, pieces, [item.span for item in rough], spans)
         written = [span for span in spans if span]
-        words = [
-            _on_clock(window, piece, span, estimated=not item.heard)
+        result.words.extend(
+            _on_clock(window, piece, span, language, estimated=not item.heard)
             for piece, item, span in zip(pieces, rough, spans, strict=True)
             if span
-        ]
-        if words and detected:
-            self._vote.count(language, detected, window.spoken)
-        sounds = [
+        )
+        result.sounds.extend(
             tags.Sound(*window.on_clock(span), tag.text, tag.probability)
             for tag in tagged
             for span in timing.of_sound(tag.span, written, window.speech)
-        ]
-        return Transcribed(words, sounds, [window.cut(span) for span in timing.missed(written, window.speech)])
+        )
+        result.missed.extend((window.cut(span), language) for span in timing.missed(written, window.speech))
 
     def _align(self, draft: Draft, pieces: list[engine.Piece]) -> list[ctc.Aligned] | None:
         self._record("word times", "aligner")
@@ -123,12 +150,26 @@ class Transcriber:
             self._models[role] = models.used(role, name)
 
 
+def _within_the_limit(draft: Draft, language: str, prompt: str) -> Iterator[Draft]:
+    """The draft or, where Whisper runs out of tokens, ever smaller parts of it. Loops, too, end in smaller parts."""
+    decoded, window = draft.decoded(language, prompt, True), draft.window
+    if (
+        not decoded.cut_short
+        or window.spoken < _SHORTEST_HALVED
+        or (len(window.speech) == 1 and repeats.loops(decoded))
+    ):
+        yield draft
+        return
+    for half in drafting.encode(draft.whisper, window.halves(language), detect=False):
+        yield from _within_the_limit(half, language, prompt)
+
+
 def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece], list[engine.Piece]]:
     """The words, and the tags for other sounds."""
     # On hard sound the prompt itself can derail Whisper, so each failure is tried again with less steering.
     for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
         decoded = draft.decoded(language, before, may_tag)
-        tokens = text.before_loop(decoded.tokens)
+        tokens = repeats.before_loop(decoded)
         if before and len(tokens) < len(decoded.tokens) / 2:
             continue
         if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
@@ -136,7 +177,7 @@ def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece]
         pieces, tagged = tags.separate(draft.whisper.pieces(draft.encoded, language, tokens, draft.window.duration))
         if not (text.echoes(pieces, before) or any(map(tags.hides_speech, tagged))):
             break
-    return text.written_words(pieces, language), tagged
+    return repeats.spoken(text.written_words(pieces, language), Spans(draft.window.speech)), tagged
 
 
 def _made_up(window: Window, pieces: list[engine.Piece], rough: list[ctc.Aligned], retry: bool) -> Iterator[int]:
@@ -157,7 +198,7 @@ def _made_up(window: Window, pieces: list[engine.Piece], rough: list[ctc.Aligned
             yield from own
 
 
-def _on_clock(window: Window, piece: engine.Piece, span: Span, *, estimated: bool) -> ObservedWord:
+def _on_clock(window: Window, piece: engine.Piece, span: Span, language: str, *, estimated: bool) -> ObservedWord:
     channel, when = window.on_clock(span)
     return ObservedWord(
         start=round(when.start, 3),
@@ -166,4 +207,5 @@ def _on_clock(window: Window, piece: engine.Piece, span: Span, *, estimated: boo
         channel=channel,
         confidence=round(piece.probability, 3),
         estimated=estimated,
+        language=language,
     )

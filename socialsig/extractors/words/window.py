@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,12 +14,19 @@ from socialsig.timeline import Span, Spans
 
 _MARGIN = 0.2
 _TARGET_PEAK = 0.5
+_PHRASE, _LONGEST_SCRAP = 1.0, 7.0
+_OFF_CENTRE = 0.05
+"""The seconds of pause that a second's distance from the middle outweighs."""
+_QUIET = 0.1
+_ROUNDING = 0.001
 
 
 class Window:
     """Its own times run from 0, without the silences between the utterances."""
 
-    def __init__(self, utterances: Sequence[Utterance]) -> None:
+    def __init__(self, utterances: Sequence[Utterance], language: str | None = None) -> None:
+        self.language = language
+        """That of the talk from which it was cut, if any."""
         self.utterances = tuple(utterances)
         samples = np.concatenate([utterance.samples for utterance in utterances])
         # Whisper's spectrogram is not normalised for level.
@@ -36,25 +45,93 @@ class Window:
         """Where each utterance lies."""
         return list(map(Span, self._offsets, [*self._offsets[1:], self.duration]))
 
+    @cached_property
+    def scraps(self) -> list[Span]:
+        """The stretches of speech, the long ones cut at quiet moments."""
+        scraps, waiting = [], self.speech[::-1]
+        while waiting:
+            span = waiting.pop()
+            if span.duration <= _LONGEST_SCRAP:
+                scraps.append(span)
+            else:
+                cut = self._quietest(span)
+                waiting += [Span(cut, span.end), Span(span.start, cut)]
+        return scraps
+
+    @property
+    def phrases(self) -> list[Span]:
+        """The scraps that are long enough to show their language. Short neighbours are taken together."""
+        phrases: list[Span] = []
+        for span in self.scraps:
+            if phrases and min(phrases[-1].duration, span.duration) < _PHRASE and self._together(phrases[-1], span):
+                phrases[-1] = Span(phrases[-1].start, span.end)
+            else:
+                phrases.append(span)
+        return [phrase for phrase in phrases if phrase.duration >= _PHRASE]
+
     def on_clock(self, span: Span) -> tuple[int, Span]:
-        """The channel and the player's times of a span that lies within one utterance."""
-        index = bisect_right(self._offsets, span.middle) - 1
-        utterance = self.utterances[index]
-        return utterance.channel, shifted(span, utterance.start - self._offsets[index])
+        """The channel and the player's times of a span."""
+        inner = min(_ROUNDING, span.duration / 2)
+        first, last = self._index(span.start + inner), self._index(span.end - inner)
+        start = span.start + self.utterances[first].start - self._offsets[first]
+        end = span.end + self.utterances[last].start - self._offsets[last]
+        return self.utterances[first].channel, Span(start, max(start, end))
+
+    def only(self, speech: Sequence[Span], language: str | None) -> "Window":
+        """A window of some of this one's speech, each span of which lies within one utterance."""
+        others = Spans(self.speech) - Spans(speech)
+        runs = [[speech[0]]]
+        for before, span in pairwise(speech):
+            if self._together(before, span) and not others.within(Span(before.end, span.start)):
+                runs[-1].append(span)
+            else:
+                runs.append([span])
+        return Window([self._utterance(list(Spans(run)), others) for run in runs], language)
+
+    def halves(self, language: str) -> list["Window"]:
+        """Parted at a long pause near the middle or, without one, at the quietest moment there."""
+        whole = Span(self.speech[0].start, self.speech[-1].end)
+        pauses = [Span(before.end, after.start) for before, after in pairwise(self.speech)]
+        if near := [pause for pause in pauses if abs(pause.middle - whole.middle) <= 0.4 * whole.duration]:
+            cut = max(near, key=lambda pause: pause.duration - _OFF_CENTRE * abs(pause.middle - whole.middle)).middle
+        else:
+            cut = self._quietest(whole)
+        sides = (Span(0.0, cut), Span(cut, self.duration))
+        parts = ([part for span in self.speech for part in Spans([span]).within(side)] for side in sides)
+        return [self.only(speech, language) for speech in parts if speech]
 
     def cut(self, span: Span) -> Utterance:
         """A stretch of the window's speech as an utterance of its own."""
-        utterance = self.utterances[bisect_right(self._offsets, span.middle) - 1]
-        _, speech = self.on_clock(span)
-        first = max(0, to_samples(speech.start - _MARGIN - utterance.start))
-        samples = utterance.samples[first : to_samples(speech.end + _MARGIN - utterance.start)].copy()
-        return Utterance(utterance.channel, utterance.start + first / SAMPLE_RATE, samples, (speech,))
+        return self._utterance([span], Spans())
+
+    def _utterance(self, speech: Sequence[Span], others: Spans) -> Utterance:
+        """With a margin of sound that stops short of the speech in `others`."""
+        whole, index = Span(speech[0].start, speech[-1].end), self._index(speech[0].middle)
+        sound = max(others.gaps(whole.padded(_MARGIN)), key=whole.shared)
+        utterance, offset = self.utterances[index], self._offsets[index]
+        first = max(0, to_samples(sound.start - offset))
+        samples = utterance.samples[first : to_samples(sound.end - offset)].copy()
+        on_clock = tuple(shifted(span, utterance.start - offset) for span in speech)
+        return Utterance(utterance.channel, utterance.start + first / SAMPLE_RATE, samples, on_clock)
+
+    def _quietest(self, span: Span) -> float:
+        """A moment in the middle half of `span`."""
+        times = np.arange(span.middle - span.duration / 4, span.middle + span.duration / 4, _QUIET / 4)
+        levels = [self.samples[to_samples(time) : to_samples(time + _QUIET)].std() for time in times]
+        return float(times[np.argmin(levels)]) + _QUIET / 2
+
+    def _together(self, first: Span, second: Span) -> bool:
+        return self._index(first.middle) == self._index(second.middle)
+
+    def _index(self, time: float) -> int:
+        return max(0, bisect_right(self._offsets, time) - 1)
 
 
 class Packer:
     """Collects utterances until the next one would not fit."""
 
-    def __init__(self, seconds: float = 30.0) -> None:
+    def __init__(self, seconds: float = 30.0, language: str | None = None) -> None:
+        self._language = language
         self._capacity = to_samples(seconds)
         self._waiting: list[Utterance] = []
 
@@ -68,4 +145,4 @@ class Packer:
     def empty(self) -> list[Window]:
         """The window of whatever is waiting, if anything is."""
         waiting, self._waiting = self._waiting, []
-        return [Window(waiting)] if waiting else []
+        return [Window(waiting, self._language)] if waiting else []
