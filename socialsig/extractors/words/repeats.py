@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from statistics import median
 
 from socialsig.extractors.words.engine import Decoded, Piece
 from socialsig.timeline import Span, Spans
@@ -13,6 +14,7 @@ _FEWEST_CHECKED = 3
 _QUICKEST_WORD = 0.09
 _QUICKEST_ROUND = 0.3
 """As a share of the first round's seconds."""
+_WHEN_MISCOUNTED = 0.7
 
 
 def before_loop(decoded: Decoded) -> list[int]:
@@ -39,6 +41,9 @@ def spoken(words: Sequence[Piece], speech: Spans) -> list[Piece]:
     for rounds in _repetitions(["".join(filter(str.isalnum, word.text.casefold())) for word in words]):
         seconds = [speech.within(Span(words[own[0]].start, words[own[-1]].end)).duration for own in rounds]
         least = max(_QUICKEST_WORD * len(rounds[0]), _QUICKEST_ROUND * seconds[0])
+        if min(seconds) < least <= max(seconds):
+            # Whisper lost count, and has spread the extra rounds over the true ones. The second try fills the gaps.
+            least = max(least, _WHEN_MISCOUNTED * median(took for took in seconds if took >= least))
         for own, took in zip(rounds[1:], seconds[1:], strict=True):
             if took < least:
                 unspoken.update(own)
