@@ -1,5 +1,6 @@
 """socialsig export"""
 
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +34,7 @@ def command(
 
     if redact and not anonymize:
         raise UsageError("--redact adds to --anonymize. Give both.")
-    timeline = results.load(result)
+    timeline = loaded = results.load(result)
     if anonymize:
         timeline = formats.anonymized(timeline, redact or ())
     if output is None:
@@ -43,4 +44,6 @@ def command(
         same = output.read_bytes() == formats.export(timeline, to).encode()
         if not same and not (to == "eaf" and is_unchanged_export(output)):
             raise ResultError(f"{output} exists and may hold your own changes. Choose another name, or add --force.")
-    formats.export(timeline, to, output)
+    inside = output.resolve().is_relative_to(result.resolve())
+    with results.changing(result, since=loaded) if inside else nullcontext():
+        formats.export(timeline, to, output)

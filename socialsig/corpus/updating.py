@@ -125,6 +125,7 @@ def _plan(conversation: Conversation, folder: Path, source: str, settings: Setti
         stored, damage = salvage(folder), str(error).partition("). ")[0] + ")."
     wanted = streams.widened(settings.extraction, stored.settings.extraction)
     stale = streams.missing(wanted, stored.settings.extraction) | set(settings.extraction.streams if force else ())
+    stale |= {*wanted.streams} - {*stored.observations.streams}
     if damage:
         stale = set(wanted.streams)
     elif stored.observations.source != source:

@@ -70,7 +70,7 @@ class _StoredHeader:
 def record_files(timeline: Timeline) -> dict[str, bytes]:
     observations = timeline.observations
     header = {"format_version": FORMAT_VERSION, "media": observations.media, "source": observations.source}
-    rest = (field.name for field in fields(observations) if field.name not in (*TABLES, *header, "revisions"))
+    rest = (field.name for field in fields(observations) if field.name not in (*TABLES, *header))
     observed = {
         MEASURED: json_bytes({name: getattr(observations, name) for name in rest}),
         **{file: parquet_bytes(getattr(observations, name)) for name, file in TABLES.items()},
@@ -79,7 +79,9 @@ def record_files(timeline: Timeline) -> dict[str, bytes]:
     return {
         HEADER: json_bytes(header | {"checksums": sums}),
         **observed,
-        EDITS: json_bytes(timeline.edits),
+        EDITS: json_bytes(
+            {field.name: getattr(timeline.edits, field.name) for field in fields(Edits) if field.compare}
+        ),
         SETTINGS: json_bytes(timeline.settings),
     }
 
@@ -107,13 +109,11 @@ def load_record(folder: str | os.PathLike[str]) -> Record:
 
     def read() -> Record:
         header = read_header(folder)
-        observations = replace(
-            read_measured(folder, header.media),
-            source=header.source,
-            **{name: read_table(folder, file) for name, file in TABLES.items()},
-        )
-        observations.revisions[str(folder.resolve())] = revision(folder)
-        return Record(observations, read_edits(folder), header.settings)
+        tables: dict[str, Any] = {name: read_table(folder, file) for name, file in TABLES.items()}
+        observations = replace(read_measured(folder, header.media), source=header.source, **tables)
+        edits = read_edits(folder)
+        edits.revisions[str(folder.resolve())] = revision(folder)
+        return Record(observations, edits, header.settings)
 
     return _undisturbed(folder, read)
 
@@ -124,19 +124,19 @@ def read_edits(folder: Path) -> Edits:
 
 def read_measured(folder: Path, media: MediaFacts) -> Observations:
     """The observations without their tables."""
-    return read_json(folder, MEASURED, Observations, media=media, revisions={})
+    return read_json(folder, MEASURED, Observations, media=media)
 
 
-def revision(folder: Path) -> str:
-    """Changes when the edits or the observations do. Empty where one of their files is missing."""
+def revision(folder: Path) -> tuple[str, str]:
+    """Checksums of the edits and of the observations. Empty where one of their files is missing."""
     try:
         return revision_of(lambda name: read_committed(folder, name))
     except OSError:
-        return ""
+        return ("", "")
 
 
-def revision_of(read: Callable[[str], bytes]) -> str:
-    return checksum(" ".join(checksum(read(name)) for name in (EDITS, *_OBSERVED)).encode())
+def revision_of(read: Callable[[str], bytes]) -> tuple[str, str]:
+    return checksum(read(EDITS)), checksum(" ".join(checksum(read(name)) for name in _OBSERVED).encode())
 
 
 def check_version(folder: Path) -> None:

@@ -84,7 +84,7 @@ def write_output(path: str | os.PathLike[str], content: str | bytes, *, of: Time
         write_atomic(path, content)
         return
     added = {target.relative_to(folder).as_posix(): content.encode() if isinstance(content, str) else content}
-    with changing(folder, since=of if of and str(folder) in of.observations.revisions else None):
+    with changing(folder, since=of if of and str(folder) in of.edits.revisions else None):
         contents = read_contents(folder)
         if added.keys() & {*contents.saved, CONTENTS, record.EDITS} or os.path.isdir(target):  # noqa: PTH112
             raise ResultError(f"{path} is a folder, or part of the result {folder}. Choose another name.")
@@ -96,18 +96,19 @@ def create(timeline: Timeline, folder: Path, also: Files | None = None) -> bool:
     """Save in a new folder. False, with nothing done, where the folder exists."""
     if os.path.isdir(folder):  # noqa: PTH112 (never raises)
         return False
-    files = _listed(files_of(timeline), Contents())
+    files = _listed(files_of(timeline), {})
     if not create_folder(folder, files | dict(also or {})):
         return False
-    timeline.observations.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
+    timeline.edits.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
     return True
 
 
 def commit(timeline: Timeline, folder: Path, also: Files | None = None) -> None:
     """Save with no questions asked. The caller holds the lock, and has accounted for the stored edits under it."""
-    files = _listed(files_of(timeline), read_contents(folder))
+    added = {name: own for name, own in read_contents(folder).added.items() if is_committed(folder, name)}
+    files = _listed(files_of(timeline), added)
     update_folder(folder, files | dict(also or {}))
-    timeline.observations.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
+    timeline.edits.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
 
 
 def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
@@ -119,25 +120,24 @@ def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
     return {name: (folder / record.EDITS).read_bytes()}
 
 
-def _listed(files: dict[str, bytes], earlier: Contents) -> dict[str, bytes]:
-    return files | {CONTENTS: record.json_bytes(replace(earlier, saved=checksums(files)))}
+def _listed(files: dict[str, bytes], added: dict[str, str]) -> dict[str, bytes]:
+    return files | {CONTENTS: record.json_bytes(Contents(checksums(files), added))}
 
 
 def _displaced(timeline: Timeline, folder: Path, force: bool) -> Files:
     """What to keep of the result that `timeline` replaces. Raises where it must not replace it."""
-    try:
-        stored = record.read_edits(folder)
-    except ResultError:
-        if not force:
-            raise
-        return set_aside(folder, "they are damaged") if is_committed(folder, record.EDITS) else {}
+    stored = record.read_edits(folder)
     if _forgotten_since(stored, timeline.edits):
         raise ResultError(
             f"Someone was forgotten in {folder}, and this timeline still holds them. "
             "Load the result again, or save to another folder."
         )
-    known = timeline.observations.revisions.get(str(folder.resolve()))
-    if known and known == record.revision(folder):
+    revisions = timeline.edits.revisions
+    # A result that is no longer where it was read may be this one, moved.
+    moved = (revision for path, revision in revisions.items() if not record.is_result(path) and stored != Edits())
+    known = revisions.get(str(folder.resolve())) or next(moved, None)
+    now, keeps_all = record.revision(folder), _includes(timeline.edits, stored)
+    if known and known[1] == now[1] and (known == now or keeps_all):
         return {}
     if not force:
         check_writable(folder, timeline.edits)
@@ -146,7 +146,7 @@ def _displaced(timeline: Timeline, folder: Path, force: bool) -> Files:
                 f"{folder} has changed since this timeline was read from it, and saving would undo that. "
                 f"Load it again, or make the change with results.edit. {WAY_OUT}"
             )
-    return {} if _includes(timeline.edits, stored) else set_aside(folder, "another timeline was saved over them")
+    return {} if keeps_all else set_aside(folder, "another timeline was saved over them")
 
 
 def _forgotten_since(stored: Edits, edits: Edits) -> bool:
@@ -157,5 +157,5 @@ def _includes(edits: Edits, stored: Edits) -> bool:
     def parts(value: object) -> set[object]:
         return set(value.items() if isinstance(value, dict) else value if isinstance(value, tuple) else [value])
 
-    pairs = ((getattr(stored, field.name), getattr(edits, field.name)) for field in fields(Edits))
+    pairs = ((getattr(stored, field.name), getattr(edits, field.name)) for field in fields(Edits) if field.compare)
     return all(old is None or parts(old) <= parts(new) for old, new in pairs)

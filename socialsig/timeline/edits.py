@@ -31,3 +31,10 @@ class Edits:
     removed_cues: tuple[str, ...] = ()
     """Ids of cues that the user struck out."""
     forgotten: tuple[Forgotten, ...] = ()
+    revisions: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
+    """Not stored. For each result folder, its state when these edits, or those that they were made from, were read
+    from it or saved to it. It tells a stale save."""
+
+    def __post_init__(self) -> None:
+        # Two changes of the same edits know nothing of each other.
+        object.__setattr__(self, "revisions", dict(self.revisions))

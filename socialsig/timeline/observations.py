@@ -131,5 +131,3 @@ class Observations(Findings):
     """Names that came with the input (a manifest or a transcript), by voice or track. One name is one person."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
-    revisions: dict[str, str] = field(default_factory=dict, repr=False)
-    """Not stored. The state of each result folder when these were read from it or saved to it, to tell a stale save."""

@@ -55,7 +55,12 @@ def test_nothing_is_left_in_the_result_or_above_it(tmp_path):
     timeline = derive(timeline.observations, Edits(names={"P2": "Benedikt"}, words=words, added_cues=(rating,)))
     results.save(timeline, folder)
     results.save(builders.conversation(LINES[:1]), tmp_path / "other")
-    for kind, name in (("eaf", "talk.eaf"), ("textgrid", "talk.TextGrid"), ("vtt", "a.vtt"), ("jefferson", "talk.txt")):
+    for kind, name in (
+        ("eaf", "talk.eaf"),
+        ("textgrid", "talk.TextGrid"),
+        ("vtt", "Benedikt.vtt"),
+        ("jefferson", "talk.txt"),
+    ):
         export(timeline, kind, folder / name)
     results.write_output(folder / "ratings" / "x.csv", "Benedikt: My diagnosis")
     for name in ("answers.jsonl", "report.html", "report-0123456789ab.mp4", ".result.0123abcd.partial/words.csv"):

@@ -59,14 +59,31 @@ def test_a_reader_that_a_save_overtakes_reads_again(result, monkeypatch):
     assert stored.edits.forgotten and len(stored.observations.speech) == 2
 
 
-def test_a_stale_save_is_refused(result):
+@pytest.mark.parametrize("moved_to", ["talk", "renamed"])
+def test_a_stale_save_is_refused(result, moved_to):
     stale = results.load(result)
     name(result, "a", "Ana")
+    result = result.rename(result.with_name(moved_to))
     with pytest.raises(ResultError, match="has changed since"):
         results.save(editing.rename(stale, {"P2": "Ben"}), result)
     assert names(result) == ["Ana", "P2", "P3"]
     results.save(editing.rename(stale, {"P2": "Ben"}), result, force=True)
     assert json.loads((result / "edits.previous-1.json").read_text())["names"] == {"P1": "Ana"}
+
+
+def test_two_changes_of_one_timeline_do_not_replace_each_other(result):
+    timeline = results.load(result)
+    for _ in range(2):
+        results.save(editing.rename(timeline, {"P1": "Ana"}), result)
+    with pytest.raises(ResultError, match="has changed since"):
+        results.save(editing.rename(timeline, {"P2": "Ben"}), result)
+
+
+def test_a_stale_save_does_not_undo_a_new_extraction(result, recording):
+    stale = results.load(result)
+    corpus.analyze(recording, result.parent, force=True)
+    with pytest.raises(ResultError, match="has changed since"):
+        results.save(stale, result)
 
 
 @pytest.mark.parametrize("force", [False, True])
