@@ -98,8 +98,9 @@ class WordProcessor(StreamProcessor):
 
 def _any_in(result: Transcribed, utterance: Utterance) -> bool:
     """Whether a word or a sound was found in the utterance."""
-    found = (item for item in (*result.words, *result.sounds) if item.channel == utterance.channel)
-    return any(item.span.overlaps(span) for item in found for span in utterance.speech)
+    found: list[ObservedWord | Sound] = [*result.words, *result.sounds]
+    own = (item.span for item in found if item.channel == utterance.channel)
+    return any(span.overlaps(spoken) for span in own for spoken in utterance.speech)
 
 
 @dataclass(frozen=True)
