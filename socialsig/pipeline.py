@@ -12,7 +12,7 @@ from socialsig import results
 from socialsig.errors import ResultError, UsageError
 from socialsig.extractors import StreamProcessor
 from socialsig.extractors.attribution import attribute
-from socialsig.extractors.channels import arrange
+from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.extractors.graph import Graph, combine, observations_of
 from socialsig.extractors.standard import hearing, seeing, split_by_sense
 from socialsig.formats import Transcript, read_transcript
@@ -175,6 +175,7 @@ def _listen(
     if not sound or not ("speech" in extraction.streams or own):
         with Graph(own):
             return attribute(imported.merged(Findings(), extraction)) if imported else Findings()
+    echoes = remove_echoes(sound.samples(), sound.overwrite)
     mix = arrange(sound.samples(), speakers=extraction.speakers)
     blocks = sound.blocks(mix.matrix)
     found = hear(
@@ -185,7 +186,7 @@ def _listen(
         on_time=lambda done: report("sound", done),
         checkpoint=checkpoint,
     )
-    return replace(found, notes=(*mix.notes, *found.notes))
+    return replace(found, notes=(*mix.notes, *echoes, *found.notes))
 
 
 def watch(

@@ -12,7 +12,7 @@ import numpy as np
 
 from socialsig import pipeline
 from socialsig.corpus.recordings import Part
-from socialsig.extractors.channels import arrange
+from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.formats import Transcript
 from socialsig.media import SAMPLE_RATE, AudioBlock
 from socialsig.media.chunks import Samples, to_samples
@@ -79,6 +79,7 @@ def hear_all(
             used = [_fill(audio[0], microphones)]
             matrix = arrange(audio).matrix
         elif len(audio) > 1:
+            notes += remove_echoes(audio)
             _continue_crosstalk(audio, np.diag(matrix), covered, together, whole)
         parts = tuple(part for own in used for part, spans in own.items() if spans)
         if unused := [microphone.part.file.name for microphone in microphones if microphone.part not in parts]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 from socialsig.errors import MediaError, SetupError, UsageError
-from socialsig.extractors.channels import arrange
+from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.media import Recording
 from socialsig.media.devices import Camera, DeviceFeed, Microphone
 from socialsig.media.feeds import Feed, FileFeed
@@ -27,6 +27,8 @@ def open_feed(source: Source, microphone: str | None, extraction: Extraction) ->
             raise UsageError("A file brings its own sound. Leave out the microphone.")
         with Recording(source) as recording:
             recording.spool_sound()
+            if recording.sound:
+                remove_echoes(recording.sound.samples(), recording.sound.overwrite)
             mix = arrange(recording.sound.samples(), speakers=extraction.speakers) if recording.sound else None
             if not mix and not recording.has_video:
                 raise MediaError(f"{source} has no sound or picture that can be decoded. Export it again.")

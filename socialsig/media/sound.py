@@ -90,6 +90,12 @@ class SoundTrack:
             block = np.frombuffer(self._file.read(size * self.channels * 4), np.float32).reshape(-1, self.channels)
             yield AudioBlock(first / SAMPLE_RATE, np.clip(mix @ block.T, -1, 1).astype(np.float32))
 
+    def overwrite(self, first: int, samples: Samples) -> None:
+        """Replace the sound from sample `first` on with `samples`, shape (channels, n)."""
+        self._file.seek(first * self.channels * 4)
+        self._file.write(samples.T.astype(np.float32).tobytes())
+        self._file.flush()
+
     def adds_to(self, other: "SoundTrack") -> bool:
         """Whether this track is at times loud while `other` is not, as a second person's microphone is."""
         own, theirs = (levels / max(levels.max(), 1e-9) for levels in (self._levels(), other._levels()))

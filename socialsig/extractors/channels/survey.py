@@ -57,11 +57,19 @@ def gain_for(level: float) -> float:
     return float(10 ** (min(SPEECH_LEVEL - level, MOST_GAIN) / 20)) if level > SILENT else 1.0
 
 
+def excerpt(audio: Samples, first: int, last: int) -> Samples:
+    """A copy of these samples of each channel, with zeros where they lie outside the recording."""
+    inside = audio[:, max(0, first) : max(0, last)]
+    before = min(max(0, -first), last - first)
+    piece = np.pad(inside, ((0, 0), (before, last - first - before - inside.shape[1])))
+    _release(audio)
+    return piece
+
+
 def _pieces(audio: Samples) -> Iterator[Samples]:
     usable = audio.shape[1] // FRAME * FRAME
     for start in range(0, usable, _PIECE):
-        yield np.array(audio[:, start : min(start + _PIECE, usable)])
-        _release(audio)
+        yield excerpt(audio, start, min(start + _PIECE, usable))
 
 
 def _release(audio: Samples) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socialsig.errors import UsageError
-from socialsig.extractors.channels import arrange
+from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.extractors.speech.processor import SpeechProcessor
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples
 from socialsig.timeline import Spans
@@ -26,6 +26,9 @@ def detect(samples: ArrayLike, sample_rate: int) -> Spans:
 def arranged_blocks(samples: ArrayLike, sample_rate: int, speakers: int | None = None) -> Iterator[AudioBlock]:
     """An array as the blocks that a file with the same sound would give."""
     audio = _checked(samples, sample_rate)
+    if len(audio) > 1:
+        audio = audio.copy()
+        remove_echoes(audio)
     matrix = arrange(audio, speakers=speakers).matrix
     for start in range(0, audio.shape[1], _BLOCK):
         yield AudioBlock(start / SAMPLE_RATE, np.clip(matrix @ audio[:, start : start + _BLOCK], -1, 1))
