@@ -12,16 +12,16 @@ from socialsig.formats.labels import Line, with_speakers
 from socialsig.formats.segments import Reading, Segment, clock_seconds, spread
 from socialsig.formats.subtitles import JOINER
 
-_TIME = r"((?:\d+:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
+_TIME = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
 _SBV_TIMING = re.compile(rf"^{_TIME},{_TIME} *$", re.MULTILINE)
 # As Whisper and whisper.cpp print them, with the text on the same line.
 _PRINTED_TIMING = re.compile(rf"^\[{_TIME} --> {_TIME}\] *(.*)", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[^\s>]+)?\s+([^>]+)>")
-_TAG = re.compile(r"<rt>[^<]*</rt>|</?(?:[biuvc]|font|lang|ruby|rt|span)(?:[\s.][^>]*)?>|<[\d:.]+>", re.IGNORECASE)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s++([^<>]+)>")
+_TAG = re.compile(r"<rt>[^<]*</rt>|</?(?:[biuvc]|font|lang|ruby|rt|span)(?:[\s.][^<>]*)?>|<[\d:.]+>", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _HIGHLIGHT = re.compile(r"<(?:u|font)\b", re.IGNORECASE)
-_SUBRIP_STYLE = re.compile(r"\{\\[^}]*\}")
+_SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
 _LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE)
 _MOMENT = 0.1
 

@@ -14,6 +14,7 @@ _LABEL = re.compile(
     r"\[([^\]]{1,60})\]:\s*|[\[(](speaker[ _]?\w{1,3})[\])]:?\s*|([^:\uff1a?!]{1,80}?) ?(?::(?![\d/)])|\uff1a)\s*", re.I
 )
 _BRACKETED_LINE = re.compile(r"[\[(]([^\[\]()]{1,60})[\])]")
+_MANNER = re.compile(r"^\[[^\[\]]+\]|[(\[][a-z ]+[)\]]$")
 _NUMBERED = re.compile(r"(?:speaker|participant|s|p)[ _]?\d+", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=\S)")
 _PARTICLES = frozenset("al bin bint da de del della den der di dos du el la le ten ter van von y".split())  # noqa: SIM905
@@ -56,7 +57,7 @@ def with_speakers(cues: Sequence[Sequence[Line]]) -> tuple[list[list[Line]], tup
             text = _unmarked(part)
             label = _label(text)
             if label and label.key in names:
-                speaker, text = label.name, label.rest
+                speaker, text = _without_manner(label, names)
             elif text != part:
                 speaker = ""
             own.append(Line(speaker, text))
@@ -73,13 +74,17 @@ def _names(cues: Sequence[Sequence[Line]]) -> tuple[set[str], list[str]]:
     labels = [*opening, *_later_labels(cues)]
     times = Counter(label.key for label in labels)
     likely = [label for label in labels if label.sure or _is_name(label.name, times[label.key])]
-    if len(opening) >= _NEARLY_ALL * len(cues) and (likely or len(times) < len(opening)):
+    # Where sentences start with a capital, so does what follows a name.
+    texts = (label.rest if label else cue[0].text for label, cue in zip(firsts, cues, strict=True))
+    capitals = 2 * sum(text[:1].isupper() for text in texts) >= len(cues)
+    run_on = {label for label in labels if capitals and times[label.key] == 1 and label.rest[:1].islower()}
+    one_word = len(opening) > 1 and not any(" " in label.name for label in opening)
+    if len(opening) >= _NEARLY_ALL * len(cues) and (likely or one_word or len(times) < len(opening)):
         # Zoom labels every cue, with whatever people typed as their name.
-        typed = [label for label in opening if len(opening) == len(cues) or times[label.key] > 1]
+        clauses = {label for label in run_on if len(label.name.split()) > 2}
+        typed = [each for each in opening if times[each.key] > 1 or (len(opening) == len(cues) and each not in clauses)]
         return {label.key for label in (*likely, *typed)}, []
-    if 2 * sum(cue[0].text[:1].isupper() for cue in cues) > len(cues):
-        # Where sentences start with a capital, so does what follows a name.
-        likely = [label for label in likely if label.sure or times[label.key] > 1 or not label.rest[:1].islower()]
+    likely = [label for label in likely if label.sure or " " in label.name or label not in run_on]
     names = {label.key for label in likely}
     # Otter labels only where a turn starts.
     early = {label.key for label in firsts[: max(_FIRST_CUES, len(cues) // 10)] if label} & names
@@ -116,6 +121,14 @@ def _label(text: str) -> _Label | None:
         return None
     name = (found[1] or found[2] or found[3]).strip()
     return _Label(name, text[found.end() :], not found[3] or bool(_NUMBERED.fullmatch(name))) if name else None
+
+
+def _without_manner(label: _Label, names: set[str]) -> Line:
+    """In "Ana (laughing):" and "[Music] Ana:", the brackets belong to the text, where "Ana:" is a label too."""
+    bare = _MANNER.sub("", label.name).strip()
+    if bare.casefold() not in names:
+        return Line(label.name, label.rest)
+    return Line(bare, " ".join([*_MANNER.findall(label.name), label.rest]).strip())
 
 
 def _is_balanced(text: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from socialsig.formats.segments import Reading, Segment, clock_seconds, latest_end
 
-_HEADING = re.compile(r"^(?:(\S[^\t\n]{0,60}?)(?: {2,}|\t))?((?:\d+:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
+_HEADING = re.compile(r"^(?:(\S[^\t\n]{0,60}?)(?: {2,}+|\t))?((?:\d{1,2}:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
 _FOOTER = re.compile(r"^Transcribed by \S+\s*\Z", re.MULTILINE)
 _NOBODY = ("", "Unknown Speaker")
 

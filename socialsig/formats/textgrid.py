@@ -15,7 +15,7 @@ from socialsig.timeline import Timeline
 
 # By Praat's manual, the data are the quoted texts and the free-standing numbers, and all else is comment.
 # praatio reads by lines instead, which loses a last interval and refuses exponents.
-_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
+_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
 
 
 def read(path: Path, text: str) -> Reading:
