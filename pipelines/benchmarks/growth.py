@@ -14,8 +14,8 @@ from pipelines.benchmarks.footage import joined
 from socialsig import report, results, script
 from socialsig.interaction import derive
 from socialsig.reasoning import ask
+from socialsig.reasoning.asking.index import Index
 from socialsig.reasoning.embedding import embed
-from socialsig.reasoning.index import Index
 from socialsig.timeline import Observations, Span
 
 

@@ -44,8 +44,8 @@ def command(
     from socialsig import results
     from socialsig.llm import open_model
     from socialsig.reasoning import Inquiry
-    from socialsig.reasoning.asking import check_question
-    from socialsig.reasoning.questionnaire import keep, read_questions
+    from socialsig.reasoning.asking.inquiry import check_question
+    from socialsig.reasoning.asking.questionnaire import keep, read_questions
     from socialsig.textfiles import read_text
     from socialsig.timeline import Timeline
 
@@ -143,7 +143,7 @@ def _tabulate(
     """One row for each result and question. A result that fails gets rows that say why, and the rest go on."""
     import pandas as pd
 
-    from socialsig.reasoning.questionnaire import COLUMNS, table_row
+    from socialsig.reasoning.asking.questionnaire import COLUMNS, table_row
     from socialsig.results import csv_text, write_output
 
     rows: list[dict[str, Any]] = []

@@ -29,7 +29,7 @@ def command(
     from socialsig.llm import open_model
     from socialsig.reasoning.choices import distinct
     from socialsig.reasoning.rating import rate
-    from socialsig.reasoning.rating_tiers import rating_table, tier_name, with_tier
+    from socialsig.reasoning.rating.tiers import rating_table, tier_name, with_tier
     from socialsig.timeline import clock
 
     names = None if labels is None else distinct([name for name in labels.split(",") if name.strip()], "labels")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from socialsig.errors import InputError, UsageError
-from socialsig.reasoning.rating import EMOTIONS, QUESTION, framed
+from socialsig.reasoning.rating.passages import EMOTIONS, QUESTION, framed
 from socialsig.textfiles import read_table, read_text
 
 _EARLIER_UTTERANCES = 2

@@ -1,7 +1,6 @@
-"""Answers, ratings and replies that rest on a timeline."""
+"""Answers, ratings and replies that rest on a timeline. No package here may take the name of its function."""
 
-from socialsig.reasoning.answer import Answer
-from socialsig.reasoning.asking import Inquiry, ask
+from socialsig.reasoning.asking import Answer, Inquiry, ask
 from socialsig.reasoning.rating import Rating, rate
 from socialsig.reasoning.replying import Reply, reply
 

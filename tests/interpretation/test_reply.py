@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from socialsig.cli.app import app
 from socialsig.errors import InputError, UsageError
-from socialsig.reasoning import reply_turns
 from socialsig.reasoning.replying import reply
+from socialsig.reasoning.replying.turns import typed
 from tests.builders import conversation
 from tests.small_model import small_model
 
@@ -127,13 +127,13 @@ def test_a_large_model_can_find_no_answer(docs):
 
 def test_typed_conversations():
     text = "Call 2\nNote: x\n[0:01.0] Ana (sighs): It broke\nat 10:30.\n[0:04] (Silence.)\n0:09 **ANA:** Hi"
-    turns = reply_turns.typed(text)
+    turns = typed(text)
     assert [(turn.person, turn.words) for turn in turns] == [("Ana", "It broke at 10:30."), ("Ana", "Hi")]
     assert "sighs" in turns[0].script and "Silence" in turns[0].script
 
 
 def test_decomposed_accents_and_colour_codes_do_not_hide_a_name():
-    turns = reply_turns.typed("\x1b[32mZoe\u0308: Hello\x1b[0m\nBen: Hi")
+    turns = typed("\x1b[32mZoe\u0308: Hello\x1b[0m\nBen: Hi")
     assert [(turn.person, turn.words) for turn in turns] == [("Zoë", "Hello"), ("Ben", "Hi")]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import socialsig
 from socialsig.cli import main
-from socialsig.reasoning.questionnaire import read_questions
+from socialsig.reasoning.asking.questionnaire import read_questions
 from tests.reasoning.scenes import Scripted, london
 
 
@@ -18,7 +18,7 @@ def result(tmp_path):
 
 @pytest.fixture
 def run(monkeypatch, capsys):
-    monkeypatch.setattr("socialsig.reasoning.asking.open_model", lambda: Scripted("Perhaps.", small=True))
+    monkeypatch.setattr("socialsig.reasoning.asking.inquiry.open_model", lambda: Scripted("Perhaps.", small=True))
     monkeypatch.setattr("socialsig.cli.common.log_to_stderr", lambda: None)
 
     def run(*arguments, typed=""):

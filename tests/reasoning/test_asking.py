@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import socialsig
 from socialsig.errors import UsageError
 from socialsig.reasoning import Inquiry
-from socialsig.reasoning.wording import sentences
+from socialsig.reasoning.asking.english import sentences
 from tests.builders import conversation
 from tests.reasoning.scenes import Scripted, london
 

@@ -1,9 +1,9 @@
 import pytest
 
-from socialsig.reasoning.findings import find
-from socialsig.reasoning.index import Index
-from socialsig.reasoning.query import read_query
-from socialsig.reasoning.times import named_span
+from socialsig.reasoning.asking.facts.gathering import find
+from socialsig.reasoning.asking.grammar.query import read_query
+from socialsig.reasoning.asking.grammar.times import named_span
+from socialsig.reasoning.asking.index import Index
 from socialsig.timeline import Edits, Span
 from tests.builders import conversation
 from tests.reasoning.scenes import LINES, london

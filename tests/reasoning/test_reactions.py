@@ -1,5 +1,5 @@
-from socialsig.reasoning.index import Index
-from socialsig.reasoning.query import read_query
+from socialsig.reasoning.asking.grammar.query import read_query
+from socialsig.reasoning.asking.index import Index
 from tests.builders import invitation
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from socialsig.reasoning.query import Query
-from socialsig.reasoning.wording import quoted
+from socialsig.reasoning.asking.english import quoted
+from socialsig.reasoning.asking.grammar.query import Query
 from socialsig.timeline import Cue, Spans, Timeline, clock
 
 MOST_LISTED = 4

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from socialsig.llm import CutOff, LanguageModel, Message
-from socialsig.reasoning.briefing import REFUSAL, Briefing
-from socialsig.reasoning.checks import Checker
-from socialsig.reasoning.wording import sentences
+from socialsig.reasoning.asking.briefing import REFUSAL, Briefing
+from socialsig.reasoning.asking.checks import Checker
+from socialsig.reasoning.asking.english import sentences
 
 _DECLINES = re.compile(
     rf"^{REFUSAL}|\b(?:not|n't) (?:\w+ )?(?:mention|specif|provid|stated?\b|possible to|enough information)"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from socialsig.errors import InputError, ResultError
-from socialsig.reasoning.answer import Answer
+from socialsig.reasoning.asking.answer import Answer
 from socialsig.results import changing
 from socialsig.results.atomic import explained
 from socialsig.textfiles import read_table, read_text

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from socialsig.reasoning.briefing import Briefing
-from socialsig.reasoning.claims import Claim, read_claim
-from socialsig.reasoning.facts import Finding, within
-from socialsig.reasoning.findings import behaviour
-from socialsig.reasoning.index import Index
-from socialsig.reasoning.query import Query
-from socialsig.reasoning.times import CLOCK, NUMBER_WORDS, seconds
-from socialsig.reasoning.topics import TOPICS, WORDS
-from socialsig.reasoning.wording import QUOTATION, spelled_out, stems, words_of
+from socialsig.reasoning.asking.briefing import Briefing
+from socialsig.reasoning.asking.english import QUOTATION, spelled_out, stems, words_of
+from socialsig.reasoning.asking.facts.finding import Finding, within
+from socialsig.reasoning.asking.facts.gathering import behaviour
+from socialsig.reasoning.asking.grammar.claims import Claim, read_claim
+from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.asking.grammar.times import CLOCK, NUMBER_WORDS, seconds
+from socialsig.reasoning.asking.grammar.topics import TOPICS, WORDS
+from socialsig.reasoning.asking.index import Index
 from socialsig.timeline import Cue, Span, Spans
 
 _NUMBER = re.compile(r"(?<![\w.:])\d+(?:\.\d+)?")

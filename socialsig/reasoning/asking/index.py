@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from socialsig import script
-from socialsig.reasoning.claims import Claim
+from socialsig.reasoning.asking.english import stems
+from socialsig.reasoning.asking.grammar.claims import Claim
+from socialsig.reasoning.asking.grammar.topics import topics_of
+from socialsig.reasoning.asking.names import Names
 from socialsig.reasoning.embedding import Vectors, embed
-from socialsig.reasoning.names import Names
-from socialsig.reasoning.topics import topics_of
-from socialsig.reasoning.wording import stems
 from socialsig.timeline import Cue, Timeline
 
 SAME_SUBJECT = 0.4

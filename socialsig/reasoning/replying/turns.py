@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from socialsig import script
 from socialsig.errors import UsageError
-from socialsig.reasoning.reply_documents import tidied
+from socialsig.reasoning.replying.documents import tidied
 from socialsig.timeline import Timeline
 
 _TIME = r"[\[(]?\d+:\d\d[\d:.,]*[\])]?\s*"

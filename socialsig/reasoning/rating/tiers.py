@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from socialsig.interaction import derive
-from socialsig.reasoning.rating import Rating
+from socialsig.reasoning.rating.passages import Rating
 from socialsig.timeline import Cue, Timeline
 
 _LONGEST_NAME = 48

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, open_model
-from socialsig.reasoning import reply_turns, reply_wording
 from socialsig.reasoning.embedding import embed
 from socialsig.reasoning.rating import distribution
-from socialsig.reasoning.reply_documents import Documents, Source, sentences
-from socialsig.reasoning.reply_turns import Turn
+from socialsig.reasoning.replying import wording
+from socialsig.reasoning.replying.documents import Documents, Source, sentences
+from socialsig.reasoning.replying.turns import Turn, recorded, typed
 from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def reply(
     own = [turn for turn in turns if turn.person == to]
     documents = Documents(Path(docs))
     model = open_model(llm)
-    labels = list(reply_wording.ACKNOWLEDGEMENTS)
+    labels = list(wording.ACKNOWLEDGEMENTS)
     states = [distribution(model, labels, turn.script.split("\n")) for turn in own[-_RECENT_TURNS:]]
     state = max(states[-1], key=states[-1].__getitem__)
     state = state if states[-1][state] >= _CLEAR else "neutral"
@@ -105,11 +105,11 @@ def reply(
         handover = handover.removeprefix("weak match")  # A large model judges that for itself.
         brief = f"Reply to {to}, who seems {'more and more ' * mounting}{state}."
         brief += f" End by offering to pass them to a person ({handover})." if handover else ""
-        draft = reply_wording.written(model, _recent(model, turns), brief, found)
+        draft = wording.written(model, _recent(model, turns), brief, found)
         sources = draft[1] if draft else sources
         handover = handover if draft and draft[0] else _handover(own[-1], times_asked, sources)
     return Reply(
-        text=(draft and draft[0]) or reply_wording.composed(state, mounting, sources, handover),
+        text=(draft and draft[0]) or wording.composed(state, mounting, sources, handover),
         to=to,
         state=states[-1],
         mounting=mounting,
@@ -125,9 +125,9 @@ def reply(
 
 def _turns(conversation: Timeline | str, to: str | None, at: float | None) -> tuple[list[Turn], str]:
     if isinstance(conversation, Timeline):
-        turns, to = reply_turns.recorded(conversation, at), to and conversation.person(to).name
+        turns, to = recorded(conversation, at), to and conversation.person(to).name
     elif at is None:
-        turns = reply_turns.typed(conversation)
+        turns = typed(conversation)
     else:
         raise UsageError("--at needs a recording or its result. For text, leave out the later lines.")
     speakers = {turn.person.casefold(): turn.person for turn in turns}

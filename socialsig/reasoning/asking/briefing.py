@@ -9,10 +9,10 @@ import numpy as np
 from socialsig import script
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, Message, chat
-from socialsig.reasoning.facts import Fact, Finding
-from socialsig.reasoning.findings import overview
-from socialsig.reasoning.index import SAME_SUBJECT, Index
-from socialsig.reasoning.query import Query
+from socialsig.reasoning.asking.facts.finding import Fact, Finding
+from socialsig.reasoning.asking.facts.gathering import overview
+from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.asking.index import SAME_SUBJECT, Index
 from socialsig.timeline import Cue, Span
 
 REFUSAL = "This cannot be told"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from socialsig.reasoning.names import Names
-from socialsig.reasoning.topics import TOPICS, WORDS, Topic, snubs
-from socialsig.reasoning.wording import content
+from socialsig.reasoning.asking.english import content
+from socialsig.reasoning.asking.grammar.topics import TOPICS, WORDS, Topic, snubs
+from socialsig.reasoning.asking.names import Names
 
 _PASSIVE = re.compile(r"\b(?:was|were|is|are|been|being|gets?|got)\b", re.IGNORECASE)
 _JOINT = re.compile(r"[,;]|\b(?:without|that|which|and|but|yet|where|only for|with no)\b", re.IGNORECASE)

@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from socialsig.reasoning import topics
-from socialsig.reasoning.claims import Claim, read_claim
-from socialsig.reasoning.index import Index
-from socialsig.reasoning.times import named_span
-from socialsig.reasoning.topics import ASPECTS, CHANNELS, INTERPRETING, VOICE, WORDS, Nature
-from socialsig.reasoning.wording import content, spelled_out, words_of
+from socialsig.reasoning.asking.english import content, spelled_out, words_of
+from socialsig.reasoning.asking.grammar.claims import Claim, read_claim
+from socialsig.reasoning.asking.grammar.times import named_span
+from socialsig.reasoning.asking.grammar.topics import ASPECTS, CHANNELS, INTERPRETING, VOICE, WORDS, Nature, nearest
+from socialsig.reasoning.asking.index import Index
 from socialsig.timeline import Cue, Span, Spans
 
 Form = Literal["whether", "who", "when", "count", "duration", "other"]
@@ -139,7 +138,7 @@ def _qualifiers(words: list[str], text: str) -> list[str]:
 
 
 def _judges(word: str) -> bool:
-    nature, _, nearness = topics.nearest(word)
+    nature, _, nearness = nearest(word)
     return nature == "interpretation" and nearness >= _NEAR_INTERPRETATION
 
 
@@ -162,7 +161,7 @@ def _nature(
     if claim and (claim.responding or claim.topic.name not in _REPORTING):
         return ("interpretation" if any(map(_judges, subject)) else "behaviour"), claim
     masked = index.names.pattern.sub(lambda match: f"someone{match[2] or ''}", main)
-    nature, topic, nearness = topics.nearest(masked, " ".join(subject))
+    nature, topic, nearness = nearest(masked, " ".join(subject))
     if nature == "interpretation" and nearness < _FAINT:
         nature = "detail"
     if claim or not topic:

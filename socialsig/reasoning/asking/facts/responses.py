@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from socialsig.reasoning.claims import Claim
-from socialsig.reasoning.facts import MOST_LISTED, Fact, Finding, missing, picked, unanswerable, within
-from socialsig.reasoning.observability import THROUGHOUT, observed
-from socialsig.reasoning.query import Query
-from socialsig.reasoning.topics import Exchange, Topic
-from socialsig.reasoning.wording import quoted
+from socialsig.reasoning.asking.english import quoted
+from socialsig.reasoning.asking.facts.finding import MOST_LISTED, Fact, Finding, missing, picked, unanswerable, within
+from socialsig.reasoning.asking.facts.observability import THROUGHOUT, observed
+from socialsig.reasoning.asking.grammar.claims import Claim
+from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.asking.grammar.topics import Exchange, Topic
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 _EARLY = 0.5

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from socialsig.llm import LanguageModel, Message, chat, complete
-from socialsig.reasoning.reply_documents import Source, sentences
+from socialsig.reasoning.replying.documents import Source, sentences
 
 log = logging.getLogger(__name__)
 

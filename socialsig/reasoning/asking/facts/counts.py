@@ -3,19 +3,28 @@
 import re
 from dataclasses import replace
 
-from socialsig.reasoning.claims import Claim
-from socialsig.reasoning.facts import MOST_LISTED, PICKS, Fact, Finding, picked, unanswerable, values_of, within
-from socialsig.reasoning.observability import THROUGHOUT, Observed, observed
-from socialsig.reasoning.query import Query
-from socialsig.reasoning.topics import Topic
-from socialsig.reasoning.wording import listed, quoted, times
+from socialsig.reasoning.asking.english import listed, quoted, times
+from socialsig.reasoning.asking.facts.finding import (
+    MOST_LISTED,
+    PICKS,
+    Fact,
+    Finding,
+    picked,
+    unanswerable,
+    values_of,
+    within,
+)
+from socialsig.reasoning.asking.facts.observability import THROUGHOUT, Observed, observed
+from socialsig.reasoning.asking.grammar.claims import Claim
+from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.asking.grammar.topics import Topic
 from socialsig.timeline import Cue, Timeline, clock
 
 _COMPARISONS = {"most", "least", "first", "last"}
 _ENOUGH_TO_SAY = 0.5
 
 
-def occurrences(timeline: Timeline, query: Query, claim: Claim) -> Finding:
+def counts(timeline: Timeline, query: Query, claim: Claim) -> Finding:
     topic, everyone = claim.topic, [person.name for person in timeline.people]
     compared = bool(topic.does and query.aspects & _COMPARISONS) and query.form in ("who", "whether")
     # "Ana and Ben" names two who act, not one who acts on the other.

@@ -5,15 +5,24 @@ from collections import Counter
 from collections.abc import Iterator
 
 from socialsig.interaction.measures import summary_table
-from socialsig.reasoning.claims import Claim
-from socialsig.reasoning.exchanges import responses
-from socialsig.reasoning.facts import MOST_LISTED, Fact, Finding, missing, picked, unanswerable, values_of, within
-from socialsig.reasoning.index import Index
-from socialsig.reasoning.observability import observed
-from socialsig.reasoning.occurrences import occurrences
-from socialsig.reasoning.query import Query
-from socialsig.reasoning.topics import CHANNELS, TOPICS, VOICE, WORDS
-from socialsig.reasoning.wording import listed, stem, stems, times
+from socialsig.reasoning.asking.english import listed, stem, stems, times
+from socialsig.reasoning.asking.facts.counts import counts
+from socialsig.reasoning.asking.facts.finding import (
+    MOST_LISTED,
+    Fact,
+    Finding,
+    missing,
+    picked,
+    unanswerable,
+    values_of,
+    within,
+)
+from socialsig.reasoning.asking.facts.observability import observed
+from socialsig.reasoning.asking.facts.responses import responses
+from socialsig.reasoning.asking.grammar.claims import Claim
+from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.asking.grammar.topics import CHANNELS, TOPICS, VOICE, WORDS
+from socialsig.reasoning.asking.index import Index
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 _LEAD_UP = 30.0
@@ -48,7 +57,7 @@ def behaviour(timeline: Timeline, query: Query) -> Finding:
     assert query.claim
     if not query.claim.topic.kinds:
         return _omissions(timeline, query, query.claim)
-    return (responses if query.claim.responding else occurrences)(timeline, query, query.claim)
+    return (responses if query.claim.responding else counts)(timeline, query, query.claim)
 
 
 def overview(timeline: Timeline) -> Iterator[Fact]:

@@ -8,19 +8,18 @@ from functools import cached_property
 from socialsig import models
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, Message, open_model
-from socialsig.reasoning import evidence
-from socialsig.reasoning.answer import Answer, Basis
-from socialsig.reasoning.briefing import Briefing, brief
-from socialsig.reasoning.checks import Checker
+from socialsig.reasoning.asking.answer import Answer, Basis, at_cited_times, grounds, on_timeline
+from socialsig.reasoning.asking.briefing import Briefing, brief
+from socialsig.reasoning.asking.checks import Checker
+from socialsig.reasoning.asking.english import stems, words_of
+from socialsig.reasoning.asking.facts.finding import Finding, unanswerable
+from socialsig.reasoning.asking.facts.gathering import find, overview
+from socialsig.reasoning.asking.grammar.query import Query, read_query
+from socialsig.reasoning.asking.grammar.topics import nearest
+from socialsig.reasoning.asking.index import SAME_SUBJECT, Index
+from socialsig.reasoning.asking.perspective import known_to
+from socialsig.reasoning.asking.streaming import Draft, checked_reply
 from socialsig.reasoning.choices import distinct, weigh
-from socialsig.reasoning.drafting import Draft, checked_reply
-from socialsig.reasoning.facts import Finding, unanswerable
-from socialsig.reasoning.findings import find, overview
-from socialsig.reasoning.index import SAME_SUBJECT, Index
-from socialsig.reasoning.perspective import known_to
-from socialsig.reasoning.query import Query, read_query
-from socialsig.reasoning.topics import nearest
-from socialsig.reasoning.wording import stems, words_of
 from socialsig.timeline import Cue, Timeline
 
 _NOT_SAID = "nothing that is said gives it, and only words, voices and face movements are measured"
@@ -140,9 +139,9 @@ class Inquiry:
                     draft.kept.append(fact.text)
         text = " ".join(draft.kept)
         cues = [cue for fact in finding.facts for cue in fact.cues] if measured else []
-        cues += [*evidence.at_cited_times(self._index, briefing, text), *([] if cues else checker.cited(text))]
+        cues += [*at_cited_times(self._index, briefing, text), *([] if cues else checker.cited(text))]
         if not cues and not draft.declined and not measured:
-            cues = evidence.grounds(self._index, query, briefing, text)
+            cues = grounds(self._index, query, briefing, text)
         notes = [f"A sentence of the model's was left out, because {problem}." for problem in draft.problems]
         notes += ["The model's answer reached its length limit and ends early."] * draft.cut_off
         return self._result(
@@ -186,7 +185,7 @@ class Inquiry:
             notes.append("Choices that contradict the timeline were given no probability.")
         best = shares.index(max(shares))
         cues = [cue for fact in briefing.facts for cue in fact.cues] if query.claim else []
-        cues = cues or evidence.grounds(self._index, query, briefing, f"{query.text} {named[best]}")
+        cues = cues or grounds(self._index, query, briefing, f"{query.text} {named[best]}")
         answer = self._result(options[best], cues, "model" if best == favourite else "replaced", notes=notes)
         return replace(answer, probabilities=dict(zip(options, shares, strict=True)))
 
@@ -215,7 +214,7 @@ class Inquiry:
         return Answer(
             answer=text,
             answerable=answerable,
-            evidence=evidence.on_timeline(self._index.timeline, cues),
+            evidence=on_timeline(self._index.timeline, cues),
             model=self._chosen.name if self._chosen else models.MODELS["chat"].source,
             basis=basis,
             notes=tuple(notes),

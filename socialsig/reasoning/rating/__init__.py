@@ -1,0 +1,5 @@
+"""Ratings of a conversation on any labels."""
+
+from socialsig.reasoning.rating.passages import EMOTIONS, Rating, distribution, rate
+
+__all__ = ["EMOTIONS", "Rating", "distribution", "rate"]
