@@ -14,6 +14,7 @@ from socialsig.extractors import StreamProcessor
 from socialsig.extractors.attribution import attribute
 from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.extractors.graph import Graph, combine, observations_of
+from socialsig.extractors.music import reconciled
 from socialsig.extractors.standard import hearing, seeing, split_by_sense
 from socialsig.formats import Transcript, read_transcript
 from socialsig.interaction import derive
@@ -151,7 +152,7 @@ def hear(
                 checkpoint.advance(block.end)
                 on_time(block.end)
         checkpoint.finish()
-        found = graph.finish()
+        found = reconciled(graph.finish())
     return attribute(transcript.merged(found, extraction) if transcript else found, speakers=extraction.speakers)
 
 

@@ -22,9 +22,10 @@ def hearing(extraction: Extraction, *, longest_utterance: float = 27.5) -> list[
     """`longest_utterance` is in seconds. Whisper hears 30 at a time."""
     if "speech" not in extraction.streams:
         return []
-    from socialsig.extractors import laughter, prosody, speakers, speech, words
+    from socialsig.extractors import laughter, music, prosody, speakers, speech, words
 
     processors = [speech.SpeechProcessor(longest_utterance), speakers.SpeakerProcessor(extraction.speakers)]
+    processors.append(music.MusicProcessor())
     if "prosody" in extraction.streams:
         processors.append(prosody.ProsodyProcessor())
     if "words" in extraction.streams:

@@ -43,9 +43,8 @@ def write(timeline: Timeline) -> str:
     words = list(marked_words(timeline))
     overlaps = _overlaps(timeline, words)
     in_overlap = {id(word) for overlap in overlaps for said in overlap.words.values() for word in said}
-    told = [
-        cue for cue in timeline.all_cues if cue.kind in ("pause", "gap", "lapse", "unobserved_audio") or cue.is_absence
-    ]
+    wordless = ("pause", "gap", "lapse", "unobserved_audio", "music", "loud_sound")
+    told = [cue for cue in timeline.all_cues if cue.kind in wordless or cue.is_absence]
     items: list[tuple[float, Word | _Overlap | Cue]] = [
         *((word.span.middle, word) for word in words if id(word) not in in_overlap),
         *((min(word.span.middle for said in each.words.values() for word in said), each) for each in overlaps),

@@ -17,10 +17,16 @@ def heard_from_all(timeline: Timeline) -> Spans:
     return timeline.spans("unobserved_audio").gaps(timeline.span)
 
 
+def drowned(timeline: Timeline) -> Spans:
+    """Where music or other loud sound takes the place of talk. That is no silence, and a reply could hide under it."""
+    return timeline.spans("music") | timeline.spans("loud_sound")
+
+
 def silences(timeline: Timeline) -> Iterator[Cue]:
     """A pause is within one speaker's talk, a gap at a change of speaker, and a lapse a long one at a turn's end."""
     speech = timeline.spans("speech") | timeline.spans("laugh") | timeline.spans("possible_laugh")
-    heard, slow = heard_from_all(timeline), pace(timeline)
+    heard, slow = heard_from_all(timeline) - drowned(timeline), pace(timeline)
+    music = timeline.spans("background_music")
     if not speech:
         return
     for quiet in speech.gaps(Span(speech[0].start, max(speech[-1].end, timeline.span.end))):
@@ -31,15 +37,17 @@ def silences(timeline: Timeline) -> Iterator[Cue]:
             continue
         outgoing, incoming = before.person if before else "", after.person if after else ""
         for piece in heard.within(quiet).lasting(timeline.settings.turns.shortest_silence):
-            # A silence that runs into a hole or off the end has no known length or next speaker.
+            # A silence that runs into a hole, into music or off the end has no known length or next speaker.
             whole = piece == quiet and after is not None
             mid_sentence = whole and before and incoming == outgoing and before.text and not is_finished(before.text)
+            what = "without speech, over music" if music.coverage(piece) > 0.5 else "of silence"
+            text = f"{'' if whole else 'At least '}{piece.duration:.1f} s {what}."
             if piece.duration >= slow.lapse and not mid_sentence:
-                yield _silence("lapse", piece, incoming if whole else "", outgoing, whole)
+                yield _silence("lapse", piece, incoming if whole else "", outgoing, text)
             elif whole and incoming == outgoing:
-                yield _silence("pause", piece, incoming, "", whole)
+                yield _silence("pause", piece, incoming, "", text)
             elif whole:
-                gap = _silence("gap", piece, incoming, outgoing, whole)
+                gap = _silence("gap", piece, incoming, outgoing, text)
                 yield replace(gap, label="long") if piece.duration >= slow.marked_delay else gap
 
 
@@ -47,13 +55,13 @@ def _end(cue: Cue) -> float:
     return cue.end
 
 
-def _silence(kind: str, span: Span, person: str, target: str, whole: bool) -> Cue:
+def _silence(kind: str, span: Span, person: str, target: str, text: str) -> Cue:
     return Cue(
         kind=kind,
         start=span.start,
         end=span.end,
         person=person,
         target=target,
-        text=f"{'' if whole else 'At least '}{span.duration:.1f} s of silence.",
+        text=text,
         value=round(span.duration * 1000),
     )

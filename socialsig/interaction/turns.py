@@ -6,6 +6,7 @@ from itertools import combinations
 from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.questions import expects_answer
 from socialsig.interaction.sentences import is_finished, joined
+from socialsig.interaction.silences import drowned
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
 _WORD_SLACK = 0.15
@@ -63,6 +64,7 @@ def overlaps(timeline: Timeline) -> Iterator[Cue]:
 def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
     """Each heard change of speaker, with its offset in milliseconds: negative where the turns overlap."""
     holder: Cue | None = None
+    music = drowned(timeline)
     for turn in timeline.cues("turn"):
         if holder and turn.end <= holder.end:
             continue
@@ -70,7 +72,7 @@ def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
             offset = turn.start - holder.end
             between = Span(min(holder.end, turn.start), max(holder.end, turn.start))
             heard = all(timeline.heard(cue.person).coverage(between) > 0.999 for cue in (holder, turn))
-            if heard and not timeline.cues("speech", "", between):
+            if heard and not timeline.cues("speech", "", between) and not music.within(between):
                 when = f"{abs(offset) * 1000:.0f} ms {'after' if offset >= 0 else 'before'}"
                 text = f"{turn.person} starts {when} {holder.person} stops."
                 yield _cue("floor_transfer", between, turn.person, holder.person, text=text, value=offset * 1000)

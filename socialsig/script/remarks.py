@@ -75,7 +75,8 @@ class Remark:
 def is_essential(cue: Cue) -> bool:
     hidden = cue.kind == "unobserved_video" and (not cue.person or cue.duration >= _LONG_HIDDEN)
     # A lapse that nobody ends is only the recording running on.
-    return bool(cue.is_absence or hidden or cue.kind == "unobserved_audio" or (cue.kind == "lapse" and cue.person))
+    unheard = cue.kind in ("unobserved_audio", "music", "loud_sound")
+    return bool(cue.is_absence or hidden or unheard or (cue.kind == "lapse" and cue.person))
 
 
 def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:

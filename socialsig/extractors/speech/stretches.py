@@ -25,6 +25,8 @@ PERIODIC = 0.5
 SHORTEST_HUM = 0.1
 """A loud, periodic sound this long is speech even at a probability of `FAINT`: Silero doubts "mm-hm"."""
 _LONGEST_HUM = 1.0
+_SHORTEST_TUNE, _LEGATO = 1.4, 0.8
+"""Such sounds are the notes of a tune where they fill most of a longer time. The bursts of a laugh fill less."""
 
 Mask = NDArray[np.bool_]
 
@@ -41,7 +43,7 @@ def find_stretches(frames: Frames) -> list[tuple[int, int]]:
         return []
     speech = np.zeros(len(frames), bool)
     likely = (_averaged(_log_odds(frames)) + _loudness(frames) > LEAST_EVIDENCE) & frames["own"]
-    for run in _runs(likely) + _hums(frames):
+    for run in _runs(likely) + _hums(frames, likely):
         start, end = _edges(frames, *run)
         speech[start:end] = True
     shortest = to_frames(SHORTEST_SPEECH)
@@ -72,11 +74,15 @@ def _voiced(frames: Frames) -> Mask:
     return np.asarray(loud & (frames["periodicity"] > PERIODIC) & frames["own"])
 
 
-def _hums(frames: Frames) -> list[tuple[int, int]]:
+def _hums(frames: Frames, likely: Mask) -> list[tuple[int, int]]:
+    notes, tunes = _voiced(frames) & ~likely, np.zeros(len(frames), bool)
+    for start, end in _bridged(_runs(notes)):
+        tunes[start:end] = end - start >= to_frames(_SHORTEST_TUNE) and notes[start:end].mean() >= _LEGATO
     return [
         (start, end)
         for start, end in _runs(_voiced(frames))
         if to_frames(SHORTEST_HUM) <= end - start <= to_frames(_LONGEST_HUM)
+        and not tunes[start:end].any()
         and frames["probability"][start : end + to_frames(LOOK_AHEAD)].max() >= FAINT
     ]
 

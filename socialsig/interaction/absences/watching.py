@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from socialsig.interaction.lexicon import plain
 from socialsig.interaction.pace import pace
 from socialsig.interaction.people import gaze_observed, listeners
-from socialsig.interaction.silences import heard_from_all
+from socialsig.interaction.silences import drowned, heard_from_all
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
@@ -18,6 +18,7 @@ _SOUNDS = {*LAUGHS, "speech", "backchannel", "sentence", "question", "greeting",
 # A stream that starts or ends this near the recording's edge is taken to reach it.
 _RAGGED_EDGE = 0.5
 _ONE_CHANNEL = 0.85
+_MOST_DROWNED = 0.2
 _ROUNDING = 1e-6
 
 
@@ -29,6 +30,7 @@ class Watcher:
         self.rules = timeline.settings.absences
         self.pace = pace(timeline)
         self._heard = heard_from_all(timeline)
+        self._drowned = drowned(timeline)
         self._gaze = {person.name: gaze_observed(timeline, person.name) for person in timeline.people}
 
     def observed(self, channel: str, person: str = "") -> Spans:
@@ -100,6 +102,8 @@ class Watcher:
     def _watched(self, channel: str, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str]) -> bool:
         start, end = window.start - expected.lookback, window.end
         if channel == "audio":
+            if self._drowned.coverage(window) > _MOST_DROWNED:
+                return False
             start, end = min(start, trigger.start - BEFORE), end + AFTER
         return self.can_observe(channel, people, window) and self.has_context(channel, people, start, end)
 
