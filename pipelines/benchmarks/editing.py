@@ -23,10 +23,12 @@ def editing(folder: Path) -> None:
     if not results.is_result(folder / "sample"):
         socialsig.analyze(SAMPLE, Settings(extraction=Extraction(whisper="tiny")), output=folder / "sample")
     sample = results.load_record(folder / "sample").observations
-    # Someone who is never seen has a cue as long as the recording, which is the hard case for look-ups by time.
+    # What is never observed has a cue as long as the recording, which is the hard case for look-ups by time.
     one_seen = replace(sample, faces=sample.faces[sample.faces["track"] == "face1"])
+    silent = replace(sample, speech=(), words=(), voice=sample.voice[:0], streams=("faces",))
     for copies in (60, 600):
         _measure(f"{copies / 120:g} h of video", repeated(one_seen, copies), folder / f"long{copies}")
+        _measure("The same, faces only", replace(repeated(silent, copies), audio=()), folder / f"silent{copies}")
     heard = repeated(replace(sample, faces=sample.faces[:0], voice=sample.voice[:0]), 60)
     for count in (4, 16, 64):
         _measure(f"0.5 h, {count} speakers", _shared_out(heard, count, sample.media.duration), folder / f"many{count}")
@@ -37,7 +39,7 @@ def _measure(label: str, observations: Observations, result: Path) -> None:
     seconds = {"script": _seconds(script.render, timeline), "tables": _seconds(results.tables, timeline)}
     results.save(timeline, result, force=True)
     seconds["naming a person"] = _seconds(people.command, result, ["P1=Ana"])
-    print(f"{label}: {', '.join(f'{name} {value:.1f} s' for name, value in seconds.items())}", flush=True)
+    print(f"{label}: {', '.join(f'{name} {value:.2f} s' for name, value in seconds.items())}", flush=True)
 
 
 def _seconds(function: Callable[..., object], *arguments: object) -> float:

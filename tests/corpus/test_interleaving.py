@@ -105,7 +105,7 @@ class Study:
                 self.names[who] = {found}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SOCIALSIG_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_acknowledged_edit_is_lost_and_nobody_comes_back(result, recording, seed):
     chance = random.Random(seed)
     study = Study(chance, recording, result)
