@@ -9,8 +9,9 @@ from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.formats.labels import Line, with_speakers
-from socialsig.formats.segments import Reading, Segment, clock_seconds, spread
+from socialsig.formats.segments import Reading, Segment, spread
 from socialsig.formats.subtitles import JOINER
+from socialsig.timeline.clock import clock_seconds
 
 _TIME = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")

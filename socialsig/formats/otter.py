@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from socialsig.formats.segments import Reading, Segment, clock_seconds, latest_end
+from socialsig.formats.segments import Reading, Segment, latest_end
+from socialsig.timeline.clock import clock_seconds
 
 _HEADING = re.compile(r"^(?:(\S[^\t\n]{0,60}?)(?: {2,}+|\t))?((?:\d{1,2}:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
 _FOOTER = re.compile(r"^Transcribed by \S+\s*\Z", re.MULTILINE)

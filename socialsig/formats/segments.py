@@ -55,9 +55,3 @@ def of_words(speaker: str, words: Sequence[TimedWord]) -> Segment:
 def latest_end(start: float, text: str) -> float:
     """An end for a last line that has none. The sound then decides where in that time it was said."""
     return round(start + 2 + _SLOW_SECONDS_A_LETTER * len(text), 3)
-
-
-def clock_seconds(time: str) -> float:
-    """Seconds from "1:02.5" or "00:01:02,500"."""
-    parts = reversed(time.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60**place for place, part in enumerate(parts)), 3)

@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import median
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import Reading, Segment, clock_seconds, interval
+from socialsig.formats.segments import Reading, Segment, interval
 from socialsig.textfiles import Row, read_table
+from socialsig.timeline.clock import clock_seconds
 
 _STARTS, _ENDS = ("start", "start_time", "starttime", "begin", "begin_time", "onset"), ("end", "end_time", "endtime")
 _TIMES = {**dict.fromkeys(_STARTS, "start"), **dict.fromkeys((*_ENDS, "stop", "offset"), "end")}

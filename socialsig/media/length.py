@@ -6,6 +6,8 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from socialsig.timeline.clock import clock_seconds
+
 _HEAD_BYTES = 2**16
 # Recorders that stream a WAV, or never finish it, leave a size of about 2 or 4 GB as a placeholder.
 _UNKNOWN_SIZE = 2**31 - 2**17
@@ -54,5 +56,4 @@ def _wav_seconds(path: Path) -> float:
 
 def _tagged_end(tags: dict[str, str]) -> float:
     written = next((value for key, value in tags.items() if key.startswith("DURATION")), "")
-    found = re.fullmatch(r"(\d+):(\d+):(\d+(?:\.\d+)?)", written)
-    return 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3]) if found else 0.0
+    return clock_seconds(written) if re.fullmatch(r"\d+:\d+:\d+(?:\.\d+)?", written) else 0.0

@@ -3,6 +3,7 @@
 import re
 
 from socialsig.timeline import Span
+from socialsig.timeline.clock import clock_seconds
 
 CLOCK = re.compile(r"(?<![\w:.])\d+(?::\d\d){1,2}(?:\.\d+)?")
 
@@ -30,7 +31,7 @@ _END_SHARE = 0.25
 def seconds(text: str) -> float:
     """The length of "1:02.5", "90 s", "two minutes" or "minute"."""
     if CLOCK.fullmatch(text):
-        return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+        return clock_seconds(text)
     number, unit = re.search(_NUMBER, text.lower()), re.search(rf"(?<![a-z]){_UNIT}", text.lower())
     amount = float(NUMBER_WORDS.get(number[0], number[0])) if number else 1.0
     return amount * _UNITS[unit[0][0] if unit else "s"]
