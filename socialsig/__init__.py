@@ -1,42 +1,16 @@
 """Read recorded human interaction: who said what, how, and what did not happen."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import os
 
-from socialsig import _environment
-from socialsig.errors import SocialsigError
+import lazy_loader
 
-_environment.prepare()
+from socialsig._version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from socialsig.pipeline import analyze
-    from socialsig.reasoning import Answer, ask
-    from socialsig.results import load, save
-    from socialsig.settings import Settings
-    from socialsig.timeline import Cue, Span, Timeline
+# Other libraries read these once, when they load.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Without room to keep its attention buffers, Whisper's encoder spends a quarter of its time on page faults.
+os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "128")
 
-__version__ = "0.1.0"
-__all__ = ["Answer", "Cue", "Settings", "SocialsigError", "Span", "Timeline", "analyze", "ask", "load", "save"]
-
-# Imported on first use, so that `import socialsig` stays instant.
-_HOMES = {
-    "Answer": "reasoning",
-    "Cue": "timeline",
-    "Settings": "settings",
-    "Span": "timeline",
-    "Timeline": "timeline",
-    "analyze": "pipeline",
-    "ask": "reasoning",
-    "load": "results",
-    "save": "results",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'socialsig' has no attribute {name!r}")
-    return getattr(import_module(f"socialsig.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+# The names in __init__.pyi are imported on first use, so that `import socialsig` stays instant.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig import __version__
+from socialsig._version import __version__
 from socialsig.cli import common
 from socialsig.errors import SocialsigError, UsageError
 

@@ -16,7 +16,7 @@ from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_com
 from distributed.client import FutureCancelledError
 from distributed.comm import get_address_host_port
 
-from socialsig import __version__
+from socialsig._version import __version__
 from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import update
 from socialsig.errors import SetupError, UsageError

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from socialsig import __version__, results
+from socialsig import results
+from socialsig._version import __version__
 from socialsig.corpus.recordings import Conversation
 from socialsig.errors import InputError, ResultError
 from socialsig.media.opening import fingerprint

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from socialsig import __version__
+from socialsig._version import __version__
 from socialsig.report import palette
 from socialsig.report.lanes import spelled
 from socialsig.timeline import clock

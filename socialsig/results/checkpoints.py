@@ -20,7 +20,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from socialsig import __version__
+from socialsig._version import __version__
 from socialsig.errors import ResultError
 from socialsig.extractors import StreamProcessor
 from socialsig.results import record

@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from socialsig import __version__, script
+from socialsig import script
+from socialsig._version import __version__
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.results import checkpoints, record

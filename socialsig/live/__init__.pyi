@@ -1,0 +1,2 @@
+from .session import SETTINGS as SETTINGS
+from .session import Session as Session
