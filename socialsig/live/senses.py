@@ -16,7 +16,7 @@ from socialsig.extractors.graph import Graph
 from socialsig.extractors.speakers.embedder import shared_embedder
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.standard import hearing, seeing
-from socialsig.extractors.words import engine
+from socialsig.extractors.words.transcriber import load_engine
 from socialsig.media import SAMPLE_RATE, AudioBlock, Frame
 from socialsig.settings import Extraction
 from socialsig.timeline import Event, Findings, ObservedWord, Span, Spans
@@ -44,7 +44,7 @@ def warm_up(extraction: Extraction) -> None:
         shared_embedder().submit(np.ones(SAMPLE_RATE, np.float32)).result()
     if "words" in extraction.streams:
         words.prepare(extraction)
-        engine.load(extraction.engine, extraction.whisper)
+        load_engine(extraction.engine, extraction.whisper)
 
 
 @dataclass(frozen=True)

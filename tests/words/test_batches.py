@@ -8,9 +8,8 @@ from faster_whisper import decode_audio
 
 from socialsig.extractors import words
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import engine
 from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
-from socialsig.extractors.words.transcriber import Transcriber
+from socialsig.extractors.words.transcriber import Transcriber, load_engine
 from socialsig.extractors.words.window import Window
 from socialsig.models import hardware
 from socialsig.settings import Extraction
@@ -32,7 +31,7 @@ def test_a_batch_on_two_lanes_gives_the_words_of_one_window_at_a_time(utterances
     windows = [Window([utterance]) for utterance in utterances[:3]]
     with hardware.leaving_a_core() as faces_done:
         whisper = CTranslate2Engine("openai/whisper-tiny")
-        monkeypatch.setattr(engine, "load", lambda *_: whisper)
+        monkeypatch.setattr("socialsig.extractors.words.transcriber.load_engine", lambda *_: whisper)
         transcriber = Transcriber(Extraction(whisper="tiny"))
         alone = [transcriber.transcribe([window])[0].words for window in windows]
         faces_done.set()
@@ -42,7 +41,7 @@ def test_a_batch_on_two_lanes_gives_the_words_of_one_window_at_a_time(utterances
 
 
 def test_windows_of_different_lengths_keep_their_order(utterances):
-    whisper = engine.load("ctranslate2", "base")
+    whisper = load_engine("ctranslate2", "base")
     first, second = (utterance.samples for utterance in utterances[:2])
     encoded = [whisper.encode(samples) for samples in (first, np.pad(second, (0, 8 * RATE)), second)]
     assert len({window.shape[1] for window in encoded}) == 2

@@ -8,7 +8,8 @@ import pytest
 from faster_whisper import decode_audio
 
 from socialsig.extractors import words
-from socialsig.extractors.words import drafting, engine
+from socialsig.extractors.words import drafting
+from socialsig.extractors.words.transcriber import load_engine
 from socialsig.timeline import Span
 from tests.conftest import SAMPLE
 
@@ -54,7 +55,7 @@ def test_english_inside_another_language_is_not_translated_even_without_a_clear_
 
 @pytest.mark.parametrize("name", ["ctranslate2", "openai-whisper"])
 def test_both_engines_tell_the_language_of_a_part_of_a_window(data, name):
-    whisper = engine.load(name, "tiny")
+    whisper = load_engine(name, "tiny")
     encoded = whisper.encode(decode_audio(str(data / "reported" / "two_languages.flac")))
     assert whisper.languages(encoded, Span(0.3, 4.6))["en"] > 0.5 < whisper.languages(encoded, Span(6, 12))["es"]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import Sound, WordProcessor, engine, repeats, tags, text, timing
+from socialsig.extractors.words import Sound, WordProcessor, repeats, tags, text, timing
 from socialsig.extractors.words.engine import Decoded, Piece
 from socialsig.extractors.words.languages import LanguageVote
 from socialsig.extractors.words.window import Packer
@@ -131,7 +131,7 @@ def scripted(monkeypatch):
                 assert not (loops_on_prompt and self.prompted)
                 return waiting.pop(0)
 
-        monkeypatch.setattr(engine, "load", lambda *_: Whisper())
+        monkeypatch.setattr("socialsig.extractors.words.transcriber.load_engine", lambda *_: Whisper())
         monkeypatch.setattr(models, "used", lambda role, name: ModelUsed(role=role, name=name, version=""))
         processor = WordProcessor(Extraction(language="en", align=False))
         for item in utterances:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from importlib.util import find_spec
 from typing import Any, Protocol
 
@@ -90,14 +89,3 @@ def model_name(whisper: str) -> str:
     sizes = ("tiny", "base", "small", "medium", "large", "large-v2", "large-v3", "large-v3-turbo")
     size = {"turbo": "large-v3-turbo", "large-v1": "large"}.get(whisper, whisper)
     return f"openai/whisper-{size}" if size.removesuffix(".en") in sizes else whisper
-
-
-@cache
-def load(engine: str, whisper: str) -> Engine:
-    if engine == "openai-whisper":
-        from socialsig.extractors.words.engine_reference import ReferenceEngine
-
-        return ReferenceEngine(model_name(whisper))
-    from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
-
-    return CTranslate2Engine(model_name(whisper))

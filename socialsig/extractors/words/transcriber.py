@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean
 
 from socialsig import models
@@ -60,6 +61,17 @@ def prepare(extraction: Extraction) -> None:
         convert.aligner_int8()
 
 
+@cache
+def load_engine(name: str, whisper: str) -> engine.Engine:
+    if name == "openai-whisper":
+        from socialsig.extractors.words.engine_reference import ReferenceEngine
+
+        return ReferenceEngine(engine.model_name(whisper))
+    from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
+
+    return CTranslate2Engine(engine.model_name(whisper))
+
+
 class Transcriber:
     def __init__(self, extraction: Extraction) -> None:
         self._extraction = extraction
@@ -100,7 +112,7 @@ class Transcriber:
 
     @property
     def _whisper(self) -> engine.Engine:
-        return engine.load(self._extraction.engine, self._extraction.whisper)
+        return load_engine(self._extraction.engine, self._extraction.whisper)
 
     def _language_of(self, draft: Draft) -> str:
         return self._language or draft.window.language or self._vote.choose(draft.detected, draft.window.spoken)
