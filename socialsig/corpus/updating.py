@@ -5,38 +5,26 @@ import os
 import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from socialsig import results
 from socialsig.corpus import staleness
 from socialsig.corpus.corrections import Misfit, carry_over
+from socialsig.corpus.planning import Plan, plan_for
 from socialsig.corpus.recordings import Conversation, Outcome, Status, failure
 from socialsig.errors import InputError, ResultError, SocialsigError
 from socialsig.interaction import derive
 from socialsig.media.opening import fingerprint, open_container
 from socialsig.results import checkpoints, streams, writing
 from socialsig.results.atomic import explained, locked, recover
-from socialsig.results.record import check_version
-from socialsig.results.salvage import salvage, shows_everyone
+from socialsig.results.salvage import shows_everyone
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits, Observations, Timeline
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[str, float, float | None], object]
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """What a result needs, as it is now."""
-
-    settings: Settings
-    """With the streams that the result already has."""
-    needed: Extraction | None
-    stored: results.Record | None = None
-    kept: frozenset[str] = frozenset()
-    damage: str = ""
 
 
 def settled(conversation: Conversation, output: Path, settings: Settings, force: bool) -> Outcome | None:
@@ -85,7 +73,7 @@ def _update(
     inputs = staleness.inputs_of(conversation)
     source = staleness.source_of(conversation, folder)
     stamp = staleness.stamp_file(inputs, source)
-    extracted, new, kept = None, None, None
+    extracted, new, resumable = None, None, None
     # The result is not locked while the media is read, so the plan is made again afterwards: the user may have
     # corrected it in the meantime, or another run saved it.
     while True:
@@ -96,53 +84,27 @@ def _update(
             if exists:
                 recover(folder)
             origin = output / conversation.twin if conversation.twin and not results.is_result(folder) else folder
-            plan = _plan(conversation, origin, source, settings, force)
+            plan = plan_for(conversation, origin, source, settings, force)
             if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
                 timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
                 if exists:
                     writing.commit(timeline, folder, stamp | set_aside)
                 elif not writing.create(timeline, folder, stamp | set_aside):
                     continue
-                checkpoints.discard(folder, [kept.fingerprint] if kept else [])
+                checkpoints.discard(folder, [resumable.fingerprint] if resumable else [])
                 status: Status = "analyzed" if new else "updated"
                 return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=timeline.notes)
         if plan.damage:
-            log.warning("%s It is extracted again now.", plan.damage)
+            log.warning("%s It is being analyzed again now.", plan.damage)
         if not (plan.stored and plan.stored.edits.forgotten):
-            kept = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), [source, plan.needed])
-        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, kept)
+            resumable = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), [source, plan.needed])
+        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, resumable)
         if staleness.inputs_of(conversation) != inputs:
             raise InputError(f"{conversation.files[0]} changed while it was read. Let the copy finish, and run again.")
 
 
-def _plan(conversation: Conversation, folder: Path, source: str, settings: Settings, force: bool) -> _Plan:
-    if not results.is_result(folder):
-        return _Plan(settings, settings.extraction)
-    check_version(folder)
-    try:
-        stored, damage = results.load_record(folder), ""
-    except ResultError as error:
-        stored, damage = salvage(folder), str(error).partition("). ")[0] + ")."
-    wanted = streams.widened(settings.extraction, stored.settings.extraction)
-    stale = streams.missing(wanted, stored.settings.extraction) | set(settings.extraction.streams if force else ())
-    stale |= {*wanted.streams} - {*stored.observations.streams}
-    if damage:
-        stale = set(wanted.streams)
-    elif stored.observations.source != source:
-        same_media = (
-            conversation.is_plain and fingerprint(conversation.files[0]) == stored.observations.media.fingerprint
-        )
-        stale |= set(wanted.streams) - ({"faces"} if same_media and stored.observations.source else set())
-    stale = streams.with_dependants(stale, wanted)
-    # Someone who was forgotten by their voice alone is told among faces by that voice, and the reverse.
-    senses = {"faces", "speech"}
-    guides = {sense for gone in stored.edits.forgotten if stale & senses - {*gone.streams} for sense in gone.streams}
-    needed = streams.limited(wanted, stale | guides & senses) if stale else None
-    return _Plan(replace(settings, extraction=wanted), needed, stored, frozenset(wanted.streams) - stale, damage)
-
-
 def _timeline(
-    conversation: Conversation, folder: Path, plan: _Plan, new: Observations | None, source: str, force: bool
+    conversation: Conversation, folder: Path, plan: Plan, new: Observations | None, source: str, force: bool
 ) -> tuple[Timeline, dict[str, bytes]]:
     """The result that `plan` leads to, and any edits that had to be set aside."""
     stored, set_aside = plan.stored, {}
@@ -163,7 +125,10 @@ def _timeline(
 
 
 def _extract(
-    conversation: Conversation, extraction: Extraction, progress: Progress | None, kept: checkpoints.Checkpoints | None
+    conversation: Conversation,
+    extraction: Extraction,
+    progress: Progress | None,
+    resumable: checkpoints.Checkpoints | None,
 ) -> Observations:
     # A run with nothing to extract should not wait for these imports.
     from socialsig import pipeline
@@ -171,13 +136,17 @@ def _extract(
 
     if conversation.is_plain:
         return pipeline.extract(
-            conversation.files[0], extraction, transcript=conversation.transcript, progress=progress, checkpoints=kept
+            conversation.files[0],
+            extraction,
+            transcript=conversation.transcript,
+            progress=progress,
+            checkpoints=resumable,
         )
-    return extract_parts(conversation, extraction, progress, kept)
+    return extract_parts(conversation, extraction, progress, resumable)
 
 
 def _uncorrected(
-    stored: results.Record, new: Observations, plan: _Plan, folder: Path, misfit: Misfit, force: bool
+    stored: results.Record, new: Observations, plan: Plan, folder: Path, misfit: Misfit, force: bool
 ) -> tuple[Observations, Edits]:
     """What `force` makes of corrections that do not fit: only the forgotten people are carried over."""
     if misfit.only_corrections and not force:

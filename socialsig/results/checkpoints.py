@@ -17,16 +17,19 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from platformdirs import user_state_path
 
 from socialsig._version import __version__
 from socialsig.errors import ResultError
-from socialsig.extractors import StreamProcessor
 from socialsig.results import record
 from socialsig.results.atomic import locked, write_atomic
 from socialsig.results.contents import checksum
 from socialsig.timeline import clock
+
+if TYPE_CHECKING:
+    from socialsig.extractors import StreamProcessor
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +62,7 @@ class Checkpoint:
         self._saved = 0.0
         self._processors: list[StreamProcessor] = []
 
-    def processors(self, make: Callable[[], list[StreamProcessor]]) -> list[StreamProcessor]:
+    def processors(self, make: Callable[[], list["StreamProcessor"]]) -> list["StreamProcessor"]:
         """The processors as an interrupted run left them, or else new ones."""
         state = self._of and self._read(self._of)
         if state:
@@ -79,7 +82,7 @@ class Checkpoint:
         if self.done > self._saved > 0:
             self._save()
 
-    def _read(self, of: Checkpoints) -> tuple[float, list[StreamProcessor]] | None:
+    def _read(self, of: Checkpoints) -> tuple[float, list["StreamProcessor"]] | None:
         for path in _folder(of.result).glob(f"*-{of.fingerprint}-{self._stage}"):
             try:
                 content = memoryview(path.read_bytes())

@@ -102,6 +102,14 @@ def test_only_missing_streams_are_extracted_and_they_go_to_the_right_people(extr
     assert timeline.seen() and timeline.faces["person"].nunique() == 3
 
 
+@pytest.mark.parametrize(("streams", "again"), [(("faces", "speech"), ("speech",)), (("faces",), ("faces",))])
+def test_a_new_transcript_is_read_and_spares_the_faces_if_it_can(extractor, recording, tmp_path, streams, again):
+    run(recording, tmp_path, only(*streams))
+    (tmp_path / "talk.srt").touch()
+    run(recording, tmp_path, only(*streams), transcript=tmp_path / "talk.srt")
+    assert extractor.asked == [streams, again] and results.load(tmp_path / "talk").seen()
+
+
 def test_a_stream_that_is_added_leaves_out_the_forgotten(extractor, recording, tmp_path):
     run(recording, tmp_path, only("words"))
     forget(tmp_path / "talk", "b")
