@@ -145,10 +145,11 @@ def _levelling(audio: Samples, together: Spans, whole: Span) -> Samples | None:
         as_recorded = arrange(probe).matrix
         if len(as_recorded) > 1 or np.count_nonzero(as_recorded) <= 1:
             return arrange(probe, separate=True).matrix
-        # Separate recorders have unrelated gains, which can hide the difference.
+        # Separate recorders have unrelated gains, which can hide the difference. So can a strong echo.
         gains = np.array([arrange(row[None]).matrix[0, 0] for row in probe])
         probe *= gains[:, None]
-        return arrange(probe, separate=True).matrix * gains if len(arrange(probe).matrix) > 1 else None
+        apart = len(arrange(probe).matrix) > 1 or (remove_echoes(probe) and len(arrange(probe).matrix) > 1)
+        return arrange(probe, separate=True).matrix * gains if apart else None
 
 
 def _continue_crosstalk(audio: Samples, gains: Samples, covered: Sequence[Spans], together: Spans, whole: Span) -> None:

@@ -4,6 +4,7 @@ import soundfile
 
 import socialsig
 from pipelines.validation.echoes import with_echo
+from socialsig import corpus
 from socialsig.extractors import speakers
 from socialsig.extractors.channels import remove_echoes
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
@@ -74,6 +75,16 @@ def test_sound_without_an_echo_between_channels_is_left_as_it_is(tracks, stereo)
     sound = np.stack(stereo(*tracks))
     assert not remove_echoes(sound)
     np.testing.assert_array_equal(sound, stereo(*tracks))
+
+
+def test_a_strong_echo_between_a_manifests_microphones_leaves_each_person_their_own(overlapping, tmp_path):
+    sound, truth = overlapping
+    for name, row in zip(("Ana", "Ben"), with_echo(sound, 0.4, -4, [0, 1]), strict=True):
+        soundfile.write(tmp_path / f"{name}.wav", row / 2, SAMPLE_RATE)
+    (tmp_path / "files.csv").write_text("recording,file,person,offset\ncall,Ana.wav,Ana,0\ncall,Ben.wav,Ben,0\n")
+    corpus.analyze(tmp_path / "files.csv", tmp_path / "out", SPEECH_ONLY)
+    timeline = socialsig.load(tmp_path / "out" / "call")
+    assert_alike([timeline.spans("speech", name) for name in ("Ana", "Ben")], truth)
 
 
 def test_the_far_ends_echo_makes_no_overlap(data):

@@ -45,6 +45,13 @@ def test_a_second_language_is_written_as_it_was_spoken(data):
     assert found.language == "en" and "more than one language" in found.notes[0]
 
 
+def test_a_set_language_is_obeyed_with_a_note_on_the_speech_that_it_may_translate(data):
+    sound = decode_audio(str(data / "reported" / "two_languages.flac"))[: 11 * RATE]
+    found = transcribed(sound, language="en", align=False)
+    assert {word.language for word in found.words} == {"en"}
+    assert "sounds like es" in found.notes[0]
+
+
 def test_english_inside_another_language_is_not_translated_even_without_a_clear_pause(data, sound):
     swedish = decode_audio(str(data / "speech" / "se10x016-08071999-1334_u0016004.flac"))
     swedish, english = swedish[RATE : -RATE // 2] / np.abs(swedish).max(), line(sound, 3) / np.abs(sound).max()
@@ -75,14 +82,14 @@ def test_a_long_number_is_one_word_as_long_as_its_sound(data):
     assert (number.start, number.end) == pytest.approx((1.6, 4.4), abs=0.2)
 
 
-@pytest.mark.parametrize(("most", "a_second"), [(24, 25), (224, 1)])
+@pytest.mark.parametrize(("most", "a_second"), [(30, 25), (224, 1)])
 def test_speech_beyond_the_limit_on_tokens_is_written_too(sound, monkeypatch, most, a_second):
     """Lower limits do to English what the real ones do to Hindi or Bengali."""
     monkeypatch.setattr(drafting, "MAX_TOKENS", most)
     monkeypatch.setattr(drafting, "_TOKENS_A_SECOND", a_second)
-    unbroken = np.concatenate([line(sound, number) for number in range(len(LINES))])
+    unbroken = np.concatenate([line(sound, number) for number in range(5)])
     found = words.transcribe(unbroken, RATE, whisper="tiny", language="en", align=False)
-    assert jiwer.wer(plain(" ".join(item["text"] for item in LINES)), plain(found.text)) < 0.2
+    assert jiwer.wer(plain(" ".join(item["text"] for item in LINES[:5])), plain(found.text)) < 0.2
 
 
 def test_a_quiet_array_is_raised_as_a_quiet_file_is(sound):

@@ -122,6 +122,9 @@ def scripted(monkeypatch):
             def encode(self, samples):
                 return None
 
+            def languages(self, *_):
+                return {"en": 1.0}
+
             def decode(self, encoded, language, prompt, *_):
                 self.prompted = bool(prompt)
                 loops = bool(prompt) and loops_on_prompt

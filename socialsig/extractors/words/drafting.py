@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from socialsig.extractors.words import aligner, repeats
 from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine
-from socialsig.extractors.words.languages import SURE
 from socialsig.extractors.words.window import Window
 from socialsig.models import hardware
 from socialsig.timeline import Span
 
 _TOKENS_A_SECOND = 25
 _SPARE_TOKENS = 16
+_AGREED = 0.8
 
 Result = TypeVar("Result")
 Attempt = tuple[str, str, int, bool]
@@ -61,13 +61,15 @@ class Draft:
         return self._letters
 
 
-def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool) -> list[Draft]:
+def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: bool = True) -> list[Draft]:
+    """With `detect`, the language of each phrase is found too, and with `whole` also that of the window."""
+
     def draft(window: Window) -> Draft:
         encoded = whisper.encode(window.samples)
         if not detect:
             return Draft(whisper, window, encoded)
         phrases = {phrase: whisper.languages(encoded, phrase) for phrase in window.phrases}
-        detected = {} if window.language else _agreed(phrases) or whisper.languages(encoded)
+        detected = (_agreed(phrases) or whisper.languages(encoded)) if whole and not window.language else {}
         return Draft(whisper, window, encoded, detected, phrases)
 
     return _run([partial(draft, window) for window in windows], _lanes(whisper))
@@ -105,7 +107,7 @@ def _agreed(phrases: dict[Span, dict[str, float]]) -> dict[str, float]:
     for phrase, detected in phrases.items():
         for code, probability in detected.items():
             mean[code] += probability * phrase.duration / seconds
-    return dict(mean) if max(mean.values(), default=0.0) >= SURE else {}
+    return dict(mean) if max(mean.values(), default=0.0) >= _AGREED else {}
 
 
 def _lanes(whisper: Engine) -> int:

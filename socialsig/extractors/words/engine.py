@@ -52,7 +52,10 @@ class Engine(Protocol):
         """The encoder's output for up to 30 s at 16 kHz."""
 
     def languages(self, encoded: Any, part: Span | None = None) -> dict[str, float]:
-        """The probability of each language code, in the whole window or in a part of it."""
+        """The probability of each language code, in the whole window or in a part of it.
+
+        A part is read together with a second of encoded silence. Without any, the smaller models only guess.
+        """
 
     def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
         """Greedy decoding of at most `limit` tokens for each encoded window, as if `prompt` had been said before.

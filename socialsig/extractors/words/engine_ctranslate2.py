@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import ctranslate2
@@ -50,6 +51,13 @@ class CTranslate2Engine:
 
     def encode(self, samples: Samples) -> ctranslate2.StorageView:
         seconds = min(_WINDOW_SECONDS, max(self._least_seconds, math.ceil(len(samples) / SAMPLE_RATE) + _SPARE_SECONDS))
+        return self._encoded(samples, seconds)
+
+    @cached_property
+    def _silence(self) -> Samples:
+        return np.array(self._encoded(np.zeros(0, np.float32), _SPARE_SECONDS))[:, -POSITIONS_A_SECOND:]
+
+    def _encoded(self, samples: Samples, seconds: int) -> ctranslate2.StorageView:
         padded = np.pad(samples, (0, seconds * SAMPLE_RATE - len(samples)))
         features = np.ascontiguousarray(self._features(padded)[None, :, : seconds * _FRAMES_A_SECOND], dtype=np.float32)
         try:
@@ -66,7 +74,9 @@ class CTranslate2Engine:
         if not self._model.is_multilingual:
             return {"en": 1.0}
         if part:
-            encoded = ctranslate2.StorageView.from_array(np.asarray(encoded)[:, positions(part)].copy())
+            encoded = ctranslate2.StorageView.from_array(
+                np.hstack([np.asarray(encoded)[:, positions(part)], self._silence])
+            )
         return {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
 
     def decode(

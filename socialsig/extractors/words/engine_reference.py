@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import whisper
 from safetensors.torch import load_file
@@ -14,7 +16,7 @@ from whisper.tokenizer import LANGUAGES, get_tokenizer
 from socialsig import models
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder
-from socialsig.extractors.words.engine import Decoded, Piece, positions, suppressed
+from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, positions, suppressed
 from socialsig.media.chunks import Samples
 from socialsig.timeline import Span
 
@@ -54,11 +56,16 @@ class ReferenceEngine:
         with torch.no_grad():
             return mel, self._model.embed_audio(mel[None])[0]
 
+    @cached_property
+    def _silence(self) -> Any:
+        return self.encode(np.zeros(1, np.float32))[1][-POSITIONS_A_SECOND:]
+
     def languages(self, encoded: tuple[Any, Any], part: Span | None = None) -> dict[str, float]:
         if not self._model.is_multilingual:
             return {"en": 1.0}
         # The package's own detection takes only whole windows.
-        tokenizer, heard = self._tokenizer("en"), encoded[1][positions(part)] if part else encoded[1]
+        tokenizer = self._tokenizer("en")
+        heard = torch.cat([encoded[1][positions(part)], self._silence]) if part else encoded[1]
         with torch.no_grad():
             logits = self._model.logits(torch.tensor([[tokenizer.sot]], device=heard.device), heard[None])[0, 0]
         probabilities = logits[list(tokenizer.all_language_tokens)].softmax(dim=0).tolist()

@@ -12,7 +12,7 @@ CODES = frozenset(
 UNSPACED = frozenset({"ja", "lo", "my", "th", "yue", "zh"})
 """Written without spaces. Their "words" are Whisper's tokens: one to a few characters."""
 
-SURE = 0.9
+_SURE = 0.9
 _ENOUGH_SECONDS = 5.0
 _DOUBTFUL = 0.7
 
@@ -40,7 +40,7 @@ class LanguageVote:
     def choose(self, probabilities: dict[str, float], seconds: float) -> str:
         """The language for a window with `seconds` of speech: its own where that is clear, else the recording's."""
         own = likeliest(probabilities)
-        if probabilities[own] >= SURE and seconds >= _ENOUGH_SECONDS:
+        if probabilities[own] >= _SURE and seconds >= _ENOUGH_SECONDS:
             return own
         return max(probabilities, key=lambda code: self._votes[code] + probabilities[code] * seconds)
 

@@ -1,5 +1,6 @@
 """Windows in, their words out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -78,6 +79,7 @@ class Transcriber:
         self._language = languages.checked(extraction.language)
         engine.require(extraction.engine)
         self._vote = languages.LanguageVote()
+        self._unheeded: Counter[str] = Counter()
         self._models: dict[str, ModelUsed] = {}
 
     @property
@@ -90,7 +92,13 @@ class Transcriber:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._vote.notes
+        if not self._unheeded:
+            return self._vote.notes
+        others = [f"{code} ({seconds} s)" for code, seconds in self._unheeded.items()]
+        return (
+            f"The language is set to {self._language}, but some speech sounds like {', '.join(others)}. Whisper may "
+            "have translated or skipped it. Leave out --language to have each utterance written in its own.",
+        )
 
     @property
     def batch(self) -> int:
@@ -102,9 +110,11 @@ class Transcriber:
         prompts, results = _RETRY_PROMPTS if retry else _PROMPTS, []
         while windows:
             self._record("words", engine.model_name(self._extraction.whisper))
-            drafts = drafting.encode(self._whisper, windows[: self.batch], detect=not self._language)
+            drafts = drafting.encode(self._whisper, windows[: self.batch], detect=True, whole=not self._language)
             likely = {draft: self._language_of(draft) for draft in drafts}
-            unmixed = {draft: code for draft, code in likely.items() if not switching.suspects(draft, code)}
+            unmixed = {
+                draft: code for draft, code in likely.items() if self._language or not switching.suspects(draft, code)
+            }
             drafting.work_ahead(self._whisper, unmixed, prompts, align=self._extraction.align)
             results += [self._complete(draft, prompts, retry) for draft in drafts]
             windows = windows[self.batch :]
@@ -121,7 +131,9 @@ class Transcriber:
         result = Transcribed([], [], [])
         # The windows before this one have voted since it was drafted.
         usual = self._language_of(draft)
-        parts = switching.by_language(draft, usual, self._vote.spoken)
+        if self._language and not retry:
+            self._unheeded += switching.clearly_other(draft, usual)
+        parts = [(draft, usual)] if self._language else switching.by_language(draft, usual, self._vote.spoken)
         for part, language in parts:
             before = len(result.words)
             for whole in _within_the_limit(part, language, prompts.get(language, "")):
