@@ -1,14 +1,16 @@
 import numpy as np
 
-from socialsig import models
 from socialsig.reasoning.embedding import embed, similarities
 
 
 def test_embeddings_equal_those_of_transformers():
     from transformers import AutoModel, AutoTokenizer
 
-    folder, texts = models.fetch("retrieval"), ["Will you come with me?", "Sí, mañana.", "No answer came to it."]
-    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+    original, texts = (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        ["Will you come with me?", "Sí, mañana.", "No answer came to it."],
+    )
+    tokenizer, model = AutoTokenizer.from_pretrained(original), AutoModel.from_pretrained(original)
     states = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].detach().numpy() for text in texts]
     means = np.array([state.mean(axis=0) for state in states])
     np.testing.assert_allclose(embed(texts), means / np.linalg.norm(means, axis=1, keepdims=True), atol=1e-4)
