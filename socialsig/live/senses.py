@@ -11,7 +11,7 @@ from queue import Empty, Full, Queue
 import numpy as np
 
 from socialsig.extractors import StreamProcessor, Utterance, words
-from socialsig.extractors.face import Face
+from socialsig.extractors.face import Face, appearance
 from socialsig.extractors.graph import Graph
 from socialsig.extractors.speakers.embedder import shared_embedder
 from socialsig.extractors.speech import SpeechProcessor
@@ -39,7 +39,9 @@ def yield_priority(amount: int) -> None:
 
 
 def warm_up(extraction: Extraction) -> None:
-    """Load the models that would otherwise make the first caption late."""
+    """Load the models that would otherwise make the first caption late, or stall the faces."""
+    if "faces" in extraction.streams:
+        appearance.prepare()
     if "speech" in extraction.streams and extraction.speakers != 1:
         shared_embedder().submit(np.ones(SAMPLE_RATE, np.float32)).result()
     if "words" in extraction.streams:

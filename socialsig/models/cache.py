@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -86,6 +88,20 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
             f"{name} could not be written to {folder.parent}: {error}. Free some space or set SOCIALSIG_CACHE."
         ) from error
     return folder
+
+
+def in_onnx(key: str, name: str, shape: Sequence[int]) -> Path:
+    """The model `key` as an int8 ONNX file for inputs of `shape`, which is cached under `name`."""
+    source, program = fetch(key), Path(__file__).with_name("to_onnx.py")
+
+    def build(folder: Path) -> None:
+        command = map(str, [sys.executable, "-P", program, key, source, folder, *shape])
+        done = subprocess.run(list(command), capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] if done.returncode == 1 else f"status {done.returncode}"
+            raise ModelError(f"{MODELS[key].source} could not be converted ({cause}). Check memory and disk space.")
+
+    return built(f"{name}-{revision(source)}", build) / "model.onnx"
 
 
 def revision(folder: Path) -> str:

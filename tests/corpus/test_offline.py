@@ -11,8 +11,8 @@ import sys
 import av
 import pytest
 
-from socialsig import models
 from socialsig.extractors import words
+from socialsig.extractors.face import appearance
 from socialsig.settings import Extraction
 from tests import small_model
 from tests.corpus.lab import COMMAND, SAMPLE
@@ -69,7 +69,7 @@ def opening(path, seconds):
 
 def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
     words.prepare(Extraction(whisper="tiny"))
-    models.fetch("appearance")
+    appearance.prepare()
     small_model.small_model()
     watched(*COMMAND, "analyze", opening(tmp_path / "clip.mp4", 5.7), "-o", tmp_path, "--whisper", "tiny")
     answer, log, trace = watched(

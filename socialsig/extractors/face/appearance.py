@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from socialsig import models
 from socialsig.extractors.face.regions import Image
-from socialsig.models.cache import revision
+from socialsig.models.cache import in_onnx
 from socialsig.models.hardware import onnx_session
 
 SIDE = 112
@@ -18,20 +17,13 @@ Vector = NDArray[np.float32]
 
 
 def prepare() -> Path:
-    """The folder of the network in int8, downloaded and converted if need be."""
-    source = models.fetch("appearance")
-
-    def build(folder: Path) -> None:
-        from socialsig.extractors.face import appearance_graph
-
-        appearance_graph.convert(source, folder, SIDE)
-
-    return models.built(f"appearance-int8-{revision(source)}", build)
+    """The network in int8, downloaded and converted if need be."""
+    return in_onnx("appearance", "appearance-onnx", (1, 3, SIDE, SIDE))
 
 
 class Appearance:
     def __init__(self) -> None:
-        self._session = onnx_session(prepare() / "model.onnx", 1)
+        self._session = onnx_session(prepare(), 1)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """A checkpoint loads the model anew."""
@@ -40,5 +32,5 @@ class Appearance:
     def __call__(self, crop: Image) -> Vector:
         """A unit vector for an RGB crop of `SIDE` by `SIDE` pixels."""
         pixels = ((crop / 255 - _MEAN) / _SPREAD).astype(np.float32)
-        summary = self._session.run(None, {"pixels": pixels})[0][0, 0]
+        summary = self._session.run(None, {"pixels": pixels.transpose(2, 0, 1)[None]})[0][0, 0]
         return np.asarray(summary / np.linalg.norm(summary))

@@ -23,9 +23,8 @@ _CONTEXT_FRAMES = 20
 
 class Aligner:
     def __init__(self) -> None:
-        folder = aligner_int8()
-        self._session = onnx_session(folder / "model.onnx", models.threads())
-        self.letters: dict[str, int] = json.loads((folder / "vocab.json").read_text(encoding="utf-8"))
+        self._session = onnx_session(aligner_int8(), models.threads())
+        self.letters: dict[str, int] = json.loads((models.fetch("aligner") / "vocab.json").read_bytes())
 
     def log_probabilities(self, samples: Samples) -> NDArray[np.float32]:
         """Shape (frames, letters), for sound at 16 kHz. Frame i is centred on the hop that starts at i * FRAME."""
