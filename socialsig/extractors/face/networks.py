@@ -7,7 +7,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -54,9 +55,11 @@ class Networks:
 
     def __init__(self) -> None:
         mediapipe = import_mediapipe()
+        # MediaPipe's getters make a deprecated call to protobuf for every result.
+        warnings.filterwarnings("ignore", r"SymbolDatabase\.GetPrototype", module="google.protobuf.symbol_database")
         with _without_native_noise(), _without_graphics_drivers():
-            self._detector = _Graph(mediapipe, _DETECTOR)
-            self._mesh = _Graph(mediapipe, _MESH)
+            self._detector = _Graph(mediapipe, _DETECTOR, mediapipe.packet_getter.get_proto_list)
+            self._mesh = _Graph(mediapipe, _MESH, mediapipe.packet_getter.get_proto)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """They keep nothing from one picture to the next, so a checkpoint loads them anew."""
@@ -64,15 +67,8 @@ class Networks:
 
     def detect(self, image: Image, within: Region) -> list[Detection]:
         """The faces in an upright region, down to about a twentieth of its side."""
-        from mediapipe.framework.formats.detection_pb2 import Detection as Message
-        from mediapipe.python._framework_bindings import _packet_getter
-
-        packet = self._detector.run(within.crop(image, _INPUT_SIDE))
         detections = []
-        # The public getters raise a protobuf deprecation warning on every call.
-        for message in map(
-            Message.FromString, _packet_getter._get_serialized_proto_list(packet) if packet is not None else ()
-        ):
+        for message in self._detector.run(within.crop(image, _INPUT_SIDE)) or ():
             box, keypoints = message.location_data.relative_bounding_box, message.location_data.relative_keypoints
             x, y = within.to_image(np.array([box.xmin + box.width / 2, box.ymin + box.height / 2]))
             angle = np.arctan2(keypoints[1].y - keypoints[0].y, keypoints[1].x - keypoints[0].x)
@@ -82,13 +78,11 @@ class Networks:
 
     def landmarks(self, image: Image, region: Region) -> Landmarks | None:
         """The mesh of the face that fills `region`, or None where there is no face."""
-        from mediapipe.python._framework_bindings import _packet_getter
-
-        packet = self._mesh.run(region.crop(image, _INPUT_SIDE))
-        if packet is None:
+        mesh = self._mesh.run(region.crop(image, _INPUT_SIDE))
+        if mesh is None:
             return None
-        # Parsing 478 messages one by one would add a tenth to the mesh's time.
-        records = np.frombuffer(_packet_getter._get_serialized_proto(packet), _LANDMARK).reshape(478)
+        # Reading 478 messages one by one would add a tenth to the mesh's time.
+        records = np.frombuffer(mesh.SerializeToString(), _LANDMARK).reshape(478)
         points = np.column_stack([records[axis] for axis in "xyz"]).astype(float)
         return np.column_stack([region.to_image(points[:, :2]), points[:, 2] * region.side])
 
@@ -98,18 +92,18 @@ class Networks:
 
 
 class _Graph:
-    """A MediaPipe graph that turns one picture into at most one packet."""
+    """A MediaPipe graph that turns one picture into at most one result. Its `SolutionBase` does so 0.2 ms slower."""
 
-    def __init__(self, mediapipe: ModuleType, config: str) -> None:
+    def __init__(self, mediapipe: ModuleType, config: str, read: Callable[[Any], Any]) -> None:
         from mediapipe.framework.formats.rect_pb2 import NormalizedRect
-        from mediapipe.python._framework_bindings import resource_util
+        from mediapipe.python import resource_util
 
         resource_util.set_resource_dir(str(Path(mediapipe.__path__[0]).parent))
         found: list[Any] = []
         self._mediapipe, self._found, self._clock = mediapipe, found, 0
         self._all = mediapipe.packet_creator.create_proto(NormalizedRect(x_center=0.5, y_center=0.5, width=1, height=1))
         self._graph = mediapipe.CalculatorGraph(graph_config=f"{_IN_THIS_THREAD} {config}")
-        self._graph.observe_output_stream("found", lambda _, packet: found.append(packet))
+        self._graph.observe_output_stream("found", lambda _, packet: found.append(read(packet)))
         self._graph.start_run()
         self.run(np.zeros((_INPUT_SIDE, _INPUT_SIDE, 3), np.uint8))  # The model loads, and logs, on first use.
 
