@@ -8,6 +8,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from socialsig import results
 from socialsig.errors import ResultError, UsageError
 from socialsig.extractors import StreamProcessor
@@ -15,9 +17,11 @@ from socialsig.extractors.attribution import attribute
 from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.extractors.graph import Graph, combine, observations_of
 from socialsig.extractors.music import reconciled
+from socialsig.extractors.speakers import Lips
 from socialsig.extractors.standard import hearing, seeing, split_by_sense
 from socialsig.formats import Transcript, read_transcript
 from socialsig.interaction import derive
+from socialsig.interaction.faces import talking
 from socialsig.media import AudioBlock, Frame, Recording
 from socialsig.media.opening import fingerprint
 from socialsig.models.hardware import leaving_a_core
@@ -66,7 +70,13 @@ def analyze(
         imported = read_transcript(transcript).segments if transcript is not None else None
         checkpoints = Checkpoints(Path(output), fingerprint(Path(path)), [extraction, imported])
     observations = extract(
-        path, extraction, processors=processors, transcript=transcript, progress=progress, checkpoints=checkpoints
+        path,
+        extraction,
+        processors=processors,
+        transcript=transcript,
+        progress=progress,
+        checkpoints=checkpoints,
+        known_faces=stored.observations.faces if stored else None,
     )
     if stored:
         observations = streams.joined(stored.observations, observations, {*wanted.streams} - needed)
@@ -86,8 +96,12 @@ def extract(
     transcript: FileName | None = None,
     progress: Progress | None = None,
     checkpoints: Checkpoints | None = None,
+    known_faces: pd.DataFrame | None = None,
 ) -> Observations:
-    """Measure one recording. Pictures are analyzed in a second thread, beside the sound."""
+    """Measure one recording. Pictures are analyzed in a second thread, beside the sound.
+
+    `known_faces` is the table of an earlier run, whose lips serve where the faces are not measured again.
+    """
     imported = read_transcript(transcript) if transcript is not None else None
     own_seeing, own_hearing = split_by_sense(processors)
     # The caller holds their own processors, which therefore cannot be swapped for those of an earlier run.
@@ -109,8 +123,12 @@ def extract(
         recording.spool_sound()
         watching = pool.submit(watch, recording, extraction, own_seeing, report, seen_so_far)
         watching.add_done_callback(lambda done: stop.set() if done.exception() else watched.set())
+
+        def faces() -> pd.DataFrame:
+            return watching.result().faces if sees or known_faces is None else known_faces
+
         try:
-            heard = _listen(recording, extraction, own_hearing, imported, report, heard_so_far)
+            heard = _listen(recording, extraction, own_hearing, imported, report, heard_so_far, faces)
             found = combine([watching.result(), heard])
         except _Stopped as stopped:
             raise watching.exception() or stopped from None
@@ -136,8 +154,12 @@ def hear(
     transcript: Transcript | None = None,
     on_time: Callable[[float], object] = lambda seconds: None,
     checkpoint: Checkpoint | None = None,
+    faces: Callable[[], pd.DataFrame] | None = None,
 ) -> Findings:
-    """Speech, voices, prosody and words in a stream of sound. Several channels must each be one person."""
+    """Speech, voices, prosody and words in a stream of sound. Several channels must each be one person.
+
+    `faces` is called once the sound has ended, for the table of faces whose lips help to tell the voices apart.
+    """
     checkpoint = checkpoint or Checkpoint()
 
     def new_processors() -> list[StreamProcessor]:
@@ -152,6 +174,9 @@ def hear(
                 checkpoint.advance(block.end)
                 on_time(block.end)
         checkpoint.finish()
+        graph.flush()
+        if faces and graph.needs(Lips):
+            graph.process(Lips(talking(faces())))
         found = reconciled(graph.finish())
     return attribute(transcript.merged(found, extraction) if transcript else found, speakers=extraction.speakers)
 
@@ -171,6 +196,7 @@ def _listen(
     imported: Transcript | None,
     report: Callable[[str, float], None],
     checkpoint: Checkpoint,
+    faces: Callable[[], pd.DataFrame],
 ) -> Findings:
     sound = recording.sound
     if not sound or not ("speech" in extraction.streams or own):
@@ -186,6 +212,7 @@ def _listen(
         transcript=imported,
         on_time=lambda done: report("sound", done),
         checkpoint=checkpoint,
+        faces=faces,
     )
     return replace(found, notes=(*mix.notes, *echoes, *found.notes))
 

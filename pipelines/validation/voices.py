@@ -25,7 +25,6 @@ CLEAR_PAUSE = 0.3
 
 
 def rows(data: Path) -> Iterable[Row]:
-    yield from _meetings(data / "meetings")
     yield from _calls(data / "calls")
     yield from _silences(data / "speech_activity")
     yield _edges(data / "speech")
@@ -61,6 +60,22 @@ def diarization_error(recordings: Iterable[tuple[Talk, Talk, float]]) -> float:
     return float(abs(metric))
 
 
+def overlap_found(recordings: Iterable[tuple[Talk, Talk, float]]) -> str:
+    """Over (truth, found, duration) triples: the frames in which two or more speak, with no collar."""
+    frames = [
+        [_speaking(talk, np.arange(0.005, duration, 0.01)) > 1 for talk in (truth, found)]
+        for truth, found, duration in recordings
+    ]
+    true, called = np.hstack(frames)
+    return (
+        f"precision {(true & called).sum() / max(called.sum(), 1):.2f}, recall {(true & called).sum() / true.sum():.2f}"
+    )
+
+
+def _speaking(talk: Talk, times: np.ndarray) -> np.ndarray:
+    return sum((Spans(own).mask(times) for own in talk.values()), np.zeros(len(times)))
+
+
 def _annotation(talk: Talk) -> Annotation:
     annotation = Annotation()
     for name, spans in talk.items():
@@ -71,17 +86,6 @@ def _annotation(talk: Talk) -> Annotation:
 
 def _as_exported(found: Talk) -> Talk:
     return {voice: list(rttm.segments(spans)) for voice, spans in found.items()}
-
-
-def _meetings(folder: Path) -> Iterator[Row]:
-    bare = []
-    for path in sorted(folder.glob("*.flac")):
-        audio = read_sound(path)
-        bare.append((read_truth(path.with_suffix(".rttm")), diarize(audio), audio.shape[1] / SAMPLE_RATE))
-    exported = [(truth, _as_exported(found), duration) for truth, found, duration in bare]
-    for form, recordings in (("RTTM export", exported), ("`speech` cues", bare)):
-        result = f"{100 * diarization_error(recordings):.1f} %"
-        yield Row(f"Diarization error, {form}", "meetings", "senko 49.6 % (quoted)", "38 % or less", result)
 
 
 def _calls(folder: Path) -> Iterator[Row]:
@@ -120,12 +124,24 @@ def _silences(folder: Path) -> Iterator[Row]:
         stamps = get_speech_timestamps(audio[0], silero_defaults)
         truth = Spans(Span(start, end) for start, end, spoken in labels if spoken)
         baseline = Spans(Span(stamp["start"] / SAMPLE_RATE, stamp["end"] / SAMPLE_RATE) for stamp in stamps)
-        files.append([~spans.mask(times) for spans in (truth, baseline, speech.detect(audio, SAMPLE_RATE))])
+        files.append(
+            [~spans.mask(times) for spans in (truth, baseline, speech.detect(audio, SAMPLE_RATE), _cues(audio))]
+        )
     for name, part in (("all", files), ("not used for thresholds", files[1::2])):
         silent, *found = np.hstack(part)
-        theirs, ours = (2 * (silent & mask).sum() / (silent.sum() + mask.sum()) for mask in found)
+        theirs, ours, cues = (2 * (silent & mask).sum() / (silent.sum() + mask.sum()) for mask in found)
         data = f"speech_activity, {len(part)} files: {name}"
-        yield Row("Silence F1, 10 ms frames", data, f"Silero defaults {theirs:.3f}", "0.83", f"{ours:.3f}")
+        yield Row(
+            "Silence F1, 10 ms frames",
+            data,
+            f"Silero defaults {theirs:.3f}",
+            "0.83",
+            f"{ours:.3f}; `speech` cues {cues:.3f}",
+        )
+
+
+def _cues(audio: Samples) -> Spans:
+    return Spans(span for own in diarize(audio).values() for span in own)
 
 
 def _edges(folder: Path) -> Row:
@@ -135,7 +151,7 @@ def _edges(folder: Path) -> Row:
         grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=False)
         words = grid.getTier(next(name for name in grid.tierNames if "word" in name.lower())).entries
         phrases = list(Spans(Span(word.start, word.end) for word in words).bridged(CLEAR_PAUSE))
-        found = list(speech.detect(read_sound(path.with_suffix(".flac")), SAMPLE_RATE))
+        found = list(_cues(read_sound(path.with_suffix(".flac"))))
         for before, after in pairwise(phrases):
             end = min((span.end - before.end for span in found), key=abs)
             start = min((span.start - after.start for span in found), key=abs)

@@ -68,6 +68,7 @@ def extract_parts(
                 transcript,
                 lambda done: report("sound", done, whole.end),
                 Checkpoint(checkpoints, "sound"),
+                lambda: seen.findings.faces,
             )
         elif transcript:
             heard = Heard(attribute(transcript.merged(Findings(), extraction), speakers=extraction.speakers))

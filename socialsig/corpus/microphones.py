@@ -9,6 +9,7 @@ from itertools import count
 from operator import and_
 
 import numpy as np
+import pandas as pd
 
 from socialsig import pipeline
 from socialsig.corpus.recordings import Part
@@ -57,6 +58,7 @@ def hear_all(
     transcript: Transcript | None,
     on_time: Callable[[float], object],
     checkpoint: Checkpoint | None = None,
+    faces: Callable[[], pd.DataFrame] | None = None,
 ) -> Heard:
     """`microphones` come best first. `people` are all who are named, with a microphone or without."""
     owners = [person for person in people if any(microphone.part.person == person for microphone in microphones)]
@@ -93,6 +95,7 @@ def hear_all(
             transcript=transcript,
             on_time=on_time,
             checkpoint=checkpoint,
+            faces=faces,
         )
         found = replace(found, notes=(*notes, *found.notes))
         names = {} if nearest is None else _nearest(found, nearest, together, owners)

@@ -12,7 +12,7 @@ import msgspec
 from socialsig.errors import ResultError
 from socialsig.results.atomic import read_committed
 from socialsig.settings import Settings
-from socialsig.timeline import MediaFacts, Person, Span, Spans
+from socialsig.timeline import MediaFacts, Person, Span, Spans, Word
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Overview:
     notes: list[str]
     people: list[Person]
     settings: Settings
-    words: list[msgspec.Raw]
+    words: list[Word]
     cues: list[_Cue]
 
 
@@ -61,6 +61,7 @@ def quality_of(folder: Path) -> dict[str, Any]:
         "speakers": sum(bool(person.voices) for person in result.people),
         "faces": len(faces),
         "words": len(result.words) if result.words or (listened and "words" in streams) else None,
+        "unsure_speaker": round(fmean(word.speaker_unsure for word in result.words), 3) if result.words else None,
         "audio_coverage": round(heard, 3),
         "voice_coverage": round(share("speech"), 3) if listened else None,
         "video_coverage": round(seen, 3),

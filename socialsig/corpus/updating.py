@@ -8,6 +8,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from socialsig import results
 from socialsig.corpus import staleness
 from socialsig.corpus.corrections import Misfit, carry_over
@@ -98,7 +100,8 @@ def _update(
             log.warning("%s It is being analyzed again now.", plan.damage)
         if not (plan.stored and plan.stored.edits.forgotten):
             resumable = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), [source, plan.needed])
-        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, resumable)
+        faces = plan.stored.observations.faces if plan.stored and "faces" in plan.kept else None
+        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, resumable, faces)
         if staleness.inputs_of(conversation) != inputs:
             raise InputError(f"{conversation.files[0]} changed while it was read. Let the copy finish, and run again.")
 
@@ -129,6 +132,7 @@ def _extract(
     extraction: Extraction,
     progress: Progress | None,
     resumable: checkpoints.Checkpoints | None,
+    faces: pd.DataFrame | None,
 ) -> Observations:
     # A run with nothing to extract should not wait for these imports.
     from socialsig import pipeline
@@ -141,6 +145,7 @@ def _extract(
             transcript=conversation.transcript,
             progress=progress,
             checkpoints=resumable,
+            known_faces=faces,
         )
     return extract_parts(conversation, extraction, progress, resumable)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from socialsig.interaction import faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
+from socialsig.interaction.doubts import doubts
 from socialsig.interaction.lexicon import lexicon
 from socialsig.interaction.observed import with_observations
 from socialsig.interaction.people import find_people
@@ -56,13 +57,7 @@ def _notes(timeline: Timeline) -> Iterator[str]:
             f"There are no word lists for the language ({unlisted}): questions were found by their "
             "question mark alone, backchannels by their length, and greetings not at all."
         )
-    voices = [person.name for person in timeline.people if person.voices and not person.tracks]
-    silent = [person.name for person in timeline.people if person.tracks and not person.voices]
-    if voices and silent:
-        yield (
-            f"No face could be linked to the voice of {', '.join(voices)}; it may belong to {' or '.join(silent)}. "
-            "`socialsig people` can link them."
-        )
+    yield from doubts(timeline)
     kinds = {cue.kind for cue in timeline.all_cues}
     for expected in timeline.settings.expectations:
         if expected.trigger not in kinds:

@@ -27,6 +27,7 @@ def with_observations(timeline: Timeline) -> Timeline:
                 text=word.text,
                 confidence=round(word.confidence, 3),
                 estimated=word.estimated,
+                speaker_confidence=word.speaker_confidence,
                 language=word.language or observations.language or "",
             )
             for word in observations.words

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from socialsig.interaction.lexicon import Lexicon, lexicon
-from socialsig.timeline import Cue, Spans, Timeline, Word
+from socialsig.interaction.lexicon import lexicon
+from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 
 _CLOSERS = "\"')]\N{RIGHT DOUBLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}»」"
 _OPENERS = "\"'([¿¡«\N{LEFT DOUBLE QUOTATION MARK}"
@@ -47,7 +47,7 @@ def sentences(timeline: Timeline) -> Iterator[Cue]:
     for person in dict.fromkeys(word.person for word in timeline.words):
         sentence: list[Word] = []
         for word in (word for word in timeline.words if word.person == person):
-            if sentence and _ends_before(sentence, word, lexicon(sentence[-1].language)):
+            if sentence and _ends_before(timeline, sentence, word):
                 yield _sentence(sentence)
                 sentence = []
             sentence.append(word)
@@ -66,10 +66,16 @@ def untranscribed(timeline: Timeline) -> Iterator[Cue]:
             )
 
 
-def _ends_before(sentence: Sequence[Word], following: Word, words: Lexicon) -> bool:
-    last = sentence[-1]
+def _ends_before(timeline: Timeline, sentence: Sequence[Word], following: Word) -> bool:
+    last, words = sentence[-1], lexicon(sentence[-1].language)
     pause = following.start - last.end
     if pause >= (_RUN_ON_PAUSE if len(sentence) >= _RUN_ON_WORDS else _SENTENCE_PAUSE):
+        return True
+    # Someone else has had the floor, unless all they said was "mm-hm".
+    between = timeline.words_in(Span(last.end, following.start)) if pause > 0 else []
+    alone = [word for word in between if word.person != last.person]
+    talked_over = bool(alone) and timeline.spans("speech", alone[0].person).coverage(last.span) > 0
+    if alone and not talked_over and not words.is_only("backchannels", joined(alone)):
         return True
     return is_finished(last.text) and not words.is_only("abbreviations", last.text)
 

@@ -16,8 +16,11 @@ _WORDLESS_BACKCHANNEL = 0.7
 _ONE_SYLLABLE = 0.4
 # Someone else who speaks alone for this long in a pause has taken the floor.
 _FLOOR_TAKEN = 0.15
+_LONGEST_BLIP = 0.5
 _SHORTEST_OVERLAP = 0.03
 _LONG_OVERLAP = 1.0
+# Two who start within this time of each other have started together.
+_TOGETHER = 0.2
 _CUT_OFF = ("-", "\N{EN DASH}", "\N{EM DASH}")
 
 
@@ -76,14 +79,23 @@ def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
                 when = f"{abs(offset) * 1000:.0f} ms {'after' if offset >= 0 else 'before'}"
                 text = f"{turn.person} starts {when} {holder.person} stops."
                 yield _cue("floor_transfer", between, turn.person, holder.person, text=text, value=offset * 1000)
-                if _cuts_off(timeline, holder, -offset):
+                if turn.start - holder.start >= _TOGETHER and _cuts_off(timeline, holder, -offset):
                     text = f"{turn.person} cuts in on {holder.person}."
                     yield _cue("interruption", between, turn.person, holder.person, text=text, value=-offset * 1000)
         holder = turn
 
 
+def is_blip(timeline: Timeline, speech: Cue) -> bool:
+    """A brief sound on its own in which no word was found: it may be a click or a breath, and may be a "mm"."""
+    if not timeline.transcribed or speech.source != "measured" or speech.duration > _LONGEST_BLIP:
+        return False
+    near = timeline.cues("speech", speech.person, speech.span.padded(2 * timeline.settings.turns.shortest_silence))
+    alone = sum(cue.duration for cue in near) <= _LONGEST_BLIP
+    return alone and not timeline.words_in(Span(near[0].start, near[-1].end).padded(_WORD_SLACK), speech.person)
+
+
 def _floor_talk(timeline: Timeline, name: str) -> Spans:
-    """A person's speech, less their backchannels and their laughs without words."""
+    """A person's speech, less their backchannels, their blips and their laughs without words."""
     laughs = timeline.spans("laugh", name) | timeline.spans("possible_laugh", name)
 
     def only_laughs(span: Span) -> bool:
@@ -92,7 +104,9 @@ def _floor_talk(timeline: Timeline, name: str) -> Spans:
             not said or lexicon_of(timeline, said).is_only("laughter", joined(said))
         )
 
-    talk = timeline.spans("speech", name) - timeline.spans("backchannel", name)
+    talk = Spans(cue.span for cue in timeline.cues("speech", name) if not is_blip(timeline, cue)) - timeline.spans(
+        "backchannel", name
+    )
     return Spans(span for span in talk if not only_laughs(span))
 
 
@@ -111,7 +125,7 @@ def _talking_around(timeline: Timeline, listener: str, spurt: Span) -> str | Non
 def _cuts_off(timeline: Timeline, holder: Cue, overlap: float) -> bool:
     """The newcomer started well before the end, and the speaker gave up mid-sentence or was talked over at length."""
     if not timeline.observations.overlap_heard and holder.text.endswith(_CUT_OFF):
-        # Mixed audio shows no overlap, only a broken word with the newcomer latched on.
+        # Mixed audio may show no overlap, only a broken word with the newcomer latched on.
         return overlap > -timeline.settings.turns.shortest_silence
     unfinished = bool(holder.text) and not is_finished(holder.text)
     return overlap >= timeline.settings.turns.interruption_overlap and (unfinished or overlap >= _LONG_OVERLAP)

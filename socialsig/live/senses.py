@@ -8,16 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from queue import Empty, Full, Queue
 
-import numpy as np
-
-from socialsig.extractors import StreamProcessor, Utterance, words
+from socialsig.extractors import StreamProcessor, Utterance, speakers, words
 from socialsig.extractors.face import Face, appearance
 from socialsig.extractors.graph import Graph
-from socialsig.extractors.speakers.embedder import shared_embedder
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.standard import hearing, seeing
 from socialsig.extractors.words.transcriber import load_engine
-from socialsig.media import SAMPLE_RATE, AudioBlock, Frame
+from socialsig.media import AudioBlock, Frame
 from socialsig.settings import Extraction
 from socialsig.timeline import Event, Findings, ObservedWord, Span, Spans
 
@@ -43,7 +40,7 @@ def warm_up(extraction: Extraction) -> None:
     if "faces" in extraction.streams:
         appearance.prepare()
     if "speech" in extraction.streams and extraction.speakers != 1:
-        shared_embedder().submit(np.ones(SAMPLE_RATE, np.float32)).result()
+        speakers.warm_up(wait=True)
     if "words" in extraction.streams:
         words.prepare(extraction)
         load_engine(extraction.engine, extraction.whisper)
@@ -180,6 +177,10 @@ class Ears:
         finally:
             if self.scribe:
                 self.scribe.close()
+
+    def watch(self, lips: speakers.Lips) -> None:
+        with self._busy:
+            self.graph.process(lips)
 
     def findings(self, *, final: bool) -> tuple[Findings, float]:
         """What was found, and until when there was sound."""

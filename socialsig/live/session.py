@@ -10,7 +10,9 @@ from typing import Self
 from socialsig.extractors import Utterance
 from socialsig.extractors.attribution import attribute
 from socialsig.extractors.graph import combine, observations_of
+from socialsig.extractors.speakers import Lips
 from socialsig.interaction import derive
+from socialsig.interaction.faces import talking
 from socialsig.live.recent import Recent
 from socialsig.live.senses import Ears, Eyes, Sighting, warm_up, yield_priority
 from socialsig.live.sources import Source, open_feed
@@ -23,6 +25,7 @@ SETTINGS = Settings(extraction=Extraction(whisper="base", align=False))
 """Whisper small and word alignment are too slow for captions on a laptop."""
 
 _REFRESH_SECONDS = 0.7
+_LIPS_GROWTH = 1.1
 
 
 class Session:
@@ -35,6 +38,7 @@ class Session:
         self._source, self._settings, self._microphone = source, settings, microphone
         self._clock, self._news = Clock(), threading.Event()
         self._work: list[Future[None]] = []
+        self._lips_read = 0
         self._final: Timeline | None = None
         self.recent: Timeline | None = None
         """A provisional timeline of the last 40 s, renewed in the background."""
@@ -130,8 +134,12 @@ class Session:
             self.recent = recent.timeline(self._observations(final=False))
 
     def _observations(self, *, final: bool) -> Observations:
-        heard, until = self._ears.findings(final=final)
         seen, video = self._eyes.findings(final=final)
+        # Reading the lips of the whole run costs more as it grows, so it is done ever less often.
+        if final or len(seen.faces) > _LIPS_GROWTH * self._lips_read:
+            self._lips_read = len(seen.faces)
+            self._ears.watch(Lips(talking(seen.faces)))
+        heard, until = self._ears.findings(final=final)
         found = combine([seen, attribute(heard, speakers=self._settings.extraction.speakers)])
         return observations_of(
             found,

@@ -54,6 +54,15 @@ MODELS = {
             files=(*_WEIGHTS, "preprocessor_config.json", "vocab.json"),
         ),
         Model(
+            key="segmentation",
+            purpose="changes of speaker and overlap",
+            source="onnx-community/pyannote-segmentation-3.0",
+            revision="733a93b6473d019a773298e08cefa686894b1854",
+            megabytes=6,
+            licence="MIT",
+            files=("onnx/model.onnx",),
+        ),
+        Model(
             key="appearance",
             purpose="finding the same face again",
             source="facebook/dinov2-small",

@@ -9,7 +9,7 @@ from socialsig.interaction import measures
 from socialsig.timeline import Timeline
 
 _CUE_COLUMNS = "id kind person target start end confidence source trigger heard seen text label value"
-_WORD_COLUMNS = "start end person text confidence estimated language"
+_WORD_COLUMNS = "start end person text confidence estimated language speaker_confidence"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

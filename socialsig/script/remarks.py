@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from socialsig.interaction.delivery import Deliveries
-from socialsig.script.speech import Spoken
+from socialsig.script.speech import Spoken, is_unsure
 from socialsig.timeline import Cue, Span, Timeline
 
 ESSENTIAL = math.inf
@@ -20,7 +20,6 @@ _UNTOLD = frozenset(
         "question",
         "greeting",
         "backchannel",
-        "overlap",
         "floor_transfer",
         "interruption",
         "blink",
@@ -35,6 +34,7 @@ _WEIGHTS = {
     "smile": (7.0, 0.5),
     "head_shake": (6.5, 0.0),
     "nod": (6.0, 0.0),
+    "overlap": (6.0, 1.0),
     "unobserved_video": (5.0, 2.0),
     "lapse": (2.6, 0.0),
     "gap": (4.5, 1.0),
@@ -60,6 +60,8 @@ _WHILE_SPEAKING = {
 }
 _LOUDER_DB, _HIGHER_ST, _FASTER = 5.0, 3.5, 1.4
 _SHORTEST_JUDGED = 0.6
+_ENTRY = 0.8
+"""Seconds after an interruption within which the line that made it begins."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,12 @@ def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
         remark
         for line in spoken
         if line.person
-        for remarks in (_face(timeline, line), _gaze(timeline, line, looked_at), _voice(deliveries, line))
+        for remarks in (
+            _doubt(timeline, line),
+            _face(timeline, line),
+            _gaze(timeline, line, looked_at),
+            _voice(deliveries, line),
+        )
         for remark in remarks
     ]
     triggers = {cue.trigger for cue in timeline.all_cues}
@@ -124,6 +131,11 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
     return weight + min(cue.duration, 10) / 20 + (4 if instead else 0)
 
 
+def _doubt(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
+    if any(is_unsure(timeline, cue) for cue in line.cues):
+        yield Remark(line.span, "speaker unsure", ESSENTIAL, None, line)
+
+
 def _face(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
     for kind, (text, least_share) in _WHILE_SPEAKING.items():
         cues = timeline.cues(kind, line.person, line.span)
@@ -132,7 +144,8 @@ def _face(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
                 line.span, text, _WEIGHTS[kind][0] + 1, max(cues, key=lambda c: c.span.shared(line.span)), line
             )
     for cue in timeline.cues("interruption", line.person, Span(line.span.start - 0.3, line.span.start + 0.3)):
-        yield Remark(line.span, f"cutting in on {cue.target}", 7.0, cue, line)
+        if cue.start >= line.span.start - _ENTRY:
+            yield Remark(line.span, f"cutting in on {cue.target}", 7.0, cue, line)
 
 
 def _gaze(timeline: Timeline, line: Spoken, looked_at: dict[str, str]) -> Iterator[Remark]:

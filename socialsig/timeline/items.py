@@ -6,6 +6,7 @@ from typing import Literal
 from socialsig.timeline.span import Span
 
 Source = Literal["measured", "derived", "interpreted", "imported", "corrected"]
+_SURE_OF_SPEAKER = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,12 @@ class Word(Timed):
     """True where the times were not aligned to the sound."""
     language: str = ""
     """The code of the language of its utterance, such as "en". Empty where it is unknown."""
+    speaker_confidence: float = 1.0
+    """How sure it is that this person said it."""
+
+    @property
+    def speaker_unsure(self) -> bool:
+        return self.speaker_confidence < _SURE_OF_SPEAKER
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,6 +74,8 @@ class ObservedWord(Timed):
     estimated: bool = False
     language: str = ""
     """The language in which its utterance was transcribed. Empty where that is the recording's."""
+    speaker_confidence: float = 1.0
+    """How sure it is that this voice said it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +110,7 @@ class Findings:
     events: tuple[Event, ...] = ()
     language: str | None = None
     overlap_heard: bool | None = None
-    """Whether two voices at once could be told apart."""
+    """Whether all overlap could be heard, as with a channel for each voice. On a shared one, much of it is missed."""
     models: tuple[ModelUsed, ...] = ()
     notes: tuple[str, ...] = ()
     """Warnings and limits that a reader of the result should know."""

@@ -33,7 +33,11 @@ def test_the_folder_follows_the_contract(folder):
     assert json.loads((folder / "timeline.json").read_text()).keys() >= {"format_version", "media", "people", "cues"}
     header = "id,kind,person,target,start,end,confidence,source,trigger,heard,seen,text"
     assert (folder / "cues.csv").read_text().startswith(header)
-    assert (folder / "words.csv").read_text().startswith("start,end,person,text,confidence,estimated,language\n")
+    assert (
+        (folder / "words.csv")
+        .read_text()
+        .startswith("start,end,person,text,confidence,estimated,language,speaker_confidence\n")
+    )
     assert list(pd.read_parquet(folder / "faces.parquet"))[:6] == ["time", "person", "x", "y", "width", "height"]
     assert list(pd.read_parquet(folder / "voice.parquet"))[:4] == ["time", "person", "f0_hz", "loudness_db"]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from socialsig.errors import UsageError
 from socialsig.interaction import derive, faces
-from socialsig.settings import STREAMS, FaceRules, Settings
+from socialsig.settings import STREAMS, Extraction, FaceRules, Settings
 from socialsig.timeline import MediaFacts, Observations, Span, Spans, Speech
 
 TIMES = np.arange(0, 30, 0.08)
@@ -82,6 +82,24 @@ def test_photographs_take_part_where_nobody_moves():
 def test_a_voice_off_screen_and_a_silent_listener_stay_apart():
     seen = observed(track("face1", mouth_opening=talking(*FIRST)), track("face2"), voice1=FIRST, voice2=SECOND)
     assert links(seen) == [("voice1", "face1")]
+
+
+def test_two_voices_go_to_two_faces_even_where_one_face_shows_little():
+    glimpsed = track("face2", [(0, 9), (13, 21)], x=800)
+    timeline = derive(observed(track("face1", mouth_opening=talking(*FIRST)), glimpsed, voice1=FIRST, voice2=SECOND))
+    assert [(person.voices, person.tracks) for person in timeline.people] == [
+        (("voice1",), ("face1",)),
+        (("voice2",), ("face2",)),
+    ]
+    assert [note for note in timeline.notes if "hardly show which face has the voice of P2" in note]
+
+
+@pytest.mark.parametrize("speakers", [None, 1])
+def test_a_second_face_that_talks_without_a_voice_is_noted_unless_the_count_was_given(speakers):
+    first, second = track("face1", mouth_opening=talking(*FIRST)), track("face2", x=800, mouth_opening=talking((7, 11)))
+    seen = observed(first, second, voice1=[*FIRST, (7, 11)])
+    notes = derive(seen, None, Settings(extraction=Extraction(speakers=speakers))).notes
+    assert ["only one voice was found" in note and "--speakers 2" in note for note in notes] == [True] * (not speakers)
 
 
 def test_lips_that_always_move_are_not_linked():

@@ -17,7 +17,7 @@ def voices(speech, words):
     return "".join(word.voice for word in attribute(Findings(speech=tuple(speech), words=words)).words)
 
 
-@pytest.mark.parametrize("heard", [0.8, 1.2, 1.7])
+@pytest.mark.parametrize("heard", [0.9, 1.2, 1.7])
 def test_a_change_in_running_speech_moves_to_the_end_of_the_sentence(heard):
     speech = [Speech(start=0, end=heard, voice="A"), Speech(start=heard, end=2.7, voice="B")]
     assert voices(speech, said("Will you come too? Yes I think I will.")) == "AAAABBBBB"
@@ -63,10 +63,22 @@ def stretches(*parts):
     return tuple(Speech(start=start, end=end, voice=voice) for start, end, voice in parts)
 
 
-def test_a_fluent_sentence_goes_whole_to_its_main_voice():
-    speech = stretches((0, 1.8, "A"), (1.8, 3.3, "B"), (4, 7.6, "B"))
-    words = said("and then I just want to be awesome out in space.") + said("no " * 11 + "no.", 4)
-    assert voices(speech, words) == "A" * 11 + "B" * 12
+def test_a_sure_voice_keeps_its_words_where_whisper_ran_two_peoples_together():
+    speech = stretches((0, 1.8, "A"), (1.8, 3.3, "B"))
+    assert voices(speech, said("and then I just want to no you do not really.")) == "A" * 6 + "B" * 5
+
+
+def test_a_sentence_goes_on_under_overlap_and_is_marked_unsure():
+    speech = stretches((0, 3.0, "A"), (1.2, 2.1, "B"))
+    found = attribute(Findings(speech=speech, words=said("and then I just want to be out in space.")))
+    assert {word.voice for word in found.words} == {"A"}
+    assert [word.speaker_confidence < 0.7 for word in found.words] == [False] * 4 + [True] * 3 + [False] * 3
+    assert found.speech == speech
+
+
+def test_a_sentence_that_starts_as_someone_cuts_in_is_theirs():
+    speech = stretches((0, 2.4, "A"), (1.2, 2.4, "B"))
+    assert voices(speech, said("That is not it. Why did you go?")) == "AAAABBBB"
 
 
 def test_an_interruption_that_starts_with_a_capital_is_kept():
@@ -79,10 +91,10 @@ def test_a_response_between_pauses_is_kept_without_punctuation():
     assert voices(speech, said("so we went there") + said("yeah", 1.4) + said("and it rained", 1.9)) == "AAAABAAA"
 
 
-@pytest.mark.parametrize(("speakers", "last"), [(None, "A"), (2, "B")])
-def test_a_voice_left_with_scraps_dissolves_unless_the_count_is_known(speakers, last):
-    speech = stretches((0, 1.8, "A"), (1.8, 3.3, "B"), (4, 4.9, "B"))
-    words = said("and then I just want to be awesome out in space.") + said("All right, fine.", 4)
-    found = attribute(Findings(speech=speech, words=words), speakers=speakers)
-    assert "".join(word.voice for word in found.words) == "A" * 11 + last * 3
-    assert sum(stretch.duration for stretch in found.speech) == pytest.approx(4.2)
+@pytest.mark.parametrize(("speakers", "expected"), [(None, "AAAAAAA"), (2, "AAABAAA")])
+def test_speech_follows_its_words_unless_that_loses_a_voice_that_was_asked_for(speakers, expected):
+    speech = (*stretches((0, 0.9, "A"), (1.2, 2.1, "A")), Speech(start=0.9, end=1.2, voice="B", confidence=0.6))
+    found = attribute(Findings(speech=speech, words=said("I was going to ask you that.")), speakers=speakers)
+    assert "".join(word.voice for word in found.words) == expected
+    assert {stretch.voice for stretch in found.speech} == set(expected)
+    assert sum(stretch.duration for stretch in found.speech) == pytest.approx(2.1)

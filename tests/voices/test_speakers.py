@@ -10,23 +10,11 @@ from pipelines.validation import voices as validation
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors import speakers
 from socialsig.extractors.graph import Graph
-from socialsig.extractors.speakers.assignment import assign, voice_centres
-from socialsig.extractors.speakers.clustering import find_voices
 from socialsig.extractors.speakers.embedder import Embedder, shared_embedder
 from socialsig.extractors.speakers.pieces import is_narrowband
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, to_samples
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def made_up_voices(owners, shared=0.0):
-    """Embeddings for pieces of about a second, with `shared` of a channel that is common to all."""
-    random = np.random.default_rng(0)
-    voices = unit(random.normal(size=(max(owners) + 2, 192)))
-    return unit(voices[owners] + shared * voices[-1] + 1.2 * unit(random.normal(size=(len(owners), 192))))
+from socialsig.timeline import Span, Spans
 
 
 def findings(sound, count):
@@ -43,52 +31,74 @@ def test_the_samples_two_voices_are_told_apart_in_a_child_that_stays_offline(sou
         voices = {stretch.voice for stretch in found.speech if stretch.span.shared(span) > 0.05}
         assert voices == {"voice1" if person == lines[0][0] else "voice2"}
     assert found.overlap_heard is False
-    assert "overlapping speech could not be heard" in found.notes[0]
+    assert not found.notes
     assert shared_embedder().pid == child
     assert not psutil.Process(child).net_connections()
     assert "senko" not in sys.modules
 
 
-def test_one_person_is_one_voice_and_a_forced_second_is_doubted(tracks):
+def test_one_person_is_one_voice_unless_two_are_asked_for(tracks):
     alone = tracks[0, : to_samples(17)]
     assert {stretch.voice for stretch in findings(alone, None).speech} == {"voice1"}
-    assert any(note.startswith("speakers is 2") for note in findings(alone, 2).notes)
+    forced = findings(alone, 2)
+    assert ({stretch.voice for stretch in forced.speech}, forced.notes) == ({"voice1", "voice2"}, ())
 
 
 def test_a_real_call_mixed_to_mono_has_two_voices(data):
     audio = validation.read_sound(data / "calls" / "bank_call.flac").mean(axis=0, keepdims=True)
     found, truth = validation.diarize(audio), validation.read_truth(data / "calls" / "bank_call.rttm")
     assert len(found) == 2
-    assert validation.diarization_error([(truth, found, audio.shape[1] / SAMPLE_RATE)]) <= 0.15
+    assert validation.diarization_error([(truth, found, audio.shape[1] / SAMPLE_RATE)]) <= 0.1
 
 
-@pytest.mark.parametrize(("people", "pieces", "shared"), [(1, 8, 0), (1, 3000, 1), (2, 8, 0), (2, 60, 1), (6, 3000, 0)])
-def test_voices_are_counted(people, pieces, shared):
-    owners = np.random.default_rng(1).permutation(np.arange(pieces) % people)
-    labels = find_voices(made_up_voices(owners, shared), np.full(pieces, 1.2), None)
-    assert labels.max() + 1 == people == len(set(zip(labels[labels >= 0], owners[labels >= 0], strict=True)))
+def voices(speech):
+    return {
+        voice: Spans(each.span for each in speech if each.voice == voice) for voice in {each.voice for each in speech}
+    }
+
+
+@pytest.fixture(scope="module")
+def talked_over(tracks):
+    """Ben's second line is moved to start 2 s before Ana's news ends. His first line comes before, alone."""
+    mixed = tracks[:, : to_samples(17)].copy()
+    line = tracks[1, to_samples(7.8) : to_samples(11.3)]
+    mixed[1, to_samples(7.8) :] = 0
+    mixed = np.pad(mixed, ((0, 0), (0, to_samples(2))))
+    mixed[1, to_samples(13.2) :][: len(line)] += line
+    return mixed.sum(axis=0)
+
+
+def test_two_voices_at_once_are_heard_on_one_channel(talked_over):
+    first, second = voices(speakers.diarize(talked_over, SAMPLE_RATE)).values()
+    both = first & second
+    assert both.within(Span(13.2, 16.5)).duration > 1.5
+    assert not both.within(Span(0, 12.8))
+
+
+def test_a_live_stream_ends_with_the_same_voices_as_a_file(talked_over):
+    with Graph([SpeechProcessor(), speakers.SpeakerProcessor()]) as graph:
+        for first in range(0, len(talked_over), 1600):
+            graph.process(AudioBlock(first / SAMPLE_RATE, talked_over[None, first : first + 1600]))
+            provisional = graph.snapshot().speech
+        assert provisional
+        assert graph.finish().speech == findings(talked_over, None).speech
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"), [("quiet_speaker.flac", ()), ("speaker_view.mp4", (4.0, 8.0, 12.0))], ids=["quiet", "cuts"]
+)
+def test_reported_recordings_have_two_voices_that_change_in_place(data, name, changes):
+    found = voices(speakers.diarize(validation.read_sound(data / "reported" / name), SAMPLE_RATE))
+    assert len(found) == 2
+    for start, voice in zip((0.0, *changes), ("voice1", "voice2") * 2 if changes else (), strict=False):
+        other = found["voice2" if voice == "voice1" else "voice1"] - found[voice]
+        assert other.within(Span(start, start + 4)).duration < 0.3
 
 
 def test_telephone_sound_is_recognised(sound, lines):
     word = sound[to_samples(lines[0][1].start) :][:SAMPLE_RATE]
     assert not is_narrowband(word)
     assert is_narrowband(soxr.resample(soxr.resample(word, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE))
-
-
-def test_replayed_sound_adds_no_voices():
-    embeddings = np.tile(made_up_voices(np.arange(12) % 2), (20, 1))
-    assert find_voices(embeddings, np.full(len(embeddings), 1.2), None).max() == 1
-
-
-@pytest.mark.parametrize(("third", "voice", "sure"), [(1, 1, True), (2, None, False)])
-def test_a_lone_word_goes_to_its_voice_or_is_doubted(third, voice, sure):
-    owners = np.array([1] * 6 + [0] * 6 + [third] + [0] * 6)
-    embeddings, durations = made_up_voices(owners), np.where(np.arange(19) == 12, 0.3, 1.2)
-    ends = np.cumsum(durations + 0.2)
-    centres = voice_centres(embeddings, durations, np.where(durations > 1, owners, -1))
-    chances = assign(embeddings, ends - durations, ends, centres)[12]
-    assert (chances.max() > 0.7) == sure
-    assert voice in (None, chances.argmax())
 
 
 def test_a_dead_child_is_an_error_that_says_what_to_do(sound):

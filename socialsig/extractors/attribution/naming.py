@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from socialsig.extractors.attribution.sentences import revoiced
-from socialsig.extractors.attribution.stretches import Stretches, each_channel
+from socialsig.extractors.attribution.choosing import with_speakers
+from socialsig.extractors.attribution.following import following
+from socialsig.extractors.attribution.stretches import Stretches, each_channel, joined
 from socialsig.timeline import Findings, ObservedWord, Spans, Speech
 
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
@@ -18,22 +19,38 @@ AnyFindings = TypeVar("AnyFindings", bound=Findings)
 def attribute(findings: AnyFindings, *, speakers: int | None = None) -> AnyFindings:
     """`findings` with a voice for every word, and with `voice` in place of `channel` in the voice table.
 
-    A change of speaker in running speech first moves to a word boundary nearby, at best the end of a sentence, and
-    a sentence then goes whole to its main voice. No voice is lost that way where the number of `speakers` is known.
-    Rows of the voice table outside speech are dropped. Words that already have a voice keep it.
+    Where voices share a channel, the words and their punctuation settle where the speaker changes, and the stretches of
+    speech follow them. No voice is lost that way where the number of `speakers` is known. Rows of the voice table
+    outside speech are dropped. Words that already have a voice keep it.
     """
-    unnamed = [word for word in findings.words if not word.voice]
-    speech = revoiced(findings.speech, unnamed, keep_voices=speakers is not None)
-    everyone = Stretches(speech)
-    by_channel = {channel: Stretches(own) for channel, own in each_channel(speech).items()}
+    words, speech, everyone = list(findings.words), list[Speech](), Stretches(findings.speech)
+    for channel, heard in each_channel(findings.speech).items():
+        own = Stretches(heard)
+        numbers = [number for number, word in enumerate(words) if word.channel == channel and not word.voice]
+        # An imported word may lie outside its channel's speech, and then goes by what is heard on any.
+        numbers = [number for number in numbers if own.during(words[number].span)]
+        numbers.sort(key=lambda number: words[number].start)
+        said = with_speakers([words[number] for number in numbers], heard) if numbers else []
+        fitted = following(heard, said) if all(stretch.source == "measured" for stretch in heard) else heard
+        if fitted is heard or (speakers and {each.voice for each in fitted} != {each.voice for each in heard}):
+            fitted, said = heard, [_as_heard(word, own) for word in said]
+        speech += fitted
+        for number, word in zip(numbers, said, strict=True):
+            words[number] = word
+    named = tuple(word if word.voice else _as_heard(word, everyone) for word in words)
+    speech = joined(speech)
+    return replace(findings, speech=tuple(speech), words=named, voice=_voice_table(findings.voice, speech))
 
-    def voice_of(word: ObservedWord) -> str:
-        own = by_channel.get(word.channel, everyone)
-        found = own.covering(word.span) or everyone.covering(word.span) or own.nearest(word.span)
-        return found.voice if found else f"voice{word.channel + 1}"
 
-    words = tuple(word if word.voice else replace(word, voice=voice_of(word)) for word in findings.words)
-    return replace(findings, speech=speech, words=words, voice=_voice_table(findings.voice, speech))
+def _as_heard(word: ObservedWord, stretches: Stretches) -> ObservedWord:
+    """`word` with the voice that is heard there, or else nearest to there."""
+    heard = stretches.during(word.span)
+    if any(stretch.voice == word.voice and word.span.middle in stretch.span for stretch in heard):
+        return word
+    found = stretches.covering(word.span) or stretches.nearest(word.span)
+    if not found:
+        return replace(word, voice=f"voice{word.channel + 1}")
+    return replace(word, voice=found.voice, speaker_confidence=found.confidence)
 
 
 def _voice_table(table: pd.DataFrame, speech: Sequence[Speech]) -> pd.DataFrame:

@@ -1,40 +1,52 @@
-"""Gives each piece of speech its chances of being each voice, from its sound and from its neighbours."""
+"""Gives each piece of speech its chances of being each voice, from its own evidence and from its neighbours."""
 
 import numpy as np
 
-from socialsig.extractors.speakers.clustering import Floats, Labels, reliability
+from socialsig.extractors.chains import smoothed
+from socialsig.extractors.speakers.evidence import Evidence, Floats, Labels, members_of
+from socialsig.extractors.speakers.likeness import Groups, log_odds
+from socialsig.extractors.speakers.lips import leading
 
-SHARPNESS = 18.0
-"""Log-odds for each unit of likeness."""
-STRANGER = 0.35
-"""A wholly reliable piece that is less like every voice than this is more likely someone else's."""
-_GAPS, _CHANCES_OF_CHANGE = (0.0, 0.15, 1.0), (0.1, 0.4, 0.9)
-"""After a silence of so many seconds, the chance that the next voice is drawn afresh."""
-
-
-def voice_centres(embeddings: Floats, durations: Floats, labels: Labels) -> Floats:
-    """A unit vector for each voice; one row of zeros where no piece has a voice."""
-    members = labels == np.arange(max(labels.max(initial=0), 0) + 1)[:, None]
-    centres = (members * np.sqrt(reliability(durations))) @ embeddings
-    return np.asarray(centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9))
+SHARPNESS = 0.7
+"""The pieces' evidence is not independent, since they share windows, so each counts for less."""
+STRANGER = -3.0
+"""A piece with lower log-odds than this for every voice is more likely someone else's."""
+_KEPT = 0.8
+_GAPS, _CHANCES_OF_CHANGE = (0.0, 0.15, 1.0), (0.1, 0.25, 0.5)
+"""After a silence of so many seconds, the chance that the next piece is someone else's."""
 
 
-def assign(embeddings: Floats, starts: Floats, ends: Floats, voices: Floats) -> Floats:
-    """Shape (pieces, voices), by the forward-backward algorithm. A piece of zeros is judged by its neighbours.
+def assign(evidence: Evidence, labels: Labels) -> Floats:
+    """Shape (pieces, voices). `labels` has the pieces that define each voice.
 
     What a row lacks of 1 is the chance of someone who says too little to be a voice of their own.
     """
-    stranger = STRANGER * np.sqrt(reliability(ends - starts)) * embeddings.any(axis=1)
-    evidence = SHARPNESS * np.column_stack([embeddings @ voices.T, stranger])
-    states = evidence.shape[1]
-    likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-    change = np.interp(starts[1:] - ends[:-1], _GAPS, _CHANCES_OF_CHANGE)
-    forward, backward = likelihood.copy(), np.ones_like(likelihood)
-    for index, chance in enumerate(change):
-        before = forward[index] / forward[index].sum()
-        forward[index + 1] *= (1 - chance) * before + chance / states
-    for index in reversed(range(len(change))):
-        after = backward[index + 1] * likelihood[index + 1]
-        backward[index] = (1 - change[index]) * after / after.sum() + change[index] / states
-    posterior = forward * backward
-    return np.asarray(posterior[:, :-1] / posterior.sum(axis=1, keepdims=True))
+    odds = SHARPNESS * (_fits(evidence, labels) - STRANGER)
+    known = 1 - 1 / (1 + np.exp(odds).sum(axis=1, keepdims=True))
+    chances = known * smoothed(odds, _changes(evidence)) if labels.max() else known
+    # How many voices there are is settled, so one that would lose all its pieces keeps those that defined it.
+    while len(lost := np.setdiff1d(labels[labels >= 0], chances[labels >= 0].argmax(axis=1))):
+        own = labels == lost[0]
+        chances[own] = _KEPT * (np.arange(chances.shape[1]) == lost[0])
+    return chances
+
+
+def _changes(evidence: Evidence) -> Floats:
+    after_silence = np.interp(evidence.starts[1:] - evidence.ends[:-1], _GAPS, _CHANCES_OF_CHANGE)
+    # Where two people speak, either may go on.
+    in_overlap = np.maximum(evidence.overlapped[1:], evidence.overlapped[:-1])
+    rise = np.diff(leading(evidence.talking), axis=0)
+    by_lips = np.minimum(rise.max(axis=1, initial=0), -rise.min(axis=1, initial=0))
+    return np.asarray(np.clip(np.maximum(in_overlap, by_lips), after_silence, _CHANCES_OF_CHANGE[-1]))
+
+
+def _fits(evidence: Evidence, labels: Labels) -> Floats:
+    """The log-odds that each piece is each voice. A piece is no evidence for itself, unless it is all of its voice."""
+    members, pieces = members_of(labels), Groups.of_pieces(evidence)
+    voices = pieces.summed(members)
+    agreed, linked = (matrix @ members.T.toarray() for matrix in evidence.links)
+    fits = []
+    for voice, size in enumerate(members.sum(axis=1)):
+        others = voices.rows(np.s_[voice : voice + 1,]).without(pieces, (labels == voice) * float(size > 1))
+        fits.append(log_odds(pieces, others, agreed[:, voice], linked[:, voice], evidence))
+    return np.column_stack(fits)

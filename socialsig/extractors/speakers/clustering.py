@@ -1,123 +1,128 @@
-"""Groups pieces of speech by voice.
+"""Groups pieces of speech into voices: the two groups most likely to be one person are joined, while any are."""
 
-Two groups are one voice when their pieces are nearly as alike across the groups as within them. A ratio, unlike a
-fixed similarity, holds in a shared room, where everyone sounds more alike, and in noise, where no one does.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
-Floats = NDArray[np.floating]
-Labels = NDArray[np.intp]
+from socialsig.extractors.speakers.assignment import assign
+from socialsig.extractors.speakers.evidence import Evidence, Floats, Labels, members_of
+from socialsig.extractors.speakers.likeness import Groups, log_odds, signs
+from socialsig.extractors.speakers.pieces import OVERLAPPED
 
 # docs/accuracy.md says what these were tuned on.
-SAME_VOICE = 0.8
-"""The likeness across two groups, over that within them, from which they are one voice."""
-SAME_VOICE_NARROWBAND = 0.88
-"""The same in the telephone band, whose sound everyone on the line shares."""
-DOUBT = 0.25
-"""Added to the ratio, divided by each group's size: a new voice needs evidence."""
-MINOR_DOUBT, MINOR_SHARE = 0.15, 0.5
-"""Added at most where one group is under this share of the other: one person's laughs or shouts form such a group."""
-USUAL_LIKENESS = 0.5
-"""Expected within a voice, for pieces long enough to be wholly reliable."""
-PRIOR_PAIRS = 2.0
-HALF_RELIABLE = 0.6
-"""Seconds of speech at which an embedding is half the voice and half the words."""
-SHORTEST_SEED = 0.5
-"""Shorter pieces are alike for being short. They are given a voice, but do not define one."""
-LEAST_TALK = 1.0
-LEAST_SHARE = 0.01
-"""A voice needs `LEAST_TALK` seconds, and this share of the talk up to `ENOUGH_TALK`: an hour has many odd pieces."""
-ENOUGH_TALK = 8.0
+SHORTEST_SEED = 0.2
+"""Shorter pieces are given a voice, but do not define one."""
+LEAST_TALK, LEAST_SHARE, ENOUGH_TALK = 1.5, 0.02, 10.0
+"""A voice with fewer seconds, or under this share of the talk, needs more evidence: an hour has many odd pieces."""
+SCARCITY = 2.0
+"""Log-odds against such a voice, for each factor of e by which its talk falls short."""
+IN_TURN, UNSEEN = 3.0, 2.0
+"""Log-odds against having fewer voices than people whose lips move in turn, and more than people who are in view."""
+AT_ONCE, MOST_AT_ONCE = 3.0, 12.0
+"""Log-odds against having one voice, for each second in which two are heard at once."""
+BABBLE = 10.0
+"""A piece that stands fewer decibels than this over the background may be someone at the next table."""
 MOST_VOICES = 12
 """Unless more are asked for. Among many small groups, those that share only their words would pass for voices."""
 REPEAT = 0.75
 """Pieces this alike are one sound played twice, as in a jingle or a replay, and count once."""
-_MOST_SEEDS = 1500
-_MOST_GROUPS = 60
-_ROUNDS = 3
+_MOST_SEEDS, _MOST_GROUPS, _ROUNDS = 1500, 60, 2
 
 
-def reliability(durations: Floats) -> Floats:
-    """The share of an embedding that is the voice rather than the words."""
-    return np.asarray(durations / (durations + HALF_RELIABLE))
-
-
-def find_voices(embeddings: Floats, durations: Floats, speakers: int | None, *, narrowband: bool = False) -> Labels:
+def find_voices(evidence: Evidence, speakers: int | None) -> Labels:
     """A voice number for each piece that helped to define a voice, and -1 for the others."""
-    labels = np.full(len(embeddings), -1)
-    usable = embeddings.any(axis=1)
-    seeds = np.flatnonzero(usable & (durations >= SHORTEST_SEED))
-    seeds = seeds if len(seeds) >= 2 * (speakers or 1) else np.flatnonzero(usable)
-    seeds = seeds[:: len(seeds) // _MOST_SEEDS + 1]
-    seeds = seeds[~np.tril(embeddings[seeds] @ embeddings[seeds].T > REPEAT, -1).any(axis=1)]
-    if len(seeds) < 2:
-        labels[seeds] = 0
-        return labels
-    weights = reliability(durations[seeds])
-    pieces = _Pieces(embeddings[seeds] * np.sqrt(weights)[:, None], weights, durations[seeds])
-    least_talk = float(np.clip(LEAST_SHARE * pieces.durations.sum(), LEAST_TALK, ENOUGH_TALK))
-    groups = _first_groups(pieces, max(speakers or 0, min(_MOST_GROUPS, len(seeds) // 2)))
-    groups = _merged(pieces, groups, fewest=max(speakers or 0, MOST_VOICES), ratio=-np.inf)
-    same_voice = SAME_VOICE_NARROWBAND if narrowband else SAME_VOICE
+    labels = first_groups(evidence, speakers)
     for _ in range(_ROUNDS):
-        groups = _merged(pieces, groups, fewest=speakers or 1, ratio=same_voice)
-        groups = _reassigned(pieces, groups, least_talk, fewest=speakers or 1)
-    if speakers:
-        groups = _merged(pieces, groups, fewest=speakers, ratio=-np.inf)
-    labels[seeds] = groups
-    return labels
+        if labels.max() < 1:
+            break
+        labels = _merged(evidence, labels, speakers)
+        labels = np.where(labels >= 0, assign(evidence, labels).argmax(axis=1), -1)
+    return _merged(evidence, labels, speakers)
 
 
-@dataclass(frozen=True)
-class _Pieces:
-    vectors: Floats
-    """Scaled so that two pieces of one voice are expected to have a product of likeness times both weights."""
-    weights: Floats
-    durations: Floats
-
-
-def _first_groups(pieces: _Pieces, count: int) -> Labels:
+def first_groups(evidence: Evidence, speakers: int | None = None) -> Labels:
+    """Each piece that can define a voice on its own or, where there are many, with those that sound most like it."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    return _renumbered(fcluster(linkage(pieces.vectors, "ward"), count, "maxclust"))
+    audible = evidence.reliability > 0
+    clean = audible & (evidence.durations >= SHORTEST_SEED) & (evidence.overlapped < OVERLAPPED)
+    choices = (clean & (evidence.loudness >= BABBLE), clean, audible, np.ones(len(evidence), bool))
+    seeds = np.flatnonzero(next((mask for mask in choices if mask.sum() >= (speakers or 2)), choices[-1]))
+    seeds = seeds[:: len(seeds) // _MOST_SEEDS + 1]
+    vectors = evidence.embeddings[seeds]
+    fresh = ~np.tril(vectors @ vectors.T > REPEAT, -1).any(axis=1)
+    seeds = seeds[fresh] if fresh.sum() >= (speakers or 1) else seeds
+    labels, most = np.full(len(evidence), -1), max(_MOST_GROUPS, speakers or 0)
+    labels[seeds] = np.arange(len(seeds))
+    if len(seeds) > most:
+        weighted = evidence.embeddings[seeds] * np.sqrt(evidence.reliability[seeds])[:, None]
+        labels[seeds] = fcluster(linkage(weighted, "ward"), most, "maxclust")
+    return _renumbered(labels)
 
 
-def _ratios(pieces: _Pieces, groups: Labels) -> Floats:
-    """For each two groups, the likeness across them over the likeness within them."""
-    members = np.eye(groups.max() + 1)[groups].T
-    sums, weights = members @ pieces.vectors, members @ pieces.weights
-    products = (sums**2).sum(axis=1) - members @ (pieces.vectors**2).sum(axis=1)
-    pairs = weights**2 - members @ pieces.weights**2
-    within = np.maximum((products + PRIOR_PAIRS * USUAL_LIKENESS) / (pairs + PRIOR_PAIRS), 0.05)
-    across = sums @ sums.T / np.outer(weights, weights)
-    shares = np.minimum.outer(weights, weights) / np.maximum.outer(weights, weights)
-    few, minor = DOUBT * np.add.outer(1 / weights, 1 / weights), MINOR_DOUBT * (1 - shares / MINOR_SHARE).clip(0)
-    ratios = across / np.sqrt(np.outer(within, within)) + few + minor
-    np.fill_diagonal(ratios, -np.inf)
-    return np.asarray(ratios)
+def same_voice(evidence: Evidence, labels: Labels) -> Floats:
+    """For each two groups, the log-odds that they are one person, by the evidence alone."""
+    return Table(evidence, labels).odds()
 
 
-def _merged(pieces: _Pieces, groups: Labels, *, fewest: int, ratio: float) -> Labels:
-    while groups.max() >= fewest:
-        ratios = _ratios(pieces, groups)
-        if ratios.max() < ratio:
+def mergers(evidence: Evidence, labels: Labels) -> Iterator[tuple[Labels, float]]:
+    """Ever fewer groups, down to one: each with the log-odds that it still has too many."""
+    table = Table(evidence, labels)
+    least = np.clip(LEAST_SHARE * evidence.durations.sum(), LEAST_TALK, ENOUGH_TALK)
+    while (count := len(table.talk)) > 1:
+        odds = table.odds()
+        first, second = np.unravel_index(odds.argmax(), odds.shape)
+        if odds[first, second] < 0:
+            # Only now, or the small groups would be swallowed before they had found each other.
+            odds += SCARCITY * np.log(least / np.minimum.outer(table.talk, table.talk)).clip(0)
+            first, second = np.unravel_index(odds.argmax(), odds.shape)
+        yield labels, float(odds[first, second] + _too_many(evidence, count))
+        renamed = _renumbered(np.where(np.arange(count) == second, first, np.arange(count)))
+        table.join(members_of(renamed))
+        labels = np.where(labels >= 0, renamed[labels], -1)
+    yield labels, -np.inf
+
+
+class Table:
+    """The groups' sums, which are all that joining them needs."""
+
+    def __init__(self, evidence: Evidence, labels: Labels) -> None:
+        self._evidence, self.groups, self.talk = evidence, Groups.of_pieces(evidence), evidence.durations
+        self.links: tuple[Floats, ...] = evidence.links
+        self.join(members_of(labels))
+
+    def join(self, members: sparse.csr_array) -> None:
+        self.groups, self.talk = self.groups.summed(members), members @ self.talk
+        self.links = tuple(members @ (matrix @ members.T.toarray()) for matrix in self.links)
+
+    def signs(self) -> dict[str, Floats]:
+        return signs(*self._pairs(), self._evidence)
+
+    def odds(self) -> Floats:
+        odds = log_odds(*self._pairs(), self._evidence)
+        np.fill_diagonal(odds, -np.inf)
+        return odds
+
+    def _pairs(self) -> tuple[Groups, Groups, Floats, Floats]:
+        return self.groups.rows(np.s_[:, None]), self.groups.rows(np.s_[None, :]), self.links[0], self.links[1]
+
+
+def _merged(evidence: Evidence, labels: Labels, speakers: int | None) -> Labels:
+    for merged, too_many in mergers(evidence, labels):
+        count = merged.max() + 1
+        if count <= speakers if speakers else count <= MOST_VOICES and too_many < 0:
             break
-        first, second = np.unravel_index(ratios.argmax(), ratios.shape)
-        groups = _renumbered(np.where(groups == second, first, groups))
-    return groups
+    return merged
 
 
-def _reassigned(pieces: _Pieces, groups: Labels, least_talk: float, *, fewest: int) -> Labels:
-    """Each piece to its nearest group, of those with enough talk."""
-    talk = np.bincount(groups, pieces.durations)
-    kept = np.argsort(-talk)[: max(fewest, int((talk >= least_talk).sum()))]
-    centres = (groups == kept[:, None]) @ pieces.vectors
-    return _renumbered((pieces.vectors @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T).argmax(axis=1))
+def _too_many(evidence: Evidence, count: int) -> float:
+    """What the faces and the overlap add to the log-odds that `count` voices are one too many."""
+    seen = UNSEEN * (0 < evidence.in_view < count) - IN_TURN * (count <= evidence.talkers)
+    # Beside one face, a second voice that is never heard alone is a dub or a radio.
+    both = count == 2 and evidence.in_view != 1
+    return seen - both * min(AT_ONCE * evidence.at_once, MOST_AT_ONCE)
 
 
-def _renumbered(groups: NDArray[np.integer]) -> Labels:
-    return np.unique(groups, return_inverse=True)[1]
+def _renumbered(labels: Labels) -> Labels:
+    return np.where(labels >= 0, np.unique(labels, return_inverse=True)[1] - (labels.min() < 0), -1)

@@ -9,6 +9,7 @@ from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer
 from socialsig.interaction.sentences import joined
+from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Timeline
 
@@ -51,8 +52,13 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
         resumed = _resumption(timeline, question.person, window)
         replies = watcher.responses(_REPLIES, question, Span(asked - expected.lookback, window.end))
         if replies and (not resumed or replies[0].start <= resumed.start):
-            if replies[0].start - asked >= slow.marked_delay and replies[0].person in people:
-                yield from _delayed(watcher, expected, question, Span(asked, replies[0].start), replies[0].person)
+            # A blip may be a reply, so it rules out an absence, but it is too doubtful to time one by.
+            first = next((cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)), None)
+            waited = (
+                first and first.start - asked >= slow.marked_delay and (not resumed or first.start <= resumed.start)
+            )
+            if first and waited and first.person in people:
+                yield from _delayed(watcher, expected, question, Span(asked, first.start), first.person)
         elif not resumed:
             yield from watcher.unmet(expected, question, window, people)
         elif resumed.start - asked >= slow.marked_delay and not _may_be_an_answer(timeline, resumed):

@@ -19,6 +19,7 @@ _SOUNDS = {*LAUGHS, "speech", "backchannel", "sentence", "question", "greeting",
 _RAGGED_EDGE = 0.5
 _ONE_CHANNEL = 0.85
 _MOST_DROWNED = 0.2
+_ROOM_TO_HIDE = 1.0
 _ROUNDING = 1e-6
 
 
@@ -56,7 +57,8 @@ class Watcher:
         self, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str], *, certainty: float = 1.0
     ) -> Iterator[Cue]:
         """The absence, if `people` could be observed throughout `window` and nobody responded in it."""
-        if not self.responses(expected.responses, trigger, Span(window.start - expected.lookback, window.end)):
+        responded = self.responses(expected.responses, trigger, Span(window.start - expected.lookback, window.end))
+        if not responded and not self._could_hide(expected, window, people):
             yield from self.claim(expected, trigger, window, people, certainty=certainty)
 
     def claim(
@@ -98,6 +100,12 @@ class Watcher:
                 start = trigger.start if expected.window_from == "start" else trigger.end
                 window = Span(start, start + expected.window)
                 yield from self.unmet(expected, trigger, window, listeners(self.timeline, trigger.person, window))
+
+    def _could_hide(self, expected: Expectation, window: Span, people: Sequence[str]) -> bool:
+        """Whether a spoken response could lie under other talk on a shared channel, with no lips to show it."""
+        shared = self.timeline.observations.overlap_heard is False and not _SOUNDS.isdisjoint(expected.responses)
+        talk = self.timeline.spans("speech").within(window).duration if shared else 0.0
+        return talk > _ROOM_TO_HIDE and not self.can_observe("face", people, window)
 
     def _watched(self, channel: str, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str]) -> bool:
         start, end = window.start - expected.lookback, window.end

@@ -17,6 +17,8 @@ _SYLLABLE, _LEAST_SPOKEN = 0.1, 0.5
 _USUAL_IDLING, _USUAL_SECONDS = 0.15, 2.0
 """Until a voice has rested for a few seconds, a face is taken to move without it as much as a listener's does."""
 _LEAST_CONTRAST, _CHANCE_STEP = 0.15, 2.5
+_AS_MANY_FACES, _MORE_FACES = 2.3, 1.4
+"""Log-odds that a voice has a face in view, where there are as many faces as voices, or more."""
 
 
 class Link(NamedTuple):
@@ -32,25 +34,44 @@ class _Sound(NamedTuple):
 
 
 def link(observations: Observations, tracks: Sequence[str], rules: FaceRules) -> list[Link]:
-    """One face to a voice at most: a voice that fits two tracks may be two people who were heard as one."""
+    """One face to a voice at most: a voice that fits two tracks may be two people who were heard as one.
+
+    With as many faces as voices, the likeliest pairs are made even where they fall short of `least_link`.
+    """
     voices = sorted({item.voice for item in observations.speech})
     faces = by_track(observations.faces[observations.faces["track"].isin(tracks)])
     if not voices or not faces:
         return []
-    names, links = list(faces), list[Link]()
-    odds, ceiling = np.exp(list(_evidence_rows(observations, voices, faces, rules))).transpose(2, 0, 1)
+    names = list(faces)
+    evidence, ceiling = np.array(list(_evidence_rows(observations, voices, faces, rules))).transpose(2, 0, 1)
     together = _seen_together(observations.faces, names)
-    for _ in voices:
-        # A pair competes with having no link, with the face's other voices and with the faces beside it.
-        confidence = odds / (1 + odds @ together + odds.sum(axis=0))
-        voice, track = np.unravel_index(confidence.argmax(), confidence.shape)
-        if confidence[voice, track] < rules.least_link:
-            break
-        held = min(float(confidence[voice, track]), float(1 - 1 / (1 + ceiling[voice, track])))
-        if held >= rules.least_link:
-            links.append(Link(voices[voice], names[track], held))
-        odds[:, track] = odds[voice] = 0
+    clear = _probability(evidence.max()) >= rules.least_link
+    # Once one of several voices is seen to be in the picture, the others probably are too, if there are faces for them.
+    spare = len(names) - len(voices) if clear and len(voices) > 1 else -1
+    scores = evidence + (_AS_MANY_FACES if spare == 0 else _MORE_FACES if spare > 0 else 0.0)
+    best, pairs = _matching(scores)
+    links = []
+    for voice, track in pairs:
+        # A track that is never beside this one may be the same person, so it is no rival.
+        without = scores.copy()
+        without[voice, ~together[track]] = -np.inf
+        confidence = _probability(min(best - _matching(without)[0], ceiling[voice, track]))
+        if confidence >= rules.least_link or spare == 0:
+            links.append(Link(voices[voice], names[track], confidence))
     return links
+
+
+def _probability(log_odds: float) -> float:
+    return float(1 - 1 / (1 + np.exp(log_odds)))
+
+
+def _matching(scores: Values) -> tuple[float, list[tuple[int, int]]]:
+    """The pairs of a voice and a face with the highest sum of log-odds, and that sum. Having no link scores 0."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = linear_sum_assignment(scores.clip(0), maximize=True)
+    pairs = [(int(row), int(column)) for row, column in zip(rows, columns, strict=True) if scores[row, column] > 0]
+    return float(sum(scores[pair] for pair in pairs)), pairs
 
 
 def _evidence_rows(
@@ -74,6 +95,8 @@ def _evidence(face: Signal, movement: Values, talk: Spans, rest: Spans, sound: _
     talking = np.clip(movement, 0.5, 1.5) - 0.5
     idling = (talking[off].sum() * step(face) + _USUAL_IDLING * _USUAL_SECONDS) / (rested + _USUAL_SECONDS)
     contrast = talking[on].mean() - idling - _LEAST_CONTRAST
+    # Lips that are seen to rest rule a voice out more surely than moving lips rule it in.
+    contrast = min(contrast, 2 * contrast)
     in_step = max(0, _in_step(face, sound, on) - _CHANCE_STEP)
     # Lips that move throughout, with no rest or rhythm to check, would fit a dubbed voice as well.
     return min(3 * contrast * min(spoken, 25) ** 0.5 + in_step - 0.5, 20), min(1.5 + rested / 2 + in_step, 4.6)

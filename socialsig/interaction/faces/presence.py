@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from socialsig.interaction.faces.linking import link
+from socialsig.interaction.faces.lips import lips_talking
 from socialsig.interaction.faces.series import by_track, changes, column, measured, quantile, smoothed, step, where
 from socialsig.settings import FaceRules
 from socialsig.timeline import Cue, Observations, Signal, Spans, Timeline
@@ -19,11 +21,29 @@ _STILL = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, 
 
 def participants(observations: Observations, rules: FaceRules) -> list[str]:
     """Tracks in order of appearance: those that speak, and the silent ones that are not in the background."""
-    faces = by_track(observations.faces)
+    candidates, background = _living(observations.faces, rules)
+    if background:
+        background -= {found.track for found in link(observations, candidates, rules)}
+    return [track for track in candidates if track not in background]
+
+
+def talking(table: pd.DataFrame) -> dict[str, Signal]:
+    """For each face in the foreground, whether its lips rest (-1) or talk (1) at each sample.
+
+    Voices are told apart with it during extraction, so it does not follow the user's thresholds.
+    """
+    rules, faces = FaceRules(), by_track(table)
+    tracks, background = _living(table, rules) if faces else ([], set())
+    return {track: lips_talking(faces[track], rules) for track in tracks if track not in background}
+
+
+def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]:
+    """The tracks that are neither fleeting nor posters, and those of them that are in the background."""
+    faces = by_track(table)
     seconds = {track: len(face) * step(face) for track, face in faces.items()}
     least = min(rules.least_presence, max(seconds.values(), default=0.0) / 2)
     faces = {track: face for track, face in faces.items() if seconds[track] >= least}
-    table = observations.faces[observations.faces["track"].isin(faces)]
+    table = table[table["track"].isin(faces)]
     still = {track for track, face in faces.items() if _is_still(face)}
     # A clip made of photographs alone is about them; beside living faces a photograph is a poster.
     lively = [track for track, face in faces.items() if track not in still and _drift(face) >= _LIVELY_DRIFT]
@@ -39,10 +59,7 @@ def participants(observations: Observations, rules: FaceRules) -> list[str]:
         if size[track] < (_SMALLER if seconds[track] < _SELDOM * longest else rules.bystander_size)
         or seconds[track] < min(_PASSING_SHARE * longest, _PASSING_SECONDS)
     }
-    candidates = [track for track in faces if track not in posters]
-    if background:
-        background -= {found.track for found in link(observations, candidates, rules)}
-    return [track for track in candidates if track not in background]
+    return [track for track in faces if track not in posters], background
 
 
 def _is_still(face: Signal) -> bool:

@@ -61,7 +61,7 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
     if needs == "laughter":
         return "no laugh was found, but too many are missed to rule one out"
     if needs == "overlap" and not timeline.observations.overlap_heard:
-        return "the voices share one channel, on which two at once sound like one"
+        return "the voices share one channel, on which overlap is often missed"
     faceless_voice = any(other.voices and not other.tracks for other in timeline.people)
     if person and faceless_voice and not timeline.person(person).voices:
         return f"no voice could be linked to {person}'s face"

@@ -1,0 +1,123 @@
+"""pyannote's segmentation model: who of up to three people speaks in each 17 ms of a 10 s window, overlap included.
+
+The three are the window's own. Nothing says that the first of one window is the first of the next.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from socialsig import models
+from socialsig.extractors.processor import Utterance
+from socialsig.media.chunks import SAMPLE_RATE, Samples
+from socialsig.models.hardware import onnx_session
+
+HOP = 270
+FRAME = HOP / SAMPLE_RATE
+LOCAL_VOICES = 3
+
+
+def to_frame(seconds: float) -> int:
+    return round(seconds / FRAME)
+
+
+_LENGTH, _STEP, _SHORTEST = to_frame(10.0), to_frame(2.5), to_frame(0.5)
+_LONGEST_GAP = to_frame(1.0)
+"""Longer silences are cut down to this, so that a question and its late answer share a window."""
+_MEMORY = to_frame(35.0)
+"""More than the longest utterance and the gap before it."""
+_MEMBERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
+"""Who speaks in each of the model's classes."""
+_EDGE_WEIGHT = 0.3
+_TAPER, _BAND = np.hanning(HOP), slice(3, 60)
+"""The level is that from about 150 to 3500 Hz."""
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    frames: NDArray[np.int32]
+    """The number of each frame on the recording's clock, ascending."""
+    voices: NDArray[np.float16]
+    """Shape (frames, 3): the probability that each speaks."""
+    overlap: NDArray[np.float16]
+    """The probability that two speak."""
+    loudness: NDArray[np.float16]
+    """Decibels over the window's quiet moments."""
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How far each frame can be trusted: less near an edge, and in a window that is not full."""
+        arch = np.sin(np.linspace(0, np.pi, len(self.frames)))
+        return np.asarray((_EDGE_WEIGHT + arch) * len(self.frames) / _LENGTH)
+
+    def rows(self, first: int, last: int) -> slice:
+        """Where the frames from `first` up to `last` are."""
+        return slice(*np.searchsorted(self.frames, [first, last]).tolist())
+
+
+class Segmenter:
+    """Runs the model over one channel's utterances. A window ends with each, so none has to wait for later sound."""
+
+    def __init__(self) -> None:
+        self._first = 0
+        self._heard: Samples = np.empty(0, np.float32)
+        self._frames: NDArray[np.int32] = np.empty(0, np.int32)
+        self._tape: Samples = np.empty((0, HOP), np.float32)
+
+    def hear(self, samples: Samples) -> None:
+        old = max(0, len(self._heard) // HOP - _MEMORY)
+        self._first += old
+        self._heard = np.concatenate([self._heard[old * HOP :], samples])
+
+    def has_heard(self, utterance: Utterance) -> bool:
+        return to_frame(utterance.end) <= self._first + len(self._heard) // HOP
+
+    def windows(self, utterance: Utterance) -> list[Window]:
+        """The windows that end in `utterance`. Together they cover it."""
+        taped = int(self._frames[-1]) + 1 if len(self._frames) else 0
+        first = max(taped, to_frame(utterance.start) - _LONGEST_GAP, self._first)
+        last = max(first, to_frame(utterance.end))
+        sound = self._heard[(first - self._first) * HOP : (last - self._first) * HOP]
+        frames = np.concatenate([self._frames, np.arange(first, last, dtype=np.int32)])
+        tape = np.vstack([self._tape, np.pad(sound, (0, (last - first) * HOP - len(sound))).reshape(-1, HOP)])
+        # Early on, few windows cover each moment, and a short clip has no others.
+        step = _STEP if first > 2 * _LENGTH else _STEP // 2
+        ends = np.linspace(len(self._frames), len(frames), max(1, round((last - first) / step)) + 1)[1:].astype(int)
+        self._frames, self._tape = frames[-_LENGTH:], tape[-_LENGTH:]
+        return [_window(frames[:end][-_LENGTH:], tape[:end][-_LENGTH:]) for end in ends]
+
+
+def averaged(windows: Sequence[Window], values: Sequence[NDArray[Any]], first: int, last: int) -> NDArray[np.float32]:
+    """For the frames from `first` up to `last`, the mean of the windows' `values`; 0 where no window reaches."""
+    total = np.zeros((last - first, *(values[0].shape[1:] if values else ())), np.float32)
+    weight = np.zeros(last - first, np.float32)
+    for window, value in zip(windows, values, strict=True):
+        rows = window.rows(first, last)
+        weights, places = window.weights[rows], window.frames[rows] - first
+        total[places] += (value[rows].T * weights).T
+        weight[places] += weights
+    return np.asarray((total.T / np.maximum(weight, 1e-6)).T)
+
+
+def _window(frames: NDArray[np.int32], sound: Samples) -> Window:
+    # The model's first frame is centred in the sound's second, and it gives three fewer.
+    padded = np.pad(sound.ravel(), (HOP, max(2, _SHORTEST - len(frames)) * HOP))
+    classes = np.exp(load().run(None, {"input_values": padded[None, None]})[0][0, : len(frames)])
+    power = (np.abs(np.fft.rfft(sound * _TAPER)[:, _BAND]) ** 2).sum(axis=1)
+    power = np.convolve(power, np.ones(3) / 3, "full")[1:-1]
+    level = 10 * np.log10(power + 1e-10)
+    return Window(
+        frames,
+        (classes @ _MEMBERS).astype(np.float16),
+        classes[:, 1 + LOCAL_VOICES :].sum(axis=1).astype(np.float16),
+        (level - np.percentile(level, 5)).astype(np.float16),
+    )
+
+
+@cache
+def load() -> Any:
+    return onnx_session(models.fetch("segmentation") / "onnx" / "model.onnx", 1)

@@ -1,0 +1,52 @@
+"""What the rules make of blips, of overlap and of doubt about who speaks."""
+
+from dataclasses import replace
+
+from socialsig import results, script
+from socialsig.corpus.quality import quality_of
+from socialsig.interaction import derive
+from tests.builders import conversation, observations
+
+QUESTION = ("Ana", 4.0, 6.0, "Will you come with me?")
+EARLIER = ("Ben", 1.0, 3.5, "I like the new job a lot.")
+
+
+def test_a_wordless_blip_is_no_turn_and_starts_no_response_time():
+    timeline = conversation([EARLIER, QUESTION, ("Ben", 7.0, 7.2, ""), ("Ben", 9.0, 10.5, "Yes, I will come.")])
+    assert [turn.start for turn in timeline.cues("turn", "Ben")] == [1.0, 9.0]
+    assert [cue.value for cue in timeline.cues("floor_transfer", "Ben")] == [3000]
+    assert [cue.value for cue in timeline.cues("delayed_answer")] == [3000]
+
+
+def test_a_blip_alone_rules_out_an_absence_and_times_nothing():
+    timeline = conversation([EARLIER, QUESTION, ("Ben", 7.0, 7.2, "")])
+    assert not [cue for cue in timeline.all_cues if cue.is_absence]
+
+
+def test_no_absence_is_claimed_where_an_answer_could_hide_under_talk():
+    lines = [EARLIER, QUESTION, ("Ana", 7.0, 10.5, "The flat is large and it has a garden.")]
+    assert conversation(lines).cues("unanswered_question")
+    assert not conversation(lines, overlap_heard=False).cues("unanswered_question")
+    assert conversation(lines, overlap_heard=False, faces={"Ana": {}, "Ben": {}}).cues("unanswered_question")
+
+
+def test_a_sentence_ends_where_someone_else_takes_the_floor_but_not_at_a_backchannel():
+    def sentences(between):
+        lines = [("Ana", 1.0, 2.0, "so we went there"), ("Ben", 2.1, 2.6, between), ("Ana", 2.7, 4.0, "and it rained")]
+        return [cue.text for cue in conversation(lines).cues("sentence", "Ana")]
+
+    assert sentences("which day") == ["so we went there", "and it rained"]
+    assert sentences("yeah") == ["so we went there and it rained"]
+
+
+def test_an_unsure_speaker_shows_in_the_script_the_notes_and_the_tables(tmp_path):
+    heard = observations([EARLIER, QUESTION], overlap_heard=False)
+    assert not derive(heard).notes
+    words = tuple(replace(word, speaker_confidence=0.6) if word.start >= 4 else word for word in heard.words)
+    timeline = derive(replace(heard, words=words))
+    assert "Ana (speaker unsure): Will you" in script.render(timeline)
+    assert "Ben: I like" in script.render(timeline)
+    assert results.tables(timeline)["words"]["speaker_confidence"].tolist() == [1.0] * 7 + [0.6] * 5
+    quality = quality_of(results.save(timeline, tmp_path / "talk"))
+    assert quality["unsure_speaker"] == round(5 / 12, 3)
+    assert "5 of 12 words is unsure" in quality["warnings"]
