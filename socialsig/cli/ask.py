@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from socialsig.cli.common import tell, timeline_of
-from socialsig.cli.llm_options import Llm, LlmContext, LlmUrl
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, tell, timeline_of
 from socialsig.errors import InputError, ModelError, SocialsigError, UsageError
 
 if TYPE_CHECKING:

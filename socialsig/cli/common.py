@@ -1,4 +1,4 @@
-"""What the commands share: standard error, progress bars, and opening a result."""
+"""What the commands share: options, standard error, progress bars, and opening a result."""
 
 import logging
 from collections.abc import Iterator
@@ -16,6 +16,20 @@ if TYPE_CHECKING:
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A result folder, such as out/talk.")]
+Llm = Annotated[
+    str | None,
+    typer.Option(
+        "--llm",
+        metavar="SPEC",
+        help="A Hugging Face name, a folder, openai:MODEL or anthropic:MODEL. Default: the built-in model.",
+    ),
+]
+LlmUrl = Annotated[
+    str | None, typer.Option("--llm-url", metavar="URL", help="A compatible server, such as http://localhost:11434/v1.")
+]
+LlmContext = Annotated[
+    int | None, typer.Option("--llm-context", metavar="TOKENS", help="How many tokens the server's model reads.")
+]
 
 
 def tell(message: str) -> None:

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from socialsig.cli.common import progress_bars
-from socialsig.cli.llm_options import Llm, LlmContext, LlmUrl
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, progress_bars
 from socialsig.errors import UsageError
 
 

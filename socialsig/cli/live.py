@@ -12,8 +12,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli.common import tell
-from socialsig.cli.llm_options import Llm, LlmUrl
+from socialsig.cli.common import Llm, LlmUrl, tell
 
 
 def command(

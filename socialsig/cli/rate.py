@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli.common import Result, progress_bars, tell
-from socialsig.cli.llm_options import Llm, LlmContext, LlmUrl
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, Result, progress_bars, tell
 from socialsig.errors import ResultError
 
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from socialsig.cli.common import timeline_of
-from socialsig.cli.llm_options import Llm, LlmContext, LlmUrl
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, timeline_of
 from socialsig.errors import InputError
 
 if TYPE_CHECKING:

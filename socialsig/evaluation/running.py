@@ -12,10 +12,9 @@ from socialsig import models
 from socialsig.errors import InputError, UsageError
 from socialsig.evaluation import methods, sets
 from socialsig.evaluation.journal import Journaled
-from socialsig.evaluation.judging import preference
-from socialsig.evaluation.scoring import is_right
+from socialsig.evaluation.methods import preference
+from socialsig.evaluation.scoring import Outcome, is_right, summarise
 from socialsig.evaluation.sets import Item
-from socialsig.evaluation.summary import Outcome, summarise
 from socialsig.llm import LanguageModel, open_model
 
 log = logging.getLogger(__name__)

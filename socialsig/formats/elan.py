@@ -6,14 +6,16 @@ import os
 import re
 import tempfile
 import zlib
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pympi import Eaf
 
 from socialsig.errors import InputError
-from socialsig.formats.elan_times import Placed, placed
 from socialsig.formats.segments import Reading
 from socialsig.formats.tier_talk import Tier, talk_of
 from socialsig.formats.tiers import Annotation, clean, parse_name, tiers
@@ -23,6 +25,16 @@ from socialsig.timeline import Timeline
 _PROPERTY = "socialsig"
 
 Key = tuple[str, str, int, int, int]
+
+
+class _Placed(NamedTuple):
+    """An annotation with its times. Many have none of their own."""
+
+    start_ms: int
+    end_ms: int
+    text: str
+    aligned: bool
+    """False where the times are an even share of the annotation above, which is how ELAN draws it."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +123,10 @@ def read_talk(path: Path, text: str) -> Reading:
     return talk_of(found)
 
 
-def _opened(path: Path) -> tuple[Eaf, dict[str, list[Placed]]]:
+def _opened(path: Path) -> tuple[Eaf, dict[str, list[_Placed]]]:
     try:
         document = Eaf(str(path), suppress_version_warning=True)
-        by_tier = placed(document)
+        by_tier = _placed(document)
     except Exception as error:  # pympi raises the base class.
         raise InputError(f"{path} is not a whole ELAN file ({error}). Save it again in ELAN.") from error
     if not by_tier:
@@ -131,3 +143,57 @@ def _media_type(media: Path, has_video: bool) -> str:
     guessed = mimetypes.guess_type(media.name)[0]
     known = ("audio/x-wav", "video/mp4", "video/mpeg", "video/quicktime")
     return guessed if guessed in known else "video/*" if has_video else "audio/*"
+
+
+def _placed(document: Eaf) -> dict[str, list[_Placed]]:
+    """Each tier's annotations. One whose times cannot be worked out raises ValueError."""
+    slots: dict[str, int | None] = dict(document.timeslots)
+    by_id: dict[str, _Placed] = {}
+    for tier in sorted(document.tiers, key=lambda name: _depth(document, name)):
+        timed, referring, *_ = document.tiers[tier]
+        _interpolate(slots, {first: last for first, last, *_ in timed.values()})
+        for identity, (first, last, text, _) in timed.items():
+            start, end = slots[first], slots[last]
+            if start is None or end is None or not 0 <= start <= end:
+                raise ValueError(f"{text!r} on the tier {tier} has no valid times: align it")
+            aligned = None not in (document.timeslots[first], document.timeslots[last])
+            by_id[identity] = _Placed(start, end, text or "", aligned)
+        by_id.update(_shares(referring, by_id))
+    return {tier: [by_id[each] for each in (*own[0], *own[1])] for tier, own in document.tiers.items()}
+
+
+def _depth(document: Eaf, tier: str) -> int:
+    above = [tier]
+    while (parent := document.tiers[above[-1]][2].get("PARENT_REF")) in document.tiers and parent not in above:
+        above.append(parent)
+    return len(above)
+
+
+def _interpolate(slots: dict[str, int | None], following: dict[str, str]) -> None:
+    """Spaces the slots without a time evenly along each chain of annotations."""
+    for first in following:
+        if (start := slots[first]) is None:
+            continue
+        chain = [following[first]]
+        while slots[chain[-1]] is None and chain[-1] in following and len(chain) <= len(following):
+            chain.append(following[chain[-1]])
+        if (end := slots[chain[-1]]) is not None:
+            slots.update({slot: start + (end - start) * step // len(chain) for step, slot in enumerate(chain, 1)})
+
+
+def _shares(
+    referring: dict[str, tuple[str, str | None, str | None, object]], by_id: dict[str, _Placed]
+) -> Iterator[tuple[str, _Placed]]:
+    """Annotations that refer to the same one divide its time, in the order of their links."""
+    siblings = defaultdict(list)
+    for identity, (parent, *_) in referring.items():
+        siblings[parent].append(identity)
+    for parent, own in siblings.items():
+        after = {referring[identity][2]: identity for identity in own}
+        linked: list[str] = []
+        while (previous := linked[-1] if linked else None) in after:
+            linked.append(after.pop(previous))
+        start, end, _, aligned = by_id[parent]
+        edges = [start + (end - start) * step // len(own) for step in range(len(own) + 1)]
+        for identity, first, last in zip(linked if len(linked) == len(own) else own, edges, edges[1:], strict=False):
+            yield identity, _Placed(first, last, referring[identity][1] or "", aligned and len(own) == 1)

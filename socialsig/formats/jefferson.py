@@ -1,17 +1,22 @@
-"""A conversation-analytic transcript: numbered lines with timed silences, aligned overlaps and latching."""
+"""A conversation-analytic transcript: timed silences, aligned overlaps, latching, and marks for delivery."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
-from socialsig.formats.jefferson_marks import marked_words
 from socialsig.formats.tiers import clean
+from socialsig.interaction.delivery import Deliveries
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 from socialsig.timeline.index import TimeIndex
 
 _WIDTH = 62
 _MICROPAUSE, _LATCHED = 0.25, 0.06
 _SHORTEST_OVERLAP = 0.06
+_LOUD_DB, _PITCH_STEP_ST, _FAST = 6.0, 5.0, 1.35
+_FULL_RISE_ST = 4.0
+_UNCLEAR = 0.3
+_PUNCTUATION = '.,?!;:…"“”¿¡'
 
 
 @dataclass
@@ -40,7 +45,7 @@ class _Page:
 
 
 def write(timeline: Timeline) -> str:
-    words = list(marked_words(timeline))
+    words = list(_marked_words(timeline))
     overlaps = _overlaps(timeline, words)
     in_overlap = {id(word) for overlap in overlaps for said in overlap.words.values() for word in said}
     wordless = ("pause", "gap", "lapse", "unobserved_audio", "music", "loud_sound")
@@ -124,3 +129,39 @@ def _numbered(rows: list[list[str]]) -> str:
         lines.append(f"{number:0{digits}}  {label.ljust(margin)}{text}\n")
         last = person
     return "".join(lines)
+
+
+def _marked_words(timeline: Timeline) -> Iterator[Word]:
+    """Punctuation here is intonation, so the transcriber's own is dropped. Unheard words are empty brackets."""
+    deliveries = Deliveries(timeline)
+    for sentence in timeline.cues("sentence"):
+        words = timeline.words_in(Span(sentence.start, sentence.end + 1e-4), sentence.person)
+        if not words:
+            continue
+        said = deliveries.of(sentence.person, sentence.span)
+        loudness, rate = said.relative_loudness_db or 0.0, said.relative_rate or 1.0
+        texts = []
+        for word in words:
+            text = clean(word.text).strip(_PUNCTUATION) or clean(word.text)
+            text = text.upper() if loudness >= _LOUD_DB else text
+            text = f"_{text}_" if word in said.emphasised else text
+            step = (deliveries.of(word.person, word.span).pitch_st or 0.0) if len(timeline.voice) else 0.0
+            text = ("↑" if step >= _PITCH_STEP_ST else "↓" if step <= -_PITCH_STEP_ST else "") + text
+            texts.append(f"({text})" if word.confidence < _UNCLEAR else text)
+        if said.ending == "rising":
+            texts[-1] += "?" if (said.final_st or 0) >= _FULL_RISE_ST else ","
+        elif said.ending == "falling":
+            texts[-1] += "."
+        for applies, opening, closing in (
+            (rate >= _FAST, ">", "<"),
+            (rate <= 1 / _FAST, "<", ">"),
+            (loudness <= -_LOUD_DB, "°", "°"),
+        ):
+            if applies:
+                texts[0] = opening + texts[0]
+                texts[-1] += closing
+        yield from (replace(word, text=text) for word, text in zip(words, texts, strict=True))
+    for cue in timeline.cues("untranscribed" if timeline.transcribed else "speech"):
+        yield Word(
+            start=cue.start, end=cue.end, person=cue.person, text=f"({' ' * min(20, 2 + round(4 * cue.duration))})"
+        )

@@ -12,13 +12,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper, save_model
 from safetensors import safe_open
 from scipy.fft import dct
 from scipy.linalg import hadamard
 
-from socialsig.models.graphs import CONTRIB, OnnxGraph
-
+_CONTRIB = "com.microsoft"
 _BLOCK = 64
 _PAGE = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
 
@@ -48,15 +47,27 @@ def _rotation(width: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     return across.astype(np.float32), within.astype(np.float32)
 
 
-class _Graph(OnnxGraph):
+class _Graph:
+    """Nodes in order. A method that adds one returns the name of its value."""
+
     def __init__(self, config: dict[str, Any], checkpoint: Any, data: BinaryIO) -> None:
-        super().__init__()
+        self.nodes: list[Any] = []
+        self.tensors: list[TensorProto] = []
         self._config, self._checkpoint, self._data = config, checkpoint, data
         self._caches: list[str] = []
         self._head = config["hidden_size"] // config["num_attention_heads"]
         speeds = config["rope_theta"] ** (-np.arange(0, self._head, 2) / self._head)
         angles = np.outer(np.arange(config["max_position_embeddings"]), speeds)
         self._rotary = [self.stored(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{operator}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: Any) -> str:
+        self.tensors.append(numpy_helper.from_array(np.asarray(value), f"tensor{len(self.tensors)}"))
+        return self.tensors[-1].name
 
     def weight(self, name: str) -> NDArray[np.float32]:
         return self._checkpoint.get_tensor(f"model.{name}.weight").float().numpy()
@@ -99,7 +110,7 @@ class _Graph(OnnxGraph):
             rotated /= scales[:, None]
             matrix = self.stored(np.rint(rotated, out=rotated).astype(np.int8).T)
             product = self.node(
-                "MatMulIntegerToFloat", integers, matrix, step, self.stored(scales), zero, domain=CONTRIB
+                "MatMulIntegerToFloat", integers, matrix, step, self.stored(scales), zero, domain=_CONTRIB
             )
             results.append(self.node("Mul", product, peak))
         return results
@@ -114,7 +125,7 @@ class _Graph(OnnxGraph):
                 "GroupQueryAttention",
                 [packed, "", "", *caches, "last", "length", *self._rotary],
                 [f"attended{layer}", *(f"new_{cache}" for cache in caches)],
-                domain=CONTRIB,
+                domain=_CONTRIB,
                 num_heads=self._config["num_attention_heads"],
                 kv_num_heads=self._config["num_key_value_heads"],
                 do_rotary=1,
@@ -126,7 +137,7 @@ class _Graph(OnnxGraph):
         name = f"layers.{layer}"
         normalised = self.normalised(hidden, f"{name}.post_attention_layernorm")
         gate, up = self.products(normalised, self.weight(f"{name}.mlp.gate_proj"), self.weight(f"{name}.mlp.up_proj"))
-        gated = self.node("Mul", self.node("QuickGelu", gate, alpha=1.0, domain=CONTRIB), up)  # SiLU
+        gated = self.node("Mul", self.node("QuickGelu", gate, alpha=1.0, domain=_CONTRIB), up)  # SiLU
         return self.products(gated, self.weight(f"{name}.mlp.down_proj"))[0]
 
     def save(self, path: Path, logits: str) -> None:
@@ -143,4 +154,6 @@ class _Graph(OnnxGraph):
             value("logits", TensorProto.FLOAT, None),
             *(value(f"new_{cache}", TensorProto.FLOAT, shape) for cache in self._caches),
         ]
-        self.write(path, inputs, outputs)
+        graph = helper.make_graph(self.nodes, path.stem, inputs, outputs, self.tensors)
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)]
+        save_model(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)

@@ -1,11 +1,15 @@
-"""How a head looks, as a DINOv2 vector."""
+"""Whether two sets of snapshots show the same person, by DINOv2 vectors. Nothing here is stored in a result."""
 
+import itertools
+import math
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from socialsig.extractors.face.regions import Image
+from socialsig.extractors.face.regions import Image, Region, change, thumbnail
 from socialsig.models.cache import in_onnx
 from socialsig.models.hardware import onnx_session
 
@@ -14,6 +18,10 @@ SIDE = 112
 _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 Vector = NDArray[np.float32]
+_BUST = 1.36
+_THUMBNAIL_WEIGHT, _SKIN_WEIGHT = 0.4, 0.005
+_UNRELATED_THUMBNAILS = 0.9
+_BEST_LOOKS = 3
 
 
 def prepare() -> Path:
@@ -34,3 +42,54 @@ class Appearance:
         pixels = ((crop / 255 - _MEAN) / _SPREAD).astype(np.float32)
         summary = self._session.run(None, {"pixels": pixels.transpose(2, 0, 1)[None]})[0][0, 0]
         return np.asarray(summary / np.linalg.norm(summary))
+
+
+class Look:
+    """One face at one moment: crops of the head and of the head and shoulders."""
+
+    def __init__(self, time: float, image: Image, region: Region) -> None:
+        import cv2
+
+        self.time, self.region = time, region
+        bust = Region(region.x, region.y, _BUST * region.side, region.angle)
+        self.crops = [part.crop(image, SIDE, extend=True) for part in (region, bust)]
+        self.thumbnail = thumbnail(self.crops[0], 12, 12)
+        middle = slice(SIDE // 4, -SIDE // 4)
+        colours = cv2.cvtColor(self.crops[0][middle, middle], cv2.COLOR_RGB2LAB).reshape(-1, 3)
+        self.skin = np.median(colours, axis=0) * (0.4, 1, 1)
+        self.vectors: Vector | None = None
+
+
+class Likeness:
+    """Scores pairs of look sets: 1 for the same picture, and under about 0.5 for different people."""
+
+    def __init__(self) -> None:
+        self.used_model = False
+
+    def __call__(self, one: Sequence[Look], other: Sequence[Look]) -> float:
+        nearest = min(change(a.thumbnail, b.thumbnail) for a, b in itertools.product(one, other))
+        if nearest > _UNRELATED_THUMBNAILS:
+            return -math.inf
+        first, second = (np.stack([self._vectors(look) for look in looks]) for looks in (one, other))
+        # A person seen by several cameras is compared on the looks that match best.
+        alike = np.einsum("avd,bvd->ab", first, second)
+        rows, columns = (np.argsort(alike.max(axis=axis))[-_BEST_LOOKS:] for axis in (1, 0))
+        means = np.stack([first[rows].mean(axis=0), second[columns].mean(axis=0)])
+        means /= np.linalg.norm(means, axis=2, keepdims=True)
+        skin = np.mean([one[row].skin for row in rows], axis=0) - np.mean([other[c].skin for c in columns], axis=0)
+        similarity = (means[0] * means[1]).sum(axis=1).mean()
+        return float(similarity - _THUMBNAIL_WEIGHT * nearest - _SKIN_WEIGHT * np.linalg.norm(skin))
+
+    def consistency(self, looks: Sequence[Look]) -> float:
+        """How like itself a face is from one look to the next; 0 with a single look."""
+        return float(np.median([max(0.0, self([a], [b])) for a, b in itertools.pairwise(looks)] or [0.0]))
+
+    @cached_property
+    def _appearance(self) -> Appearance:
+        self.used_model = True
+        return Appearance()
+
+    def _vectors(self, look: Look) -> Vector:
+        if look.vectors is None:
+            look.vectors, look.crops = np.stack([self._appearance(crop) for crop in look.crops]), []
+        return look.vectors

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from socialsig.extractors.face.likeness import Likeness, Look
+from socialsig.extractors.face.appearance import Likeness, Look
 from socialsig.extractors.face.regions import Region
 from socialsig.extractors.face.tracking import Sighting
 from socialsig.media.chunks import Frame
