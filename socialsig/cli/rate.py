@@ -26,7 +26,7 @@ def command(
     from socialsig import results
     from socialsig.interaction.matching import owners_of
     from socialsig.llm import open_model
-    from socialsig.reasoning.choices import distinct
+    from socialsig.reasoning.choices import distinct, ranked
     from socialsig.reasoning.rating import rate
     from socialsig.reasoning.rating.tiers import rating_table, tier_name, with_tier
     from socialsig.timeline import clock
@@ -39,8 +39,7 @@ def command(
     if as_json:
         print(json.dumps([asdict(rating) | {"label": rating.label} for rating in ratings], ensure_ascii=False))
     for rating in () if as_json else ratings:
-        ranked = sorted(rating.probabilities.items(), key=lambda entry: -entry[1])
-        print(f"[{clock(rating.start)}] {rating.text}\n    {', '.join(f'{n} {share:.0%}' for n, share in ranked)}")
+        print(f"[{clock(rating.start)}] {rating.text}\n    {ranked(rating.probabilities)}")
     kind = tier_name(names)
     table = results.csv_text(rating_table(timeline, ratings, model.name))
     with results.changing(result, since=timeline):

@@ -56,11 +56,12 @@ def _conversation(argument: str) -> "Timeline | str":
 
 
 def _described(reply: "Reply") -> str:
+    from socialsig.reasoning.choices import ranked
+
     rows = [reply.text, ""]
     for number, source in enumerate(reply.sources, 1):
         rows.append(f"[{number}] {source.file}, line {source.line}" + f" ({source.heading})" * bool(source.heading))
-    ranked = sorted(reply.state.items(), key=lambda entry: -entry[1])[:3]
-    shares = ", ".join(f"{label} {share:.0%}" for label, share in ranked)
+    shares = ranked(reply.state, 3)
     rows.append(f"{reply.to} seems (an interpretation): {shares}{'; frustration is mounting' * reply.mounting}")
     rows += [f"    {line}" for sign in reply.signs for line in sign.split("\n")]
     rows += [f"A person is offered: {reply.handover}"] * bool(reply.handover)

@@ -19,7 +19,7 @@ class Journaled:
     def __init__(self, model: LanguageModel, path: Path) -> None:
         self.name, self.context_tokens, self.small = model.name, model.context_tokens, model.small
         self.count = model.count
-        self.reused = self.asked = 0
+        self.reused = 0
         self._model, self._path = model, path
         self._identity = getattr(model, "identity", model.name)
         self._entries = _read(path)
@@ -41,7 +41,6 @@ class Journaled:
         self.reused += key in self._earlier
         if key not in self._entries:
             self._entries[key] = ask()
-            self.asked += 1
             with self._path.open("a", encoding="utf-8") as file:
                 # The line break comes first, to end a line that an interruption left unfinished.
                 file.write("\n" + json.dumps([key, self._entries[key]]))

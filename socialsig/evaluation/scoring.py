@@ -1,6 +1,5 @@
 """Scores replies, and turns them into figures with intervals."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from socialsig.evaluation.sets import Item
+from socialsig.reasoning.asking.english import spaced
 
 Interval = tuple[float, float]
 
@@ -19,14 +19,9 @@ def is_right(item: Item, reply: str) -> bool:
     """The right choice; or, without choices, a reply that holds the answer's words and those of no rival answer."""
     if item.choices:
         return reply == item.answer
-    said, answer = _words(reply), _words(item.answer)
-    rivals = [rival for rival in map(_words, item.rivals) if rival not in answer]
+    said, answer = spaced(reply), spaced(item.answer)
+    rivals = [rival for rival in map(spaced, item.rivals) if rival not in answer]
     return answer in said and not any(rival in said for rival in rivals)
-
-
-def _words(text: str) -> str:
-    words = re.findall(r"[^\W_]+", text.casefold())
-    return f" {' '.join(words)} "
 
 
 def wilson(right: int, n: int) -> Interval:

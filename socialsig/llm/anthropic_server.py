@@ -34,7 +34,7 @@ class AnthropicServer(remote.RemoteModel):
             api_key=os.environ[_KEY],
             timeout=remote.timeout(),
             max_retries=remote.RETRIES,
-            http_client=anthropic.DefaultHttpxClient(trust_env=not self._is_local()),
+            http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:

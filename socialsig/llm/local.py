@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +86,7 @@ class LocalModel:
             return np.full(len(endings), 1 / len(endings))
         logits = self._logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
         shares = np.zeros(len(endings))
-        for token, share in zip(firsts, np.exp(_log_shares(logits)), strict=True):
+        for token, share in zip(firsts, np.exp(logits - np.logaddexp.reduce(logits)), strict=True):
             members = [index for index, ending in enumerate(endings) if ending[0] == token]
             shares[members] = share * self._branch([*prompt, token], [endings[index][1:] for index in members])
         return shares
@@ -113,11 +113,6 @@ class LocalModel:
                 f"This needs {tokens} tokens and {self.name} reads {self.context_tokens}. "
                 "Shorten the question or the context, or choose a larger model with --llm."
             )
-
-
-def _log_shares(logits: NDArray[Any]) -> NDArray[Any]:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def _continuation(tokens: list[int]) -> list[int]:

@@ -45,7 +45,7 @@ class OpenAIServer(remote.RemoteModel):
             api_key=os.environ.get(variable) or "none",
             timeout=remote.timeout(),
             max_retries=remote.RETRIES,
-            http_client=openai.DefaultHttpxClient(trust_env=not self._is_local()),
+            http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:

@@ -51,6 +51,8 @@ class RemoteModel(ABC):
         self.identity = f"{name} {url}"
         self._host, self._key_variable = urlsplit(url).hostname or "", key_variable
         self._announced = is_loopback(self._host)
+        # A proxy from the environment must not carry text that is meant for this machine off it.
+        self._may_use_proxy = not is_loopback(self._host)
         self._thinks = False
         # A thought without an opening tag looks like an answer, so text is held back until that is ruled out.
         self._begins_in_thought: bool | None = False if is_maker else None
@@ -137,10 +139,6 @@ class RemoteModel(ABC):
         yield from [reply.answer] if reply.has_thought else reply.release()
         if reply.cut_off:
             raise CutOff
-
-    def _is_local(self) -> bool:
-        """A proxy from the environment must not carry text that is meant for this machine off it."""
-        return is_loopback(self._host)
 
     def _failure(self, error: Exception, *, accepted: bool) -> ModelError:
         status = getattr(error, "status_code", None)

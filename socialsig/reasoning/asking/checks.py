@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from socialsig.reasoning.asking.briefing import Briefing
-from socialsig.reasoning.asking.english import QUOTATION, spelled_out, stems, words_of
+from socialsig.reasoning.asking.english import QUOTATION, spaced, spelled_out, stems, words_of
 from socialsig.reasoning.asking.facts.finding import Finding, within
 from socialsig.reasoning.asking.facts.gathering import behaviour
 from socialsig.reasoning.asking.grammar.claims import Claim, read_claim
@@ -40,7 +40,7 @@ class Checker:
         self._index, self._query, self._finding, self._strict = index, query, finding, strict
         self._measured = query.nature == "behaviour" and index.cues
         self._shown = " ".join(message["content"] for message in briefing.messages)
-        self._shown_words = f" {' '.join(words_of(spelled_out(self._shown)))} "
+        self._shown_words = spaced(spelled_out(self._shown))
         self._clocks = [
             *map(seconds, CLOCK.findall(self._shown)),
             *(t for line in briefing.lines for t in (line.start, line.end)),
@@ -165,9 +165,9 @@ class Checker:
 
     def _spoken(self, text: str) -> list[Cue]:
         """The sentences that hold the start of a quotation."""
-        wanted = f" {' '.join(words_of(spelled_out(re.split(r'[.!?] ', text)[0])))} "
+        wanted = spaced(spelled_out(re.split(r"[.!?] ", text)[0]))
         sentences = self._index.timeline.cues("sentence") if wanted.strip() else []
-        return [cue for cue in sentences if wanted in f" {' '.join(words_of(spelled_out(cue.text)))} "]
+        return [cue for cue in sentences if wanted in spaced(spelled_out(cue.text))]
 
     def _claims(self, text: str) -> Iterator[tuple[Claim, str]]:
         """The plain statements about behaviour that a timeline can confirm or refute."""

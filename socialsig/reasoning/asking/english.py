@@ -31,6 +31,11 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
+def spaced(text: str) -> str:
+    """The words with a space on each side, so that `in` finds only whole ones."""
+    return f" {' '.join(words_of(text))} "
+
+
 def stem(word: str) -> str:
     """Enough of a word for its inflections to match."""
     return re.sub(r"(?<=\w{3})(ing|ed|es|e|s|ly)$", "", word)[:6]

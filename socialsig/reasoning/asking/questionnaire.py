@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 COLUMNS = ["answer", "answerable", "basis", "evidence_times", "evidence_ids", "model", "notes"]
 
 _HEADER = re.compile(r"(?:^|[,;\t|])[ \"]*questions?[ \"]*(?:$|[,;\t|])", re.IGNORECASE | re.MULTILINE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BULLET = re.compile(r"^(?:[-*\u2022]|\d+[.)])\s+")
 
 
@@ -37,7 +36,7 @@ def read_questions(path: Path) -> list[str]:
         lines = [row["question"] for row in read_table(path, ("question",), aliases={"questions": "question"})]
     else:
         lines = [_BULLET.sub("", line.strip()) for line in text.split("\n") if not line.lstrip().startswith("#")]
-    questions = [" ".join(_COLOUR.sub("", line).split()) for line in lines if re.search(r"[^\W_]", line)]
+    questions = [" ".join(line.split()) for line in lines if re.search(r"[^\W_]", line)]
     if not questions:
         raise InputError(f"{path} holds no questions. Write one on each line.")
     return questions

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from socialsig.interaction import derive
+from socialsig.reasoning.choices import ranked
 from socialsig.reasoning.rating.passages import Rating
 from socialsig.timeline import Cue, Timeline
 
@@ -37,16 +38,15 @@ def with_tier(timeline: Timeline, kind: str, ratings: Sequence[Rating], model: s
 
 
 def _cue(timeline: Timeline, kind: str, rating: Rating, model: str) -> Cue:
-    ranked = sorted(rating.probabilities.items(), key=lambda entry: -entry[1])
     return Cue(
         kind=kind,
         start=rating.start,
         end=rating.end,
         person=timeline.person(rating.person).id if rating.person else "",
-        confidence=ranked[0][1],
+        confidence=rating.probabilities[rating.label],
         source="interpreted",
         label=rating.label,
-        text=f"Interpreted by {model}: {', '.join(f'{label} {share:.0%}' for label, share in ranked)}.",
+        text=f"Interpreted by {model}: {ranked(rating.probabilities)}.",
     )
 
 
