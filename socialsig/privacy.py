@@ -3,10 +3,11 @@
 import logging
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from socialsig import results
 from socialsig.interaction import derive
@@ -17,7 +18,7 @@ from socialsig.results.gathered import corpora_above
 from socialsig.results.outputs import delete_outputs, foreign_files
 from socialsig.results.writing import commit
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, Forgotten, Observations, Person, Span, Spans, Timeline
+from socialsig.timeline import Edits, Forgotten, Observations, ObservedWord, Person, Span, Spans, Timeline, Word
 
 __all__ = ["forget"]
 
@@ -27,6 +28,8 @@ _THEIRS = 0.5
 """The share of a new voice's known speech that must be a forgotten person's for all of it to be erased."""
 _SIGHTED = 0.2
 """The least share of all of a new voice, or of a face track, which rarely stands where another's did."""
+
+AnyWord = TypeVar("AnyWord", Word, ObservedWord)
 
 
 def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
@@ -77,7 +80,9 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     remaining = Edits(
         names={key: name for key, name in edits.names.items() if key != person.id},
         owners={key: owner for key, owner in edits.owners.items() if key not in keys and owner != person.id},
-        words=None if edits.words is None else tuple(word for word in edits.words if word.person != person.id),
+        words=None
+        if edits.words is None
+        else tuple(word for word in _not_theirs(edits.words, speech) if word.person != person.id),
         added_cues=tuple(
             cue
             for cue in edits.added_cues
@@ -133,6 +138,11 @@ def _unowned_tracks(observations: Observations, owners: Collection[str]) -> set[
     return {track for track in observations.faces["track"].unique() if track not in owners}
 
 
+def _not_theirs(words: Iterable[AnyWord], speech: Spans) -> list[AnyWord]:
+    """A word whose speaker is unsure, said while the forgotten person spoke, may be that person's."""
+    return [word for word in words if not (word.speaker_unsure and speech.coverage(word.span))]
+
+
 def _erased(observations: Observations, keys: Collection[str], speech: Spans) -> Observations:
     """Observations without the voices and tracks in `keys`, nor any of `speech` that went to another voice."""
     names = {observations.names[key] for key in keys if key in observations.names}
@@ -159,7 +169,7 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
             if stretch.voice not in keys
             for piece in astray.gaps(stretch.span)
         ),
-        words=tuple(word for word in observations.words if stays(word.voice, word.span)),
+        words=tuple(word for word in _not_theirs(observations.words, speech) if stays(word.voice, word.span)),
         events=tuple(
             event
             for event in observations.events

@@ -69,13 +69,17 @@ def _timed(annotation: Annotation, old: list[Word]) -> Iterator[Word]:
         if last - first == len(written):
             for word, text in zip(old[first:last], written, strict=True):
                 confidence = word.confidence if text == word.text else 1.0
-                yield replace(word, text=text, person=annotation.person, confidence=confidence)
+                yield replace(_given_to(word, annotation.person), text=text, confidence=confidence)
             continue
         start = old[first].start if last > first else old[first - 1].end if first else span.start
         end = old[last - 1].end if last > first else old[last].start if last < len(old) else span.end
         for begins, ends, text in spread(min(start, end), end, written):
             estimated = annotation.kind != WORDS or len(texts) > 1
             yield Word(start=begins, end=ends, person=annotation.person, text=text, estimated=estimated)
+
+
+def _given_to(word: Word, person: str) -> Word:
+    return word if word.person == person else replace(word, person=person, speaker_confidence=1.0)
 
 
 def _following_speech(
@@ -87,7 +91,7 @@ def _following_speech(
         if word in untouched and gone[word.person].coverage(_instant(word)):
             takers = [person for person, spans in added.items() if spans.coverage(word.span.padded(_SLACK))]
             if takers:
-                kept.append(word if word.person in takers else replace(word, person=takers[0]))
+                kept.append(word if word.person in takers else _given_to(word, takers[0]))
         else:
             kept.append(word)
     return kept

@@ -6,7 +6,7 @@ from typing import Literal
 from socialsig.timeline.span import Span
 
 Source = Literal["measured", "derived", "interpreted", "imported", "corrected"]
-_SURE_OF_SPEAKER = 0.7
+SURE_OF_SPEAKER = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class Word(Timed):
 
     @property
     def speaker_unsure(self) -> bool:
-        return self.speaker_confidence < _SURE_OF_SPEAKER
+        return self.speaker_confidence < SURE_OF_SPEAKER
 
 
 @dataclass(frozen=True, kw_only=True)

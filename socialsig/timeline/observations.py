@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from socialsig.timeline.items import Source, Timed
+from socialsig.timeline.items import SURE_OF_SPEAKER, Source, Timed
 from socialsig.timeline.signal import empty_table
 from socialsig.timeline.span import Span
 
@@ -76,6 +76,10 @@ class ObservedWord(Timed):
     """The language in which its utterance was transcribed. Empty where that is the recording's."""
     speaker_confidence: float = 1.0
     """How sure it is that this voice said it."""
+
+    @property
+    def speaker_unsure(self) -> bool:
+        return self.speaker_confidence < SURE_OF_SPEAKER
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -144,3 +144,13 @@ def test_the_users_files_are_all_kept_and_listed(tmp_path, caplog):
     listed = caplog.text.partition("Check them: ")[2].partition(".\n")[0].split(", ")
     assert sorted(listed) == sorted(str(folder / name) for name in theirs)
     assert not (folder / "untouched.eaf").exists()
+
+
+def test_an_unsure_word_under_the_persons_talk_goes_with_them():
+    heard = builders.observations(LINES, overlap_heard=False)
+    words = tuple(
+        replace(word, speaker_confidence=0.6) if word.text in ("Oh.", "sorry.") else word for word in heard.words
+    )
+    timeline = derive(replace(heard, words=words))
+    left = privacy.without(timeline, timeline.person("Benedikt"))
+    assert " ".join(word.text for word in left.observations.words) == "How have you been? I am sorry."
