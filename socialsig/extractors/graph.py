@@ -63,6 +63,7 @@ def combine(parts: Sequence[Findings]) -> Findings:
         speech=tuple(item for part in parts for item in part.speech),
         words=tuple(item for part in parts for item in part.words),
         events=tuple(item for part in parts for item in part.events),
+        kinds=tuple(dict.fromkeys(kind for part in parts for kind in part.kinds)),
         language=next((part.language for part in parts if part.language), None),
         overlap_heard=next((part.overlap_heard for part in parts if part.overlap_heard is not None), None),
         models=tuple(dict.fromkeys(model for part in parts for model in part.models)),

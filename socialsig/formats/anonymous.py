@@ -34,6 +34,7 @@ def anonymized(timeline: Timeline, also: Iterable[str] = ()) -> Timeline:
         observations=Observations(
             media=replace(timeline.media, path=f"recording{PurePath(timeline.media.path).suffix}", parts=()),
             streams=observations.streams,
+            kinds=observations.kinds,
             language=observations.language,
             overlap_heard=observations.overlap_heard,
         ),

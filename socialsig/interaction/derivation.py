@@ -35,18 +35,18 @@ def derive(observations: Observations, edits: Edits | None = None, settings: Set
     timeline = with_observations(Timeline(observations=observations, edits=edits, settings=settings, people=people))
     if len(timeline.faces):
         timeline = replace(timeline, faces=faces.calibrated(timeline))
-    timeline = timeline.with_cues(faces.visibility(timeline))
+    timeline = timeline.with_derived(faces.visibility(timeline))
     if len(timeline.faces):
-        timeline = timeline.with_cues(faces.behaviour(timeline))
+        timeline = timeline.with_derived(faces.behaviour(timeline))
         if observations.overlap_heard is False:
-            timeline = timeline.with_cues(faces.speech_from_lips(timeline))
+            timeline = timeline.with_derived(faces.speech_from_lips(timeline))
     return with_conversation(timeline)
 
 
 def with_conversation(timeline: Timeline) -> Timeline:
     """A timeline that has its words, speech and face cues, with everything that follows from them."""
     for step in _CONVERSATION:
-        timeline = timeline.with_cues(step(timeline))
+        timeline = timeline.with_derived(step(timeline))
     return replace(timeline, notes=(*timeline.observations.notes, *_notes(timeline)))
 
 

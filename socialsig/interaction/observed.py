@@ -49,7 +49,7 @@ def with_observations(timeline: Timeline) -> Timeline:
         faces=_by_person(observations.faces, "track", owner),
         voice=with_semitones(_by_person(observations.voice, "voice", owner)),
     )
-    return timeline.with_cues([*_measured(timeline, owner), *_unobserved(timeline), *corrections])
+    return timeline.with_derived([*_measured(timeline, owner), *_unobserved(timeline), *corrections])
 
 
 def _language_at(observations: Observations, typed: Word) -> str:

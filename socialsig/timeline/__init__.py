@@ -3,6 +3,8 @@
 from socialsig.timeline.clock import clock
 from socialsig.timeline.edits import Edits, Forgotten
 from socialsig.timeline.items import Cue, Person, Word
+from socialsig.timeline.kind import CueKind
+from socialsig.timeline.kinds import KINDS
 from socialsig.timeline.observations import (
     NOBODY,
     Event,
@@ -19,8 +21,10 @@ from socialsig.timeline.span import Span, Spans
 from socialsig.timeline.timeline import Timeline
 
 __all__ = [
+    "KINDS",
     "NOBODY",
     "Cue",
+    "CueKind",
     "Edits",
     "Event",
     "Findings",

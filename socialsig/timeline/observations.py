@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from socialsig.timeline.items import SURE_OF_SPEAKER, Source, Timed
+from socialsig.timeline.kind import CueKind
 from socialsig.timeline.signal import empty_table
 from socialsig.timeline.span import Span
 
@@ -112,6 +113,8 @@ class Findings:
     speech: tuple[Speech, ...] = ()
     words: tuple[ObservedWord, ...] = ()
     events: tuple[Event, ...] = ()
+    kinds: tuple[CueKind, ...] = ()
+    """Declarations of kinds that are not built in. They are stored with the result."""
     language: str | None = None
     overlap_heard: bool | None = None
     """Whether all overlap could be heard, as with a channel for each voice. On a shared one, much of it is missed."""

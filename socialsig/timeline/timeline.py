@@ -13,6 +13,8 @@ from socialsig.settings import Settings
 from socialsig.timeline.edits import Edits
 from socialsig.timeline.index import TimeIndex
 from socialsig.timeline.items import Cue, Person, Word
+from socialsig.timeline.kind import CueKind
+from socialsig.timeline.kinds import KINDS
 from socialsig.timeline.observations import FACE_VALUES, VOICE_VALUES, MediaFacts, Observations
 from socialsig.timeline.signal import Signal, empty_table
 from socialsig.timeline.span import Span, Spans
@@ -52,6 +54,19 @@ class Timeline:
     def transcribed(self) -> bool:
         """Whether words were looked for, so that having none means that none were said."""
         return bool(self.words) or (self.media.has_audio and "words" in self.observations.streams)
+
+    @cached_property
+    def kinds(self) -> dict[str, CueKind]:
+        """The declared kinds by name: those built in, and those that came with the observations, which prevail."""
+        return KINDS | {kind.name: kind for kind in self.observations.kinds}
+
+    def kind(self, name: str) -> CueKind:
+        """The declaration of a kind of cue, or a plain one where there is none."""
+        return self.kinds.get(name) or CueKind.plain(name)
+
+    def responses_to(self, prompt: str) -> tuple[str, ...]:
+        """The kinds that respond without words to a question, greeting, turn, smile or laugh."""
+        return tuple(name for name, kind in self.kinds.items() if prompt in kind.responds_to)
 
     def person(self, name: str) -> Person:
         """The person with this name or id, in any letter case."""
@@ -96,14 +111,21 @@ class Timeline:
         return self._observed("unobserved_video", person)
 
     def with_cues(self, cues: Iterable[Cue]) -> "Timeline":
-        """A copy that also holds `cues`, timed to the millisecond and with ids, less those the user struck out."""
+        """A copy that also holds your own `cues`."""
+        return self.with_derived(cues)
+
+    def with_derived(self, cues: Iterable[Cue]) -> "Timeline":
+        """A copy that also holds `cues`, timed to the millisecond and with ids, less those the user struck out.
+
+        It is for the steps of `derive`, which find their cues anew each time, so nothing is stored.
+        """
         person_ids = {person.name: person.id for person in self.people}
         taken, removed = set(self._cues_by_id), set(self.edits.removed_cues)
         kept = list(self.all_cues)
         for cue in cues:
             start, end = round(float(cue.start), 3), round(float(cue.end), 3)
             people = [person_ids.get(name, name) for name in (cue.person, cue.target) if name]
-            if cue.kind.startswith("mutual_"):
+            if self.kind(cue.kind).mutual:
                 people.sort()  # The two stand in the order of their names, which can change.
             cue_id = _unused(cue.id or "-".join([cue.kind, *people, f"{start * 1000:.0f}"]), taken)
             taken.add(cue_id)

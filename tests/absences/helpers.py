@@ -19,4 +19,4 @@ def with_looks(timeline, person, target, away):
     looks = [Cue(kind="gaze_toward", person=person, target=target, start=s.start, end=s.end) for s in seen - away]
     looks += [Cue(kind="gaze_away", person=person, start=span.start, end=span.end) for span in seen & away]
     observed = tuple(cue for cue in timeline.all_cues if cue.kind in _OBSERVED)
-    return with_conversation(replace(timeline, all_cues=observed).with_cues(looks))
+    return with_conversation(replace(timeline, all_cues=observed).with_derived(looks))

@@ -1,0 +1,84 @@
+"""All that is known about a kind of cue, apart from how it is found."""
+
+import math
+import re
+from dataclasses import KW_ONLY, dataclass
+
+from socialsig.errors import UsageError
+
+LANES = ("absence", "silence", "speech", "smile", "gaze", "head", "face", "other", "talk", "unobserved")
+_LANE_OF_PREFIX = {"unobserved": "unobserved"} | dict.fromkeys(("brow", "lip", "jaw", "eyes"), "face")
+
+
+@dataclass(frozen=True)
+class CueKind:
+    """Declares a kind of cue to the script, tables, absences, page, figure, live view, codebook and `ask`.
+
+    Only `name` is needed. Return your own in `Findings.kinds`, and the result remembers them.
+    """
+
+    name: str
+    meaning: str = ""
+    """Its entry in the codebook, with the unit of its `Cue.value`."""
+    _: KW_ONLY
+    channel: str = ""
+    """What must be observed to find it: audio, words, picture, face or gaze. Empty where that is not known."""
+    responds_to: tuple[str, ...] = ()
+    """What it is a wordless response to: a question, greeting, turn, smile or laugh. It rules out their absences."""
+    mutual: bool = False
+    """Whether the cue's target does it too."""
+    hides_talk: bool = False
+    """Whether talk cannot be heard during it. The script always tells it, in place of words."""
+    noun: str = ""
+    """As in "one head shake". By default the name, with spaces."""
+    does: str = ""
+    """As in "Ana shakes their head"."""
+    doing: str = ""
+    """As in "Ana (shaking head): No", and under a face while it lasts."""
+    asked_as: tuple[str, ...] = ()
+    """Phrases by which a question names it: * is any ending, a|b either word, and ~ up to three other words."""
+    described_as: tuple[str, ...] = ()
+    """Descriptions, for questions that only come near it in meaning."""
+    weight: float = 6.0
+    """Its rank where the script has no room for all, from 1 to 8 for a laugh. At 0 it is never told."""
+    shortest: float = 0.0
+    """The least seconds that are worth telling."""
+    line_share: float | None = None
+    """The share of a spoken line that it must cover for `doing` to stand by the speaker's name. None for never."""
+    column: str = ""
+    """The column of summary.csv that counts it for each person, if any."""
+    lane: str = "other"
+    """Its row on the page and in the figure: one of `LANES`. The last two have no row of their own."""
+    outlined: bool = False
+    """Whether it is drawn hollow, to tell it from the others in its row."""
+    colour: str = ""
+    """Its mark in the live view's lanes, such as "#f0c419". Without one it has no mark."""
+    routine: bool = False
+    """Whether it is too frequent for the page to list it unasked."""
+
+    def __post_init__(self) -> None:
+        for name in ("responds_to", "asked_as", "described_as"):
+            if isinstance(value := getattr(self, name), str):
+                raise UsageError(f"{self.name}: {name} takes a list, such as [{value!r}].")
+            object.__setattr__(self, name, tuple(value))
+        object.__setattr__(self, "noun", self.noun or self.name.replace("_", " "))
+        if self.lane not in LANES:
+            raise UsageError(f"{self.name}: there is no lane {self.lane!r}. Choose from: {', '.join(LANES)}.")
+        if not re.fullmatch("(#[0-9a-fA-F]{6})?", self.colour):
+            raise UsageError(f"{self.name}: write the colour like '#f0c419', not {self.colour!r}.")
+        if not all(0 <= number < math.inf for number in (self.weight, self.shortest, self.line_share or 0)):
+            raise UsageError(f"{self.name}: weight, shortest and line_share take finite numbers from 0.")
+
+    @classmethod
+    def plain(cls, name: str) -> "CueKind":
+        """A kind that nobody declared, as far as its name tells."""
+        return cls(name, lane=_LANE_OF_PREFIX.get(name.partition("_")[0], "other"), mutual=name.startswith("mutual_"))
+
+    @property
+    def audible(self) -> bool:
+        return self.channel in ("audio", "words")
+
+    @property
+    def visible(self) -> bool:
+        """Whether it is something that others see a person do."""
+        return self.channel in ("face", "gaze") and self.lane != "unobserved"

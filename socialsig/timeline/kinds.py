@@ -1,0 +1,201 @@
+"""The built-in kinds of cue. A new one needs its entry here and a rule that finds it."""
+
+from functools import partial
+
+from socialsig.timeline.kind import CueKind
+
+_talk = partial(CueKind, channel="audio", lane="talk", weight=0)
+_said = partial(_talk, channel="words")
+_silence = partial(CueKind, channel="audio", lane="silence")
+_sound = partial(CueKind, channel="audio")
+_laugh = partial(_sound, responds_to=("question", "greeting", "turn", "smile", "laugh"))
+_gesture = partial(CueKind, channel="face", lane="head", responds_to=("question", "greeting", "turn"))
+_action = partial(CueKind, channel="face", lane="face", weight=2, shortest=0.7)
+_look = partial(CueKind, channel="gaze", lane="gaze")
+_absence = partial(CueKind, channel="words", lane="absence")
+_hole = partial(CueKind, lane="unobserved")
+
+_TALK = (
+    _talk("speech", "One stretch of one voice. It has no person where that is not known", lane="speech", routine=True),
+    _talk("turn", "One person's talk, joined across pauses in which nobody else takes the floor", routine=True),
+    _talk("floor_transfer", "A change of speaker. `value` is the offset in ms, negative for an overlap", routine=True),
+    _said("sentence", "One person's sentence", routine=True),
+    _talk("untranscribed", "Speech for which no words were written"),
+    _said("greeting", "A greeting or a farewell, as `label` says"),
+    _said(
+        "question",
+        "Labelled direct, tag, rhetorical or quoted. Only a direct one expects an answer",
+        does="asks a question",
+        asked_as=("question*", "ask", "asks", "asked", "asking", "quer*", "inquir*", "enquir*"),
+        described_as=("someone asks a question",),
+    ),
+    _talk(
+        "backchannel",
+        "Brief responses inside another's talk. Mixed audio hides those made in overlap",
+        does="gives a backchannel",
+        asked_as=("backchannel*", "back channel*", "mm hm*", "uh huh", "listener response*"),
+    ),
+    _talk("overlap", "Two people speak at once. `value` is in ms", weight=6, shortest=1),
+    _talk("interruption", "A turn that cuts in on another's. `value` is the overlap in ms", lane="other"),
+    _silence("pause", "The same person goes on after it. `value` is in ms", weight=3.5, shortest=1.2, routine=True),
+    _silence("gap", "Silence at a change of speaker. `value` is in ms", weight=4.5, shortest=1, routine=True),
+    _silence("lapse", "A long silence at a turn's end. `value` is in ms", weight=2.6),
+)
+_SOUNDS = (
+    _laugh("laugh", "A laugh that you marked, or your processor found", doing="laughing", weight=8, line_share=0),
+    _laugh("possible_laugh", "A laugh as Whisper heard it: too unsure for the script", weight=0),
+    _sound("music", "Music in place of talk. Never counted as silence", hides_talk=True),
+    _sound("loud_sound", "Other loud sound in place of talk. Never counted as silence", hides_talk=True),
+    _sound("background_music", "Music that goes on behind the talk, whose pauses and absences stay"),
+    _sound("sound", "A tag in your transcript that is no laugh or music. `text` holds it"),
+)
+_FACE = (
+    _gesture(
+        "nod",
+        "Strokes of the head down and up. `value` is the largest swing in degrees",
+        does="nods",
+        doing="nodding",
+        asked_as=("nod", "nods", "nodd*", "head ~ up and down", "bob*|dip* ~ head"),
+        described_as=("someone nods their head", "someone moves their head to signal yes"),
+        line_share=0.3,
+        column="nods",
+        colour="#1c2330",
+    ),
+    _gesture(
+        "head_shake",
+        "Strokes of the head from side to side. `value` is the largest swing in degrees",
+        does="shakes their head",
+        doing="shaking head",
+        asked_as=("shak*|shook ~ head no", "shak*|shook ~ head*", "head shak*", "headshak*", "head ~ side to side"),
+        described_as=("someone shakes their head", "someone moves their head to signal no"),
+        weight=6.5,
+        line_share=0.2,
+        column="head_shakes",
+        outlined=True,
+    ),
+    CueKind(
+        "smile",
+        "A smile, against the person's resting face. `value` is its peak, 0 to 1",
+        channel="face",
+        responds_to=("greeting", "turn", "smile", "laugh"),
+        does="smiles",
+        doing="smiling",
+        asked_as=("smil*", "grin", "grins", "grinn*", "beam*", "smirk*"),
+        described_as=("someone smiles", "a happy face, with the corners of the mouth turned up"),
+        weight=7,
+        shortest=0.5,
+        line_share=0.35,
+        column="smiles",
+        lane="smile",
+        colour="#f0c419",
+    ),
+    _action(
+        "brow_raise",
+        "The brows are above rest. `value` is the peak, 0 to 1",
+        noun="raising of the brows",
+        does="raises their brows",
+        doing="brows raised",
+        asked_as=("rais* ~ eyebrow*", "rais* ~ brow*", "lift* ~ eyebrow*", "eyebrow* rais*", "brow rais*"),
+        described_as=("someone's eyebrows go up",),
+        line_share=0.4,
+    ),
+    _action(
+        "brow_furrow",
+        "The brows are lower and closer together. `value` is the peak, 0 to 1",
+        noun="frown",
+        does="draws their brows together",
+        doing="brows drawn",
+        asked_as=("frown*", "scowl*", "furrow*"),
+        described_as=("someone frowns",),
+        weight=2.5,
+        line_share=0.4,
+    ),
+    _action(
+        "lip_press",
+        "The lips are thinner than at rest. `value` is the peak, 0 to 1",
+        noun="pressing of the lips",
+        does="presses their lips",
+        asked_as=("press* ~ lips", "purs* ~ lips", "lip press*"),
+        described_as=("someone tightens their lips",),
+    ),
+    _action("lip_corner_drop", "The lip corners are below rest. `value` is the peak, 0 to 1"),
+    _action("blink", "The eyes narrow and open again", does="blinks", weight=0, routine=True),
+    _action(
+        "eyes_closed",
+        "The eyes are closed, or lowered as in reading, for longer than a blink",
+        noun="closing of the eyes",
+        does="closes their eyes",
+        doing="eyes closed",
+        asked_as=("clos* ~ eyes", "shut* ~ eyes", "eyes closed"),
+        weight=2.5,
+        shortest=1,
+    ),
+)
+_GAZE = (
+    _look(
+        "gaze_away",
+        "A look away, in the direction of `label`. `value` is the degrees from the partner",
+        noun="look away",
+        does="looks away",
+        doing="looking away",
+        weight=3,
+        shortest=1.5,
+        colour="#5d6675",
+    ),
+    _look(
+        "gaze_toward",
+        "A look toward `target`",
+        noun="look toward a partner",
+        does="looks toward a partner",
+        asked_as=("look* at", "look* toward*", "gaz* at", "star* at"),
+        described_as=("someone looks at the other person",),
+        weight=0,
+        routine=True,
+    ),
+    _look(
+        "mutual_gaze",
+        "Each looks toward the other. This is not proof of eye contact",
+        mutual=True,
+        noun="mutual look",
+        does="shares a look with a partner",
+        asked_as=("eye contact", "mutual gaze", "look* at each other", "look* at one another", "eyes meet", "eyes met"),
+        weight=1,
+        shortest=3,
+    ),
+)
+_ABSENCES = (
+    _absence("unanswered_question", "A direct question that the person did not answer", column="unanswered_question"),
+    _absence(
+        "delayed_answer",
+        "An answer that the person gave late. `value` is the wait in ms",
+        noun="late answer",
+        does="answers late",
+        asked_as=("hesitat*", "delay*", "slow to answer|respond|reply", "answer* late", "late answer*"),
+        column="delayed_answer",
+    ),
+    _absence("unreturned_greeting", "A greeting or farewell that was not returned", column="unreturned_greeting"),
+    _absence("unreturned_smile", "A smile that the person did not return", channel="face", column="unreturned_smile"),
+    _absence("unjoined_laugh", "A laugh at one's own words that drew no laugh or smile", channel="audio"),
+    _absence("withheld_gaze", "A turn that drew no look, against habit", channel="gaze", column="withheld_gaze"),
+    _absence(
+        "missing_backchannel",
+        "A long telling to which the listener, against habit, did not respond",
+        channel="audio",
+        column="missing_backchannel",
+    ),
+    _absence(
+        "trailing_off",
+        "A sentence that stops short and is not picked up again",
+        noun="unfinished sentence",
+        does="leaves a sentence unfinished",
+        asked_as=("trail* off", "unfinished"),
+    ),
+    _absence("prolonged_silence", "The person says nothing for long, though the floor comes free", channel="audio"),
+)
+_HOLES = (
+    _hole("unobserved_audio", "No sound was analyzed, or none on one microphone", channel="audio", hides_talk=True),
+    _hole("unobserved_video", "There is no picture, or the face is not seen", channel="picture", weight=5, shortest=2),
+    _hole("unobserved_gaze", "The face is seen, but not where it looks", channel="gaze", weight=0, routine=True),
+)
+
+KINDS = {kind.name: kind for kind in (*_TALK, *_SOUNDS, *_FACE, *_GAZE, *_ABSENCES, *_HOLES)}
