@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from socialsig import results
 from socialsig.interaction import derive
-from socialsig.interaction.matching import by_likeness, owners_of, sightings, tracks_at, voice_spans, with_owners
+from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import distinct, find_people
 from socialsig.results.atomic import locked
 from socialsig.results.gathered import corpora_above
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _THEIRS = 0.5
 """The share of a new voice's known speech that must be a forgotten person's for all of it to be erased."""
 _SIGHTED = 0.2
-"""The least share of all of a new voice, or of a face track, which rarely stands where another's did."""
+"""The least share that is evidence at all. It is enough for a face, which rarely stands where another's did."""
 
 AnyWord = TypeVar("AnyWord", Word, ObservedWord)
 
@@ -96,10 +96,12 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     return derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
 
 
-def erase_again(observations: Observations, gone: Forgotten, settings: Settings, others: Spans) -> Observations | None:
+def erase_again(
+    observations: Observations, gone: Forgotten, settings: Settings, others: Mapping[str, Spans]
+) -> Observations | None:
     """A new extraction without a forgotten person. None where they cannot be told in a stream that is new.
 
-    `others` is when the remaining people were known to speak.
+    `others` is when each remaining voice was known to speak.
     """
     speech, faces = Spans(gone.speech), observations.faces
     seen = tracks_at(faces, gone.sightings)
@@ -120,17 +122,16 @@ def erase_again(observations: Observations, gone: Forgotten, settings: Settings,
     return _erased(replace(observations, faces=faces), keys, speech)
 
 
-def _voices_in(observations: Observations, speech: Spans, others: Spans) -> set[str]:
-    """The voices that account for `speech`. Once it is accounted for, a voice that only overlaps it is spared."""
+def _voices_in(observations: Observations, speech: Spans, others: Mapping[str, Spans]) -> set[str]:
+    """The voices that account for `speech` more than for the `others`. One that only overlaps it is spared."""
     voices = voice_spans(observations)
-    theirs = set()
-    for voice in by_likeness(voices, speech):
-        # Speech that the earlier extraction missed says nothing about whose voice this is.
-        own, known = voices[voice], (voices[voice] & (speech | others)).duration
-        if (own & speech).duration > max(_THEIRS * known, _SIGHTED * own.duration):
-            theirs.add(voice)
-            speech -= voices[voice]
-    return theirs
+    shared = shared_speech({**others, "": speech}, voices)
+    # Speech that the earlier extraction missed says nothing about whose voice it is, but a sliver is no evidence.
+    return {
+        voice
+        for voice, own in shared.items()
+        if own.get("", 0.0) > max(_THEIRS * sum(own.values()), _SIGHTED * min(voices[voice].duration, speech.duration))
+    }
 
 
 def _unowned_tracks(observations: Observations, owners: Collection[str]) -> set[str]:

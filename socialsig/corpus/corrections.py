@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from socialsig import privacy
 from socialsig.interaction import derive
-from socialsig.interaction.matching import by_likeness, owners_of, sightings, tracks_at, voice_spans, with_owners
+from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import find_people
 from socialsig.results import Record, streams
 from socialsig.settings import Settings
@@ -38,7 +38,7 @@ def carry_over(
             reason = "the recording has changed, and the people forgotten in it cannot be found again"
             raise Misfit(reason, only_corrections=False)
         raise Misfit("the recording has changed, and its times with it")
-    others = Spans(item.span for item in old.observations.speech)
+    others = voice_spans(old.observations)
     for gone in forgotten:
         erased = privacy.erase_again(new, gone, settings, others)
         if erased is None:
@@ -85,14 +85,8 @@ def _same_clock(old: Record, new: Observations) -> bool:
 
 def _votes(old: Observations, new: Observations) -> dict[str, Counter[str]]:
     """For each new voice and track, the seconds that it shares with each old one."""
-    votes: dict[str, dict[str, float]] = defaultdict(dict)
-    spoke = voice_spans(old)
-    for voice, spans in voice_spans(new).items():
-        # What is said over someone else counts only for the better match of the two.
-        for earlier in by_likeness(spoke, spans):
-            if shared := (spans & spoke[earlier]).duration:
-                votes[voice][earlier] = shared
-                spans -= spoke[earlier]
+    shared = shared_speech(voice_spans(old), voice_spans(new))
+    votes: dict[str, dict[str, float]] = defaultdict(dict, {voice: own for voice, own in shared.items() if own})
     for earlier in old.faces["track"].unique():
         for track, times in tracks_at(new.faces, sightings(old.faces, earlier)).items():
             votes[track][earlier] = len(times)

@@ -33,6 +33,22 @@ def by_likeness(voices: Mapping[str, Spans], speech: Spans) -> list[str]:
     return sorted(voices, key=lambda voice: -likeness[voice])
 
 
+def shared_speech(old: Mapping[str, Spans], new: Mapping[str, Spans]) -> dict[str, dict[str, float]]:
+    """For each new voice, the seconds of each old one that it accounts for.
+
+    Talking over someone is no sign of being them, and one extraction may hear overlap where the other did not.
+    """
+    likest = {earlier: by_likeness(new, spans)[0] for earlier, spans in old.items() if new}
+    shared: dict[str, dict[str, float]] = {voice: {} for voice in new}
+    for voice, spans in new.items():
+        for earlier in by_likeness(old, spans):
+            unexplained = old[earlier] if likest[earlier] == voice else old[earlier] - new[likest[earlier]]
+            if seconds := (spans & unexplained).duration:
+                shared[voice][earlier] = seconds
+                spans -= unexplained
+    return shared
+
+
 def sightings(faces: pd.DataFrame, track: str) -> list[Sighting]:
     """Where a track is, once in each second that it is in view."""
     own = faces[faces["track"] == track]

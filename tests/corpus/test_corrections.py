@@ -153,3 +153,18 @@ def test_a_forgotten_persons_face_is_erased_where_it_is_known_by_their_voice():
     named = builders.observations(LINES, faces={name: {} for name in "abc"}, duration=26.0)
     after = rerun(forgetting(derive(extraction(faces="")), "P2"), named)
     assert set(after.observations.faces["track"]) == {"face1", "face3"} and "b" not in after.observations.names.values()
+
+
+ONE_AT_A_TIME = [("a", 1.0, 12.0, "A long story."), ("b", 12.3, 14.0, "Goodness.")]
+WITH_OVERLAP = [*ONE_AT_A_TIME, ("b", 3.0, 9.0, "I was at the hangar too.")]
+
+
+def test_a_name_stays_with_a_voice_that_is_now_heard_under_anothers():
+    before = editing.rename(derive(extraction(ONE_AT_A_TIME, faces="")), {"P2": "Ben"})
+    assert said(rerun(before, extraction(WITH_OVERLAP, faces="")), "Ben") == "I was at the hangar too. Goodness."
+
+
+@pytest.mark.parametrize(("person", "left"), [("P2", "A long story."), ("P1", "I was at the hangar too. Goodness.")])
+def test_and_so_does_being_forgotten(person, left):
+    after = rerun(forgetting(derive(extraction(ONE_AT_A_TIME, faces="")), person), extraction(WITH_OVERLAP, faces=""))
+    assert " ".join(word.text for word in after.words) == left and len(after.observations.words) == len(after.words)

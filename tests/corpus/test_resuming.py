@@ -54,7 +54,7 @@ def unfinished(out):
 
 
 def test_sound_goes_on_to_the_same_result(tmp_path, talk, out):
-    media, settings = wav(tmp_path / "talk.wav", talk), Settings(extraction=Extraction(whisper="tiny", speakers=1))
+    media, settings = wav(tmp_path / "talk.wav", talk), Settings(extraction=Extraction(whisper="tiny"))
     corpus.analyze(media, tmp_path / "unbroken", settings)
     interrupt(corpus.analyze, media, out, settings, at=14)
     interrupt(corpus.analyze, media, out, settings, at=26)
