@@ -1,6 +1,7 @@
 """Whisper in int8 on CTranslate2."""
 
 import json
+import logging
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,6 +21,8 @@ from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.models.hardware import lanes
 from socialsig.timeline import Span
 
+log = logging.getLogger(__name__)
+
 _WINDOW_SECONDS = 30
 # Whisper was trained on full windows. These sizes were measured to do as well on shorter ones, which cost far less.
 _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
@@ -33,16 +36,13 @@ class CTranslate2Engine:
         self._name = name
         self._least_seconds = _LEAST_SECONDS.get(name, _WINDOW_SECONDS)
         source, folder = whisper_folder(name), whisper_int8(name)
-        self._device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+        on_gpu = _on_gpu(folder)
+        self._device = "cuda" if on_gpu else "cpu"
         self.batch = _batch_size(source) if self._device == "cpu" else 1
         self.lanes = lanes() if self._device == "cpu" and models.threads() == 1 else 1
         try:
-            self._model = ctranslate2.models.Whisper(
-                str(folder),
-                device=self._device,
-                compute_type="int8",
-                intra_threads=models.threads(),
-                inter_threads=self.lanes,
+            self._model = on_gpu or ctranslate2.models.Whisper(
+                str(folder), compute_type="int8", intra_threads=models.threads(), inter_threads=self.lanes
             )
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"{name} could not be loaded ({error}). Delete {folder} to convert it again.") from error
@@ -66,8 +66,8 @@ class CTranslate2Engine:
             if self._device == "cpu":
                 raise
             raise ModelError(
-                f"Whisper could not run on the GPU ({error}). Install cuBLAS for CUDA 12, "
-                "or set CUDA_VISIBLE_DEVICES to an empty value to use the processor."
+                f"Whisper could not run on the GPU ({error}). "
+                "Set CUDA_VISIBLE_DEVICES to an empty value to use the processor."
             ) from error
 
     def languages(self, encoded: ctranslate2.StorageView, part: Span | None = None) -> dict[str, float]:
@@ -122,6 +122,23 @@ class CTranslate2Engine:
         if language != "en" and not known:
             raise UsageError(f"{self._name} does not know the language {language!r}. Choose another with --whisper.")
         return Tokenizer(self._vocabulary, self._model.is_multilingual, task="transcribe", language=language)
+
+
+def _on_gpu(folder: Path) -> ctranslate2.models.Whisper | None:
+    """The model on the GPU, if there is one and it works. CTranslate2 looks for cuBLAS only at the first product."""
+    if not ctranslate2.get_cuda_device_count():
+        return None
+    try:
+        model = ctranslate2.models.Whisper(
+            str(folder), device="cuda", compute_type="int8", intra_threads=models.threads()
+        )
+        silence = np.zeros((1, model.n_mels, _WINDOW_SECONDS * _FRAMES_A_SECOND), np.float32)
+        model.encode(ctranslate2.StorageView.from_array(silence), to_cpu=True)
+    except (RuntimeError, ValueError) as error:
+        advice = " The GPU needs cuBLAS for CUDA 12, even beside a later CUDA." if "cublas" in str(error) else ""
+        log.warning("Whisper runs on the processor, because it failed on the GPU (%s).%s", error, advice)
+        return None
+    return model
 
 
 def _batch_size(source: Path) -> int:
