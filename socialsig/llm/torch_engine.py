@@ -19,6 +19,7 @@ from socialsig import models
 from socialsig.errors import ModelError
 from socialsig.llm import thought
 from socialsig.llm.protocol import Message
+from socialsig.models.hardware import room_on_gpu
 
 _SMALL_PARAMETERS = 4e9
 
@@ -27,6 +28,7 @@ class TorchEngine:
     def __init__(self, folder: Path, name: str, *, dtype: str | None = None) -> None:
         transformers_logging.disable_progress_bar()
         torch.set_num_threads(models.threads())
+        self._name = name
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         try:
             # Left unsaid, transformers asks at the terminal whether to run the folder's code.
@@ -36,12 +38,13 @@ class TorchEngine:
             model = AutoModelForCausalLM.from_pretrained(
                 folder, dtype=dtype or self._dtype(folder), trust_remote_code=False
             )
-            self._model = model.to(self._device)
-        except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().split("\n")[0].rstrip(".")
             if "trust_remote_code" in str(error):
                 cause = "it needs code of its own, which is never run"
             raise ModelError(f"{name} could not be loaded as a chat model ({cause}). Choose another.") from error
+        with room_on_gpu(name):
+            self._model = model.to(self._device)
         stops = self._model.generation_config.eos_token_id
         self.stop_tokens = {self._tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
         self.context_tokens: int = getattr(self._model.config.get_text_config(), "max_position_embeddings", 2048)
@@ -74,7 +77,7 @@ class TorchEngine:
 
     def forward(self, tokens: Sequence[int], *, cached: int, outputs: int) -> NDArray[np.float32]:
         cached = self._rewind(cached)
-        with torch.inference_mode():
+        with room_on_gpu(self._name), torch.inference_mode():
             new = torch.tensor([tokens[cached:]], device=self._device)
             result = self._model(new, use_cache=True, logits_to_keep=outputs, **{self._cache_name: self._cache})
         self._cache = getattr(result, self._cache_name, None)

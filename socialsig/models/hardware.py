@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from socialsig.errors import ModelError
+
 _returned: ContextVar[threading.Event | None] = ContextVar("set once the faces no longer need their core", default=None)
 
 
@@ -43,6 +45,20 @@ def onnx_session(model: Path, thread_count: int) -> Any:
     options.intra_op_num_threads = thread_count
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+@contextmanager
+def room_on_gpu(name: str) -> Iterator[None]:
+    """Says what to do when the torch model `name` fills the GPU's memory."""
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise ModelError(
+            f"The GPU has too little free memory for {name}. Close other programs that use it, choose a smaller "
+            "model, or set CUDA_VISIBLE_DEVICES to an empty value to use the processor."
+        ) from error
 
 
 def release_memory() -> None:

@@ -95,3 +95,15 @@ def test_a_thought_that_the_template_opens_is_closed(monkeypatch):
     engine = open_model(NAME)._engine
     monkeypatch.setattr(engine._tokenizer, "chat_template", "{{ messages[-1].content }} <think>\n")
     assert engine.render(ASKED).rstrip().endswith("</think>")
+
+
+def test_a_full_gpu_is_explained(monkeypatch):
+    import torch
+
+    def fill(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    model = open_model(NAME)
+    monkeypatch.setattr(model._engine._model, "forward", fill)
+    with pytest.raises(ModelError, match=f"too little free memory for {NAME}.*CUDA_VISIBLE_DEVICES"):
+        model.choose(ASKED, ["yes", "no"])

@@ -18,6 +18,7 @@ from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder
 from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, positions, suppressed
 from socialsig.media.chunks import Samples
+from socialsig.models.hardware import room_on_gpu
 from socialsig.timeline import Span
 
 _FRAMES_A_SECOND = 100
@@ -48,12 +49,14 @@ class ReferenceEngine:
     def __init__(self, name: str) -> None:
         self._name = name
         torch.set_num_threads(models.threads())
-        self._model = _load(whisper_folder(name)).to("cuda" if torch.cuda.is_available() else "cpu")
+        with room_on_gpu(name):
+            self._model = _load(whisper_folder(name)).to("cuda" if torch.cuda.is_available() else "cpu")
 
     def encode(self, samples: Samples) -> tuple[Any, Any]:
         """The spectrogram comes along, because the package's alignment starts from it."""
-        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(samples), self._model.dims.n_mels).to(self._model.device)
-        with torch.no_grad():
+        mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(samples), self._model.dims.n_mels)
+        with room_on_gpu(self._name), torch.no_grad():
+            mel = mel.to(self._model.device)
             return mel, self._model.embed_audio(mel[None])[0]
 
     @cached_property
@@ -76,7 +79,8 @@ class ReferenceEngine:
         options = whisper.DecodingOptions(
             language=language, prompt=prompt, sample_len=limit, suppress_tokens=suppressed(tokenizer, tags), fp16=False
         )
-        results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]
+        with room_on_gpu(self._name):
+            results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]
         return [
             Decoded(
                 [token for token in result.tokens if token < tokenizer.eot],
@@ -89,7 +93,8 @@ class ReferenceEngine:
 
     def pieces(self, encoded: tuple[Any, Any], language: str, tokens: list[int], seconds: float) -> list[Piece]:
         frames = round(seconds * _FRAMES_A_SECOND)
-        timed = find_alignment(self._model, self._tokenizer(language), tokens, encoded[0], frames)
+        with room_on_gpu(self._name):
+            timed = find_alignment(self._model, self._tokenizer(language), tokens, encoded[0], frames)
         return [Piece(item.word, float(item.start), float(item.end), float(item.probability)) for item in timed]
 
     def _tokenizer(self, language: str) -> Any:
