@@ -113,7 +113,8 @@ def test_the_wrong_file_is_refused(tmp_path):
 def test_a_line_given_to_someone_else_is_no_longer_unsure(tmp_path):
     heard = invitation().observations
     unsure = derive(replace(heard, words=tuple(replace(word, speaker_confidence=0.5) for word in heard.words)))
-    document = Eaf(str(formats.export(unsure, "eaf", tmp_path / "out.eaf")))
+    formats.export(unsure, "eaf", tmp_path / "out.eaf")
+    document = Eaf(str(tmp_path / "out.eaf"))
     move(document, "Ana:sentence", "Ben:sentence", 14_000, 15_500)
     document.to_file(str(tmp_path / "in.eaf"))
     words = formats.import_elan(unsure, tmp_path / "in.eaf").words
