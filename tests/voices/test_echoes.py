@@ -5,7 +5,7 @@ import soundfile
 import socialsig
 from pipelines.validation.echoes import with_echo
 from socialsig import corpus
-from socialsig.extractors import speakers
+from socialsig.extractors import speakers, speech
 from socialsig.extractors.channels import remove_echoes
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
 from socialsig.settings import Extraction, Settings
@@ -55,11 +55,12 @@ def test_a_leak_that_comes_before_its_source_is_not_speech(overlapping):
     assert_alike(talk(sound + 0.15 * leak), truth)
 
 
-def test_one_speaker_and_their_echo_are_one_person(tracks, tmp_path):
+def test_a_channel_that_holds_only_an_echo_is_nobodys(tracks, tmp_path):
     alone = np.stack([tracks[0], tracks[0] * 0]) + np.random.default_rng(1).normal(0, 1e-4, tracks.shape)
     soundfile.write(tmp_path / "voicemail.wav", with_echo(alone, 0.5, -10, [1]).T, SAMPLE_RATE)
     timeline = socialsig.analyze(tmp_path / "voicemail.wav", SPEECH_ONLY)
-    assert len(timeline.people) == 1
+    assert {stretch.channel for stretch in timeline.observations.speech} == {0}
+    assert_alike([timeline.spans("speech")], [speech.detect(alone[0], SAMPLE_RATE)])
     assert any("Channel 1 is heard again on channel 2, 500 ms later" in note for note in timeline.notes)
 
 
