@@ -11,6 +11,7 @@ import pytest
 
 from socialsig import models
 from socialsig.errors import ModelError
+from socialsig.extractors.face import appearance
 from socialsig.extractors.words.engine import model_name
 
 NEWEST, OLDER = "b" * 40, "a" * 40
@@ -116,3 +117,12 @@ def test_caches_moved_to_another_home_serve_an_unlisted_model_offline(hub, tmp_p
 
 def test_turbo_is_a_size_of_whisper():
     assert model_name("turbo") == "openai/whisper-large-v3-turbo"
+
+
+def test_a_failed_export_names_its_cause_and_is_not_cached(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise MemoryError('no room for the weights')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("SOCIALSIG_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(ModelError, match=r"dinov2-small could not be converted \(MemoryError: no room"):
+        appearance.prepare()
+    assert not list((tmp_path / "cache").glob("*/model.onnx"))
