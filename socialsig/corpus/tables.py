@@ -20,6 +20,7 @@ from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
 from socialsig.results.atomic import locked, read_committed, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY
+from socialsig.results.record import read_kinds
 from socialsig.results.writing import refresh
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
     book = tomllib.loads(files("socialsig.corpus").joinpath("codebook.toml").read_text(encoding="utf-8"))
     rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
     _write(output / QUALITY, results.csv_text(pd.DataFrame(rows, columns=list(book["quality"])).convert_dtypes()))
-    _write(output / CODEBOOK, results.csv_text(_codebook(book)))
+    _write(output / CODEBOOK, results.csv_text(_codebook(book, readable.values())))
     for file, table in CORPUS_TABLES.items():
         _write(output / file, _joined(readable, table))
 
@@ -121,8 +122,8 @@ def _joined(folders: Mapping[str, Path], table: str) -> str:
     return text.getvalue()
 
 
-def _codebook(book: Mapping[str, Mapping[str, list[str]]]) -> pd.DataFrame:
-    of_results = results.codebook()
+def _codebook(book: Mapping[str, Mapping[str, list[str]]], folders: Iterable[Path]) -> pd.DataFrame:
+    of_results = results.codebook(kind for folder in folders for kind in read_kinds(folder))
     rows = [(QUALITY, column, *entry) for column, entry in book["quality"].items()]
     for file, table in CORPUS_TABLES.items():
         rows += [(file, column, *entry) for column, entry in book["every_table"].items()]

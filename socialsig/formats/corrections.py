@@ -12,7 +12,6 @@ from socialsig.formats.talk import TALK, corrected_talk
 from socialsig.formats.tiers import WORDS, Annotation
 from socialsig.interaction import derive
 from socialsig.interaction.editing import pinned
-from socialsig.interaction.people import unused_ids
 from socialsig.timeline import Cue, Span, Timeline
 
 log = logging.getLogger(__name__)
@@ -79,7 +78,7 @@ def _people(
     for name in {each.person for each in new if each.person in ids and ids[each.person] not in present}:
         cause = "forgotten" if ids[name] in forgotten else "merged or removed"
         raise InputError(f"The file corrects {name}, who was {cause} after the export. Export again, and correct that.")
-    unused = unused_ids(timeline.edits, ids.values())
+    unused = timeline.edits.unused_ids(ids.values())
     newcomers = {next(unused): name for name in dict.fromkeys(each.person for each in new) if name not in ids}
     return ids | {name: person_id for person_id, name in newcomers.items()}, newcomers
 

@@ -48,7 +48,7 @@ def write(timeline: Timeline) -> str:
     words = list(_marked_words(timeline))
     overlaps = _overlaps(timeline, words)
     in_overlap = {id(word) for overlap in overlaps for said in overlap.words.values() for word in said}
-    wordless = ("pause", "gap", "lapse", "unobserved_audio", "music", "loud_sound")
+    wordless = {name for name, kind in timeline.kinds.items() if kind.lane == "silence" or kind.hides_talk}
     told = [cue for cue in timeline.all_cues if cue.kind in wordless or cue.is_absence]
     items: list[tuple[float, Word | _Overlap | Cue]] = [
         *((word.span.middle, word) for word in words if id(word) not in in_overlap),

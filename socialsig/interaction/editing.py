@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from socialsig.errors import UsageError
 from socialsig.interaction.derivation import derive
-from socialsig.interaction.people import unused_ids
 from socialsig.timeline import Edits, Timeline
 
 __all__ = ["ignore", "link", "merge", "pinned", "rename", "unlink"]
@@ -66,7 +65,7 @@ def link(timeline: Timeline, part: str, person: str) -> Timeline:
 def unlink(timeline: Timeline, part: str) -> Timeline:
     """Make the face track or voice `part` a person of its own."""
     edits = pinned(timeline)
-    return _with_owner(timeline, part, next(unused_ids(edits, edits.names)))
+    return _with_owner(timeline, part, next(edits.unused_ids(edits.names)))
 
 
 def ignore(timeline: Timeline, track: str) -> Timeline:

@@ -1,8 +1,6 @@
 """Groups voices and face tracks into people, and says who else is present."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import count
 
 from socialsig.interaction import faces
 from socialsig.settings import Settings
@@ -33,7 +31,7 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
     for key, group in group_of.items():
         groups[group].append(key)
 
-    new_ids = unused_ids(edits)
+    new_ids = edits.unused_ids()
     members: dict[str, list[str]] = defaultdict(list)
     for keys in groups.values():
         group_id = next((edits.owners[key] for key in keys if edits.owners.get(key)), None)
@@ -43,7 +41,7 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
             members[edits.owners.get(key, group_id or "")].append(key)
     # A correction can bring in someone who was neither heard nor seen.
     for person_id in edits.names.keys() - {gone.person for gone in edits.forgotten}:
-        if any(cue.person == person_id for cue in edits.added_cues):
+        if any(person_id in (cue.person, cue.target) for cue in edits.added_cues):
             members.setdefault(person_id, [])
     members.pop("", None)
 
@@ -62,12 +60,6 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
             )
         )
     return tuple(people)
-
-
-def unused_ids(edits: Edits, also_taken: Iterable[str] = ()) -> Iterator[str]:
-    """P1, P2, ... without the ids that own a face or voice, or belonged to someone forgotten."""
-    taken = {*edits.owners.values(), *(gone.person for gone in edits.forgotten), *also_taken}
-    return (f"P{number}" for number in count(1) if f"P{number}" not in taken)
 
 
 def distinct(one: Person, other: Person) -> bool:

@@ -19,7 +19,8 @@ def heard_from_all(timeline: Timeline) -> Spans:
 
 def drowned(timeline: Timeline) -> Spans:
     """Where music or other loud sound takes the place of talk. That is no silence, and a reply could hide under it."""
-    return timeline.spans("music") | timeline.spans("loud_sound")
+    sounds = (name for name, kind in timeline.kinds.items() if kind.hides_talk and kind.lane != "unobserved")
+    return Spans(span for name in sounds for span in timeline.spans(name))
 
 
 def silences(timeline: Timeline) -> Iterator[Cue]:

@@ -8,15 +8,6 @@ from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Lane, Sto
 from socialsig.report import palette
 from socialsig.timeline import Span, Timeline
 
-_LANE_KINDS = ("speech", "smile", "nod", "gaze_away")
-_EXPRESSIONS = {
-    "nod": "nods",
-    "head_shake": "shakes head",
-    "brow_raise": "brows raised",
-    "brow_furrow": "brows drawn",
-    "gaze_away": "looks away",
-    "eyes_closed": "eyes closed",
-}
 _STILL_GOING = 0.4
 _LINES = 12
 _CAPTION_SECONDS = 8.0
@@ -33,6 +24,7 @@ def story(timeline: Timeline) -> Story:
     return Story(
         lines=[(colours.get(line.person) or _direction_colour(timeline, line), str(line)) for line in lines],
         lanes=[Lane(name, colour, _marks(timeline, name, shown)) for name, colour in colours.items()],
+        kinds={name: kind for name, kind in timeline.kinds.items() if kind.colour},
         until=now,
         quiet_since=max(speech[-1].end if speech else 0.0, heard[-1].start) if listening else None,
     )
@@ -59,7 +51,7 @@ def view(session: Session, timeline: Timeline | None, told: Story, answer: str) 
                 gaze=(face.gaze_yaw, face.gaze_pitch),
                 smile=face.smile,
                 doing=", ".join(
-                    ["smiles"] * (face.smile >= 0.5) + (_doing(timeline, name) if timeline and name else [])
+                    ["smiling"] * (face.smile >= 0.5) + (_doing(timeline, name) if timeline and name else [])
                 ),
             )
         )
@@ -68,7 +60,9 @@ def view(session: Session, timeline: Timeline | None, told: Story, answer: str) 
 
 def _doing(timeline: Timeline, name: str) -> list[str]:
     now = Span(timeline.media.duration - _STILL_GOING, timeline.media.duration)
-    return [text for kind, text in _EXPRESSIONS.items() if timeline.cues(kind, name, now)]
+    # The smile comes from the latest frame, which is ahead of the timeline.
+    kinds = (kind for kind in timeline.kinds.values() if kind.doing and not kind.audible and kind.name != "smile")
+    return [kind.doing for kind in kinds if timeline.cues(kind.name, name, now)]
 
 
 def _direction_colour(timeline: Timeline, line: script.Line) -> str:
@@ -78,5 +72,6 @@ def _direction_colour(timeline: Timeline, line: script.Line) -> str:
 def _marks(timeline: Timeline, name: str, shown: Span) -> list[tuple[str, float, float]]:
     unobserved = (timeline.seen(name) if timeline.media.has_video else timeline.heard(name)).gaps(shown)
     marks = [("unobserved", span.start, span.end) for span in unobserved]
-    marks += [(kind, cue.start, cue.end) for kind in _LANE_KINDS for cue in timeline.cues(kind, name, shown)]
+    kinds = ["speech", *(kind.name for kind in reversed(timeline.kinds.values()) if kind.colour)]
+    marks += [(kind, cue.start, cue.end) for kind in kinds for cue in timeline.cues(kind, name, shown)]
     return marks + [("absence", cue.start, cue.end) for cue in timeline.cues(None, name, shown) if cue.is_absence]

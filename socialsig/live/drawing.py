@@ -10,23 +10,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Story, View
+from socialsig.timeline import KINDS
 
 SIZE = (1200, 720)
 _PAPER, _PANEL, _INK, _MUTED, _ALERT, _DARK = "#f6f7f9", "#ffffff", "#1c2330", "#5d6675", "#b3122f", "#11151c"
 _LANES_TOP, _LANES_HEIGHT, _LANES_LEFT = 478, 140, 70
 _LONG_SILENCE, _FRESH = 2.0, 1.5
-# Each mark's top and bottom as shares of its lane, and its colour where that is not the person's.
-_MARKS = {
-    "unobserved": (0.0, 1.0, "#dfe2e7"),
-    "speech": (0.1, 0.5, None),
-    "smile": (0.58, 0.74, "#f0c419"),
-    "gaze_away": (0.8, 0.9, _MUTED),
-    "nod": (0.55, 0.95, _INK),
-}
-_LEGEND = (
-    "The last 30 s.  Thick bar: speech  ·  yellow: smile  ·  thin line: looks away  ·  black: nod  ·  "
-    "red frame: absence  ·  grey: unobserved"
-)
+# A mark's top and bottom as shares of its person's lane, by its kind's row.
+_BANDS = {"unobserved": (0.0, 1.0), "speech": (0.1, 0.5), "smile": (0.58, 0.74), "gaze": (0.8, 0.9)}
+_OTHER_BAND = (0.55, 0.95)
+_LEGEND = "The last 30 s.  Thick bar: speech  ·  red frame: absence  ·  grey: unobserved"
 
 
 def draw(view: View, typed: str, frame_rate: float) -> NDArray[np.uint8]:
@@ -35,7 +28,7 @@ def draw(view: View, typed: str, frame_rate: float) -> NDArray[np.uint8]:
     _picture(page, view)
     _script(page, view.story)
     _lanes(page, view)
-    _text(page, (_LANES_LEFT, PICTURE_SIZE[1] + 7), _LEGEND, 12, _MUTED)
+    _legend(page, view.story)
     _text(page, (12, 626), view.answer, 15, _INK, width=SIZE[0] - 24, most_lines=3)
     pen.rounded_rectangle((10, 686, SIZE[0] - 140, 714), 6, _PANEL, _MUTED)
     prompt = f"{typed[-110:]}▏" if typed else "Type a question and press Enter. Esc ends the run."
@@ -79,7 +72,7 @@ def _face(picture: Image.Image, face: FaceMark) -> None:
     pen, (x, y, width, height) = ImageDraw.Draw(picture), face.box
     pen.rectangle((x, y, x + width, y + height), outline=face.colour, width=2)
     if math.isfinite(face.smile):
-        pen.rectangle((x, y + height + 3, x + width * face.smile, y + height + 8), _MARKS["smile"][2])
+        pen.rectangle((x, y + height + 3, x + width * face.smile, y + height + 8), KINDS["smile"].colour)
     if all(map(math.isfinite, face.gaze)):
         yaw, pitch = map(math.radians, face.gaze)
         eyes = (x + width / 2, y + 0.3 * height)
@@ -103,9 +96,20 @@ def _script(page: Image.Image, story: Story) -> None:
         _stamp(page, (left + 22, bottom), letters, colour if colour in (_ALERT, _MUTED) else _INK)
 
 
+def _legend(page: Image.Image, story: Story) -> None:
+    left, parts = _LANES_LEFT, [(_LEGEND, _MUTED)]
+    parts += [part for kind in story.kinds.values() for part in (("■", kind.colour), (kind.noun, _MUTED))]
+    for text, colour in parts:
+        letters = _lettering(text, 12, SIZE[0], 1)
+        _stamp(page, (left, PICTURE_SIZE[1] + 7), letters, colour)
+        left += letters.width + (4 if text == "■" else 16)
+
+
 def _lanes(page: Image.Image, view: View) -> None:
     pen, lanes, right = ImageDraw.Draw(page), view.story.lanes, SIZE[0] - 10
     height = min(56, _LANES_HEIGHT // max(len(lanes), 1))
+    looks = {name: (kind.lane, kind.colour) for name, kind in view.story.kinds.items()}
+    looks["unobserved"] = ("unobserved", "#dfe2e7")
 
     def place(time: float) -> float:
         return min(right, max(_LANES_LEFT, right - (view.time - time) / SHOWN_SECONDS * (right - _LANES_LEFT)))
@@ -118,10 +122,9 @@ def _lanes(page: Image.Image, view: View) -> None:
             if kind == "absence":
                 pen.rectangle((place(start), top, place(end), top + inner), outline=_ALERT, width=3)
             elif place(end) > _LANES_LEFT:
-                upper, lower, colour = _MARKS[kind]
-                pen.rectangle(
-                    (place(start), top + upper * inner, place(end), top + lower * inner), colour or lane.colour
-                )
+                row, colour = looks.get(kind, (kind, lane.colour))
+                upper, lower = _BANDS.get(row, _OTHER_BAND)
+                pen.rectangle((place(start), top + upper * inner, place(end), top + lower * inner), colour)
 
 
 def _text(

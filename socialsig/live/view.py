@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from socialsig.timeline import CueKind
+
 PICTURE_SIZE = (800, 450)
 SHOWN_SECONDS = 30.0
 
@@ -26,7 +28,7 @@ class Lane:
     name: str
     colour: str
     marks: list[tuple[str, float, float]]
-    """What, start and end: speech, smile, nod, gaze_away, absence or unobserved."""
+    """What, start and end: speech, absence, unobserved, or one of `Story.kinds`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Story:
     """How far the story goes."""
     quiet_since: float | None = None
     """None where there is no sound to judge by."""
+    kinds: dict[str, CueKind] = field(default_factory=dict)
+    """Those that have a mark, by name."""
 
 
 @dataclass(frozen=True, eq=False)

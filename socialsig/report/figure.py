@@ -8,7 +8,7 @@ import numpy as np
 from socialsig.errors import UsageError
 from socialsig.report import palette
 from socialsig.report.lanes import NAMED_ROWS, TITLES, Lane, Row, lanes, spelled
-from socialsig.timeline import Cue, Span, Timeline, clock
+from socialsig.timeline import Cue, CueKind, Span, Timeline, clock
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,10 +29,9 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "absence": {"facecolor": palette.ABSENCE + "22", "edgecolor": palette.ABSENCE, "linestyle": "--", "linewidth": 0.7},
     "not observed": {"facecolor": "none", "edgecolor": palette.HATCH, "hatch": "//////", "linewidth": 0},
     "looking away": {"facecolor": "#d5d9e0", "linewidth": 0},
-    "head shake": {"facecolor": "white", "edgecolor": palette.INK, "linewidth": 0.7},
     "interpretation": {"facecolor": "none", "edgecolor": palette.MUTED, "linestyle": ":", "linewidth": 0.7},
 }
-_LOOK_OF_KIND = {"gaze_away": "looking away", "head_shake": "head shake"}
+_OUTLINED: dict[str, Any] = {"facecolor": "white", "edgecolor": palette.INK, "linewidth": 0.7}
 _LOOK_OF_ROW = {"absence": "absence", "interpreted": "interpretation"}
 
 
@@ -97,14 +96,14 @@ class _Drawing:
         for row in lane.rows:
             height = _HEIGHTS.get(row.name, 1.0)
             self._ticks[y + height / 2] = row.title
-            self._bars(row.unobserved.within(self._span), y, height, "not observed")
+            self._bars(row.unobserved.within(self._span), y, height, "not observed", _LOOKS["not observed"])
             if row.name == "pitch":
                 self._pitch(lane.person, y + height / 2, height / 2)
             else:
                 self._cues(row, lane.person, y, height)
             y += height
         absences = [cue.span for row in lane.rows if row.name == "absence" for cue in row.cues]
-        self._bars(absences, top, y - top, facecolor=palette.ABSENCE + "12", linewidth=0, zorder=0)
+        self._bars(absences, top, y - top, "", {"facecolor": palette.ABSENCE + "12", "linewidth": 0, "zorder": 0})
         self._axes.axhline(y + _BETWEEN_LANES / 2, color="#d5d9e0", linewidth=0.5)
         self._axes.annotate(
             lane.person or "Everyone",
@@ -147,20 +146,20 @@ class _Drawing:
         cues = [cue for cue in row.cues if cue.kind != "mutual_gaze" and cue.span.overlaps(self._span)]
         for kind, target in dict.fromkeys((cue.kind, cue.target) for cue in cues):
             spans = [cue.span for cue in cues if (cue.kind, cue.target) == (kind, target)]
-            if look := _LOOK_OF_ROW.get(row.name) or _LOOK_OF_KIND.get(kind):
-                self._bars(spans, y + 0.18, height - 0.36, look)
-                continue
-            colour = self._colours.get(target if kind == "gaze_toward" else person, _SILENCE)
-            fill: dict[str, Any] = {
-                "facecolor": colour,
-                "linewidth": 0,
-                "alpha": 0.4 if row.name in _PALE_ROWS else 1.0,
-            }
-            self._bars(spans, y + 0.18, height - 0.36, **fill)
-            if kind == "gaze_toward" and target:
-                self._legend[f"looking toward {target}"] = fill
+            self._bars(spans, y + 0.18, height - 0.36, *self._look(row, self._timeline.kind(kind), person, target))
         if row.name in NAMED_ROWS:
             self._labels(cues, y + height / 2 + 0.03)
+
+    def _look(self, row: Row, kind: CueKind, person: str, target: str) -> tuple[str, dict[str, Any]]:
+        """The entry in the legend, if there is one, and the style."""
+        if name := _LOOK_OF_ROW.get(row.name, "looking away" if kind.name == "gaze_away" else ""):
+            return name, _LOOKS[name]
+        if kind.outlined:
+            return kind.noun, _OUTLINED
+        toward = kind.name == "gaze_toward"
+        colour = self._colours.get(target if toward else person, _SILENCE)
+        style = {"facecolor": colour, "linewidth": 0, "alpha": 0.4 if row.name in _PALE_ROWS else 1.0}
+        return f"looking toward {target}" if toward and target else "", style
 
     def _labels(self, cues: Sequence[Cue], y: float) -> None:
         """Name each cue inside it or, failing that, in the room before the next."""
@@ -183,8 +182,8 @@ class _Drawing:
         times, level = np.insert(voice.times, breaks, np.nan), np.insert(level, breaks, np.nan)
         self._axes.plot(times, level, color=self._colours[person], linewidth=0.7)
 
-    def _bars(self, spans: Iterable[Span], y: float, height: float, look: str = "", **style: Any) -> None:
+    def _bars(self, spans: Iterable[Span], y: float, height: float, legend: str, style: dict[str, Any]) -> None:
         if ranges := [(span.start, span.duration) for span in spans]:
-            self._axes.broken_barh(ranges, (y, height), **_LOOKS.get(look, style))
-            if look:
-                self._legend[look] = _LOOKS[look]
+            self._axes.broken_barh(ranges, (y, height), **style)
+            if legend:
+                self._legend[legend] = style

@@ -23,17 +23,6 @@ NAMED_ROWS = ("absence", "other", "interpreted")
 """Rows of mixed kinds, where each cue needs its name."""
 
 _MOST_TIERS = 3
-_KINDS = {
-    "talk": "turn sentence untranscribed question greeting backchannel floor_transfer overlap",
-    "silence": "pause gap lapse",
-    "speech": "speech",
-    "smile": "smile",
-    "gaze": "gaze_toward gaze_away mutual_gaze",
-    "head": "nod head_shake",
-    "face": "blink",
-}
-_ROW_OF_KIND = {kind: row for row, kinds in _KINDS.items() for kind in kinds.split()}
-_ROW_OF_PREFIX = {"unobserved": "unobserved"} | dict.fromkeys(("brow", "lip", "jaw", "eyes"), "face")
 
 
 @dataclass(frozen=True)
@@ -52,13 +41,13 @@ class Lane:
     rows: list[Row]
 
 
-def row_of(cue: Cue) -> str:
+def row_of(timeline: Timeline, cue: Cue) -> str:
     """One of `TITLES`, or "talk" or "unobserved", which have no row of their own."""
     if cue.source == "interpreted":
         return "interpreted"
-    if cue.is_absence:
-        return "absence"
-    return _ROW_OF_KIND.get(cue.kind) or _ROW_OF_PREFIX.get(cue.kind.partition("_")[0], "other")
+    lane = timeline.kind(cue.kind).lane
+    # A cue that was only given the name of an absence has no window that was watched.
+    return "absence" if cue.is_absence else "other" if lane == "absence" else lane
 
 
 def spelled(kind: str) -> str:
@@ -69,8 +58,9 @@ def lanes(timeline: Timeline) -> list[Lane]:
     """The lane of everyone, then one for each person."""
     placed: dict[str, dict[str, list[Cue]]] = defaultdict(lambda: defaultdict(list))
     for cue in timeline.all_cues:
-        row = row_of(cue)
-        owners = ["" if row == "silence" else cue.person, *([cue.target] if cue.kind == "mutual_gaze" else [])]
+        row = row_of(timeline, cue)
+        shared = cue.target and timeline.kind(cue.kind).mutual
+        owners = ["" if row == "silence" else cue.person, *([cue.target] if shared else [])]
         for owner in owners:
             placed[owner][row].append(cue)
     always = {"": ["silence"] if timeline.media.has_audio else [] if timeline.people else ["face"]}

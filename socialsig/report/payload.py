@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from socialsig import script
 from socialsig.report import palette
 from socialsig.report.lanes import TITLES, lanes, row_of
-from socialsig.timeline import Cue, Signal, Timeline
+from socialsig.timeline import Cue, CueKind, Signal, Timeline
 
 _MISSING = -32768
 _PITCH_STEP = 0.03
+# A face's label has room only for what matters as much as a nod.
+_WEIGHT_ON_VIDEO = 6.0
 # Column: what it is multiplied by to be stored as a 16-bit whole number.
 _FACE_SCALES = {"x": 1, "y": 1, "width": 1, "height": 1, "gaze_yaw": 10, "gaze_pitch": 10, "smile": 100}
 
@@ -36,7 +38,8 @@ def payload(timeline: Timeline) -> dict[str, Any]:
             }
             for name, colour in palette.colours(timeline).items()
         ],
-        "cues": [_cue(cue, places) for cue in timeline.all_cues],
+        "kinds": [_kind(timeline.kind(name)) for name in sorted({cue.kind for cue in timeline.all_cues})],
+        "cues": [_cue(cue, row_of(timeline, cue), places) for cue in timeline.all_cues],
         "lanes": [
             {
                 "person": places.get(lane.person),
@@ -65,11 +68,16 @@ def payload(timeline: Timeline) -> dict[str, Any]:
     }
 
 
-def _cue(cue: Cue, places: dict[str, int]) -> dict[str, Any]:
+def _kind(kind: CueKind) -> dict[str, Any]:
+    drawn = {name: getattr(kind, name) for name in ("name", "mutual", "outlined", "routine")}
+    return drawn | {"doing": kind.doing if kind.weight >= _WEIGHT_ON_VIDEO else ""}
+
+
+def _cue(cue: Cue, row: str, places: dict[str, int]) -> dict[str, Any]:
     fields = {
         "id": cue.id,
         "kind": cue.kind,
-        "row": row_of(cue),
+        "row": row,
         "start": cue.start,
         "end": cue.end,
         "person": places.get(cue.person),

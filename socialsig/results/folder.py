@@ -22,6 +22,8 @@ _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 def files_of(timeline: Timeline) -> dict[str, bytes]:
     """The record and all that is derived from it, by path below the result."""
+    if timeline.outdated:
+        timeline = derive(timeline.observations, timeline.edits, timeline.settings)
     overview = {
         "format_version": record.FORMAT_VERSION,
         "socialsig_version": __version__,

@@ -19,7 +19,7 @@ from socialsig.errors import ResultError
 from socialsig.results.atomic import is_committed, read_committed
 from socialsig.results.contents import CONTENTS, checksum, checksums
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, MediaFacts, Observations, Timeline
+from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Timeline
 
 FORMAT_VERSION = 2
 HEADER = "observations/header.json"
@@ -57,6 +57,11 @@ class Record:
 @dataclass(frozen=True)
 class _Version:
     format_version: int
+
+
+@dataclass(frozen=True)
+class _Kinds:
+    kinds: tuple[CueKind, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,11 @@ def read_edits(folder: Path) -> Edits:
 def read_measured(folder: Path, media: MediaFacts) -> Observations:
     """The observations without their tables."""
     return read_json(folder, MEASURED, Observations, media=media)
+
+
+def read_kinds(folder: Path) -> tuple[CueKind, ...]:
+    """The kinds from outside that a result remembers."""
+    return read_json(folder, MEASURED, _Kinds).kinds
 
 
 def revision(folder: Path) -> tuple[str, str]:

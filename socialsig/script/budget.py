@@ -39,7 +39,7 @@ def affordable(timeline: Timeline, spoken: Sequence[Spoken], remarks: Iterable[R
         # A stage direction that joins another's line needs no time of its own.
         own_line = not remark.line and not any(abs(start - remark.span.start) <= SAME_MOMENT for start in starts[index])
         cost = tokens(remark.text) + (_TIME_TOKENS if own_line else 1)
-        if remark.cue and remark.cue.kind in ("unobserved_audio", "music", "loud_sound"):
+        if remark.cue and timeline.kind(remark.cue.kind).hides_talk:
             cost = 0  # It stands in for words.
         if remark.weight == ESSENTIAL or cost <= room[index]:
             room[index] -= cost

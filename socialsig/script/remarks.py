@@ -10,54 +10,7 @@ from socialsig.timeline import Cue, Span, Timeline
 
 ESSENTIAL = math.inf
 
-# The words and the manner of a spoken line already tell these, or they are too frequent or too unsure to tell.
-_UNTOLD = frozenset(
-    [
-        "speech",
-        "turn",
-        "sentence",
-        "untranscribed",
-        "question",
-        "greeting",
-        "backchannel",
-        "floor_transfer",
-        "interruption",
-        "blink",
-        "gaze_toward",
-        "unobserved_gaze",
-        "possible_laugh",
-    ]
-)
-# Kind: weight, and the least seconds that make it worth telling.
-_WEIGHTS = {
-    "laugh": (8.0, 0.0),
-    "smile": (7.0, 0.5),
-    "head_shake": (6.5, 0.0),
-    "nod": (6.0, 0.0),
-    "overlap": (6.0, 1.0),
-    "unobserved_video": (5.0, 2.0),
-    "lapse": (2.6, 0.0),
-    "gap": (4.5, 1.0),
-    "pause": (3.5, 1.2),
-    "gaze_away": (3.0, 1.5),
-    "eyes_closed": (2.5, 1.0),
-    "brow_furrow": (2.5, 0.7),
-    "brow_raise": (2.0, 0.7),
-    "lip_press": (2.0, 0.7),
-    "lip_corner_drop": (2.0, 0.7),
-    "jaw_drop": (1.5, 0.7),
-    "mutual_gaze": (1.0, 3.0),
-}
-_OWN_KIND = (6.0, 0.0)
 _LONG_HIDDEN, _RAGGED_END = 5.0, 0.5
-_WHILE_SPEAKING = {
-    "laugh": ("laughing", 0.0),
-    "smile": ("smiling", 0.35),
-    "head_shake": ("shaking head", 0.2),
-    "nod": ("nodding", 0.3),
-    "brow_furrow": ("brows drawn", 0.4),
-    "brow_raise": ("brows raised", 0.4),
-}
 _LOUDER_DB, _HIGHER_ST, _FASTER = 5.0, 3.5, 1.4
 _SHORTEST_JUDGED = 0.6
 _ENTRY = 0.8
@@ -74,11 +27,11 @@ class Remark:
     """The spoken line whose manner it describes. Without one it is a stage direction."""
 
 
-def is_essential(cue: Cue) -> bool:
+def is_essential(timeline: Timeline, cue: Cue) -> bool:
     hidden = cue.kind == "unobserved_video" and (not cue.person or cue.duration >= _LONG_HIDDEN)
     # A lapse that nobody ends is only the recording running on.
-    unheard = cue.kind in ("unobserved_audio", "music", "loud_sound")
-    return bool(cue.is_absence or hidden or unheard or (cue.kind == "lapse" and cue.person))
+    ended_lapse = cue.kind == "lapse" and cue.person
+    return bool(cue.is_absence or hidden or ended_lapse or timeline.kind(cue.kind).hides_talk)
 
 
 def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
@@ -100,35 +53,42 @@ def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
     told = {remark.cue.id for remark in manner if remark.cue}
     for cue in timeline.all_cues:
         if cue.id not in told and (weight := _weight(timeline, cue)):
-            plain = f"{cue.person}: {cue.kind.replace('_', ' ')}.".removeprefix(": ")
-            yield Remark(cue.span, cue.text or plain, ESSENTIAL if cue.id in triggers else weight, cue)
+            yield Remark(cue.span, cue.text or _worded(timeline, cue), ESSENTIAL if cue.id in triggers else weight, cue)
+
+
+def _worded(timeline: Timeline, cue: Cue) -> str:
+    """The sentence for a cue that brings none."""
+    kind = timeline.kind(cue.kind)
+    if cue.person and kind.does and kind in timeline.observations.kinds:
+        return f"{cue.person} {kind.does}."
+    return f"{cue.person}: {cue.kind.replace('_', ' ')}.".removeprefix(": ")
 
 
 def _weight(timeline: Timeline, cue: Cue) -> float:
-    if cue.source == "interpreted" or cue.kind in _UNTOLD:
+    kind = timeline.kind(cue.kind)
+    if cue.source == "interpreted" or not kind.weight:
         return 0.0
     hidden = cue.kind == "unobserved_video" and cue.person
     if hidden and (not timeline.seen(cue.person) or timeline.seen().coverage(cue.span) < 0.1):
         return 0.0  # The header already says so, or a cue for everyone does.
-    if cue.kind.startswith("unobserved") and not cue.person and cue.duration >= timeline.media.duration - 1e-3:
+    if kind.lane == "unobserved" and not cue.person and cue.duration >= timeline.media.duration - 1e-3:
         return 0.0  # The header says so.
     at_an_end = cue.start <= 0 or cue.end >= timeline.media.duration - 1e-3
-    if cue.kind.startswith("unobserved") and at_an_end and cue.duration < _RAGGED_END:
+    if kind.lane == "unobserved" and at_an_end and cue.duration < _RAGGED_END:
         return 0.0  # A file's streams seldom begin and end together.
     if cue.kind in ("gap", "lapse") and timeline.spans("delayed_answer").coverage(cue.span) > 0.9:
         return 0.0  # That cue gives the same seconds.
-    if is_essential(cue):
+    if is_essential(timeline, cue):
         return ESSENTIAL
-    weight, shortest = _WEIGHTS.get(cue.kind, _OWN_KIND)
-    if cue.duration < shortest:
+    if cue.duration < kind.shortest:
         return 0.0
     if cue.kind == "gaze_away" and timeline.spans("speech", cue.person).coverage(cue.span) > 0.3:
         return 0.0  # People look away much of the time while they speak.
     # What someone does in place of an expected response tells the most.
     instead = any(other.is_absence and other.person == cue.person for other in timeline.cues(span=cue.span))
     if cue.kind in ("gap", "pause"):
-        return weight + min(cue.duration, 4) - 1.5
-    return weight + min(cue.duration, 10) / 20 + (4 if instead else 0)
+        return kind.weight + min(cue.duration, 4) - 1.5
+    return kind.weight + min(cue.duration, 10) / 20 + (4 if instead else 0)
 
 
 def _doubt(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
@@ -137,12 +97,12 @@ def _doubt(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
 
 
 def _face(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
-    for kind, (text, least_share) in _WHILE_SPEAKING.items():
-        cues = timeline.cues(kind, line.person, line.span)
-        if cues and timeline.spans(kind, line.person).coverage(line.span) >= least_share:
-            yield Remark(
-                line.span, text, _WEIGHTS[kind][0] + 1, max(cues, key=lambda c: c.span.shared(line.span)), line
-            )
+    for kind in timeline.kinds.values():
+        if kind.line_share is None or not (cues := timeline.cues(kind.name, line.person, line.span)):
+            continue
+        if timeline.spans(kind.name, line.person).coverage(line.span) >= kind.line_share:
+            longest = max(cues, key=lambda cue: cue.span.shared(line.span))
+            yield Remark(line.span, kind.doing or kind.noun, kind.weight + 1, longest, line)
     for cue in timeline.cues("interruption", line.person, Span(line.span.start - 0.3, line.span.start + 0.3)):
         if cue.start >= line.span.start - _ENTRY:
             yield Remark(line.span, f"cutting in on {cue.target}", 7.0, cue, line)

@@ -10,8 +10,6 @@ from socialsig.script.remarks import Remark, is_essential, remarks
 from socialsig.script.speech import Spoken, spoken_lines
 from socialsig.timeline import Timeline, clock
 
-_SILENCES = ("lapse", "gap", "pause")
-
 
 @dataclass(frozen=True)
 class Line:
@@ -30,13 +28,13 @@ class Line:
 
 def lines(timeline: Timeline, cues: bool = True) -> list[Line]:
     """The script line by line; with `cues` false, the bare transcript."""
-    breaks = [cue.start for cue in timeline.all_cues if is_essential(cue)] if cues else []
+    breaks = [cue.start for cue in timeline.all_cues if is_essential(timeline, cue)] if cues else []
     spoken = list(spoken_lines(timeline, breaks))
     chosen = list(affordable(timeline, spoken, remarks(timeline, spoken))) if cues else []
     by_line: dict[Spoken | None, list[Remark]] = defaultdict(list)
     for remark in chosen:
         by_line[remark.line].append(remark)
-    laid_out = [*(_spoken(line, by_line[line]) for line in spoken), *_directions(by_line[None])]
+    laid_out = [*(_spoken(line, by_line[line]) for line in spoken), *_directions(timeline, by_line[None])]
     return sorted(laid_out, key=lambda line: line.start)
 
 
@@ -52,7 +50,7 @@ def _spoken(line: Spoken, manner: Sequence[Remark]) -> Line:
     return Line(line.span.start, line.span.end, line.person, text, tuple(ids))
 
 
-def _directions(chosen: Sequence[Remark]) -> Iterator[Line]:
+def _directions(timeline: Timeline, chosen: Sequence[Remark]) -> Iterator[Line]:
     moments: list[list[Remark]] = []
     for remark in sorted(chosen, key=lambda remark: remark.span.start):
         if moments and remark.span.start - moments[-1][0].span.start <= SAME_MOMENT:
@@ -60,7 +58,7 @@ def _directions(chosen: Sequence[Remark]) -> Iterator[Line]:
         else:
             moments.append([remark])
     for moment in moments:
-        told = sorted(moment, key=lambda remark: not (remark.cue and remark.cue.kind in _SILENCES))
+        told = sorted(moment, key=lambda each: not each.cue or timeline.kind(each.cue.kind).lane != "silence")
         yield Line(
             moment[0].span.start,
             max(remark.span.end for remark in moment),

@@ -1,6 +1,8 @@
 """Layer 2: what the user changed. People are given by `Person.id`, so that edits outlast renaming."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from socialsig.timeline.items import Cue, Word
 from socialsig.timeline.span import Span
@@ -27,7 +29,7 @@ class Edits:
     words: tuple[Word, ...] | None = None
     """A corrected transcript, which replaces the observed words."""
     added_cues: tuple[Cue, ...] = ()
-    """Corrected and interpreted cues. Turns and absences take them into account."""
+    """Corrected, interpreted and the user's own cues. Turns and absences take them into account."""
     removed_cues: tuple[str, ...] = ()
     """Ids of cues that the user struck out."""
     forgotten: tuple[Forgotten, ...] = ()
@@ -38,3 +40,8 @@ class Edits:
     def __post_init__(self) -> None:
         # Two changes of the same edits know nothing of each other.
         object.__setattr__(self, "revisions", dict(self.revisions))
+
+    def unused_ids(self, also_taken: Iterable[str] = ()) -> Iterator[str]:
+        """P1, P2, ... without the ids that own a face or voice, or belonged to someone forgotten."""
+        taken = {*self.owners.values(), *(gone.person for gone in self.forgotten), *also_taken}
+        return (f"P{number}" for number in count(1) if f"P{number}" not in taken)

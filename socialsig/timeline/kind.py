@@ -79,6 +79,11 @@ class CueKind:
         return self.channel in ("audio", "words")
 
     @property
+    def is_gesture(self) -> bool:
+        """Whether it answers a question without a sound, as a nod does."""
+        return "question" in self.responds_to and not self.audible
+
+    @property
     def visible(self) -> bool:
         """Whether it is something that others see a person do."""
         return self.channel in ("face", "gaze") and self.lane != "unobserved"

@@ -37,6 +37,8 @@ class Timeline:
     voice: pd.DataFrame = field(default_factory=lambda: empty_table("person", values=VOICE_VALUES))
     notes: tuple[str, ...] = ()
     """Warnings and limits, from extraction and derivation."""
+    outdated: bool = False
+    """Whether it holds cues from `with_cues` that turns and absences have yet to take into account."""
 
     def __repr__(self) -> str:
         counts = f"{len(self.people)} people, {len(self.words)} words, {len(self.all_cues)} cues"
@@ -111,8 +113,23 @@ class Timeline:
         return self._observed("unobserved_video", person)
 
     def with_cues(self, cues: Iterable[Cue]) -> "Timeline":
-        """A copy that also holds your own `cues`."""
-        return self.with_derived(cues)
+        """A copy that also holds your own `cues`. They join the edits, and so outlast saving and renaming.
+
+        Turns and absences take them into account when the timeline is next derived, as it is on saving. A name that
+        is nobody's then becomes a new person.
+        """
+        copy = self.with_derived(cues)
+        added = [cue for cue in copy.all_cues if not self.cue(cue.id)]
+        # Today's people are fixed, so that a cue cannot pass to someone else.
+        owners = {part: person.id for person in self.people for part in (*person.voices, *person.tracks)}
+        edits, ids = replace(self.edits, owners=self.edits.owners | owners), {"": ""}
+        for person_id, name in (*edits.names.items(), *((person.id, person.name) for person in self.people)):
+            ids |= {person_id.casefold(): person_id, name.casefold(): person_id}
+        for name in (name for cue in added for name in (cue.person, cue.target) if name.casefold() not in ids):
+            ids[name.casefold()] = next(edits.unused_ids(ids.values()))
+            edits = replace(edits, names=edits.names | {ids[name.casefold()]: name})
+        kept = (replace(cue, person=ids[cue.person.casefold()], target=ids[cue.target.casefold()]) for cue in added)
+        return replace(copy, edits=replace(edits, added_cues=(*edits.added_cues, *kept)), outdated=True)
 
     def with_derived(self, cues: Iterable[Cue]) -> "Timeline":
         """A copy that also holds `cues`, timed to the millisecond and with ids, less those the user struck out.

@@ -5,7 +5,7 @@ Time that was not observed counts against a habit, so that losing a channel cann
 
 from collections.abc import Iterator
 
-from socialsig.interaction.absences.watching import AFTER, GESTURES, LAUGHS, Watcher
+from socialsig.interaction.absences.watching import AFTER, Watcher
 from socialsig.interaction.people import addressee
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Spans, Timeline
@@ -67,7 +67,7 @@ def missing_backchannels(watcher: Watcher) -> Iterator[Cue]:
             expected = Expectation(
                 kind="missing_backchannel",
                 trigger="turn",
-                responses=("speech", "sentence", *LAUGHS, "smile", *GESTURES),
+                responses=("speech", "sentence", *timeline.responses_to("turn")),
                 window=turn.duration,
                 # Mixed audio hides a sound made under the speaker's voice, and a habitual nodder must be seen.
                 needs=("audio",) if timeline.observations.overlap_heard and nods <= sounds else ("audio", "face"),
@@ -80,7 +80,9 @@ def missing_backchannels(watcher: Watcher) -> Iterator[Cue]:
 def _responds(watcher: Watcher, expected: Expectation, turn: Cue, listener: str) -> bool:
     """Whether the listener, or a face that may be theirs, does anything during `turn`."""
     timeline, settled = watcher.timeline, Span(min(turn.start + _HANDOVER, turn.end), turn.end)
-    early = watcher.responses(("backchannel", *GESTURES), turn, turn.span)
+    # A laugh or a smile may be left over from the turn before. A gesture is brief.
+    gestures = (kind for kind in timeline.responses_to("turn") if timeline.kind(kind).is_gesture)
+    early = watcher.responses(("backchannel", *gestures), turn, turn.span)
     responses = early + watcher.responses(expected.responses, turn, settled)
     return any(cue.person in (listener, "") or not timeline.person(cue.person).voices for cue in responses)
 

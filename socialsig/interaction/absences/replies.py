@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 
-from socialsig.interaction.absences.watching import GESTURES, LAUGHS, Watcher
+from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer
@@ -13,7 +13,6 @@ from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Timeline
 
-_REPLIES = ("speech", *LAUGHS, *GESTURES)
 # Word times and speech edges differ by about this much.
 _EDGE = 0.35
 _WORD_SLACK = 0.15
@@ -31,6 +30,7 @@ _MISHEARD_WORDS, _MISHEARD_SECONDS = 3, 2.0
 def answers(watcher: Watcher) -> Iterator[Cue]:
     """Direct questions that nobody answers, or answers late."""
     timeline, slow = watcher.timeline, watcher.pace
+    answering = ("speech", *timeline.responses_to("question"))
     for question in timeline.cues("question"):
         if not expects_answer(question):
             continue
@@ -40,7 +40,7 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
             kind="unanswered_question",
             trigger="question",
             # A corrected transcript can hold a word where no speech was detected.
-            responses=(*_REPLIES, "sentence"),
+            responses=(*answering, "sentence"),
             window=watcher.rules.answer_window,
             lookback=max(0.0, asked - early),
             needs=("audio",),
@@ -50,7 +50,7 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
         window = Span(asked, asked + expected.window)
         people = listeners(timeline, question.person, window)
         resumed = _resumption(timeline, question.person, window)
-        replies = watcher.responses(_REPLIES, question, Span(asked - expected.lookback, window.end))
+        replies = watcher.responses(answering, question, Span(asked - expected.lookback, window.end))
         if replies and (not resumed or replies[0].start <= resumed.start):
             # A blip may be a reply, so it rules out an absence, but it is too doubtful to time one by.
             first = next((cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)), None)
@@ -79,7 +79,7 @@ def unreturned_greetings(watcher: Watcher) -> Iterator[Cue]:
             expected = Expectation(
                 kind="unreturned_greeting",
                 trigger="greeting",
-                responses=(*_REPLIES, "sentence", "smile"),
+                responses=("speech", "sentence", *timeline.responses_to("greeting")),
                 window=watcher.rules.greeting_window,
                 lookback=max(0.0, window.start - greeting.start),
                 needs=("audio",),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from socialsig.interaction.absences.watching import LAUGHS, Watcher
+from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.people import addressee, listeners
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Timeline
@@ -43,7 +43,7 @@ def unreturned_smiles(watcher: Watcher) -> Iterator[Cue]:
 def unjoined_laughs(watcher: Watcher) -> Iterator[Cue]:
     """Laughs at one's own words that draw no laugh or smile. A laugh at someone else's joke invites none."""
     timeline = watcher.timeline
-    for laugh in (cue for kind in LAUGHS for cue in timeline.cues(kind)):
+    for laugh in (cue for kind in ("laugh", "possible_laugh") for cue in timeline.cues(kind)):
         before = Span(laugh.start - _ANSWERING, laugh.start)
         said = timeline.words_in(before)
         if not laugh.person or not said or said[-1].person != laugh.person or timeline.cues(laugh.kind, span=before):
@@ -54,7 +54,7 @@ def unjoined_laughs(watcher: Watcher) -> Iterator[Cue]:
             kind="unjoined_laugh",
             trigger=laugh.kind,
             # A sound without words may be a laugh that was not recognised.
-            responses=(*LAUGHS, "untranscribed", "smile"),
+            responses=("untranscribed", *timeline.responses_to("laugh")),
             window=watcher.rules.laugh_window,
             window_from="start",
             lookback=_ANSWERING,
@@ -83,7 +83,7 @@ def _opens(watcher: Watcher, smile: Cue) -> bool:
 
 def _warms(timeline: Timeline, person: str, before: Span, window: Span) -> bool:
     """Whether `person` smiles or laughs, however faintly or briefly."""
-    if any(timeline.cues(kind, person, Span(before.start, window.end)) for kind in ("smile", *LAUGHS)):
+    if any(timeline.cues(kind, person, Span(before.start, window.end)) for kind in timeline.responses_to("smile")):
         return True
     face = timeline.face_signal(person)
     resting, during = (values[np.isfinite(values)] for values in (face.within(s)["smile"] for s in (before, window)))

@@ -9,12 +9,9 @@ from socialsig.interaction.silences import drowned, heard_from_all
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
-GESTURES = ("nod", "head_shake")
-LAUGHS = ("laugh", "possible_laugh")
 BEFORE, AFTER = 3.0, 1.5
 """Seconds of sound needed around a trigger and its window. A hole there could hide "she said" or "because"."""
 
-_SOUNDS = {*LAUGHS, "speech", "backchannel", "sentence", "question", "greeting", "turn", "untranscribed"}
 # A stream that starts or ends this near the recording's edge is taken to reach it.
 _RAGGED_EDGE = 0.5
 _ONE_CHANNEL = 0.85
@@ -67,7 +64,7 @@ class Watcher:
         """The absence, if `people` could be observed throughout `window`. Its label lists the channels it claims."""
         if not people or window.end > self.timeline.span.end:
             return
-        relevant = {"audio" if kind in _SOUNDS else "face" for kind in expected.responses if kind != "gaze_toward"}
+        relevant = self._channels(expected)
         channels = [
             channel
             for channel in ("audio", "face", "gaze")
@@ -101,9 +98,14 @@ class Watcher:
                 window = Span(start, start + expected.window)
                 yield from self.unmet(expected, trigger, window, listeners(self.timeline, trigger.person, window))
 
+    def _channels(self, expected: Expectation) -> set[str]:
+        """Where a response could show, gaze aside."""
+        kinds = (self.timeline.kind(name) for name in expected.responses if name != "gaze_toward")
+        return {"audio" if kind.audible else "face" for kind in kinds}
+
     def _could_hide(self, expected: Expectation, window: Span, people: Sequence[str]) -> bool:
         """Whether a spoken response could lie under other talk on a shared channel, with no lips to show it."""
-        shared = self.timeline.observations.overlap_heard is False and not _SOUNDS.isdisjoint(expected.responses)
+        shared = self.timeline.observations.overlap_heard is False and "audio" in self._channels(expected)
         talk = self.timeline.spans("speech").within(window).duration if shared else 0.0
         return talk > _ROOM_TO_HIDE and not self.can_observe("face", people, window)
 

@@ -9,8 +9,6 @@ from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 # A face that is lost for less than this has not left the room.
 _SHORTEST_AWAY = 8.0
 _EDGE = 1.0
-_VISIBLE = {"smile", "nod", "head_shake", "gaze_away", "gaze_toward", "blink", "eyes_closed", "unreturned_smile"}
-_VISIBLE |= {"brow_raise", "brow_furrow", "lip_press", "lip_corner_drop", "jaw_drop", "withheld_gaze"}
 _MOST_LISTED = 5
 
 
@@ -27,8 +25,9 @@ def known_to(timeline: Timeline, name: str) -> tuple[Timeline, str]:
     blind = timeline.spans("gaze_away", name) | timeline.spans("eyes_closed", name)
 
     def missed(cue: Cue) -> bool:
-        unseen = cue.kind in _VISIBLE and cue.person != name and blind.coverage(cue.span) > 0.9
-        return unseen or (gone.coverage(cue.span) > 0.5 and not cue.kind.startswith("unobserved"))
+        kind = timeline.kind(cue.kind)
+        unseen = kind.visible and not kind.mutual and cue.person != name and blind.coverage(cue.span) > 0.9
+        return unseen or (gone.coverage(cue.span) > 0.5 and kind.lane != "unobserved")
 
     words = tuple(word for word in timeline.words if not gone.coverage(word.span) > 0.5)
     dropped = {cue.id for cue in timeline.all_cues if missed(cue)}

@@ -169,7 +169,7 @@ const painters = {
 
   gaze(pen, { shown, top, height }) {
     for (const cue of shown) {
-      if (cue.kind === "mutual_gaze") block(pen, cue, top + height - 2, 1.5, { fill: colours.ink });
+      if (kinds.get(cue.kind).mutual) block(pen, cue, top + height - 2, 1.5, { fill: colours.ink });
       else {
         const toward = cue.kind === "gaze_toward";
         block(pen, cue, top + 1, height - 4, { fill: toward ? `${(cue.target ?? everyone).colour}60` : "#e4e7ec" });
@@ -181,9 +181,9 @@ const painters = {
 
   head(pen, { shown, top, height }, person) {
     for (const cue of shown) {
-      const nod = cue.kind === "nod";
-      block(pen, cue, top + 1.5, height - 3, nod ? { fill: person.colour } : { fill: "white", stroke: colours.ink });
-      label(pen, cue, nod ? "nod" : "shake", top + height / 2, nod ? textOn(person.colour) : colours.ink);
+      const { outlined } = kinds.get(cue.kind);
+      block(pen, cue, top + 1.5, height - 3, outlined ? { fill: "white", stroke: colours.ink } : { fill: person.colour });
+      label(pen, cue, kindOf(cue).replace(/^head /, ""), top + height / 2, outlined ? colours.ink : textOn(person.colour));
     }
   },
 

@@ -75,6 +75,7 @@ function unpacked({ step, milliseconds, columns }) {
 
 const data = JSON.parse($("data").textContent);
 const { people, cues, lines, lanes, colours } = data;
+const kinds = new Map(data.kinds.map((kind) => [kind.name, kind]));
 const duration = Math.max(data.duration, 0.1);
 const everyone = { name: "Everyone", colour: "#8b93a1" };
 
@@ -97,7 +98,7 @@ const absences = cues.filter((cue) => cue.row === "absence");
 
 /** What a cue claims, in words. */
 function described(cue) {
-  const names = [cue.person?.name, cue.target?.name].filter(Boolean).join(cue.kind === "mutual_gaze" ? " and " : " → ");
+  const names = [cue.person?.name, cue.target?.name].filter(Boolean).join(kinds.get(cue.kind).mutual ? " and " : " → ");
   if (!cue.text) return [names, cue.label].filter(Boolean).join(", ");
   return cue.person && !cue.text.includes(cue.person.name) ? `${cue.person.name}: ${cue.text}` : cue.text;
 }

@@ -3,7 +3,6 @@
 const CUE_HEIGHT = 30; // As in #cue-list .line.
 const HANDS_OFF_MS = 4000;
 // The script already tells these, or they are too many to read through.
-const ROUTINE = new Set("speech turn sentence floor_transfer pause gap blink gaze_toward unobserved_gaze".split(" "));
 
 /** `text` as nodes, with what was searched for marked. */
 function marked(text) {
@@ -87,7 +86,7 @@ let shownCues = [];
 
 function fillCues() {
   const kind = $("kind").value;
-  const ofKind = { notable: (cue) => choice.query || !ROUTINE.has(cue.kind), all: () => true, absences: (cue) => cue.row === "absence" };
+  const ofKind = { notable: (cue) => choice.query || !kinds.get(cue.kind).routine, all: () => true, absences: (cue) => cue.row === "absence" };
   const wanted = kind.startsWith("kind:") ? (cue) => cue.kind === kind.slice(5) : ofKind[kind];
   shownCues = cues.filter((cue) => wanted(cue) && passes(cue) && (!choice.query || matches(cue)));
   $("cue-list").style.height = `${shownCues.length * CUE_HEIGHT}px`;
@@ -129,9 +128,9 @@ function drawCues() {
 function fillKinds() {
   const counts = new Map();
   for (const cue of cues) counts.set(cue.kind, (counts.get(cue.kind) ?? 0) + 1);
-  const kinds = [...counts.keys()].sort().map((kind) => new Option(`${spelled(kind)} (${counts.get(kind)})`, `kind:${kind}`));
+  const options = [...counts.keys()].sort().map((kind) => new Option(`${spelled(kind)} (${counts.get(kind)})`, `kind:${kind}`));
   const groups = [new Option("Notable cues", "notable"), new Option(`Absences (${absences.length})`, "absences")];
-  $("kind").append(...groups, new Option(`All cues (${cues.length})`, "all"), ...kinds);
+  $("kind").append(...groups, new Option(`All cues (${cues.length})`, "all"), ...options);
 }
 
 const tabs = [...document.querySelectorAll("[role=tab]")];

@@ -1,6 +1,5 @@
 // What is drawn over the recording: faces, gaze, captions, and what is absent or unobserved just now.
 
-const STATES = { smile: "smiling", nod: "nodding", head_shake: "shaking head", laugh: "laughing" };
 const LONGEST_STEP = 0.35;
 
 /** A face's measurements at `time`, between two samples; null where it was not measured. */
@@ -52,7 +51,7 @@ function drawFace({ pen, width, height }, face, person, own) {
   pen.roundRect(face.x, face.y, face.width, face.height, 6);
   outlined(pen, person.colour, speaking ? 3.5 : 1.5);
   if (!own.some((cue) => cue.kind === "unobserved_gaze")) drawGaze(pen, face, person.colour);
-  const states = new Set(own.filter(passes).map((cue) => cue.row !== "interpreted" && STATES[cue.kind]));
+  const states = new Set(own.filter(passes).map((cue) => cue.row !== "interpreted" && kinds.get(cue.kind).doing));
   const text = [person.name, speaking && "speaking", ...states].filter(Boolean).join(" · ");
   pen.font = font(12, "600");
   const length = pen.measureText(text).width + 14;

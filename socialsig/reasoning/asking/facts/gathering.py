@@ -26,7 +26,7 @@ from socialsig.reasoning.asking.index import Index
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 _LEAD_UP = 30.0
-_OVERVIEW = {"smile": "smiles", "laugh": "laughs", "nod": "nods", "interruption": "interruptions"}
+_OVERVIEW = ("smile", "laugh", "nod", "interruption")
 
 
 def find(index: Index, query: Query) -> Finding:
@@ -68,7 +68,7 @@ def overview(timeline: Timeline) -> Iterator[Fact]:
             talk, questions = timeline.spans("speech", name).duration, len(timeline.cues("question", name))
             totals += [f"talk {talk:.1f} s", f"turns {len(timeline.cues('turn', name))}"]
             totals += [f"questions {questions}"] if timeline.transcribed else []
-        totals += [f"{noun} {count}" for kind, noun in _OVERVIEW.items() if (count := len(timeline.cues(kind, name)))]
+        totals += [f"{kind}s {count}" for kind in _OVERVIEW if (count := len(timeline.cues(kind, name)))]
         if totals:
             yield Fact(f"Totals for {name}: {', '.join(totals)}.")
 

@@ -12,6 +12,7 @@ from socialsig.reasoning.asking.grammar.topics import Exchange, Topic
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 _EARLY = 0.5
+_TALK = ("sentence", "untranscribed", "speech")
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,14 @@ def _outcome(timeline: Timeline, topic: Topic, exchange: Exchange, prompt: Cue) 
     else:
         window = Span(prompt.start, prompt.start + rules.smile_window)
     what = f"{prompt.person}'s {topic.noun}{f' {quoted(prompt.text)}' if spoken else ''} at {clock(prompt.start)}"
-    for kind in exchange.responses:
+    # A like response comes first, and one that is too unsure for the script is not named.
+    wordless = sorted(timeline.responses_to(topic.kinds[0]), key=lambda kind: kind != topic.kinds[0])
+    for kind in (*(_TALK if spoken else ()), *(kind for kind in wordless if timeline.kind(kind).weight)):
         for reply in timeline.cues(kind, span=window):
             if reply.person not in ("", prompt.person):
                 wait = reply.start - (prompt.end if spoken else prompt.start)
                 how = f" with {quoted(reply.text)}" if kind == "sentence" else ""
-                how = f" with a {kind.replace('_', ' ')}" if kind in ("nod", "head_shake") else how
+                how = f" with a {timeline.kind(kind).noun}" if timeline.kind(kind).is_gesture else how
                 after = f" after {wait:.1f} s" if wait >= 0.05 else " at once"
                 text = f"{reply.person} {exchange.does} {what}{after}{how}{'' if kind == 'sentence' else '.'}"
                 return Outcome(prompt, "met", reply.person, Fact(text, [prompt, reply]))

@@ -161,7 +161,7 @@ def _nature(
     if claim and (claim.responding or claim.topic.name not in _REPORTING):
         return ("interpretation" if any(map(_judges, subject)) else "behaviour"), claim
     masked = index.names.pattern.sub(lambda match: f"someone{match[2] or ''}", main)
-    nature, topic, nearness = nearest(masked, " ".join(subject))
+    nature, topic, nearness = nearest(masked, " ".join(subject), topics=index.topics)
     if nature == "interpretation" and nearness < _FAINT:
         nature = "detail"
     if claim or not topic:

@@ -1,20 +1,23 @@
-"""What a question can be about, found by its words or by its meaning. topics.toml holds the vocabulary."""
+"""What a question can be about, found by its words or by its meaning. The kinds and topics.toml give the words."""
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
 from socialsig.reasoning.embedding import Vectors, embed, similarities
-from socialsig.timeline import Cue, Timeline
+from socialsig.timeline import KINDS, Cue, CueKind, Timeline
 
 Nature = Literal["behaviour", "interpretation", "detail"]
 
 _VOCABULARY: dict[str, Any] = tomllib.loads(files(__package__).joinpath("topics.toml").read_text(encoding="utf-8"))
+_BEHAVIOUR = _VOCABULARY["behaviour"]
+_IRREGULAR = {"is": "be", "has": "have"}
 _NEAR_BEHAVIOUR = 0.45
+_CHANNELS = ("audio", "words", "picture", "face", "gaze")
 # Cues that the vocabulary leaves out because nobody asks for them by these names.
 _PLUMBING = {"speech", "sentence", "untranscribed", "floor_transfer", "unobserved_audio", "unobserved_gaze"}
 
@@ -40,7 +43,6 @@ INTERPRETING = phrases(_VOCABULARY["interpretation"]["words"])
 class Exchange:
     unmet: str
     """The kind of cue that marks a missing response."""
-    responses: list[str]
     does: str = "returns"
     do: str = "return"
 
@@ -64,6 +66,7 @@ class Topic:
     shared: bool = False
     """Whether the cue's target does it too."""
     exchange: Exchange | None = None
+    meaning: Sequence[str] = ()
 
     def cues(self, timeline: Timeline, person: str = "") -> list[Cue]:
         if self.kinds:
@@ -79,39 +82,59 @@ class Topic:
         ]
 
 
-def _topic(name: str, entry: dict[str, Any]) -> Topic:
-    exchange, opposite = _VOCABULARY["exchange"].get(name), entry.get("opposite", [])
-    fields = {"kinds": [name], "noun": name, **entry, "words": phrases([*entry["words"], *opposite])}
+def _topic(kind: CueKind, own: dict[str, Any]) -> Topic:
+    """The topic of a kind, with `own` in place of what its declaration says."""
+    does = own.get("does", kind.does or f"has a {kind.noun}")
+    verb, *rest = does.split() or [""]
+    verb = _IRREGULAR.get(verb) or re.sub(r"(?<=ss|sh|ch)es$|(?<=[xo])es$|s$", "", re.sub(r"(?<=..)ies$", "y", verb))
+    words = [*kind.asked_as]
+    if not words or kind.name not in KINDS:
+        words += [f"{kind.noun}*", kind.name, f"{kind.name.replace('_', ' ')}*"]
+        # "Shrugs their shoulders" is also "shrugged his shoulders" and "shrugging".
+        words += [" ~ ".join([f"{verb.removesuffix('e')}*", *rest[-1:]])] if kind.does else []
+    fields = {
+        "kinds": [kind.name],
+        "noun": kind.noun,
+        "needs": kind.channel if kind.channel in _CHANNELS else "anything",
+        "does": does,
+        "do": " ".join([verb, *rest]),
+        "shared": kind.mutual,
+        "meaning": kind.described_as,
+    } | own
+    opposite, exchange = own.get("opposite", []), own.get("exchange")
+    fields["words"] = phrases([*own.get("words", words), *opposite])
     fields["opposite"] = phrases(opposite) if opposite else None
-    fields.pop("meaning", None)
-    return Topic(name=name, exchange=exchange and Exchange(**exchange), **fields)
+    fields["exchange"] = exchange and Exchange(**exchange)
+    return Topic(name=kind.name, **fields)
 
 
-TOPICS = {name: _topic(name, entry) for name, entry in _VOCABULARY["behaviour"].items()}
+TOPICS = {
+    name: _topic(KINDS.get(name, CueKind(name)), _BEHAVIOUR.get(name, {}))
+    for name in (*_BEHAVIOUR, *(name for name, kind in KINDS.items() if kind.does))
+}
 
 
 def topics_of(timeline: Timeline) -> list[Topic]:
-    """The built-in topics, and one for each other kind of cue on this timeline, such as a user's own."""
+    """The built-in topics, and one for each other kind that this timeline declares or holds."""
     known = {kind for topic in TOPICS.values() for kind in topic.kinds}
     known |= {topic.exchange.unmet for topic in TOPICS.values() if topic.exchange} | _PLUMBING
-    others = sorted({cue.kind for cue in timeline.all_cues if cue.source != "interpreted"} - known)
-    return [*TOPICS.values(), *map(_own_topic, others)]
+    held = {cue.kind for cue in timeline.all_cues if cue.source != "interpreted"}
+    others = sorted({*held, *(kind.name for kind in timeline.observations.kinds)} - known)
+    return [*TOPICS.values(), *(_topic(timeline.kind(name), {}) for name in others)]
 
 
-def _own_topic(kind: str) -> Topic:
-    noun = kind.replace("_", " ")
-    entry = {"noun": noun, "does": f"has a {noun}", "do": f"have a {noun}", "needs": "anything"}
-    return _topic(kind, entry | {"words": [f"{noun}*", kind]})
-
-
-def nearest(*texts: str) -> tuple[Nature, Topic | None, float]:
+def nearest(*texts: str, topics: Iterable[Topic] = TOPICS.values()) -> tuple[Nature, Topic | None, float]:
     """What a question without the vocabulary's words, given in one or more forms, is about, and how near that is."""
-    names, vectors = _meanings()
-    ranked = sorted(zip((vectors @ embed(texts).mean(axis=0)).tolist(), names, strict=True), reverse=True)
-    score, name = next((score, name) for score, name in ranked if name not in TOPICS or score >= _NEAR_BEHAVIOUR)
-    if name in TOPICS:
-        return "behaviour", TOPICS[name], score
-    return ("interpretation" if name == "interpretation" else "detail"), None, score
+    asked, described = embed(texts).mean(axis=0), [topic for topic in topics if topic.meaning]
+
+    def nearness(descriptions: Sequence[str]) -> float:
+        return float((_embedded(*descriptions) @ asked).max())
+
+    topic = max(described, key=lambda topic: nearness(topic.meaning))
+    judged, detail = (nearness(_VOCABULARY[name]["meaning"]) for name in ("interpretation", "detail"))
+    if (score := nearness(topic.meaning)) >= max(_NEAR_BEHAVIOUR, judged, detail):
+        return "behaviour", topic, score
+    return ("interpretation" if judged >= detail else "detail"), None, max(judged, detail)
 
 
 def snubs(text: str) -> bool:
@@ -121,7 +144,5 @@ def snubs(text: str) -> bool:
 
 
 @cache
-def _meanings() -> tuple[list[str], Vectors]:
-    entries = _VOCABULARY["behaviour"] | {name: _VOCABULARY[name] for name in ("interpretation", "detail")}
-    described = [(name, text) for name, entry in entries.items() for text in entry.get("meaning", ())]
-    return [name for name, _ in described], embed([text for _, text in described])
+def _embedded(*texts: str) -> Vectors:
+    return embed(texts)
