@@ -84,7 +84,8 @@ class Mixdown:
 def in_a_row(parts: Sequence[Mixdown]) -> tuple[Samples, Talk]:
     """Calls played one after another, as a recording of many people. Some of them act in several calls."""
     actors = pd.read_csv(parts[0].path.with_name("calls.csv"), index_col="call")
-    talk, start = defaultdict(list), 0.0
+    talk: Talk = defaultdict(list)
+    start = 0.0
     for call in parts:
         for role, spans in call.truth.items():
             talk[str(actors[f"{role}_id"][call.path.stem])] += [Span(s.start + start, s.end + start) for s in spans]

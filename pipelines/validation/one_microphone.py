@@ -109,7 +109,7 @@ def _right_speakers(data: str, recordings: Sequence[tuple[Timeline, pd.DataFrame
         for word in timeline.words:
             distances = (middles - word.span.middle).abs()[texts == plain(word.text)]
             if len(distances) and distances.min() <= _SAME_WORD:
-                pairs.append((word, said["speaker"][distances.index[distances.argmin()]]))
+                pairs.append((word, said["speaker"][distances.index[int(distances.argmin())]]))
         if pairs:
             table = pd.crosstab(pd.Series([word.person for word, _ in pairs]), pd.Series([name for _, name in pairs]))
             ours, theirs = linear_sum_assignment(table, maximize=True)

@@ -67,10 +67,13 @@ def _probability(log_odds: float) -> float:
 
 def _matching(scores: Values) -> tuple[float, list[tuple[int, int]]]:
     """The pairs of a voice and a face with the highest sum of log-odds, and that sum. Having no link scores 0."""
-    from scipy.optimize import linear_sum_assignment
+    pairs = [(row, int(own.argmax())) for row, own in enumerate(scores) if own.max() > 0]
+    # Usually each voice likes another face best, and the solver takes half a second to import.
+    if len({column for _, column in pairs}) < len(pairs):
+        from scipy.optimize import linear_sum_assignment
 
-    rows, columns = linear_sum_assignment(scores.clip(0), maximize=True)
-    pairs = [(int(row), int(column)) for row, column in zip(rows, columns, strict=True) if scores[row, column] > 0]
+        matched = np.transpose(linear_sum_assignment(scores.clip(0), maximize=True)).tolist()
+        pairs = [(row, column) for row, column in matched if scores[row, column] > 0]
     return float(sum(scores[pair] for pair in pairs)), pairs
 
 
