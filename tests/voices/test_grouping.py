@@ -116,3 +116,9 @@ def test_a_lone_word_of_a_third_person_is_doubted():
 def test_clear_voices_raise_no_doubt():
     found = evidence(IN_TURN, told_apart=IN_TURN)
     assert not list(doubts(found, find_voices(found, None)))
+
+
+def test_a_voice_that_rests_on_one_sound_is_doubted():
+    owners = np.array([0] * 4 + [1] + [0] * 4)
+    found = evidence(owners, told_apart=owners)
+    assert [note[:36] for note in doubts(found, find_voices(found, None))] == ["The voice at 0:06.3 rests on one sou"]

@@ -24,6 +24,10 @@ def doubts(evidence: Evidence, labels: Labels) -> Iterator[str]:
     if count > 1 and (odds := same_voice(evidence, labels)).max() > _MAY_BE_ONE:
         times = _examples(evidence, labels, *np.unravel_index(odds.argmax(), odds.shape))
         yield f"The voices at {times} sound much alike. If they are one person, merge them with `socialsig people`."
+    elif count > 1 and evidence.at_once < _AT_ONCE:
+        for voice in np.flatnonzero(members_of(labels).sum(axis=1) == 1):
+            time = _examples(evidence, labels, voice)
+            yield f"The voice at {time} rests on one sound. If nobody new made it, merge it with `socialsig people`."
 
 
 def _close_call(evidence: Evidence, count: int) -> str:
