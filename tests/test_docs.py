@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import socialsig
-from pipelines import make_codebook
+from lab.make import codebook
 from socialsig.models import MODELS
 from socialsig.settings import Extraction, Settings
 from tests import small_model
@@ -68,7 +68,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_codebook_page_is_current():
-    assert make_codebook.PAGE.read_text(encoding="utf-8") == make_codebook.page()
+    assert codebook.PAGE.read_text(encoding="utf-8") == codebook.page()
 
 
 def test_every_model_is_listed_with_its_size_and_licence():

@@ -13,7 +13,7 @@ __all__ = ["Gaze", "direction"]
 _IRISES, _CORNERS, _LIDS = [468, 473], [33, 133, 362, 263], [159, 145, 386, 374]
 _LID_PAIRS = np.array([[[160, 144], [159, 145], [158, 153]], [[387, 373], [386, 374], [385, 380]]])
 
-# In eye spans. `pipelines/fit_faces.py` prints these three. The mesh's iris moves little up and down,
+# In eye spans. `lab/fitting/faces.py` prints these three. The mesh's iris moves little up and down,
 # so the middle of the lids, which follow the eye, is averaged in. A squint moves the two lids in opposite ways.
 _SIDEWAYS_RADIUS, _UPWARD_RADIUS, _LEVEL = 0.090, 0.042, -0.017
 

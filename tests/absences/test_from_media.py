@@ -5,7 +5,7 @@ import json
 import pytest
 
 import socialsig
-from pipelines.validation.absences_real import acoustic_gaps
+from lab.validation.absences_real import acoustic_gaps
 from socialsig.settings import Extraction, Settings
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pipelines.validation import prosody as validation
+from lab.validation import prosody as validation
 from socialsig.errors import UsageError
 from socialsig.extractors import prosody
 from socialsig.extractors.processor import Utterance

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from pipelines.scenes import ANA, BEN, Absence, Hide, Hole, Say, Scene, Wait, render, truth_path
-from pipelines.scenes.sets import final, held_out, tuning
-from pipelines.scenes.voices import RATE, RISE_SEMITONES, with_rise
+from lab.scenes import ANA, BEN, Absence, Hide, Hole, Say, Scene, Wait, render, truth_path
+from lab.scenes.sets import final, held_out, tuning
+from lab.scenes.voices import RATE, RISE_SEMITONES, with_rise
 from socialsig.extractors import prosody
 
 
@@ -55,3 +55,9 @@ def test_only_absent_scenes_plant_an_absence_and_the_sets_share_no_sentence(tmp_
         assert planted == ([case.kind] if case.condition == "absent" else [])
     said = [{step.text for case in cases for step in case.scene.steps if isinstance(step, Say)} for cases in sets]
     assert said[0] & said[1] == said[0] & said[2] == said[1] & said[2] == {"Yeah."}
+
+
+def test_the_earlier_import_path_warns_and_works():
+    with pytest.warns(FutureWarning, match="lab.scenes"):
+        from pipelines import scenes
+    assert (scenes.render, scenes.Scene, scenes.ANA) == (render, Scene, ANA)

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipelines.validation.voices import read_sound
+from lab.validation.voices import read_sound
 from socialsig.media.chunks import to_samples
 from socialsig.timeline import Span
 

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 import socialsig
-from pipelines.validation.echoes import with_echo
+from lab.validation.echoes import with_echo
 from socialsig import corpus
 from socialsig.extractors import speakers, speech
 from socialsig.extractors.channels import remove_echoes

@@ -6,7 +6,7 @@ import psutil
 import pytest
 import soxr
 
-from pipelines.validation import voices as validation
+from lab.validation import voices as validation
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors import speakers
 from socialsig.extractors.graph import Graph

@@ -1,0 +1,1 @@
+"""Speed and memory, as docs/performance.md reports them."""

@@ -1,0 +1,52 @@
+"""Speed, start-up and scale of analyzing files."""
+
+from pathlib import Path
+from statistics import median
+
+from lab.benchmarks.footage import interview, joined
+from lab.benchmarks.measuring import Run, run_module
+
+
+def speed(folder: Path) -> None:
+    video, warm_up = joined(folder, 300), joined(folder, 10)
+    # Downloads, conversions and compiled code are cached by a first short run of each.
+    run_module("lab.benchmarks.plain_script", warm_up, "base")
+    _staged(warm_up, "base")
+    plain = _told("plain script", 300, run_module("lab.benchmarks.plain_script", video, "base"))
+    ours = _told("socialsig", 300, _staged(video, "base"))
+    print(f"socialsig is {plain.seconds / ours.seconds:.2f} times as fast, both with Whisper base.")
+
+
+def startup(folder: Path) -> None:
+    clip = joined(folder, 10)
+    commands = {
+        "analyze, 10 s of debate": ("analyze", clip, "-o", folder / "out", "--force"),
+        "analyze, 10 s of interview": ("analyze", interview(folder), "-o", folder / "out", "--force"),
+        "show": ("show", folder / "out" / clip.stem),
+        "--help": ("--help",),
+    }
+    for name, arguments in commands.items():
+        _, *runs = [run_module("socialsig", *arguments).seconds for _ in range(4)]
+        print(f"{name}: {median(runs):.2f} s (median of 3 after a first run)")
+
+
+def scale(folder: Path) -> None:
+    _staged(joined(folder, 10), "small")
+    short, long = (_told(f"{n // 60} minutes", n, _staged(joined(folder, n), "small")) for n in (360, 3600))
+    growth = long.peak_megabytes / short.peak_megabytes - 1
+    print(f"Ten times the length takes {long.seconds / short.seconds:.2f} times as long, and {growth:.0%} more memory.")
+
+
+def _staged(video: Path, size: str) -> Run:
+    return run_module("lab.benchmarks.staged", video, size, video.parent / "out" / f"{video.stem}-{size}")
+
+
+def _told(name: str, duration: float, run: Run) -> Run:
+    print(
+        f"{name}: {run.seconds:.1f} s, {duration / run.seconds:.2f} times real time, peak {run.peak_megabytes:.0f} MB"
+    )
+    for row in run.output.splitlines():
+        if row.startswith("stage\t"):
+            _, stage, seconds = row.split("\t")
+            print(f"  {stage:40}{seconds:>7}", flush=True)
+    return run

@@ -1,0 +1,1 @@
+"""Writes the generated files that are kept in the repository."""

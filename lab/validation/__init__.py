@@ -1,0 +1,22 @@
+"""Accuracy measures on real recordings with known truth."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the accuracy table. A baseline that was not measured in the same run ends in "(quoted)"."""
+
+    measure: str
+    data: str
+    baseline: str
+    result: str
+
+
+def data_folder() -> Path:
+    folder = os.environ.get("SOCIALSIG_DATA")
+    if not folder or not Path(folder).is_dir():
+        raise SystemExit("error: set SOCIALSIG_DATA to the validation data. docs/accuracy.md lists its folders.")
+    return Path(folder)
