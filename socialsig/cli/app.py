@@ -48,6 +48,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the `socialsig` command with the arguments of this process."""
     # Windows gives a redirected stream a code page that cannot hold every transcript.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

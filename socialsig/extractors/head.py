@@ -19,6 +19,8 @@ OUTER_EYE_CORNERS = [33, 263]
 
 
 class Pose(NamedTuple):
+    """Degrees from facing the camera."""
+
     yaw: float
     """Positive when turned to the right of the picture."""
     pitch: float

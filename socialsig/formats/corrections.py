@@ -18,7 +18,11 @@ log = logging.getLogger(__name__)
 
 
 def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
-    """`timeline` derived again with the corrections in an ELAN export of it, or with another file's tiers added."""
+    """`timeline` derived again with the corrections in an ELAN export of it, or with another file's tiers added.
+
+    >>> _ = export(timeline, "eaf", "talk.eaf")  # Correct this file in ELAN.
+    >>> _ = socialsig.save(import_elan(timeline, "talk.eaf"), "out/conversation")
+    """
     path = Path(path)
     annotations, exported = elan.read(path)
     exported = exported or _assumed_export(timeline, path, annotations)

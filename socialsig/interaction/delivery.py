@@ -66,7 +66,11 @@ def with_semitones(voice_table: pd.DataFrame) -> pd.DataFrame:
 
 
 def delivery(timeline: Timeline, person: str, span: Span) -> Delivery:
-    """How `person` spoke in `span`. For many spans, `Deliveries` is quicker."""
+    """How `person` spoke in `span`. For many spans, `Deliveries` is quicker.
+
+    >>> delivery(timeline, "Ana", timeline.cues("question")[-1].span).ending
+    'rising'
+    """
     return Deliveries(timeline).of(person, span)
 
 

@@ -5,6 +5,8 @@ from typing import Literal, Protocol, TypedDict
 
 
 class Message(TypedDict):
+    """One turn of a chat."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
@@ -33,6 +35,7 @@ class CutOff(Exception):
 
 
 def chat(system: str, user: str) -> list[Message]:
+    """The messages for one request under a system prompt."""
     return [{"role": "system", "content": system}, {"role": "user", "content": user}]
 
 

@@ -16,6 +16,8 @@ def to_samples(seconds: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One picture, and the second at which a player shows it."""
+
     time: float
     image: NDArray[np.uint8]
     """RGB, shape (height, width, 3), upright and in proportion. One recording keeps one size."""

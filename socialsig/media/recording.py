@@ -233,7 +233,12 @@ def read_frames(path: str | os.PathLike[str], rate: float = 12.0) -> Iterator[Fr
 
 
 def read_audio(path: str | os.PathLike[str]) -> Samples:
-    """A file's sound at 16 kHz on the player's clock, shape (channels, n). Holes are zeros."""
+    """A file's sound at 16 kHz on the player's clock, shape (channels, n). Holes are zeros.
+
+    >>> channels, samples = read_audio("sample_media/conversation.mp4").shape
+    >>> round(samples / SAMPLE_RATE)
+    30
+    """
     with Recording(path) as recording:
         recording.spool_sound()
         if recording.sound is None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
+    """A model that socialsig knows, with its source, size and licence."""
+
     key: str
     purpose: str
     source: str

@@ -49,6 +49,8 @@ def plot(
 
     `rows` chooses among absence, silence, speech, pitch, smile, gaze, head, face, other and interpreted. Pitch is in
     semitones around the person's own median, from -10 to 10. A look toward someone has that person's colour.
+
+    >>> plot(timeline, start=10, end=30, rows=["absence", "speech", "smile"]).savefig("figure.pdf")
     """
     from socialsig.report.sheet import Sheet
 

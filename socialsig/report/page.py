@@ -32,6 +32,9 @@ def write(
 
     `media` is the recording, or a folder that holds it, if it has moved. With `play` false the page has no sound or
     picture. With `embed` it holds the recording inside it, and can be sent on its own.
+
+    >>> write("out/conversation", play=False).name
+    'report.html'
     """
     if not play and (media or embed):
         raise UsageError("--no-media cannot be combined with --media or --embed.")

@@ -9,6 +9,7 @@ _ANOTHER_ROW = 0.3
 
 
 def header(timeline: Timeline) -> str:
+    """The opening of the script: the length, the people, and what could not be observed."""
     people = "; ".join(_described(timeline, person) for person in timeline.people)
     rows = [f"A recording of {clock(timeline.media.duration)}. People: {people or 'none found'}."]
     for observed, present, what in (

@@ -13,6 +13,8 @@ from socialsig.timeline import Timeline, clock
 
 @dataclass(frozen=True)
 class Line:
+    """One line of the script: what someone says, or a stage direction."""
+
     start: float
     end: float
     person: str
@@ -39,6 +41,11 @@ def lines(timeline: Timeline, cues: bool = True) -> list[Line]:
 
 
 def render(timeline: Timeline, cues: bool = True) -> str:
+    """The header and every line, as in `script.txt`; with `cues` false, the bare transcript.
+
+    >>> "Ben does not answer Ana's question." in render(timeline)
+    True
+    """
     body = "".join(f"{line}\n" for line in lines(timeline, cues))
     return f"{header(timeline)}\n\n{body}" if cues else body
 

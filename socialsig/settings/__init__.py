@@ -21,6 +21,8 @@ __all__ = [
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """Every choice and threshold, in groups. Those that you leave out keep their defaults."""
+
     extraction: Extraction = field(default_factory=Extraction)
     turns: TurnRules = field(default_factory=TurnRules)
     faces: FaceRules = field(default_factory=FaceRules)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from socialsig.errors import UsageError
 
 PRESETS = {"in-person": 0.2, "phone": 0.3, "video-call": 0.49}
-"""The usual gap between turns in each setting."""
+"""The usual seconds between turns in each setting."""
 
 Channel = Literal["audio", "face", "gaze"]
 
@@ -21,6 +21,8 @@ def _check_numbers(rules: Any, shares: tuple[str, ...] = ()) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TurnRules:
+    """Thresholds of turn-taking, in seconds but for `backchannel_words`. docs/absences.md gives their sources."""
+
     preset: str = "in-person"
     own_pace: bool = True
     """Allow more time where the recording's own gaps are longer than the preset's."""
@@ -40,6 +42,8 @@ class TurnRules:
 
 @dataclass(frozen=True, kw_only=True)
 class AbsenceRules:
+    """Windows in seconds, and `least_*` shares from 0 to 1. docs/absences.md gives their sources."""
+
     answer_window: float = 5.0
     greeting_window: float = 5.0
     smile_window: float = 4.0
@@ -60,6 +64,8 @@ class AbsenceRules:
 
 @dataclass(frozen=True, kw_only=True)
 class PairRules:
+    """Synchrony in windows of `window` seconds, at lags up to `lag` seconds, against seeded `surrogates`."""
+
     window: float = 30.0
     lag: float = 5.0
     surrogates: int = 999

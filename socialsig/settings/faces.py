@@ -9,6 +9,8 @@ LAYOUTS = ("auto", "room", "call")
 
 @dataclass(frozen=True, kw_only=True)
 class FaceRules:
+    """Thresholds of participants, voice links and the cues of docs/faces.md. All are our own choices."""
+
     least_presence: float = 1.5
     """Seconds that a face must be in view to be a participant."""
     bystander_size: float = 0.45

@@ -22,6 +22,8 @@ class Forgotten:
 
 @dataclass(frozen=True, kw_only=True)
 class Edits:
+    """The user's names, links and corrections, which no rerun can make again."""
+
     names: dict[str, str] = field(default_factory=dict)
     """Person id to name."""
     owners: dict[str, str] = field(default_factory=dict)

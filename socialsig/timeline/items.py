@@ -27,6 +27,8 @@ class Timed:
 
 @dataclass(frozen=True, kw_only=True)
 class Person:
+    """One participant: the voices and face tracks that are theirs."""
+
     id: str
     """P1, P2, ... It outlasts renaming."""
     name: str
@@ -39,6 +41,8 @@ class Person:
 
 @dataclass(frozen=True, kw_only=True)
 class Word(Timed):
+    """One word with its punctuation, and the name of the person who said it."""
+
     person: str
     text: str
     confidence: float = 1.0

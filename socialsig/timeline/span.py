@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True, order=True, slots=True)
 class Span:
-    """The half-open stretch from `start` up to `end`."""
+    """The half-open stretch from `start` up to `end`, in seconds."""
 
     start: float
     end: float
@@ -48,7 +48,13 @@ class Span:
 
 
 class Spans:
-    """An immutable set of moments, held as ordered spans that neither touch nor are empty."""
+    """An immutable set of moments, held as ordered spans that neither touch nor are empty.
+
+    `|`, `&` and `-` give the union, the intersection and the difference.
+
+    >>> (Spans([socialsig.Span(0, 4)]) - Spans([socialsig.Span(1, 2)])).duration
+    3.0
+    """
 
     __slots__ = ("_ends", "_spans")
 

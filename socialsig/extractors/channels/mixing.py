@@ -20,6 +20,8 @@ _NOTABLE_GAIN = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Mix:
+    """The weights that turn the channels of a file into those that are analyzed."""
+
     matrix: NDArray[np.float32]
     """Shape (channels out, channels in), gain included. Several rows mean that each is one person."""
     notes: tuple[str, ...] = ()

@@ -58,7 +58,11 @@ class Face:
 
 
 def measure(image: ArrayLike) -> list[Face]:
-    """The faces in an RGB picture of shape (height, width, 3) and type uint8, the largest first."""
+    """The faces in an RGB picture of shape (height, width, 3) and type uint8, the largest first.
+
+    >>> [found.landmarks.shape for found in measure(picture)]
+    [(478, 3), (478, 3)]
+    """
     pixels = np.asarray(image)
     if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
         raise UsageError(

@@ -31,6 +31,8 @@ _BATCH_FRAMES = 2048
 
 @dataclass(frozen=True, eq=False)
 class Pitch:
+    """A pitch track, with a frame every 16 ms."""
+
     times: Values
     """Frame centres in seconds from the first sample."""
     f0_hz: Values
@@ -41,6 +43,8 @@ class Pitch:
 
 @dataclass(frozen=True, eq=False)
 class Loudness:
+    """The level in each frame, on the `times` of `Pitch`."""
+
     times: Values
     loudness_db: Values
     """RMS level relative to full scale: a full-scale sine is -3 dB, and digital silence -100."""
@@ -48,13 +52,20 @@ class Loudness:
 
 @dataclass(frozen=True, eq=False)
 class Harmonicity:
+    """The periodicity of each frame, on the `times` of `Pitch`."""
+
     times: Values
     hnr_db: Values
     """Harmonics-to-noise ratio, from -10 to 40. NaN where unvoiced."""
 
 
 def pitch(samples: ArrayLike, sample_rate: float, *, fmin: float = 50.0, fmax: float = 700.0) -> Pitch:
-    """The fundamental frequency of `samples`, shape (n,), searched between `fmin` and `fmax` hertz."""
+    """The fundamental frequency of `samples`, shape (n,), searched between `fmin` and `fmax` hertz.
+
+    >>> tone = np.sin(2 * np.pi * 220 * np.arange(16_000) / 16_000)
+    >>> round(np.nanmedian(pitch(tone, 16_000).f0_hz) / 10)
+    22
+    """
     lowest, highest = _MODEL_RANGE_HZ
     if not (lowest <= fmin and 1.1 * fmin <= fmax <= highest):
         raise UsageError(
@@ -72,7 +83,11 @@ def pitch(samples: ArrayLike, sample_rate: float, *, fmin: float = 50.0, fmax: f
 
 
 def loudness(samples: ArrayLike, sample_rate: float) -> Loudness:
-    """The level of `samples`, shape (n,), in a 64 ms Hann window. It is uncalibrated: compare within a recording."""
+    """The level of `samples`, shape (n,), in a 64 ms Hann window. It is uncalibrated: compare within a recording.
+
+    >>> round(np.median(loudness(np.sin(np.arange(16_000)), 16_000).loudness_db))
+    -3
+    """
     sound = mono_16k(samples, sample_rate)
     times = _times(sound)
     weights = np.hanning(_LOUDNESS_WINDOW) / np.hanning(_LOUDNESS_WINDOW).sum()

@@ -164,7 +164,10 @@ def warm_up(*, wait: bool = False) -> None:
 def diarize(samples: ArrayLike, sample_rate: int, speakers: int | None = None) -> tuple[Speech, ...]:
     """Who speaks when, in seconds from the first sample. `samples` has shape (n,) or (channels, n).
 
-    Stretches overlap where two people speak at once.
+    Stretches overlap where two people speak at once. `speakers` is their number, where known.
+
+    >>> len({stretch.voice for stretch in diarize(sound[: 6 * 16_000], 16_000, speakers=2)})
+    2
     """
     with Graph([SpeechProcessor(), SpeakerProcessor(speakers)]) as graph:
         for block in arranged_blocks(samples, sample_rate, speakers):

@@ -16,7 +16,11 @@ _MOST_CHANNELS = 64
 
 
 def detect(samples: ArrayLike, sample_rate: int) -> Spans:
-    """Where anyone speaks, in seconds from the first sample. `samples` has shape (n,) or (channels, n)."""
+    """Where anyone speaks, in seconds from the first sample. `samples` has shape (n,) or (channels, n).
+
+    >>> detect(sound, 16_000).coverage(socialsig.Span(17, 20))  # Ben does not answer.
+    0.0
+    """
     processor = SpeechProcessor()
     blocks = arranged_blocks(samples, sample_rate)
     spans = [span for block in blocks for utterance in processor.process(block) for span in utterance.speech]

@@ -105,6 +105,8 @@ def _any_in(result: Transcribed, utterance: Utterance) -> bool:
 
 @dataclass(frozen=True)
 class Transcript:
+    """What `transcribe` heard."""
+
     words: tuple[ObservedWord, ...]
     """Times are seconds from the first sample."""
     language: str | None
@@ -126,7 +128,11 @@ def transcribe(
     language: str | None = None,
     align: bool = True,
 ) -> Transcript:
-    """The timed words in one channel of sound, shape (n,). The options are those of `Extraction`."""
+    """The timed words in one channel of sound, shape (n,). The options are those of `Extraction`.
+
+    >>> "London" in transcribe(sound[11 * 16_000 : 17 * 16_000], 16_000, whisper="tiny", align=False).text
+    True
+    """
     from socialsig.extractors.speech import SpeechProcessor
     from socialsig.extractors.speech.arrays import arranged_blocks
 

@@ -21,6 +21,7 @@ _RULES = (
 
 
 def absences(timeline: Timeline) -> Iterator[Cue]:
+    """The built-in absences and those of `settings.expectations`, on a timeline that has its turns and faces."""
     watcher = Watcher(timeline)
     for rule in _RULES:
         yield from rule(watcher)

@@ -22,6 +22,8 @@ _AS_MANY_FACES, _MORE_FACES = 2.3, 1.4
 
 
 class Link(NamedTuple):
+    """A voice and the face track that speaks it, with a confidence from 0 to 1."""
+
     voice: str
     track: str
     confidence: float

@@ -18,6 +18,8 @@ _NEAREST = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
+    """What `ask` returns: the text, whether the recording can tell, and the cues that it rests on."""
+
     answer: str
     answerable: bool
     """False where the recording cannot tell. `answer` then says why."""

@@ -36,7 +36,12 @@ def ask(
     llm: str | LanguageModel | None = None,
     llm_url: str | None = None,
 ) -> Answer:
-    """Answer one question, freely or by weighing `choices`. `Inquiry` explains the other options."""
+    """Answer one question, freely or by weighing `choices`. `Inquiry` explains the other options.
+
+    >>> answer = ask(timeline, "Did any question go unanswered?")
+    >>> "unanswered_question" in [cue.kind for cue in answer.evidence]
+    True
+    """
     inquiry = Inquiry(timeline, perspective=perspective, context=context, cues=cues, llm=llm, llm_url=llm_url)
     return inquiry.ask(question, choices=choices)
 

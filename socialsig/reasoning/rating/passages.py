@@ -60,7 +60,11 @@ def rate(
 ) -> list[Rating]:
     """A distribution over `labels` for each turn, or for each `window` seconds.
 
-    Without labels it rates the emotion of each utterance. With `cues` false the model reads the words alone.
+    Without labels it rates the emotion of each utterance. With `cues` false the model reads the words alone. Nothing is
+    stored.
+
+    >>> sorted(rate(timeline, ["warm", "tense"], window=60)[0].probabilities)
+    ['tense', 'warm']
     """
     names = EMOTIONS if labels is None else distinct(labels, "labels")
     if window is not None and not 1 <= window < math.inf:

@@ -83,6 +83,9 @@ def reply(
 
     `conversation` is a timeline, one message, or lines such as "Ana: Hello". Facts come only from the text and
     Markdown files in `docs`.
+
+    >>> reply("Can I talk to a real person?", "docs/privacy.md").handover
+    'asked for a person'
     """
     turns, to = _turns(conversation, to, at)
     own = [turn for turn in turns if turn.person == to]
