@@ -12,8 +12,7 @@ __all__ = ["ignore", "link", "merge", "pinned", "rename", "unlink"]
 
 def pinned(timeline: Timeline) -> Edits:
     """The edits with today's people fixed in them, so that a name or correction cannot pass to someone else."""
-    owners = {part: person.id for person in timeline.people for part in (*person.voices, *person.tracks)}
-    return replace(timeline.edits, owners=timeline.edits.owners | owners)
+    return timeline.pinned_edits()
 
 
 def rename(timeline: Timeline, names: Mapping[str, str]) -> Timeline:

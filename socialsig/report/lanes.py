@@ -91,9 +91,7 @@ def _tiers(cues: list[Cue]) -> list[list[Cue]]:
 
 def _usual_rows(timeline: Timeline, person: Person) -> list[str]:
     """The rows that stand even when empty, because an empty or hatched row says something too."""
-    # A face without a voice is silent only if no unlinked voice could be theirs.
-    unlinked_voice = any(other.voices and not other.tracks for other in timeline.people)
-    rows = ["speech"] if person.voices or not unlinked_voice else []
+    rows = ["speech"] if timeline.would_be_heard(person) else []
     if len(timeline.voice_signal(person.name)):
         rows.append("pitch")
     if timeline.seen(person.name):

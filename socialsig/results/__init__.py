@@ -1,7 +1,7 @@
 """Result folders: the record (observations, edits, settings) and the tables derived from it."""
 
+from socialsig.interaction.measures.codebook import codebook
 from socialsig.results.atomic import write_atomic
-from socialsig.results.columns import codebook
 from socialsig.results.folder import check_writable, find, load
 from socialsig.results.record import FORMAT_VERSION, Header, Record, is_result, load_record, read_header
 from socialsig.results.tabular import csv_text, tables

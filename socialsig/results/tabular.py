@@ -6,20 +6,17 @@ from operator import attrgetter
 import pandas as pd
 
 from socialsig.interaction import measures
+from socialsig.interaction.measures.codebook import columns
 from socialsig.timeline import Timeline
 
-_CUE_COLUMNS = "id kind person target start end confidence source trigger heard seen text label value"
-_WORD_COLUMNS = "start end person text confidence estimated language speaker_confidence"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def tables(timeline: Timeline) -> dict[str, pd.DataFrame]:
     """The tables of a result folder, by file stem. `codebook` explains their columns."""
     return {
-        "cues": _table(timeline.all_cues, _CUE_COLUMNS.split()).astype(
-            dict.fromkeys(("heard", "seen", "value"), float)
-        ),
-        "words": _table(timeline.words, _WORD_COLUMNS.split()),
+        "cues": _table("cues", timeline.all_cues).astype(dict.fromkeys(("heard", "seen", "value"), float)),
+        "words": _table("words", timeline.words),
         "turns": measures.turn_table(timeline),
         "summary": measures.summary_table(timeline),
         "pairs": measures.pair_table(timeline),
@@ -43,5 +40,5 @@ def _as_text(value: object) -> object:
     return f"'{text}" if value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _table(items: Sequence[object], columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(map(attrgetter(*columns), items), columns=columns)
+def _table(name: str, items: Sequence[object]) -> pd.DataFrame:
+    return pd.DataFrame(map(attrgetter(*columns(name)), items), columns=list(columns(name)))

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from socialsig.errors import UsageError
 
 LANES = ("absence", "silence", "speech", "smile", "gaze", "head", "face", "other", "talk", "unobserved")
+PROMPTS = ("question", "greeting", "turn", "smile", "laugh")
 _LANE_OF_PREFIX = {"unobserved": "unobserved"} | dict.fromkeys(("brow", "lip", "jaw", "eyes"), "face")
 
 
@@ -24,7 +25,7 @@ class CueKind:
     channel: str = ""
     """What must be observed to find it: audio, words, picture, face or gaze. Empty where that is not known."""
     responds_to: tuple[str, ...] = ()
-    """What it is a wordless response to: a question, greeting, turn, smile or laugh. It rules out their absences."""
+    """What it is a wordless response to: some of `PROMPTS`. It rules out their absences."""
     mutual: bool = False
     """Whether the cue's target does it too."""
     hides_talk: bool = False
@@ -62,6 +63,8 @@ class CueKind:
                 raise UsageError(f"{self.name}: {name} takes a list, such as [{value!r}].")
             object.__setattr__(self, name, tuple(value))
         object.__setattr__(self, "noun", self.noun or self.name.replace("_", " "))
+        if unknown := sorted(set(self.responds_to) - set(PROMPTS)):
+            raise UsageError(f"{self.name}: a kind can respond to {', '.join(PROMPTS)}, not to {unknown[0]!r}.")
         if self.lane not in LANES:
             raise UsageError(f"{self.name}: there is no lane {self.lane!r}. Choose from: {', '.join(LANES)}.")
         if not re.fullmatch("(#[0-9a-fA-F]{6})?", self.colour):

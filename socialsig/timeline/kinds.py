@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from socialsig.timeline.kind import CueKind
+from socialsig.timeline.kind import PROMPTS, CueKind
 
 _talk = partial(CueKind, channel="audio", lane="talk", weight=0)
 _said = partial(_talk, channel="words")
 _silence = partial(CueKind, channel="audio", lane="silence")
 _sound = partial(CueKind, channel="audio")
-_laugh = partial(_sound, responds_to=("question", "greeting", "turn", "smile", "laugh"))
+_laugh = partial(_sound, responds_to=PROMPTS)
 _gesture = partial(CueKind, channel="face", lane="head", responds_to=("question", "greeting", "turn"))
 _action = partial(CueKind, channel="face", lane="face", weight=2, shortest=0.7)
 _look = partial(CueKind, channel="gaze", lane="gaze")

@@ -79,6 +79,10 @@ class Timeline:
         known = ", ".join(person.name for person in self.people) or "nobody"
         raise UsageError(f"Nobody in this recording is called {name!r}. It has: {known}.")
 
+    def would_be_heard(self, person: Person) -> bool:
+        """Whether their talk would be known as theirs. A face with no voice may own a voice that has no face."""
+        return bool(person.voices) or all(other.tracks for other in self.people if other.voices)
+
     def cues(self, kind: str | None = None, person: str | None = None, span: Span | None = None) -> list[Cue]:
         """Cues in time order: of one kind, of one person, and overlapping a span, where those are given."""
         index = self._cue_indexes.get(kind)
@@ -104,6 +108,11 @@ class Timeline:
     def voice_signal(self, person: str) -> Signal:
         return self._signal("voice", person)
 
+    def pinned_edits(self) -> Edits:
+        """The edits with today's people fixed in them, so that a name or correction cannot pass to someone else."""
+        owners = {part: person.id for person in self.people for part in (*person.voices, *person.tracks)}
+        return replace(self.edits, owners=self.edits.owners | owners)
+
     def heard(self, person: str = "") -> Spans:
         """Where sound was observed: for everyone, or for `person`, whose own microphone may have a hole."""
         return self._observed("unobserved_audio", person)
@@ -120,9 +129,7 @@ class Timeline:
         """
         copy = self.with_derived(cues)
         added = [cue for cue in copy.all_cues if not self.cue(cue.id)]
-        # Today's people are fixed, so that a cue cannot pass to someone else.
-        owners = {part: person.id for person in self.people for part in (*person.voices, *person.tracks)}
-        edits, ids = replace(self.edits, owners=self.edits.owners | owners), {"": ""}
+        edits, ids = self.pinned_edits(), {"": ""}
         for person_id, name in (*edits.names.items(), *((person.id, person.name) for person in self.people)):
             ids |= {person_id.casefold(): person_id, name.casefold(): person_id}
         for name in (name for cue in added for name in (cue.person, cue.target) if name.casefold() not in ids):

@@ -77,8 +77,8 @@ def _present(timeline: Timeline, person: Person) -> Spans:
     """Where a person is in view, and from their first word on. Nowhere, if their talk may pass for another's."""
     speech = timeline.spans("speech", person.name)
     if not person.voices:
-        unlinked = any(other.voices and not other.tracks for other in timeline.people)
-        return Spans() if unlinked else timeline.seen(person.name).bridged(timeline.settings.absences.prolonged_silence)
+        in_view = timeline.seen(person.name).bridged(timeline.settings.absences.prolonged_silence)
+        return in_view if timeline.would_be_heard(person) else Spans()
     if not speech or (speech.duration < _LEAST_SPEECH and not timeline.observations.overlap_heard):
         return Spans()
     return timeline.seen(person.name) | Spans([Span(speech[0].start, max(speech[0].start, timeline.span.end))])

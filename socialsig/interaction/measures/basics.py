@@ -1,7 +1,7 @@
 """What the tables of measures share."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import permutations
 from statistics import median
@@ -24,16 +24,6 @@ def computed_once(build: Callable[[Timeline], pd.DataFrame]) -> Callable[[Timeli
         return built[timeline].copy()
 
     return once
-
-
-def table(rows: Iterable[Mapping[str, object]], types: Mapping[str, str]) -> pd.DataFrame:
-    """A table with the same columns and types whatever was observed."""
-    return pd.DataFrame(list(rows), columns=list(types)).astype(dict(types)).round(4)
-
-
-def typed(*groups: tuple[str, str]) -> dict[str, str]:
-    """Column types from pairs of a type and the space-separated columns that have it."""
-    return {column: kind for kind, columns in groups for column in columns.split()}
 
 
 def ordered_pairs(timeline: Timeline) -> list[tuple[str, str]]:

@@ -7,23 +7,13 @@ import numpy as np
 import pandas as pd
 
 from socialsig.interaction.measures import basics
+from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.rapport import PARTS, rapport_table
 from socialsig.interaction.measures.synchrony import Synchrony, head_speed, smile_strength, synchrony
 from socialsig.interaction.measures.turns import turn_table
 from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Span, Spans, Timeline
 
-_TYPES = basics.typed(
-    ("str", "person partner"),
-    ("float64", "talk_share"),
-    ("Int64", "transfers"),
-    ("float64", "median_offset_ms"),
-    ("Int64", "smiles_offered"),
-    ("float64", "smile_reciprocity smile_lag_s mutual_gaze_share"),
-    ("float64", "pitch_entrainment loudness_entrainment rate_entrainment"),
-    ("float64", "movement_synchrony movement_surrogate movement_p smile_synchrony smile_surrogate smile_p"),
-    ("float64", " ".join(PARTS)),
-)
 _ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
 _FEWEST_TRANSFERS = 5
 _SIGNALS = {"movement": head_speed, "smile": smile_strength}
@@ -55,7 +45,7 @@ def pair_table(timeline: Timeline) -> pd.DataFrame:
                 row[f"{signal}_synchrony"], row[f"{signal}_surrogate"] = found.observed, found.surrogate
                 row[f"{signal}_p"] = found.p
         rows.append(row | {str(part): mean for part, mean in rapport.get((person, partner), {}).items()})
-    return basics.table(rows, _TYPES)
+    return table("pairs", rows)
 
 
 def _transfers(takeovers: pd.DataFrame, partners: pd.DataFrame) -> dict[str, object]:

@@ -7,20 +7,13 @@ from operator import itemgetter
 
 import pandas as pd
 
-from socialsig.interaction.measures.basics import (
-    computed_once,
-    ordered_pairs,
-    ratio,
-    share,
-    table,
-    typed,
-)
+from socialsig.interaction.measures.basics import computed_once, ordered_pairs, ratio, share
+from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.pace import pace
 from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Span, Spans, Timeline
 
 PARTS = ("attentiveness", "positivity", "coordination")
-_TYPES = typed(("str", "person partner"), ("float64", "start end " + " ".join(PARTS)))
 _RESPONSE_REACH = 2.0
 
 
@@ -28,14 +21,10 @@ _RESPONSE_REACH = 2.0
 def rapport_table(timeline: Timeline) -> pd.DataFrame:
     length, duration = timeline.settings.pairs.window, timeline.media.duration
     windows = [Span(n * length, min((n + 1) * length, duration)) for n in range(math.ceil(duration / length))]
-    return table(
-        (
-            row
-            for person, pairs in groupby(ordered_pairs(timeline), key=itemgetter(0))
-            for row in _rows(timeline, person, [partner for _, partner in pairs], windows)
-        ),
-        _TYPES,
-    )
+    rows: list[dict[str, object]] = []
+    for person, pairs in groupby(ordered_pairs(timeline), key=itemgetter(0)):
+        rows += _rows(timeline, person, [partner for _, partner in pairs], windows)
+    return table("rapport", rows)
 
 
 def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Span]) -> Iterator[dict[str, object]]:

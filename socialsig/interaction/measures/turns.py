@@ -5,21 +5,9 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.measures.basics import computed_once, share, table, typed
+from socialsig.interaction.measures.basics import computed_once, share
+from socialsig.interaction.measures.codebook import table
 from socialsig.timeline import Timeline
-
-_TYPES = typed(
-    ("str", "id person"),
-    ("float64", "start end duration"),
-    ("Int64", "words"),
-    ("str", "previous"),
-    ("float64", "offset_ms offset_percentile pitch_hz pitch_st pitch_range_st"),
-    ("str", "ending"),
-    ("float64", "loudness_db relative_loudness_db speech_rate articulation_rate hnr_db"),
-    ("str", "emphasised"),
-    ("float64", "smile_share"),
-    ("str", "text"),
-)
 
 
 @computed_once
@@ -43,5 +31,5 @@ def turn_table(timeline: Timeline) -> pd.DataFrame:
                 "smile_share": share(timeline.spans("smile", turn.person), timeline.seen(turn.person), turn.span),
             }
         )
-    turns = table(rows, _TYPES)
+    turns = table("turns", rows)
     return turns.assign(offset_percentile=(100 * turns["offset_ms"].rank(pct=True)).round(1))

@@ -62,7 +62,6 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
         return "no laugh was found, but too many are missed to rule one out"
     if needs == "overlap" and not timeline.observations.overlap_heard:
         return "the voices share one channel, on which overlap is often missed"
-    faceless_voice = any(other.voices and not other.tracks for other in timeline.people)
-    if person and faceless_voice and not timeline.person(person).voices:
+    if person and not timeline.would_be_heard(timeline.person(person)):
         return f"no voice could be linked to {person}'s face"
     return ""

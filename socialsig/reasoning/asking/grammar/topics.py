@@ -18,8 +18,8 @@ _BEHAVIOUR = _VOCABULARY["behaviour"]
 _IRREGULAR = {"is": "be", "has": "have"}
 _NEAR_BEHAVIOUR = 0.45
 _CHANNELS = ("audio", "words", "picture", "face", "gaze")
-# Cues that the vocabulary leaves out because nobody asks for them by these names.
-_PLUMBING = {"speech", "sentence", "untranscribed", "floor_transfer", "unobserved_audio", "unobserved_gaze"}
+# What else is in these lanes, nobody asks for by its name.
+_UNASKED_LANES = ("speech", "talk", "unobserved")
 
 
 def phrases(words: Iterable[str]) -> re.Pattern[str]:
@@ -117,8 +117,9 @@ TOPICS = {
 def topics_of(timeline: Timeline) -> list[Topic]:
     """The built-in topics, and one for each other kind that this timeline declares or holds."""
     known = {kind for topic in TOPICS.values() for kind in topic.kinds}
-    known |= {topic.exchange.unmet for topic in TOPICS.values() if topic.exchange} | _PLUMBING
+    known |= {topic.exchange.unmet for topic in TOPICS.values() if topic.exchange}
     held = {cue.kind for cue in timeline.all_cues if cue.source != "interpreted"}
+    held = {name for name in held if timeline.kind(name).lane not in _UNASKED_LANES}
     others = sorted({*held, *(kind.name for kind in timeline.observations.kinds)} - known)
     return [*TOPICS.values(), *(_topic(timeline.kind(name), {}) for name in others)]
 
