@@ -1,6 +1,15 @@
 """Errors whose message is fit to show a user: the file, the cause and the way out."""
 
-__all__ = ["InputError", "MediaError", "ModelError", "ResultError", "SetupError", "SocialsigError", "UsageError"]
+__all__ = [
+    "InputError",
+    "MediaError",
+    "ModelError",
+    "PluginError",
+    "ResultError",
+    "SetupError",
+    "SocialsigError",
+    "UsageError",
+]
 
 
 class SocialsigError(Exception):
@@ -25,6 +34,10 @@ class ModelError(SocialsigError):
 
 class SetupError(SocialsigError):
     """A package or system library is missing."""
+
+
+class PluginError(SocialsigError):
+    """Another package's plug-in cannot be loaded, or failed."""
 
 
 class UsageError(SocialsigError, ValueError):

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import pandas as pd
+
 from socialsig import results
 from socialsig.interaction import derive
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
@@ -116,10 +118,11 @@ def erase_again(
             keys |= linked
     if keys & set(faces["track"].unique()):
         keys |= _unowned_tracks(observations, owners_of(people))
+    tables = {name: table for name, table in observations.tables.items() if "track" in table}
     for track, times in seen.items():
         around = Spans(Span(time - 0.5, time + 0.5) for time in times)
-        faces = faces[~((faces["track"] == track) & around.mask(faces["time"]))]
-    return _erased(replace(observations, faces=faces), keys, speech)
+        tables = {name: own[~((own["track"] == track) & around.mask(own["time"]))] for name, own in tables.items()}
+    return _erased(observations.with_tables(tables), keys, speech)
 
 
 def _voices_in(observations: Observations, speech: Spans, others: Mapping[str, Spans]) -> set[str]:
@@ -136,7 +139,8 @@ def _voices_in(observations: Observations, speech: Spans, others: Mapping[str, S
 
 def _unowned_tracks(observations: Observations, owners: Collection[str]) -> set[str]:
     """Glimpses and bystanders. They are on no timeline, and any of them may be the person."""
-    return {track for track in observations.faces["track"].unique() if track not in owners}
+    tables = (table for table in observations.tables.values() if "track" in table)
+    return {track for table in tables for track in table["track"].unique() if track not in owners}
 
 
 def _not_theirs(words: Iterable[AnyWord], speech: Spans) -> list[AnyWord]:
@@ -151,7 +155,7 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
     own = Spans(span for voice, spans in voice_spans(observations).items() if voice in keys for span in spans)
     # Two extractions differ a little at every edge.
     astray = (speech - own.padded(0.15)).padded(0.15) & speech
-    faces, voice, media = observations.faces, observations.voice, observations.media
+    media = observations.media
     # Their own files are often named after them, and a report would play them.
     parts = tuple(part for part in media.parts if part.person not in names)
     names |= {Path(part.path).name for part in media.parts if part not in parts}
@@ -159,11 +163,18 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
     def stays(owner: str, span: Span) -> bool:
         return owner not in keys and not (astray if owner else speech).coverage(Span(span.middle, span.middle + 0.001))
 
+    def rows_left(table: pd.DataFrame) -> pd.DataFrame:
+        if "track" in table:
+            theirs = table["track"].isin(keys).to_numpy()
+        elif "voice" in table:
+            theirs = table["voice"].isin(keys).to_numpy() | astray.mask(table["time"])
+        else:
+            theirs = speech.mask(table["time"])
+        return table[~theirs].reset_index(drop=True)
+
     return replace(
-        observations,
+        observations.with_tables({name: rows_left(table) for name, table in observations.tables.items()}),
         media=replace(media, parts=parts, path=parts[0].path if parts else media.path),
-        faces=faces[~faces["track"].isin(keys)].reset_index(drop=True),
-        voice=voice[~(voice["voice"].isin(keys) | astray.mask(voice["time"]))].reset_index(drop=True),
         speech=tuple(
             replace(stretch, start=piece.start, end=piece.end)
             for stretch in observations.speech

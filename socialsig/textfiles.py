@@ -45,6 +45,11 @@ class Row(dict[str, str]):
         return InputError(f"{self.path}, line {self.line}: {problem}")
 
 
+def folded(name: str) -> str:
+    """What is left of a name on a file system that ignores letter case and the form of accents."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     """A file's text with Unix line ends. UTF-8, UTF-16 and Windows-1252 are told apart."""
     path = Path(path)

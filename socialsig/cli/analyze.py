@@ -21,6 +21,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="STREAMS", help="Some of faces,speech,prosody,words. The rest counts as unobserved."),
     ] = None,
+    also: common.With = None,
     speakers: Annotated[int | None, typer.Option(metavar="N", help="How many people speak, if you know.")] = None,
     whisper: Annotated[
         str | None,
@@ -57,10 +58,10 @@ def command(
     from socialsig.settings import Settings
     from socialsig.settings.file import read_settings, with_flags
 
-    streams = tuple(",".join(only).replace(",", " ").lower().split()) if only else None
     chosen = with_flags(
         read_settings(settings) if settings else Settings(),
-        only=streams,
+        only=common.names(only),
+        also=common.names(also),
         speakers=speakers,
         whisper=whisper,
         engine=engine,

@@ -30,6 +30,15 @@ LlmUrl = Annotated[
 LlmContext = Annotated[
     int | None, typer.Option("--llm-context", metavar="TOKENS", help="How many tokens the server's model reads.")
 ]
+With = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="NAMES", help="Add installed plug-ins, and streams that are off by default."),
+]
+
+
+def names(given: list[str] | None) -> tuple[str, ...] | None:
+    """The names in a flag that can be repeated, and that takes commas or spaces between them."""
+    return tuple(",".join(given).replace(",", " ").lower().split()) if given else None
 
 
 def tell(message: str) -> None:

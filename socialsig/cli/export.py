@@ -1,7 +1,6 @@
 """socialsig export"""
 
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,18 +10,9 @@ from socialsig.cli.common import Result
 from socialsig.errors import ResultError, UsageError
 
 
-class Format(StrEnum):
-    eaf = "eaf"
-    textgrid = "textgrid"
-    vtt = "vtt"
-    srt = "srt"
-    rttm = "rttm"
-    jefferson = "jefferson"
-
-
 def command(
     result: Result,
-    to: Annotated[Format, typer.Option(case_sensitive=False, help="The format.")],
+    to: Annotated[str, typer.Option(metavar="FORMAT", help="eaf, textgrid, vtt, srt, rttm, jefferson or a plug-in's.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The file. Default: standard output.")] = None,
     anonymize: Annotated[bool, typer.Option("--anonymize", help="Replace people's names and file paths.")] = False,
     redact: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Another name for --anonymize.")] = None,
@@ -42,7 +32,7 @@ def command(
         return
     if output.is_file() and output.stat().st_size and not force:
         same = output.read_bytes() == formats.export(timeline, to).encode()
-        if not same and not (to == "eaf" and is_unchanged_export(output)):
+        if not same and not (to.lower() == "eaf" and is_unchanged_export(output)):
             raise ResultError(f"{output} exists and may hold your own changes. Choose another name, or add --force.")
     inside = output.resolve().is_relative_to(result.resolve())
     with results.changing(result, since=loaded) if inside else nullcontext():

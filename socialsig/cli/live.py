@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli.common import Llm, LlmUrl, tell
+from socialsig.cli.common import Llm, LlmUrl, With, names, tell
 
 
 def command(
@@ -25,7 +25,10 @@ def command(
         typer.Option("--output", "-o", metavar="OUT", help="Save the run here. Otherwise nothing is stored."),
     ] = None,
     microphone: Annotated[str | None, typer.Option(metavar="NAME", help="Its number, or part of its name.")] = None,
-    only: Annotated[str | None, typer.Option(metavar="STREAMS", help="Some of faces,speech,prosody,words.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="STREAMS", help="Some of faces,speech,prosody,words.")
+    ] = None,
+    also: With = None,
     speakers: Annotated[int | None, typer.Option(metavar="N", help="How many people speak, if you know.")] = None,
     whisper: Annotated[
         str | None, typer.Option(metavar="MODEL", help="base by default; tiny for a slow machine.")
@@ -41,8 +44,9 @@ def command(
     from socialsig.live.window import Window
     from socialsig.settings.file import with_flags
 
-    streams = tuple(only.replace(",", " ").lower().split()) if only else None
-    settings = with_flags(live.SETTINGS, only=streams, speakers=speakers, whisper=whisper, language=language)
+    settings = with_flags(
+        live.SETTINGS, only=names(only), also=names(also), speakers=speakers, whisper=whisper, language=language
+    )
     folder = _new_folder(output, source) if output else None
     report = partial(print, flush=True)
     printer, questions = Printer(report), Questions(report, llm, llm_url)

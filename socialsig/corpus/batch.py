@@ -5,14 +5,16 @@ import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from socialsig import results
+from socialsig import plugins, results
 from socialsig.corpus import tables
 from socialsig.corpus.discovery import discover, is_manifest
-from socialsig.corpus.recordings import Conversation, Outcome, Part, failure
+from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import Progress, settled, update
 from socialsig.errors import InputError, UsageError
+from socialsig.media.parts import Part
 from socialsig.results.gathered import MARKER, QUALITY, corpora_above
 from socialsig.settings import Settings
 
@@ -41,6 +43,7 @@ def analyze(
     """
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
     output, settings = Path(output), settings or Settings()
+    settings = replace(settings, extraction=plugins.completed(settings.extraction))
     _check_usage(output, jobs, scheduler)
     unreadable: list[Outcome] = []
 

@@ -9,11 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from socialsig import results
 from socialsig.corpus.manifest import read_manifest
-from socialsig.corpus.naming import folded, result_names
+from socialsig.corpus.naming import result_names
 from socialsig.corpus.recognising import Shelf
-from socialsig.corpus.recordings import Conversation, Part
+from socialsig.corpus.recordings import Conversation
 from socialsig.errors import InputError, UsageError
 from socialsig.media.opening import MEDIA_SUFFIXES
+from socialsig.media.parts import Part
+from socialsig.textfiles import folded
 
 log = logging.getLogger(__name__)
 

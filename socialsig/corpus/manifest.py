@@ -7,11 +7,12 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
-from socialsig.corpus.naming import folded, is_reserved
-from socialsig.corpus.recordings import Conversation, Part
+from socialsig.corpus.naming import is_reserved
+from socialsig.corpus.recordings import Conversation
 from socialsig.errors import InputError
 from socialsig.media.opening import MAX_CHANNELS, MAX_HOURS
-from socialsig.textfiles import Row, read_table
+from socialsig.media.parts import Part
+from socialsig.textfiles import Row, folded, read_table
 
 log = logging.getLogger(__name__)
 

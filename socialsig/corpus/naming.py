@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -11,16 +10,12 @@ from pathlib import Path, PurePosixPath
 from socialsig.corpus.recognising import Shelf
 from socialsig.results.gathered import GATHERED
 from socialsig.results.salvage import media_of
+from socialsig.textfiles import folded
 
 log = logging.getLogger(__name__)
 
 _LONGEST_NAME = 255
 """In bytes, on the usual file systems."""
-
-
-def folded(name: str) -> str:
-    """What is left of a name on a file system that ignores letter case and the form of accents."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_reserved(name: str) -> bool:

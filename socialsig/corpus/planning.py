@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from socialsig import results
+from socialsig import plugins, results
 from socialsig.corpus.recordings import Conversation
 from socialsig.errors import ResultError
 from socialsig.media.opening import fingerprint
@@ -39,8 +39,8 @@ def plan_for(conversation: Conversation, folder: Path, source: str, settings: Se
     wanted = streams.widened(settings.extraction, stored.settings.extraction)
     usable = set() if damage else _of_these_inputs(stored.observations, conversation, source)
     usable -= streams.missing(wanted, stored.settings.extraction) | {*(settings.extraction.streams if force else ())}
-    stale = streams.with_dependants({*wanted.streams} - usable, wanted)
-    needed = streams.limited(wanted, stale | _guides(stored.edits, stale)) if stale else None
+    stale = streams.with_dependants({*wanted.streams} - usable | _outdated(stored), wanted)
+    needed = wanted.limited({*stale, *map(plugins.follows, stale), *_guides(stored.edits, stale)}) if stale else None
     return Plan(replace(settings, extraction=wanted), needed, stored, frozenset(wanted.streams) - stale, damage)
 
 
@@ -50,7 +50,13 @@ def _of_these_inputs(stored: Observations, conversation: Conversation, source: s
         return set(stored.streams)
     comparable = stored.source and conversation.is_plain and "speech" in stored.streams
     same_media = comparable and fingerprint(conversation.files[0]) == stored.media.fingerprint
-    return {"faces"} & {*stored.streams} if same_media else set()
+    return {name for name in stored.streams if same_media and streams.follows(name) == "faces"}
+
+
+def _outdated(stored: results.Record) -> set[str]:
+    """The plug-ins of which another version is installed now."""
+    names = filter(plugins.usable, stored.settings.extraction.plugins)
+    return {name for name in names if plugins.used(name) not in stored.observations.models}
 
 
 def _guides(edits: Edits, stale: Collection[str]) -> set[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from socialsig import results
+from socialsig import plugins, results
 from socialsig._version import __version__
 from socialsig.corpus.recordings import Conversation
 from socialsig.errors import InputError, ResultError
@@ -69,7 +69,7 @@ def is_current(conversation: Conversation, folder: Path, settings: Settings) -> 
     """Whether the result is up to date and intact, as far as can be told without the media."""
     try:
         header = results.read_header(folder)
-        unchanged = _read_stamp(folder) == _Stamp(inputs_of(conversation), header.source, __version__)
+        unchanged = _read_stamp(folder) == _Stamp(inputs_of(conversation), header.source, _version(header.settings))
     except (InputError, ResultError):
         return False
     same_rules = replace(header.settings, extraction=settings.extraction) == settings
@@ -77,8 +77,12 @@ def is_current(conversation: Conversation, folder: Path, settings: Settings) -> 
     return unchanged and same_rules and extracted and is_as_saved(folder)
 
 
-def stamp_file(inputs: Inputs, source: str) -> dict[str, bytes]:
-    return {STAMP: json_bytes(_Stamp(inputs, source, __version__))}
+def stamp_file(inputs: Inputs, source: str, settings: Settings) -> dict[str, bytes]:
+    return {STAMP: json_bytes(_Stamp(inputs, source, _version(settings)))}
+
+
+def _version(settings: Settings) -> str:
+    return " ".join([__version__, *plugins.versions(settings.extraction)])
 
 
 def _read_stamp(folder: Path) -> _Stamp | None:

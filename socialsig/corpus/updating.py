@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from socialsig import results
+from socialsig import plugins, results
 from socialsig.corpus import staleness
 from socialsig.corpus.corrections import Misfit, carry_over
 from socialsig.corpus.planning import Plan, plan_for
@@ -74,7 +74,6 @@ def _update(
         _move(output / conversation.former_name, folder)
     inputs = staleness.inputs_of(conversation)
     source = staleness.source_of(conversation, folder)
-    stamp = staleness.stamp_file(inputs, source)
     extracted, new, resumable = None, None, None
     # The result is not locked while the media is read, so the plan is made again afterwards: the user may have
     # corrected it in the meantime, or another run saved it.
@@ -89,6 +88,7 @@ def _update(
             plan = plan_for(conversation, origin, source, settings, force)
             if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
                 timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
+                stamp = staleness.stamp_file(inputs, source, plan.settings)
                 if exists:
                     writing.commit(timeline, folder, stamp | set_aside)
                 elif not writing.create(timeline, folder, stamp | set_aside):
@@ -99,7 +99,8 @@ def _update(
         if plan.damage:
             log.warning("%s It is being analyzed again now.", plan.damage)
         if not (plan.stored and plan.stored.edits.forgotten):
-            resumable = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), [source, plan.needed])
+            made_from = [source, plan.needed, plugins.versions(plan.needed)]
+            resumable = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), made_from)
         faces = plan.stored.observations.faces if plan.stored and "faces" in plan.kept else None
         extracted, new = plan.needed, _extract(conversation, plan.needed, progress, resumable, faces)
         if staleness.inputs_of(conversation) != inputs:
@@ -134,20 +135,17 @@ def _extract(
     resumable: checkpoints.Checkpoints | None,
     faces: pd.DataFrame | None,
 ) -> Observations:
-    # A run with nothing to extract should not wait for these imports.
+    # A run with nothing to extract should not wait for this import.
     from socialsig import pipeline
-    from socialsig.corpus.merging import extract_parts
 
-    if conversation.is_plain:
-        return pipeline.extract(
-            conversation.files[0],
-            extraction,
-            transcript=conversation.transcript,
-            progress=progress,
-            checkpoints=resumable,
-            known_faces=faces,
-        )
-    return extract_parts(conversation, extraction, progress, resumable)
+    return pipeline.extract(
+        conversation.files[0] if conversation.is_plain else conversation.parts,
+        extraction,
+        transcript=conversation.transcript,
+        progress=progress,
+        checkpoints=resumable,
+        known_faces=faces,
+    )
 
 
 def _uncorrected(

@@ -1,14 +1,24 @@
 """Runs stream processors together, handing each chunk to those that need it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import fields
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
 from socialsig.extractors.processor import StreamProcessor
-from socialsig.timeline import Findings, Observations
+from socialsig.timeline import Findings
+from socialsig.timeline.signal import OWNERS
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tracked(Findings):
+    """The findings of a processor that handed provisional keys to later ones."""
+
+    tracks: dict[str, str]
+    """The face track that each key has turned out to belong to."""
 
 
 class Graph:
@@ -56,29 +66,34 @@ class Graph:
 
 def combine(parts: Sequence[Findings]) -> Findings:
     """Several processors' findings as one. Their tables are joined on time and owner."""
-    nothing = Findings()
+    tracks = {key: track for part in parts if isinstance(part, Tracked) for key, track in part.tracks.items()}
+    tables = defaultdict(list)
+    for part in (Findings(), *parts):
+        for name, table in part.tables.items():
+            tables[name].append(table if isinstance(part, Tracked) else _retracked(table, tracks))
+    events = (event for part in parts for event in part.events)
     return Findings(
-        faces=_joined([part.faces for part in parts], nothing.faces),
-        voice=_joined([part.voice for part in parts], nothing.voice),
         speech=tuple(item for part in parts for item in part.speech),
         words=tuple(item for part in parts for item in part.words),
-        events=tuple(item for part in parts for item in part.events),
+        events=tuple(replace(each, track=tracks[each.track]) if each.track in tracks else each for each in events),
         kinds=tuple(dict.fromkeys(kind for part in parts for kind in part.kinds)),
         language=next((part.language for part in parts if part.language), None),
         overlap_heard=next((part.overlap_heard for part in parts if part.overlap_heard is not None), None),
         models=tuple(dict.fromkeys(model for part in parts for model in part.models)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
+    ).with_tables({name: _joined(own) for name, own in tables.items()})
 
 
-def observations_of(found: Findings, **rest: Any) -> Observations:
-    """`found` with the other fields of `Observations`. A field in `rest` replaces that of `found`."""
-    return Observations(**{field.name: getattr(found, field.name) for field in fields(found)} | rest)
+def _retracked(table: pd.DataFrame, tracks: dict[str, str]) -> pd.DataFrame:
+    if not tracks or "track" not in table or not len(table):
+        return table
+    named = table.assign(track=table["track"].map(tracks).fillna(table["track"]).astype("str"))
+    return named.drop_duplicates(["time", "track"], ignore_index=True)
 
 
-def _joined(tables: list[pd.DataFrame], empty: pd.DataFrame) -> pd.DataFrame:
-    joined, *others = [table for table in tables if len(table)] or [empty]
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    joined, *others = [table for table in tables if len(table)] or tables[:1]
     for table in others:
-        keys = [key for key in ("time", "track", "voice", "channel") if key in table and key in joined]
+        keys = [key for key in ("time", *OWNERS) if key in table and key in joined]
         joined = joined.merge(table, on=keys, how="outer")
     return joined

@@ -29,8 +29,9 @@ def anonymized(timeline: Timeline, also: Iterable[str] = ()) -> Timeline:
         return pattern.sub(lambda found: replacements.get(found[0].casefold(), "[name]"), text)
 
     observations = timeline.observations
+    tables = {name: table.assign(person=table["person"].map(ids)) for name, table in timeline.tables.items()}
     return replace(
-        timeline,
+        timeline.with_tables(tables),
         observations=Observations(
             media=replace(timeline.media, path=f"recording{PurePath(timeline.media.path).suffix}", parts=()),
             streams=observations.streams,
@@ -47,7 +48,5 @@ def anonymized(timeline: Timeline, also: Iterable[str] = ()) -> Timeline:
             )
             for cue in timeline.all_cues
         ),
-        faces=timeline.faces.assign(person=timeline.faces["person"].map(ids)),
-        voice=timeline.voice.assign(person=timeline.voice["person"].map(ids)),
         notes=(),
     )

@@ -41,9 +41,9 @@ class Transcript:
 
     def remaining(self, extraction: Extraction) -> Extraction:
         """What is left to extract."""
-        only = tuple(name for name in extraction.streams if not (name == "words" and self.has_words))
+        left = [name for name in extraction.streams if not (name == "words" and self.has_words)]
         # One speaker spares the work of telling voices apart.
-        return replace(extraction, only=only, speakers=1 if self.voices else extraction.speakers)
+        return replace(extraction.limited(left), speakers=1 if self.voices else extraction.speakers)
 
     def processors(self, extraction: Extraction) -> list[StreamProcessor]:
         """What times the words that the file gives only by the line."""

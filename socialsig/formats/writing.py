@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from socialsig.errors import ResultError, UsageError
+from socialsig import plugins
+from socialsig.errors import PluginError, ResultError, UsageError
 from socialsig.formats import elan, jefferson, rttm, subtitles, textgrid
 from socialsig.results import write_output
 from socialsig.timeline import Timeline
@@ -19,10 +20,8 @@ FORMATS = ("eaf", *_WRITERS)
 
 
 def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = None) -> str:
-    """The timeline in one of `FORMATS`, which is also written to `path` if that is given."""
+    """The timeline in one of `FORMATS` or in a plug-in's format. It is also written to `path` if that is given."""
     to = to.lower()
-    if to not in FORMATS:
-        raise UsageError(f"There is no format {to!r}. Choose from: {', '.join(FORMATS)}.")
     # An empty file would read as "nobody spoke".
     if to in ("vtt", "srt") and not timeline.transcribed:
         raise ResultError(
@@ -30,9 +29,27 @@ def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = No
         )
     if to in ("rttm", "jefferson") and not timeline.heard() and not timeline.cues("speech"):
         raise ResultError(f"This result has no speech to write as {to}: sound was not analyzed, or it has none.")
-    text = (
-        elan.write(timeline, Path(path).absolute().parent if path else None) if to == "eaf" else _WRITERS[to](timeline)
-    )
+    if to == "eaf":
+        text = elan.write(timeline, Path(path).absolute().parent if path else None)
+    else:
+        text = _WRITERS[to](timeline) if to in _WRITERS else _by_plugin(timeline, to)
     if path is not None:
         write_output(path, text, of=timeline)
     return text
+
+
+def _by_plugin(timeline: Timeline, to: str) -> str:
+    known, faults = list(FORMATS), ""
+    for name in map(str.lower, plugins.installed()):
+        try:
+            writers = {key.lower(): write for key, write in plugins.load(name).formats.items()}
+        except PluginError as error:
+            faults += f" {error}"
+            continue
+        if to in writers:
+            with plugins.blamed(name):
+                if not isinstance(text := writers[to](timeline), str):
+                    raise TypeError(f"its format {to} gave no text")
+            return text
+        known += writers
+    raise UsageError(f"There is no format {to!r}. Choose from: {', '.join(known)}.{faults}")

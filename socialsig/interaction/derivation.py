@@ -9,6 +9,7 @@ from socialsig.interaction.doubts import doubts
 from socialsig.interaction.lexicon import lexicon
 from socialsig.interaction.observed import with_observations
 from socialsig.interaction.people import find_people
+from socialsig.interaction.plugged import with_plugins
 from socialsig.interaction.silences import silences
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Observations, Timeline
@@ -24,7 +25,6 @@ _CONVERSATION = (
     turns.overlaps,
     turns.floor_transfers,
     silences,
-    absences,
 )
 
 
@@ -47,7 +47,10 @@ def with_conversation(timeline: Timeline) -> Timeline:
     """A timeline that has its words, speech and face cues, with everything that follows from them."""
     for step in _CONVERSATION:
         timeline = timeline.with_derived(step(timeline))
-    return replace(timeline, notes=(*timeline.observations.notes, *_notes(timeline)))
+    # Before the absences, so that a plug-in's cue can count as a response.
+    timeline = with_plugins(replace(timeline, notes=timeline.observations.notes))
+    timeline = timeline.with_derived(absences(timeline))
+    return replace(timeline, notes=(*timeline.notes, *_notes(timeline)))
 
 
 def _notes(timeline: Timeline) -> Iterator[str]:

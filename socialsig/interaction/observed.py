@@ -8,6 +8,7 @@ import pandas as pd
 
 from socialsig.interaction.delivery import with_semitones
 from socialsig.timeline import Cue, Observations, Span, Spans, Timeline, Word
+from socialsig.timeline.signal import OWNERS
 
 # Streams of one file rarely begin and end on the same millisecond.
 _SHORTEST_HOLE = 0.1
@@ -43,12 +44,9 @@ def with_observations(timeline: Timeline) -> Timeline:
         for cue in edits.added_cues
         if cue.person in name
     ]
-    timeline = replace(
-        timeline,
-        words=tuple(sorted(words, key=lambda word: (word.start, word.end))),
-        faces=_by_person(observations.faces, "track", owner),
-        voice=with_semitones(_by_person(observations.voice, "voice", owner)),
-    )
+    timeline = replace(timeline, words=tuple(sorted(words, key=lambda word: (word.start, word.end))))
+    tables = {name: _by_person(table, owner) for name, table in observations.tables.items()}
+    timeline = timeline.with_tables(tables | {"voice": with_semitones(tables["voice"])})
     return timeline.with_derived([*_measured(timeline, owner), *_unobserved(timeline), *corrections])
 
 
@@ -60,9 +58,12 @@ def _language_at(observations: Observations, typed: Word) -> str:
     return nearest.language or observations.language or ""
 
 
-def _by_person(table: pd.DataFrame, key: str, owner: dict[str, str]) -> pd.DataFrame:
-    owned = table[table[key].isin(owner)]
-    owned = owned.assign(**{key: owned[key].map(owner).astype("str")}).rename(columns={key: "person"})
+def _by_person(table: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
+    if key := next((name for name in OWNERS if name in table), None):
+        owned = table[table[key].isin(owner)]
+        owned = owned.assign(**{key: owned[key].map(owner).astype("str")}).rename(columns={key: "person"})
+    else:
+        owned = table.assign(person="")
     owned = owned.drop_duplicates(["time", "person"]).sort_values(["time", "person"], ignore_index=True)
     return owned[["time", "person", *owned.columns.drop(["time", "person"])]]
 

@@ -30,10 +30,9 @@ class Recent:
 
 def _since(observations: Observations, start: float) -> Observations:
     kept = Span(max(0.0, start), observations.media.duration)
+    tables = {name: table[table["time"] >= start].reset_index(drop=True) for name, table in observations.tables.items()}
     return replace(
-        observations,
-        faces=observations.faces[observations.faces["time"] >= start].reset_index(drop=True),
-        voice=observations.voice[observations.voice["time"] >= start].reset_index(drop=True),
+        observations.with_tables(tables),
         speech=tuple(item for item in observations.speech if item.end > start),
         words=tuple(item for item in observations.words if item.end > start),
         events=tuple(item for item in observations.events if item.end > start),

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from queue import Empty, Full, Queue
 
+from socialsig.assembly.passes import Assembly
 from socialsig.extractors import StreamProcessor, Utterance, speakers, words
 from socialsig.extractors.face import Face, appearance
 from socialsig.extractors.graph import Graph
 from socialsig.extractors.speech import SpeechProcessor
-from socialsig.extractors.standard import hearing, seeing
 from socialsig.extractors.words.transcriber import load_engine
 from socialsig.media import AudioBlock, Frame
 from socialsig.settings import Extraction
@@ -57,8 +57,8 @@ class Sighting:
 class Eyes:
     """`offer` takes every frame; `watch` measures the newest whenever it is free."""
 
-    def __init__(self, extraction: Extraction | None) -> None:
-        self._processors = seeing(extraction) if extraction else []
+    def __init__(self, assembly: Assembly | None) -> None:
+        self._processors = assembly.seeing() if assembly else []
         self.graph = Graph(self._processors)
         self.latest: Sighting | None = None
         self.measured = 0
@@ -151,8 +151,8 @@ class Scribe(StreamProcessor):
 class Ears:
     """`listen` runs the quick processors on every block of sound."""
 
-    def __init__(self, extraction: Extraction | None, on_words: OnWords) -> None:
-        processors = hearing(extraction, longest_utterance=_LONGEST_UTTERANCE) if extraction else []
+    def __init__(self, assembly: Assembly | None, on_words: OnWords) -> None:
+        processors = assembly.hearing(longest_utterance=_LONGEST_UTTERANCE) if assembly else []
         self._speech = next((each for each in processors if isinstance(each, SpeechProcessor)), None)
         writer = next((each for each in processors if isinstance(each, words.WordProcessor)), None)
         self.scribe = Scribe(writer, on_words) if writer else None

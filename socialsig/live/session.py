@@ -5,11 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Self
 
+from socialsig import plugins
+from socialsig.assembly.passes import Assembly
 from socialsig.extractors import Utterance
-from socialsig.extractors.attribution import attribute
-from socialsig.extractors.graph import combine, observations_of
 from socialsig.extractors.speakers import Lips
 from socialsig.interaction import derive
 from socialsig.interaction.faces import talking
@@ -35,7 +36,9 @@ class Session:
     """
 
     def __init__(self, source: Source = 0, settings: Settings = SETTINGS, *, microphone: str | None = None) -> None:
-        self._source, self._settings, self._microphone = source, settings, microphone
+        self._assembly = Assembly(plugins.completed(settings.extraction))
+        self._settings = replace(settings, extraction=self._assembly.extraction)
+        self._source, self._microphone = source, microphone
         self._clock, self._news = Clock(), threading.Event()
         self._work: list[Future[None]] = []
         self._lips_read = 0
@@ -53,9 +56,9 @@ class Session:
             self._feed = feed = stack.enter_context(open_feed(self._source, self._microphone, extraction))
             if feed.has_video:
                 stack.enter_context(leaving_a_core())
-            self._eyes = Eyes(extraction if feed.has_video else None)
+            self._eyes = Eyes(self._assembly if feed.has_video else None)
             stack.enter_context(self._eyes.graph)
-            self._ears = Ears(extraction if feed.has_audio else None, self._on_words)
+            self._ears = Ears(self._assembly if feed.has_audio else None, self._on_words)
             stack.enter_context(self._ears.graph)
             if feed.has_audio:
                 warm_up(extraction)
@@ -140,12 +143,13 @@ class Session:
             self._lips_read = len(seen.faces)
             self._ears.watch(Lips(talking(seen.faces)))
         heard, until = self._ears.findings(final=final)
-        found = combine([seen, attribute(heard, speakers=self._settings.extraction.speakers)])
-        return observations_of(
-            found,
-            media=self._feed.facts(round(max(until, self._ears.heard_until, self._eyes.seen_until), 3)),
-            streams=self._settings.extraction.streams,
-            audio=tuple(self._feed.heard(until)),
-            video=tuple(video),
-            notes=(*self._feed.notes, *found.notes),
+        observations = self._assembly.observations(
+            self._feed.facts(round(max(until, self._ears.heard_until, self._eyes.seen_until), 3)),
+            seen,
+            self._assembly.attributed(heard),
+            video=video,
+            audio=self._feed.heard(until),
+            notes=self._feed.notes,
         )
+        # A run cannot be repeated. With cues to fall back on, if only none, a rule that fails costs just a note.
+        return replace(observations, ruled=dict.fromkeys(self._settings.extraction.plugins, ()))

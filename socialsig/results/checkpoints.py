@@ -22,7 +22,6 @@ from typing import TYPE_CHECKING
 from platformdirs import user_state_path
 
 from socialsig._version import __version__
-from socialsig.errors import ResultError
 from socialsig.results import record
 from socialsig.results.atomic import locked, write_atomic
 from socialsig.results.contents import checksum
@@ -108,7 +107,7 @@ class Checkpoint:
                 # Until the extraction is finished, a forgotten person cannot be told from the others in it.
                 if not (exists and record.read_edits(of.result).forgotten):
                     write_atomic(path, self._signature(of, state) + state)
-        except (OSError, ResultError, pickle.PicklingError, TypeError, AttributeError) as error:
+        except Exception as error:  # What a plug-in's processor holds can refuse to be pickled in any way.
             log.warning("%s: if interrupted, the %s cannot go on from here (%s).", of.result, self._stage, error)
             self._of = None
 

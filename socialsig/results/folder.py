@@ -38,7 +38,7 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
     }
     return record.record_files(timeline) | {
         record.OVERVIEW: record.json_bytes(overview),
-        **{f"{name}.parquet": record.parquet_bytes(getattr(timeline, name)) for name in record.TABLES},
+        **{f"{name}.parquet": record.parquet_bytes(table) for name, table in timeline.tables.items()},
         "script.txt": script.render(timeline).encode(),
         **{f"{name}.csv": csv_text(table).encode() for name, table in tables(timeline).items()},
     }

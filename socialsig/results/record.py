@@ -1,10 +1,11 @@
 """The part of a result that cannot be derived, as files and back.
 
-Version 2 adds checksums to version 1, so a result of version 1 is read as it is and migrates when it is next saved.
+Version 2 adds checksums and further signals to version 1, which is read as it is and migrates when it is next saved.
 """
 
 import io
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -19,6 +20,7 @@ from socialsig.errors import ResultError
 from socialsig.results.atomic import is_committed, read_committed
 from socialsig.results.contents import CONTENTS, checksum, checksums
 from socialsig.settings import Settings
+from socialsig.settings.extraction import STREAM_NAME
 from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Timeline
 
 FORMAT_VERSION = 2
@@ -28,8 +30,7 @@ EDITS = "edits.json"
 SETTINGS = "settings.json"
 OVERVIEW = "timeline.json"
 STAMP = "observations/inputs.json"
-TABLES = {name: f"observations/{name}.parquet" for name in ("faces", "voice")}
-_OBSERVED = (MEASURED, *TABLES.values())
+TABLE = "observations/{}.parquet"
 _WAYS_OUT = {
     EDITS: "Nothing can make it again: repair it, or restore it from a backup.",
     SETTINGS: "Repair it, or analyze the recording again, which keeps your edits.",
@@ -65,6 +66,20 @@ class _Kinds:
 
 
 @dataclass(frozen=True)
+class _Signals:
+    signals: tuple[str, ...] = ()
+    """The names of the tables beside the two that every result has."""
+
+    def __post_init__(self) -> None:
+        if not all(map(STREAM_NAME.fullmatch, self.signals)):
+            raise ValueError("it names a signal that cannot be one")
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {name: TABLE.format(name) for name in ("faces", "voice", *self.signals)}
+
+
+@dataclass(frozen=True)
 class _StoredHeader:
     format_version: int
     media: MediaFacts
@@ -75,10 +90,12 @@ class _StoredHeader:
 def record_files(timeline: Timeline) -> dict[str, bytes]:
     observations = timeline.observations
     header = {"format_version": FORMAT_VERSION, "media": observations.media, "source": observations.source}
-    rest = (field.name for field in fields(observations) if field.name not in (*TABLES, *header))
+    rest = (field.name for field in fields(observations) if field.name not in ("faces", "voice", *header))
     observed = {
-        MEASURED: json_bytes({name: getattr(observations, name) for name in rest}),
-        **{file: parquet_bytes(getattr(observations, name)) for name, file in TABLES.items()},
+        MEASURED: json_bytes(
+            {name: getattr(observations, name) for name in rest} | {"signals": [*observations.signals]}
+        ),
+        **{TABLE.format(name): parquet_bytes(table) for name, table in observations.tables.items()},
     }
     sums = {HEADER: _own_checksum(json_bytes(header))} | checksums(observed)
     return {
@@ -114,8 +131,8 @@ def load_record(folder: str | os.PathLike[str]) -> Record:
 
     def read() -> Record:
         header = read_header(folder)
-        tables: dict[str, Any] = {name: read_table(folder, file) for name, file in TABLES.items()}
-        observations = replace(read_measured(folder, header.media), source=header.source, **tables)
+        tables = {name: read_table(folder, file) for name, file in read_json(folder, MEASURED, _Signals).files.items()}
+        observations = replace(read_measured(folder, header.media), source=header.source).with_tables(tables)
         edits = read_edits(folder)
         edits.revisions[str(folder.resolve())] = revision(folder)
         return Record(observations, edits, header.settings)
@@ -129,7 +146,7 @@ def read_edits(folder: Path) -> Edits:
 
 def read_measured(folder: Path, media: MediaFacts) -> Observations:
     """The observations without their tables."""
-    return read_json(folder, MEASURED, Observations, media=media)
+    return read_json(folder, MEASURED, Observations, media=media, signals={})
 
 
 def read_kinds(folder: Path) -> tuple[CueKind, ...]:
@@ -138,15 +155,16 @@ def read_kinds(folder: Path) -> tuple[CueKind, ...]:
 
 
 def revision(folder: Path) -> tuple[str, str]:
-    """Checksums of the edits and of the observations. Empty where one of their files is missing."""
+    """Checksums of the edits and of the observations. Empty where one of their files is missing or broken."""
     try:
         return revision_of(lambda name: read_committed(folder, name))
-    except OSError:
+    except (OSError, ValueError, RecursionError):
         return ("", "")
 
 
 def revision_of(read: Callable[[str], bytes]) -> tuple[str, str]:
-    return checksum(read(EDITS)), checksum(" ".join(checksum(read(name)) for name in _OBSERVED).encode())
+    observed = (MEASURED, *msgspec.json.decode(read(MEASURED).removeprefix(BOM_UTF8), type=_Signals).files.values())
+    return checksum(read(EDITS)), checksum(" ".join(checksum(read(name)) for name in observed).encode())
 
 
 def check_version(folder: Path) -> None:
@@ -215,7 +233,7 @@ def _undisturbed(folder: Path, read: Callable[[], Value]) -> Value:
 def _read_header(folder: Path) -> _StoredHeader:
     content = _content(folder, HEADER)
     header = _decoded(folder, HEADER, content, _StoredHeader, {})
-    expected = {HEADER, *_OBSERVED} if header.format_version > 1 else set()
+    expected = {HEADER, MEASURED, *_Signals().files.values()} if header.format_version > 1 else set()
     if not expected <= header.checksums.keys() or header.checksums.get(HEADER) not in (None, _own_checksum(content)):
         raise _damage(folder, HEADER, "it is not as it was saved")
     return header
@@ -230,7 +248,7 @@ def _checked(folder: Path, name: str) -> bytes:
     content, expected = _content(folder, name), None
     # Where the header is lost, what is left can still be read to place the edits.
     with suppress(ResultError):
-        expected = _read_header(folder).checksums.get(name) if name in _OBSERVED else None
+        expected = _read_header(folder).checksums.get(name) if name not in (HEADER, EDITS, SETTINGS) else None
     if expected not in (None, checksum(content)):
         raise _damage(folder, name, "it is not as it was saved")
     return content
@@ -242,7 +260,7 @@ def _content(folder: Path, name: str) -> bytes:
     except OSError as error:
         raise _damage(folder, name, error.strerror) from error
     # Editors on Windows add a byte order mark, and Git there changes the line ends.
-    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") if name.endswith(".json") else content
+    return content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") if name.endswith(".json") else content
 
 
 def _decoded(folder: Path, name: str, content: bytes, kind: type[Value], known: dict[str, Any]) -> Value:

@@ -55,7 +55,7 @@ def salvage(folder: Path) -> record.Record:
     if not media.duration:
         end = max((span.end for span in (*observations.audio, *observations.video)), default=0.0)
         observations = replace(observations, media=replace(media, duration=end))
-    faces = _intact(record.read_table, folder, record.TABLES["faces"])
+    faces = _intact(record.read_table, folder, record.TABLE.format("faces"))
     if faces is None and overview:
         faces = _by_track(_intact(record.read_table, folder, "faces.parquet"), overview.people)
     if faces is not None:

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from socialsig import plugins
+from socialsig.errors import PluginError, ResultError, UsageError
 from socialsig.interaction.matching import by_likeness, voice_spans
-from socialsig.settings import STREAMS, Extraction
+from socialsig.settings.extraction import BUILT_IN, Extraction
 from socialsig.timeline import Observations
 
-_READ_BY = {"words": ("whisper", "engine", "language", "align"), "speech": ("speakers",), "faces": ("face_rate",)}
-"""Any other setting bears on every stream."""
 _PICTURE_ROLES = ("faces", "appearance")
-# A note does not say which stream it is of.
+# Only a plug-in's note says which stream it is of.
 _ABOUT_PICTURES = re.compile(r"\b(faces?|picture)\b")
 
 
@@ -23,12 +23,8 @@ def widened(asked: Extraction, stored: Extraction) -> Extraction:
     others = [stream for stream in stored.streams if stream not in asked.streams]
     if not others:
         return asked
-    inherited = {name: getattr(stored, name) for stream in others for name in _READ_BY.get(stream, ())}
-    return replace(limited(asked, {*asked.streams, *others}), **inherited)
-
-
-def limited(extraction: Extraction, streams: Collection[str]) -> Extraction:
-    return replace(extraction, only=tuple(stream for stream in STREAMS if stream in streams))
+    inherited = {name: getattr(stored, name) for stream in others for name in _read_by(stream)}
+    return replace(asked.limited({*asked.streams, *others}), **inherited)
 
 
 def missing(wanted: Extraction, stored: Extraction) -> set[str]:
@@ -41,46 +37,83 @@ def missing(wanted: Extraction, stored: Extraction) -> set[str]:
 
 
 def with_dependants(streams: Collection[str], wanted: Extraction) -> set[str]:
-    """Words move the changes of speaker, so new words mean new speech, and all that is told by voice follows that."""
-    if {"speech", "words"}.isdisjoint(streams):
-        return set(streams)
-    return {*streams, *(stream for stream in wanted.streams if stream != "faces")}
+    """`streams`, less the plug-ins that measure nothing or are missing, with all that must be extracted with them.
+
+    All that is told by face track is measured in one pass with the faces. Words move the changes of speaker, so new
+    words mean new speech, and all that is told by voice follows that.
+    """
+    stale = set(filter(follows, streams))
+    if not stale:
+        return stale
+    for name in wanted.plugins:
+        try:
+            plugins.load(name)
+        except (PluginError, UsageError) as error:
+            raise ResultError(
+                f"The result was made with the plug-in {name}, without which nothing in it can be extracted again. "
+                f"Install that, or analyze into another folder. {error}"
+            ) from error
+    passes = {follows(name) for name in stale if name in ("speech", "words") or follows(name) == "faces"}
+    return stale | {name for name in wanted.streams if follows(name) in passes}
+
+
+def follows(stream: str) -> str:
+    """As `plugins.follows`, and empty for a plug-in that cannot be loaded."""
+    return plugins.follows(stream) if stream in BUILT_IN or plugins.usable(stream) else ""
 
 
 def joined(old: Observations, new: Observations, kept: Collection[str]) -> Observations:
     """The streams `kept` from `old`, and the rest from `new`. Both are of the same media."""
+    kept = {*kept} & {*old.streams}
     if not kept:
         return new
-    heard, seen = (old if stream in kept else new for stream in ("speech", "faces"))
-    voice = _revoiced(new, old) if heard is old and "prosody" in {*new.streams} - {*kept} else heard.voice
-    models = [model for model in old.models if (seen if model.role in _PICTURE_ROLES else heard) is old]
+    streams = Extraction().limited({*kept, *new.streams}).streams
+
+    def origin(stream: str, of_pictures: object) -> Observations:
+        """Whose word counts on something of `stream`, or where that is no stream, on something of its pass."""
+        return old if (stream if stream in streams else "faces" if of_pictures else "speech") in kept else new
+
+    heard, seen = origin("speech", False), origin("faces", True)
+    tables = {
+        name: _revoiced(table, new, old) if side is not heard and "voice" in table else table
+        for side in (old, new)
+        for name, table in side.tables.items()
+        if origin("prosody" if name == "voice" else name, "track" in table) is side
+    }
+    events = [each for side in (old, new) for each in side.events if origin(each.stream, each.track) is side]
+    models = [model for model in old.models if origin(model.role, model.role in _PICTURE_ROLES) is old]
     models += [model for model in new.models if model.role not in {each.role for each in models}]
-    notes = [note for note in old.notes if (seen if _ABOUT_PICTURES.search(note) else heard) is old]
+    notes = [note for note in old.notes if origin(note.partition(": ")[0], _ABOUT_PICTURES.search(note)) is old]
     names = {key: name for key, name in heard.names.items() if key.startswith("voice")}
     return replace(
-        heard,
+        replace(heard, signals={}, ruled={}).with_tables(tables),
         media=replace(heard.media, complete=old.media.complete and new.media.complete),
-        streams=tuple(stream for stream in STREAMS if stream in (*kept, *new.streams)),
-        voice=voice,
-        faces=seen.faces,
+        streams=streams,
         video=seen.video,
-        events=(*(each for each in seen.events if each.track), *(each for each in heard.events if not each.track)),
+        events=tuple(events),
+        kinds=tuple({kind.name: kind for kind in (*old.kinds, *new.kinds)}.values()),
         names={key: name for key, name in seen.names.items() if not key.startswith("voice")} | names,
         models=tuple(sorted(models, key=lambda model: model.role not in _PICTURE_ROLES)),
         notes=tuple(dict.fromkeys((*notes, *new.notes))),
     )
 
 
-def _effective(extraction: Extraction, stream: str) -> Extraction:
+def _read_by(stream: str) -> tuple[str, ...]:
+    return BUILT_IN[stream].settings if stream in BUILT_IN else ()
+
+
+def _effective(extraction: Extraction, stream: str) -> Extraction | None:
     """The settings with those that `stream` does not depend on put back to their defaults."""
-    alone = limited(extraction, [stream])
-    unread = (name for other, names in _READ_BY.items() if other not in alone.streams for name in names)
+    if stream not in BUILT_IN:
+        return None
+    alone = extraction.limited([stream])
+    unread = (name for other in BUILT_IN if other not in alone.streams for name in _read_by(other))
     return replace(alone, **{name: getattr(Extraction(), name) for name in unread})
 
 
-def _revoiced(new: Observations, old: Observations) -> pd.DataFrame:
-    """The voice table of `new` under the voices of `old`: each row goes to the likest voice that spoke then."""
-    table, spoke = new.voice, voice_spans(old)
+def _revoiced(table: pd.DataFrame, new: Observations, old: Observations) -> pd.DataFrame:
+    """A table of `new` under the voices of `old`: each row goes to the likest voice that spoke then."""
+    spoke = voice_spans(old)
     voices = np.full(len(table), "", dtype=object)
     for voice, spans in voice_spans(new).items():
         rows = np.flatnonzero(table["voice"] == voice)

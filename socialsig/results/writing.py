@@ -105,9 +105,15 @@ def create(timeline: Timeline, folder: Path, also: Files | None = None) -> bool:
 
 def commit(timeline: Timeline, folder: Path, also: Files | None = None) -> None:
     """Save with no questions asked. The caller holds the lock, and has accounted for the stored edits under it."""
-    added = {name: own for name, own in read_contents(folder).added.items() if is_committed(folder, name)}
-    files = _listed(files_of(timeline), added)
+    contents = read_contents(folder)
+    files = _listed(
+        files_of(timeline), {name: own for name, own in contents.added.items() if is_committed(folder, name)}
+    )
     update_folder(folder, files | dict(also or {}))
+    # The table of a stream that the result no longer has would be beyond the reach of `forget`.
+    for path in (*folder.glob("*.parquet"), *folder.glob(record.TABLE.format("*"))):
+        if path.relative_to(folder).as_posix() in contents.saved.keys() - files.keys():
+            path.unlink()
     timeline.edits.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
 
 

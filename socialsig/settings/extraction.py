@@ -1,10 +1,32 @@
 """What is measured in the media, and with which models."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from socialsig.errors import UsageError
 
-STREAMS = ("faces", "speech", "prosody", "words")
+
+@dataclass(frozen=True)
+class Stream:
+    """A built-in stream. `assembly/processors.py` has what measures it."""
+
+    follows: str
+    """The first stream of its pass: "faces" for the pictures, "speech" for the sound. It cannot go without that."""
+    settings: tuple[str, ...] = ()
+    """The fields of `Extraction` that only it reads. A field that no stream lists bears on all."""
+    by_default: bool = True
+
+
+BUILT_IN = {
+    "faces": Stream("faces", ("face_rate",)),
+    "speech": Stream("speech", ("speakers",)),
+    "prosody": Stream("speech"),
+    "words": Stream("speech", ("whisper", "engine", "language", "align")),
+}
+STREAMS = tuple(name for name, stream in BUILT_IN.items() if stream.by_default)
+STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+"""It names files too."""
 ENGINES = ("ctranslate2", "openai-whisper")
 
 
@@ -12,6 +34,8 @@ ENGINES = ("ctranslate2", "openai-whisper")
 class Extraction:
     only: tuple[str, ...] = STREAMS
     """Streams to extract. The others count as unobserved."""
+    also: tuple[str, ...] = ()
+    """Streams that are off by default, and plug-ins, by name. The flag is `--with`."""
     speakers: int | None = None
     """Number of people who speak, when it is known."""
     whisper: str = "small"
@@ -25,9 +49,11 @@ class Extraction:
     """Least face measurements a second, where the video has that many frames."""
 
     def __post_init__(self) -> None:
-        unknown = [name for name in self.only if name not in STREAMS]
+        unknown = [name for name in self.only if name not in BUILT_IN]
         if unknown or not self.only:
-            raise UsageError(f"only takes one or more of {', '.join(STREAMS)}, not {','.join(unknown)!r}.")
+            raise UsageError(f"only takes one or more of {', '.join(BUILT_IN)}, not {','.join(unknown)!r}.")
+        if isinstance(self.also, str) or "voice" in self.also or not all(map(STREAM_NAME.fullmatch, self.also)):
+            raise UsageError(f"also (--with) takes a list of lower-case names of plug-ins, not {self.also!r}.")
         if self.engine not in ENGINES:
             raise UsageError(f"engine is {' or '.join(ENGINES)}, not {self.engine!r}.")
         if self.speakers is not None and self.speakers < 1:
@@ -37,6 +63,17 @@ class Extraction:
 
     @property
     def streams(self) -> tuple[str, ...]:
-        """`only`, plus speech where words or prosody need it to find their speaker."""
-        wanted = set(self.only) | ({"speech"} if {"words", "prosody"} & set(self.only) else set())
-        return tuple(name for name in STREAMS if name in wanted)
+        """`only` and `also`, plus those that a built-in one follows, as words need speech to find their speaker."""
+        asked = [name for name in (*self.only, *self.also) if name in BUILT_IN]
+        wanted = {*asked, *(BUILT_IN[name].follows for name in asked)}
+        return (*(name for name in BUILT_IN if name in wanted), *self.plugins)
+
+    @property
+    def plugins(self) -> tuple[str, ...]:
+        """The names in `also` that are not built in."""
+        return tuple(sorted({*self.also} - BUILT_IN.keys()))
+
+    def limited(self, streams: Collection[str]) -> "Extraction":
+        """The same settings for just these streams and plug-ins."""
+        only = tuple(name for name in BUILT_IN if name in streams)
+        return replace(self, only=only, also=tuple(sorted({*streams} - {*only})))

@@ -17,7 +17,9 @@ from socialsig.textfiles import read_text
 __all__ = ["read_settings"]
 
 _MOST_DOTS = 1000
-_FLAGS = {"preset": "turns"} | dict.fromkeys(("only", "speakers", "whisper", "engine", "language"), "extraction")
+_FLAGS = {"preset": "turns"} | dict.fromkeys(
+    ("only", "also", "speakers", "whisper", "engine", "language"), "extraction"
+)
 _PLAIN_TYPES = {"`str`": "text", "`int`": "a whole number", "`float`": "a number", "`bool`": "true or false"} | {
     "`array`": "a list",
     "`object`": "a table",

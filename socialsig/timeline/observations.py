@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from socialsig.timeline.items import SURE_OF_SPEAKER, Source, Timed
+from socialsig.timeline.items import SURE_OF_SPEAKER, Cue, Source, Timed
 from socialsig.timeline.kind import CueKind
-from socialsig.timeline.signal import empty_table
+from socialsig.timeline.signal import Sampled, empty_table
 from socialsig.timeline.span import Span
 
 FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
@@ -93,6 +93,8 @@ class Event(Timed):
     confidence: float = 1.0
     text: str = ""
     value: float | None = None
+    stream: str = ""
+    """The plug-in that found it. Filled in for you."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +105,7 @@ class ModelUsed:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Findings:
+class Findings(Sampled):
     """One processor's share of the observations. It sets only the fields that it measures."""
 
     faces: pd.DataFrame = field(default_factory=lambda: empty_table("track", values=FACE_VALUES))
@@ -129,7 +131,7 @@ class Observations(Findings):
 
     media: MediaFacts
     streams: tuple[str, ...] = ()
-    """Which of faces, speech, prosody and words were extracted."""
+    """Which were extracted: faces, speech, prosody, words and any that were added."""
     audio: tuple[Span, ...] = ()
     """Where sound was analyzed."""
     video: tuple[Span, ...] = ()
@@ -140,3 +142,5 @@ class Observations(Findings):
     """Names that came with the input (a manifest or a transcript), by voice or track. One name is one person."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
+    ruled: dict[str, tuple[Cue, ...]] = field(default_factory=dict)
+    """What each plug-in's rules last gave, with tracks and voices for names. `derive` renews it where it can."""

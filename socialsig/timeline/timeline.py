@@ -16,7 +16,7 @@ from socialsig.timeline.items import Cue, Person, Word
 from socialsig.timeline.kind import CueKind
 from socialsig.timeline.kinds import KINDS
 from socialsig.timeline.observations import FACE_VALUES, VOICE_VALUES, MediaFacts, Observations
-from socialsig.timeline.signal import Signal, empty_table
+from socialsig.timeline.signal import Sampled, Signal, empty_table
 from socialsig.timeline.span import Span, Spans
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Timeline:
+class Timeline(Sampled):
     """One analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`."""
 
     observations: Observations
@@ -102,11 +102,18 @@ class Timeline:
         words = self._word_index.overlapping(span)
         return [word for word in words if word.span.middle in span and person in (None, word.person)]
 
+    def signal(self, name: str, person: str = "") -> Signal:
+        """One person's rows of one of `tables`, or with no person those of nobody. Empty where it was not measured."""
+        if (name, person) not in self._signals:
+            table = self.tables[name] if name in self.tables else empty_table("person")
+            self._signals[name, person] = Signal.from_table(table[table["person"] == person])
+        return self._signals[name, person]
+
     def face_signal(self, person: str) -> Signal:
-        return self._signal("faces", person)
+        return self.signal("faces", person)
 
     def voice_signal(self, person: str) -> Signal:
-        return self._signal("voice", person)
+        return self.signal("voice", person)
 
     def pinned_edits(self) -> Edits:
         """The edits with today's people fixed in them, so that a name or correction cannot pass to someone else."""
@@ -177,12 +184,6 @@ class Timeline:
         if key not in self._spans:
             self._spans[key] = (self.spans(kind, "") | self.spans(kind, person)).gaps(self.span)
         return self._spans[key]
-
-    def _signal(self, table_name: str, person: str) -> Signal:
-        if (table_name, person) not in self._signals:
-            table = getattr(self, table_name)
-            self._signals[table_name, person] = Signal.from_table(table[table["person"] == person])
-        return self._signals[table_name, person]
 
     @cached_property
     def _signals(self) -> dict[tuple[str, str], Signal]:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from socialsig.corpus.discovery import discover
-from socialsig.corpus.recordings import Part
 from socialsig.errors import InputError, UsageError
+from socialsig.media.parts import Part
 
 
 @pytest.fixture(autouse=True)

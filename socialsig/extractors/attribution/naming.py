@@ -1,4 +1,4 @@
-"""Names the voice of each word and of each row of the voice table."""
+"""Names the voice of each word and of each row that was measured on a channel."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,10 +17,10 @@ AnyFindings = TypeVar("AnyFindings", bound=Findings)
 
 
 def attribute(findings: AnyFindings, *, speakers: int | None = None) -> AnyFindings:
-    """`findings` with a voice for every word, and with `voice` in place of `channel` in the voice table.
+    """`findings` with a voice for every word, and with `voice` in place of `channel` in the tables.
 
     Where voices share a channel, the words and their punctuation settle where the speaker changes, and the stretches of
-    speech follow them. No voice is lost that way where the number of `speakers` is known. Rows of the voice table
+    speech follow them. No voice is lost that way where the number of `speakers` is known. Such rows
     outside speech are dropped. Words that already have a voice keep it.
     """
     words, speech, everyone = list(findings.words), list[Speech](), Stretches(findings.speech)
@@ -39,7 +39,8 @@ def attribute(findings: AnyFindings, *, speakers: int | None = None) -> AnyFindi
             words[number] = word
     named = tuple(word if word.voice else _as_heard(word, everyone) for word in words)
     speech = joined(speech)
-    return replace(findings, speech=tuple(speech), words=named, voice=_voice_table(findings.voice, speech))
+    tables = {name: _voice_table(table, speech) for name, table in findings.tables.items()}
+    return replace(findings.with_tables(tables), speech=tuple(speech), words=named)
 
 
 def _as_heard(word: ObservedWord, stretches: Stretches) -> ObservedWord:

@@ -1,11 +1,11 @@
 """Faces in a picture (`measure`) or a stream of frames (`processors`). docs/faces.md gives the methods."""
 
 from socialsig.extractors.face.measurement import Box, Face, measure
-from socialsig.extractors.face.processor import FaceProcessor
+from socialsig.extractors.face.processor import FaceProcessor, FacesInFrame
 from socialsig.extractors.processor import StreamProcessor
 from socialsig.settings import Extraction
 
-__all__ = ["Box", "Face", "measure", "processors"]
+__all__ = ["Box", "Face", "FacesInFrame", "measure", "processors"]
 
 
 def processors(extraction: Extraction) -> list[StreamProcessor]:

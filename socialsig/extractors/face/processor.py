@@ -1,6 +1,7 @@
 """Frames in, one row for each face in each frame out."""
 
 from array import array
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from socialsig.extractors.face.measurement import Box, Face, describe
 from socialsig.extractors.face.networks import Networks
 from socialsig.extractors.face.tiles import tiled
 from socialsig.extractors.face.tracking import MOST_FACES, Tracker
+from socialsig.extractors.graph import Tracked
 from socialsig.extractors.processor import StreamProcessor
 from socialsig.media.chunks import Frame
 from socialsig.timeline import Findings
@@ -20,6 +22,16 @@ _MEASURES = (
     *("mouth_opening", "mouth_width", "jaw_length", "lip_thickness", "lip_corner_height"),
 )
 _COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled"]
+
+
+@dataclass(frozen=True, eq=False)
+class FacesInFrame:
+    """The chunk for processors that measure more of each person. Every measured frame gives one."""
+
+    frame: Frame
+    faces: dict[str, Face]
+    """By a provisional key, which holds while a face is followed. Give it as the `track` of rows and events:
+    it is replaced when it is known which faces are one person's."""
 
 
 class FaceProcessor(StreamProcessor):
@@ -40,7 +52,7 @@ class FaceProcessor(StreamProcessor):
         """The faces in the last frame, by track."""
         return {self._track(run): face for run, face in self._last_frame.items()}
 
-    def process(self, chunk: Frame) -> None:
+    def process(self, chunk: Frame) -> list[FacesInFrame]:
         sightings = self._tracker.update(chunk)
         self._identities.update(chunk, self._tracker.shot, sightings, self._tracker.open_runs)
         self._crowded |= len(sightings) == MOST_FACES
@@ -53,6 +65,7 @@ class FaceProcessor(StreamProcessor):
             self._values.extend(
                 [*face.box, *(getattr(face, name) for name in _MEASURES), self._tracker.shot, interval, seam]
             )
+        return [FacesInFrame(chunk, {f"run{run}": face for run, face in self._last_frame.items()})]
 
     def snapshot(self) -> Findings:
         runs, run_of_row = np.unique(np.array(self._runs), return_inverse=True)
@@ -67,7 +80,8 @@ class FaceProcessor(StreamProcessor):
         if self._identities.likeness.used_model and len(self._models) == 1:
             self._models.append(models.used("appearance", "appearance"))
         crowd = f"Only {MOST_FACES} faces are followed at once, and there may have been more."
-        return Findings(faces=table, models=tuple(self._models), notes=(crowd,) if self._crowded else ())
+        keys = {f"run{run}": self._track(run) for run in runs.tolist()}
+        return Tracked(faces=table, tracks=keys, models=tuple(self._models), notes=(crowd,) if self._crowded else ())
 
     def finish(self) -> Findings:
         self._identities.finish()

@@ -1,4 +1,4 @@
-"""Puts the faces from several files on one clock, with the pictures side by side as in a video call."""
+"""Puts what several files show on one clock, with the pictures side by side as in a video call."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from socialsig.corpus.recordings import Part
 from socialsig.extractors.graph import combine
+from socialsig.media.parts import Part
 from socialsig.timeline import Findings, Spans
 
 # A face this much smaller than the owner's is someone else's, though it is alone in view for a while.
@@ -39,7 +39,8 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
     seats: dict[str, int] = {}
     lefts: dict[Part, int] = {}
     names: dict[str, str] = {}
-    tables, events, notes = [], [], []
+    tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    events, notes = [], []
     right = tracks = 0
     for camera in cameras:
         part, person = camera.part, camera.part.person
@@ -51,9 +52,8 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
         if person not in seats:
             seats[person], right = right, right + max(other.width for other in cameras if other.part.person == person)
         lefts[part] = seats[person]
-        faces = camera.findings.faces
-        faces = faces.assign(time=(faces["time"] + part.offset).round(4), x=faces["x"] + lefts[part])
-        faces = faces[wanted.padded(0.001).mask(faces["time"]) & (faces["time"] >= 0)]
+        placed = {name: _placed(table, part, lefts[part], wanted) for name, table in camera.findings.tables.items()}
+        faces = placed["faces"]
         if person and len(faces):
             own = faces["track"].isin(_owners_tracks(faces))
             if not own.all():
@@ -62,19 +62,32 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
         renamed = {track: f"face{number}" for number, track in enumerate(faces["track"].unique(), tracks + 1)}
         tracks += len(renamed)
         names |= dict.fromkeys(renamed.values(), person) if person else {}
-        tables.append(faces.assign(track=faces["track"].map(renamed).astype("str")))
+        for name, table in placed.items():
+            if "track" in table:
+                table = table.assign(track=table["track"].map(renamed).astype("str"))[table["track"].isin(renamed)]
+            tables[name] += [table] if len(table) else []
         events += [
             replace(event, start=span.start, end=span.end, track=renamed.get(event.track, ""))
             for event in camera.findings.events
             for span in part.placed([event.span]) & wanted
             if not event.track or event.track in renamed
         ]
-    filled = [table for table in tables if len(table)]
-    described = combine([Findings(models=camera.findings.models, notes=camera.findings.notes) for camera in cameras])
-    findings = replace(described, events=tuple(events), notes=(*notes, *described.notes))
-    if filled:
-        findings = replace(findings, faces=pd.concat(filled).sort_values("time", kind="stable", ignore_index=True))
+    described = combine([camera.findings.with_tables(_emptied(camera.findings)) for camera in cameras])
+    filled = {name: pd.concat(own) for name, own in tables.items() if own}
+    ordered = {name: table.sort_values("time", kind="stable", ignore_index=True) for name, table in filled.items()}
+    findings = replace(described.with_tables(ordered), events=tuple(events), notes=(*notes, *described.notes))
     return Seen(findings, Spans(span for spans in covered.values() for span in spans), names, lefts)
+
+
+def _placed(table: pd.DataFrame, part: Part, left: int, wanted: Spans) -> pd.DataFrame:
+    """The rows that are `wanted`, on the common clock. Columns named `x` or `..._x` are pixels from the left."""
+    moved = {str(name): table[name] + left for name in table.columns if str(name).rpartition("_")[2] == "x"}
+    table = table.assign(time=(table["time"] + part.offset).round(4), **moved)
+    return table[wanted.padded(0.001).mask(table["time"]) & (table["time"] >= 0)]
+
+
+def _emptied(findings: Findings) -> dict[str, pd.DataFrame]:
+    return {name: table[:0] for name, table in findings.tables.items()}
 
 
 def _owners_tracks(faces: pd.DataFrame) -> list[str]:

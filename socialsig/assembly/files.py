@@ -1,25 +1,28 @@
-"""Measures one conversation that was recorded in several files."""
+"""Measures one conversation, recorded in one file or in several."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
-from socialsig.corpus.cameras import Camera, Seen, see_all
-from socialsig.corpus.microphones import Heard, Microphone, hear_all
-from socialsig.corpus.naming import folded
-from socialsig.corpus.recordings import Conversation, Part
+from socialsig.assembly.cameras import Camera, Seen, see_all
+from socialsig.assembly.microphones import Heard, Microphone, hear_all
+from socialsig.assembly.passes import Assembly, OnTime
 from socialsig.errors import InputError
-from socialsig.extractors.attribution import attribute
-from socialsig.extractors.graph import combine, observations_of
-from socialsig.formats import read_transcript
+from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.media import Recording
 from socialsig.media.opening import check_time
+from socialsig.media.parts import Part
 from socialsig.media.recording import SILENT_PEAK
-from socialsig.pipeline import Progress, watch
-from socialsig.results.checkpoints import Checkpoint, Checkpoints
-from socialsig.settings import Extraction
-from socialsig.timeline import Findings, MediaFacts, MediaPart, Observations, Span, Spans, clock
+from socialsig.models.hardware import leaving_a_core
+from socialsig.textfiles import folded
+from socialsig.timeline import MediaFacts, MediaPart, Observations, Span, Spans, clock
+
+Progress = Callable[[str, float, float | None], object]
+"""Called with a stage ("sound" or "picture"), the seconds done, and the seconds in all where known."""
 
 _MOST_EMPTY = 3
 """How many times as long as its files a recording's breaks may be."""
@@ -27,23 +30,57 @@ _ALWAYS_EMPTY = 600.0
 """Seconds of breaks that any recording may have."""
 
 
-def extract_parts(
-    conversation: Conversation,
-    extraction: Extraction,
-    progress: Progress | None,
-    checkpoints: Checkpoints | None = None,
-) -> Observations:
+class _Stopped(Exception):
+    """The other half of the work failed or was interrupted."""
+
+
+def one_file(assembly: Assembly, path: str | os.PathLike[str], progress: Progress | None) -> Observations:
+    """Pictures are analyzed in a second thread, beside the sound."""
+    listens, stop = assembly.listens, threading.Event()
+    with Recording(path) as recording, ExitStack() as stack:
+        sees = recording.has_video and "faces" in assembly.extraction.streams
+        watched = stack.enter_context(leaving_a_core()) if sees else threading.Event()
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+
+        def report(stage: str, seconds: float, total: float | None) -> None:
+            if stop.is_set():
+                raise _Stopped
+            if progress:
+                progress(stage, seconds, total)
+
+        total = recording.declared_duration
+        recording.spool_sound()
+        watching = pool.submit(assembly.watch, recording, _on_time(report, "picture", total))
+        watching.add_done_callback(lambda done: stop.set() if done.exception() else watched.set())
+        try:
+            if (sound := recording.sound) and listens:
+                echoes = remove_echoes(sound.samples(), sound.overwrite)
+                mix = arrange(sound.samples(), speakers=assembly.extraction.speakers)
+                heard = assembly.hear(sound.blocks(mix.matrix), _on_time(report, "sound", total), watching.result)
+                heard = replace(heard, notes=(*mix.notes, *echoes, *heard.notes))
+            else:
+                heard = assembly.unheard()
+            seen = watching.result()
+        except _Stopped as stopped:
+            raise watching.exception() or stopped from None
+        finally:
+            stop.set()
+        audio = sound.observed if sound else ()
+        return assembly.observations(
+            recording.facts, seen, heard, video=recording.picture, audio=audio, notes=recording.notes
+        )
+
+
+def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress | None) -> Observations:
     """The observations of all the files, on the clock from which their offsets count."""
-    transcript = read_transcript(conversation.transcript) if conversation.transcript else None
-    people = [person for person in dict.fromkeys(part.person for part in conversation.parts) if person]
-    report = progress or (lambda stage, done, total: None)
+    people = [person for person in dict.fromkeys(part.person for part in parts) if person]
     with ExitStack() as stack:
-        recordings = {part: stack.enter_context(Recording(part.file)) for part in conversation.parts}
+        recordings = {part: stack.enter_context(Recording(part.file)) for part in parts}
         lengths = {part: recording.declared_duration for part, recording in recordings.items()}
         if all(lengths.values()):
             _check_offsets({part: length or 0.0 for part, length in lengths.items()})
         watched = {
-            part: _watch(recording, extraction, report, Checkpoint(checkpoints, f"picture {number}"))
+            part: assembly.watch(recording, _on_time(progress, "picture", lengths[part]), f"picture {number}")
             for number, (part, recording) in enumerate(recordings.items(), 1)
         }
         facts = {part: recording.facts for part, recording in recordings.items()}
@@ -55,43 +92,31 @@ def extract_parts(
 
         filmed = sorted((part for part in facts if facts[part].has_video), key=lambda part: part != main)
         cameras = [Camera(part, facts[part].width or 0, recordings[part].picture, watched[part]) for part in filmed]
-        seen, heard = see_all(cameras, people), Heard(Findings())
+        seen = see_all(cameras, people)
         microphones = [Microphone(part, recording.sound) for part, recording in recordings.items() if recording.sound]
         microphones.sort(key=lambda microphone: (microphone.sound.peak < SILENT_PEAK, facts[microphone.part].has_video))
-        if microphones and "speech" in extraction.streams:
-            whole = Span(0.0, media.duration)
-            heard = hear_all(
-                microphones,
-                people,
-                whole,
-                extraction,
-                transcript,
-                lambda done: report("sound", done, whole.end),
-                Checkpoint(checkpoints, "sound"),
-                lambda: seen.findings.faces,
-            )
-        elif transcript:
-            heard = Heard(attribute(transcript.merged(Findings(), extraction), speakers=extraction.speakers))
+        if microphones and assembly.listens:
+            on_time = _on_time(progress, "sound", media.duration)
+            heard = hear_all(microphones, people, Span(0.0, media.duration), assembly, on_time, seen.findings)
+        else:
+            heard = Heard(assembly.unheard())
         notes = [f"{part.file.name}: {note}" for part, recording in recordings.items() for note in recording.notes]
 
-    found = combine([seen.findings, heard.findings])
-    observations = observations_of(
-        found,
-        media=_with_parts(media, facts, main, seen, heard),
-        streams=extraction.streams,
-        audio=tuple(heard.observed),
-        video=tuple(seen.observed) if "faces" in extraction.streams else (),
-        voice_holes=heard.holes,
+    observations = assembly.observations(
+        _with_parts(media, facts, main, seen, heard),
+        seen.findings,
+        heard.findings,
+        video=seen.observed,
+        audio=heard.observed,
+        notes=(*notes, *_clock_notes(parts, main)),
     )
-    written = transcript.named(observations).names if transcript else {}
     spelling = {folded(person): person for person in people}
-    names = seen.names | heard.names | {voice: spelling.get(folded(name), name) for voice, name in written.items()}
-    return replace(observations, names=names, notes=(*notes, *_clock_notes(conversation.parts, main), *found.notes))
+    written = {voice: spelling.get(folded(name), name) for voice, name in observations.names.items()}
+    return replace(observations, names=seen.names | heard.names | written, voice_holes=heard.holes)
 
 
-def _watch(recording: Recording, extraction: Extraction, report: Progress, checkpoint: Checkpoint) -> Findings:
-    total = recording.declared_duration
-    return watch(recording, extraction, (), lambda stage, done: report(stage, done, total), checkpoint)
+def _on_time(progress: Progress | None, stage: str, total: float | None) -> OnTime:
+    return lambda done: progress and progress(stage, done, total)
 
 
 def _check_offsets(lengths: dict[Part, float]) -> None:

@@ -1,7 +1,7 @@
 """Hears the sound of several files as one recording, with a channel for each person's microphone."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -9,17 +9,13 @@ from itertools import count
 from operator import and_
 
 import numpy as np
-import pandas as pd
 
-from socialsig import pipeline
-from socialsig.corpus.recordings import Part
+from socialsig.assembly.passes import Assembly, OnTime
 from socialsig.extractors.channels import arrange, remove_echoes
-from socialsig.formats import Transcript
 from socialsig.media import SAMPLE_RATE, AudioBlock
 from socialsig.media.chunks import Samples, to_samples
+from socialsig.media.parts import Part
 from socialsig.media.sound import SoundTrack
-from socialsig.results.checkpoints import Checkpoint
-from socialsig.settings import Extraction
 from socialsig.timeline import Findings, Span, Spans
 
 # A voice is named after a microphone in which it is this many decibels louder than in any other.
@@ -54,11 +50,9 @@ def hear_all(
     microphones: Sequence[Microphone],
     people: Sequence[str],
     whole: Span,
-    extraction: Extraction,
-    transcript: Transcript | None,
-    on_time: Callable[[float], object],
-    checkpoint: Checkpoint | None = None,
-    faces: Callable[[], pd.DataFrame] | None = None,
+    assembly: Assembly,
+    on_time: OnTime,
+    seen: Findings,
 ) -> Heard:
     """`microphones` come best first. `people` are all who are named, with a microphone or without."""
     owners = [person for person in people if any(microphone.part.person == person for microphone in microphones)]
@@ -87,21 +81,14 @@ def hear_all(
         if unused := [microphone.part.file.name for microphone in microphones if microphone.part not in parts]:
             notes.append(f"The sound of {', '.join(unused)} was not used, as other files cover it.")
 
-        speakers = len(groups) if personal and nearest is None else extraction.speakers
-        blocks = _blocks(audio, matrix)
-        found = pipeline.hear(
-            blocks,
-            replace(extraction, speakers=speakers),
-            transcript=transcript,
-            on_time=on_time,
-            checkpoint=checkpoint,
-            faces=faces,
-        )
+        if personal and nearest is None:
+            assembly = replace(assembly, extraction=replace(assembly.extraction, speakers=len(groups)))
+        found = assembly.hear(_blocks(audio, matrix), on_time, lambda: seen)
         found = replace(found, notes=(*notes, *found.notes))
         names = {} if nearest is None else _nearest(found, nearest, together, owners)
 
     observed = Spans(span for spans in covered for span in spans)
-    if transcript and transcript.voices:
+    if assembly.transcript and assembly.transcript.voices:
         return Heard(found, observed, parts)
     if not personal or nearest is not None:
         return Heard(found, observed, parts, names)
