@@ -11,7 +11,7 @@ _JUDGE = "You compare two answers to a question about a social situation. Length
 
 
 def answered(model: LanguageModel, item: Item) -> str:
-    """Choices are weighed as `ask --choice` weighs them. An open question is asked plainly: nothing else did better."""
+    """Choices are weighed as `ask --choice` weighs them. Open questions gain nothing from examples or hints."""
     if item.choices:
         return _likeliest(item, weigh(model, about(item.context, item.question), item.choices))
     return complete(

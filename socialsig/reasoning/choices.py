@@ -8,7 +8,7 @@ import numpy as np
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, Message, chat
 
-_ORDERS = 3
+_ORDERS = 3  # Scoring each choice's text as well gains too little for its time.
 
 
 def distinct(options: Sequence[str], what: str) -> list[str]:

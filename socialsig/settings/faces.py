@@ -16,7 +16,7 @@ class FaceRules:
     bystander_size: float = 0.45
     """A silent face under this share of the size of the faces beside it is a bystander."""
     least_link: float = 0.75
-    """Confidence from which a face and a voice are one person."""
+    """Confidence from which a face and a voice are one person without a note."""
     talking_lips: float = 0.075
     """The `lip_movement`, in eye spans a second, from which lips count as talking."""
     lost_face: float = 0.5

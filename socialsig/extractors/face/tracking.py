@@ -12,7 +12,7 @@ from socialsig.media.chunks import Frame
 
 MOST_FACES = 16
 _SEARCH_EVERY = 0.5
-"""Seconds between looks for new faces, each at the whole picture and one tile."""
+"""Seconds between looks for new faces, each at the whole picture and one tile, changed or not: bodies always move."""
 _SEEK_LOST_FOR, _SEEK_AT_ONCE = 1.0, 2
 _LONGEST_STEP = 1.5
 _UNCONFIRMED_FOR = 1.0

@@ -75,7 +75,7 @@ def _load() -> Any:
     if sys.platform == "darwin":
         diarizer = senko.Diarizer(warmup=False)
     else:
-        # One speech detector gives CPU and GPU the same stretches.
+        # One speech detector gives CPU and GPU the same stretches. Freezing the network would add 3.5 s to a start.
         diarizer = senko.Diarizer(warmup=False, vad="silero", clustering="cpu")
         # Snippets are too small to gain from threads, and the parent has work for the other cores.
         diarizer.logical_cores = 1

@@ -41,6 +41,7 @@ class CTranslate2Engine:
         self.batch = _batch_size(source) if self._device == "cpu" else 1
         self.lanes = lanes() if self._device == "cpu" and models.threads() == 1 else 1
         try:
+            # CTranslate2 chooses the backend: MKL is 12 times slower on an AMD EPYC, and packed weights gain nothing.
             self._model = on_gpu or ctranslate2.models.Whisper(
                 str(folder), compute_type="int8", intra_threads=models.threads(), inter_threads=self.lanes
             )

@@ -30,6 +30,7 @@ from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 # Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
 _PROMPTS = {"en": "Um, well, I, I was, uh, thinking. Mm-hmm. Yeah. Hmm, okay."}
 # Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
+# The first prompt has none, since a tag in every window costs words.
 _RETRY_PROMPTS = {"en": "Um, well, I, I was, uh, thinking. (laughs) Mm-hmm. Yeah. Hmm, okay."}
 # The reference package's own rule for a window without speech.
 _NO_SPEECH = 0.6
