@@ -63,8 +63,8 @@ def stillness(timeline: Timeline) -> Iterator[Cue]:
 PLUGIN = Plugin(
     processors=lambda extraction: [Motion()],
     kinds=[
-        CueKind("stir", "The picture changes around the face", channel="face", does="stirs", lane="head", weight=1),
-        CueKind("stillness", "No stir after a question", channel="face", lane="absence", asked_as=("motionless",)),
+        CueKind("stir", "The picture changes around the face", channel="motion", does="stirs", lane="head", weight=1),
+        CueKind("stillness", "No stir after a question", channel="motion", lane="absence", asked_as=("motionless",)),
     ],
     rules=[movements, stillness],
     formats={"stirs": lambda timeline: "".join(f"{cue.start}\t{cue.person}\n" for cue in timeline.cues("stir"))},

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from socialsig.interaction import faces
 from socialsig.settings import Settings
-from socialsig.timeline import NOBODY, Edits, Observations, Person, Span, Spans, Timeline
+from socialsig.timeline import NOBODY, Edits, Observations, Person, Span, Timeline
 
 # Someone neither seen nor heard for this long on either side of a moment may not be there.
 _PRESENCE = 300.0
@@ -67,10 +67,6 @@ def distinct(one: Person, other: Person) -> bool:
     both_heard_or_seen = (one.voices and other.voices) or (one.tracks and other.tracks)
     both_named = one.name != one.id and other.name != other.id
     return one != other and bool(both_heard_or_seen or both_named)
-
-
-def gaze_observed(timeline: Timeline, person: str) -> Spans:
-    return timeline.seen(person) - timeline.spans("unobserved_gaze", person)
 
 
 def listeners(timeline: Timeline, name: str, span: Span) -> list[str]:

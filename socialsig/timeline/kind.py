@@ -23,7 +23,7 @@ class CueKind:
     """Its entry in the codebook, with the unit of its `Cue.value`."""
     _: KW_ONLY
     channel: str = ""
-    """What must be observed to find it: audio, words, picture, face or gaze. Empty where that is not known."""
+    """What must be observed to find it: audio, words, picture, face, gaze or a stream's signal. Empty for unknown."""
     responds_to: tuple[str, ...] = ()
     """What it is a wordless response to: some of `PROMPTS`. It rules out their absences."""
     mutual: bool = False

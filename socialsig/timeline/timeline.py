@@ -122,11 +122,27 @@ class Timeline(Sampled):
 
     def heard(self, person: str = "") -> Spans:
         """Where sound was observed: for everyone, or for `person`, whose own microphone may have a hole."""
-        return self._observed("unobserved_audio", person)
+        return self._outside(person, "unobserved_audio")
 
     def seen(self, person: str = "") -> Spans:
         """Where there was a picture or, given `person`, where their face was measured."""
-        return self._observed("unobserved_video", person)
+        return self._outside(person, "unobserved_video")
+
+    def observed(self, channel: str, person: str) -> Spans:
+        """Where a cue of `person` would have been found, if its kind has this `CueKind.channel`."""
+        match channel:
+            case "":
+                return self.observed("audio", person) | self.seen(person)
+            case "audio" | "words":
+                known = self.would_be_heard(self.person(person)) and (channel == "audio" or self.transcribed)
+                return self.heard(person) if known else Spans()
+            case "picture":
+                return self.seen()
+            case "face":
+                return self.seen(person)
+            case "gaze":
+                return self._outside(person, "unobserved_video", "unobserved_gaze")
+        return self.signal(channel, person).observed() | self.signal(channel).observed()
 
     def with_cues(self, cues: Iterable[Cue]) -> "Timeline":
         """A copy that also holds your own `cues`. They join the edits, and so outlast saving and renaming.
@@ -179,10 +195,11 @@ class Timeline(Sampled):
 
         return report.notebook_html(self)
 
-    def _observed(self, kind: str, person: str) -> Spans:
-        key = (f"not {kind}", person)
+    def _outside(self, person: str, *holes: str) -> Spans:
+        key = (f"not {holes}", person)
         if key not in self._spans:
-            self._spans[key] = (self.spans(kind, "") | self.spans(kind, person)).gaps(self.span)
+            own = (span for kind in holes for owner in ("", person) for span in self.spans(kind, owner))
+            self._spans[key] = Spans(own).gaps(self.span)
         return self._spans[key]
 
     @cached_property

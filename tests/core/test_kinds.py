@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -73,6 +74,19 @@ def test_it_is_counted_only_where_its_channel_was_observed(timeline):
     counts = measures.summary_table(timeline).set_index("person")["shrugs"]
     assert (counts["Ana"], counts["Ben"]) == (0, 2)
     assert pd.isna(counts["Cy"])
+
+
+def test_its_channel_can_be_a_stream():
+    times = np.arange(0, 15, 0.1)
+    body = pd.DataFrame({"time": times, "track": "face2", "shoulders": 0.0})
+    seen = shrugging(replace(SHRUG, channel="body")).observations
+    timeline = derive(replace(seen, signals={"body": body}))
+    counts = measures.summary_table(timeline).set_index("person")["shrugs"]
+    assert counts.dropna().to_dict() == {"Ben": 2}
+    index = Index(timeline)
+    found = find(index, read_query("Does Ana shrug?", index))
+    assert found.verdict is None
+    assert "Ana's body was not measured" in found.facts[0].text
 
 
 def test_the_corpus_codebook_explains_it(folder):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from socialsig.interaction.lexicon import plain
 from socialsig.interaction.pace import pace
-from socialsig.interaction.people import gaze_observed, listeners
+from socialsig.interaction.people import listeners
 from socialsig.interaction.silences import drowned, heard_from_all
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Spans, Timeline
@@ -29,12 +29,9 @@ class Watcher:
         self.pace = pace(timeline)
         self._heard = heard_from_all(timeline)
         self._drowned = drowned(timeline)
-        self._gaze = {person.name: gaze_observed(timeline, person.name) for person in timeline.people}
 
     def observed(self, channel: str, person: str = "") -> Spans:
-        if channel == "audio":
-            return self._heard
-        return self.timeline.seen(person) if channel == "face" else self._gaze[person]
+        return self._heard if channel == "audio" else self.timeline.observed(channel, person)
 
     def can_observe(self, channel: str, people: Sequence[str], span: Span) -> bool:
         least = {"audio": self.rules.least_heard, "face": self.rules.least_seen, "gaze": self.rules.least_gaze}[channel]

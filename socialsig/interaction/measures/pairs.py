@@ -11,7 +11,6 @@ from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.rapport import PARTS, rapport_table
 from socialsig.interaction.measures.synchrony import Synchrony, head_speed, smile_strength, synchrony
 from socialsig.interaction.measures.turns import turn_table
-from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Span, Spans, Timeline
 
 _ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
@@ -67,7 +66,7 @@ def _faces(timeline: Timeline, person: str, partner: str) -> dict[str, object]:
         if timeline.seen(person).coverage(window) >= rules.least_seen and not (own and own[0].start < smile.start):
             lags.append(own[0].start - smile.start if own else None)
     mutual = Spans(cue.span for cue in timeline.cues("mutual_gaze") if {cue.person, cue.target} == {person, partner})
-    both = gaze_observed(timeline, person) & gaze_observed(timeline, partner)
+    both = timeline.observed("gaze", person) & timeline.observed("gaze", partner)
     return {
         "smiles_offered": len(lags),
         "smile_reciprocity": basics.ratio(sum(lag is not None for lag in lags), len(lags)),

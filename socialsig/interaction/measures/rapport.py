@@ -10,7 +10,6 @@ import pandas as pd
 from socialsig.interaction.measures.basics import computed_once, ordered_pairs, ratio, share
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.pace import pace
-from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Span, Spans, Timeline
 
 PARTS = ("attentiveness", "positivity", "coordination")
@@ -29,7 +28,7 @@ def rapport_table(timeline: Timeline) -> pd.DataFrame:
 
 def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Span]) -> Iterator[dict[str, object]]:
     """What does not depend on the partner is found once, since pairs grow by the square of the people."""
-    watched = gaze_observed(timeline, person) - timeline.spans("turn", person)
+    watched = timeline.observed("gaze", person) - timeline.spans("turn", person)
     responses = (timeline.spans("nod", person) | timeline.spans("backchannel", person)).padded(_RESPONSE_REACH)
     looks = timeline.cues("gaze_toward", person)
     positivity = [share(timeline.spans("smile", person), timeline.seen(person), window) for window in windows]

@@ -9,7 +9,6 @@ from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures import basics
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.pairs import pair_table
-from socialsig.interaction.people import gaze_observed
 from socialsig.timeline import Person, Timeline
 
 _FROM_PAIRS = (
@@ -34,17 +33,13 @@ def summary_table(timeline: Timeline) -> pd.DataFrame:
             "seen_s": timeline.seen(person.name).duration,
             "absences": sum(cue.is_absence for cue in cues),
         }
-        heard = bool(timeline.heard(person.name)) and timeline.would_be_heard(person)
-        seen, gaze = timeline.seen(person.name), gaze_observed(timeline, person.name)
-        observed = {"audio": heard, "words": heard and timeline.transcribed, "picture": timeline.seen()}
-        observed |= {"face": seen, "gaze": seen and gaze}
-        row |= {kind.column: counts[kind.name] for kind in counted if observed.get(kind.channel, heard or seen)}
-        if heard:
+        row |= {kind.column: counts[kind.name] for kind in counted if timeline.observed(kind.channel, person.name)}
+        for kind, channel in (("smile", "face"), ("gaze_toward", "gaze")):
+            observed = timeline.observed(channel, person.name)
+            row[f"{kind}_share"] = basics.share(timeline.spans(kind, person.name), observed)
+        if timeline.observed("audio", person.name):
             row |= asdict(replace(deliveries.of(person.name, timeline.span), emphasised=()))
             row |= _talk(timeline, person, counts)
-        if seen:
-            row["smile_share"] = basics.share(timeline.spans("smile", person.name), seen)
-            row["gaze_toward_share"] = basics.share(timeline.spans("gaze_toward", person.name), gaze)
         rows.append(row | {str(name): mean for name, mean in pairs.get(person.name, {}).items()})
     return table("summary", rows, counted)
 

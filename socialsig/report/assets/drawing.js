@@ -2,6 +2,7 @@
 
 const PITCH_RANGE = 10;
 const WORDS_FROM = 150; // Pixels a second at which single words have room.
+const HOLLOW = { fill: "white", stroke: colours.ink };
 const GREY = "#cfd4dc";
 
 /** The stretch of the recording that the lanes show. */
@@ -91,7 +92,7 @@ function runs(signal, column, longestStep, draw) {
 }
 
 function named(pen, { shown, top, height }, style, text) {
-  for (const cue of shown) block(pen, cue, top + 1.5, height - 3, style);
+  for (const cue of shown) block(pen, cue, top + 1.5, height - 3, kinds.get(cue.kind).outlined ? HOLLOW : style);
   // Of two that overlap, the first keeps its name only up to where the second begins.
   shown.forEach((cue, place) => {
     const room = { start: cue.start, end: Math.min(cue.end, shown[place + 1]?.start ?? Infinity) };
@@ -173,7 +174,7 @@ const painters = {
       else {
         const toward = cue.kind === "gaze_toward";
         block(pen, cue, top + 1, height - 4, { fill: toward ? `${(cue.target ?? everyone).colour}60` : "#e4e7ec" });
-        const text = toward ? `→ ${cue.target?.name ?? "partner"}` : (cue.label ?? "away");
+        const text = toward ? `→ ${cue.target?.name ?? "partner"}` : (cue.label ?? kindOf(cue).replace(/^gaze /, ""));
         label(pen, cue, text, top + height / 2 - 1, toward ? colours.ink : colours.muted);
       }
     }
@@ -182,7 +183,7 @@ const painters = {
   head(pen, { shown, top, height }, person) {
     for (const cue of shown) {
       const { outlined } = kinds.get(cue.kind);
-      block(pen, cue, top + 1.5, height - 3, outlined ? { fill: "white", stroke: colours.ink } : { fill: person.colour });
+      block(pen, cue, top + 1.5, height - 3, outlined ? HOLLOW : { fill: person.colour });
       label(pen, cue, kindOf(cue).replace(/^head /, ""), top + height / 2, outlined ? colours.ink : textOn(person.colour));
     }
   },

@@ -13,6 +13,7 @@ _HOLES = {
     "gaze": ("unobserved_video", "unobserved_gaze"),
     "anything": (),
 }
+_BY_EAR = ("audio", "words", "laughter", "overlap")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class Observed:
 def observed(timeline: Timeline, needs: str, person: str, scope: Spans | None = None) -> Observed:
     """How much of `scope`, or of the recording, the channel `needs` shows of `person`."""
     scope = (scope or Spans([timeline.span])).within(timeline.span)
+    if needs not in (*_HOLES, *_BY_EAR):
+        names = [person] if person else [each.name for each in timeline.people]
+        measured = Spans(span for name in names for span in timeline.observed(needs, name))
+        share = (scope & measured).duration / scope.duration if scope else 0.0
+        whose = f"{person}'s " if person else ""
+        return Observed(share, f"{whose}{needs} was not measured for {1 - share:.0%} of that time", [])
     owners = ("",) if needs == "picture" else ("", person)
     kinds = _HOLES.get(needs, ("unobserved_audio",))
     overlapping = (cue for kind in kinds for span in scope for cue in timeline.cues(kind, span=span))

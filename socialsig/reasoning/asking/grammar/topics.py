@@ -17,7 +17,6 @@ _VOCABULARY: dict[str, Any] = tomllib.loads(files(__package__).joinpath("topics.
 _BEHAVIOUR = _VOCABULARY["behaviour"]
 _IRREGULAR = {"is": "be", "has": "have"}
 _NEAR_BEHAVIOUR = 0.45
-_CHANNELS = ("audio", "words", "picture", "face", "gaze")
 # What else is in these lanes, nobody asks for by its name.
 _UNASKED_LANES = ("speech", "talk", "unobserved")
 
@@ -95,7 +94,7 @@ def _topic(kind: CueKind, own: dict[str, Any]) -> Topic:
     fields = {
         "kinds": [kind.name],
         "noun": kind.noun,
-        "needs": kind.channel if kind.channel in _CHANNELS else "anything",
+        "needs": kind.channel or "anything",
         "does": does,
         "do": " ".join([verb, *rest]),
         "shared": kind.mutual,
