@@ -42,6 +42,10 @@ def analyze(
     `processors` are your own stream processors, run after the built-in ones. `transcript` is a transcript or
     diarization of your own, which takes the place of ours. Streams that `output` already has of this recording,
     and that were not asked for now, are kept. With `output`, a long recording that was interrupted goes on.
+
+    >>> quick = socialsig.Settings(extraction=socialsig.settings.Extraction(only=("speech",), speakers=1))
+    >>> len(analyze("sample_media/conversation.mp4", quick, output="out/quick").people)
+    1
     """
     settings = settings or Settings()
     if not isinstance(settings, Settings):

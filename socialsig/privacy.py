@@ -40,6 +40,9 @@ def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
     The reports, answers, ratings and exports that socialsig put in the result are deleted, as are the corpus tables
     and index above it: `corpus.write_tables` and `report.write_index` write those again. Any other file in it is kept,
     and listed in a warning. The recording itself is not touched.
+
+    >>> {word.person for word in forget("out/conversation", "Ben").words}
+    {'Ana'}
     """
     folder = Path(folder)
     with ExitStack() as stack:

@@ -22,8 +22,8 @@ OPENING = f"""# Reference
 <!-- python -m lab.make.reference writes this page from the docstrings. -->
 
 Every public name; [Python](api.md) is the introduction. Times are seconds on the player's clock, confidences run from
-0 to 1, and people are given by name. The examples are tested. They run in a checkout after `make demo`, with the names
-of their own module imported, and these:
+0 to 1, and people are given by name. The examples are tested. Each runs in a checkout after `make demo`, with the
+names of its own module imported, and those below. Some change `out/conversation`.
 
 ```python
 {SETUP}```
@@ -50,11 +50,12 @@ def public() -> Public:
 
 def page() -> str:
     modules = public()
+    listed = {thing.path for things in modules.values() for thing in things.values()}
     parts = [OPENING, ", ".join(f"[`{path}`](#{path.replace('.', '')})" for path in modules) + "\n"]
     for path, things in modules.items():
         parts.append(f"## `{path}`\n")
         for name, thing in things.items():
-            parts += [f"### `{path}.{name}`\n", *_entry(thing)]
+            parts += [f"### `{path}.{name}`\n", *_entry(thing, listed)]
     return "\n".join(parts)
 
 
@@ -72,7 +73,7 @@ def _exports(module: griffe.Module) -> list[str]:
     return [str(name) for name in module.exports or ()]
 
 
-def _entry(thing: griffe.Object) -> Iterator[str]:
+def _entry(thing: griffe.Object, listed: set[str]) -> Iterator[str]:
     if isinstance(thing, griffe.Function):
         yield f"`{_signature(thing.name, thing)}`\n"
     if isinstance(thing, griffe.Attribute) and len(str(thing.value)) < 100 and "*" not in str(thing.value):
@@ -81,15 +82,19 @@ def _entry(thing: griffe.Object) -> Iterator[str]:
         start = thing.members.get("__init__")
         if isinstance(start, griffe.Function) and "dataclass" not in thing.labels:
             yield f"`{_signature(thing.name, start)}`\n"
-        for base in thing.resolved_bases:
-            yield f"Extends `{base.name}`.\n"
+        yield from (f"Extends `{base.name}`.\n" for base in thing.resolved_bases if base.path in listed)
     if thing.docstring:
         yield _text(thing) + "\n"
-    if isinstance(thing, griffe.Class) and (rows := list(_members(thing))):
-        yield "\n".join(["| Member | Meaning |", "|---|---|", *rows, ""])
+    if isinstance(thing, griffe.Class):
+        owners = [thing, *(base for base in thing.mro() if base.path not in listed)]
+        rows: dict[str, str] = {}
+        for name, row in (each for owner in owners for each in _members(owner)):
+            rows.setdefault(name, row)
+        if rows:
+            yield "\n".join(["| Member | Meaning |", "|---|---|", *rows.values(), ""])
 
 
-def _members(owner: griffe.Class) -> Iterator[str]:
+def _members(owner: griffe.Class) -> Iterator[tuple[str, str]]:
     for name, member in owner.members.items():
         if name.startswith("_"):
             continue
@@ -104,7 +109,7 @@ def _members(owner: griffe.Class) -> Iterator[str]:
         else:
             continue
         cells = (f"`{written}`", " ".join(_text(member).split()))
-        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+        yield name, "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
 def _signature(name: str, function: griffe.Function) -> str:

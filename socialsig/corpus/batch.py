@@ -40,6 +40,10 @@ def analyze(
     The work is done in this process, by `jobs` local workers, or on the Dask cluster at the address `scheduler`.
     A recording that fails does not stop the others: its `Outcome` says why. `force` extracts everything again,
     writes into folders that hold other files, and sets aside corrections that no longer fit.
+
+    >>> quick = socialsig.Settings(extraction=socialsig.settings.Extraction(only=("speech",), speakers=1))
+    >>> [(outcome.name, outcome.status) for outcome in analyze("sample_media", "study", quick)]
+    [('conversation', 'analyzed')]
     """
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
     output, settings = Path(output), settings or Settings()

@@ -37,8 +37,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """The figures for `limit` questions of the set `name`. docs/evaluation.md lists the keys.
 
-    Questions without an exact answer are asked only where there is a `judge`. Replies are kept in `journal`, by
-    default in the user's cache, and are never asked for twice.
+    Questions without an exact answer are asked only where there is a `judge`. Replies are kept in `journal`, by default
+    in the user's cache, and are never asked for twice. The other options are those of `socialsig eval`.
     """
     if compare_cues and not cues:
         raise UsageError("--compare-cues runs both versions, so leave out --no-cues.")

@@ -12,6 +12,9 @@ def anonymized(timeline: Timeline, also: Iterable[str] = ()) -> Timeline:
     """A copy for export in which people are P1, P2, ..., also where their names are spoken.
 
     Each word of the names in `also` becomes "[name]". docs/formats.md says what this cannot catch.
+
+    >>> [person.name for person in anonymized(timeline, also=["London"]).people]
+    ['P1', 'P2']
     """
     ids = {person.name: person.id for person in timeline.people} | {"": ""}
     known = [(name, "[name]") for name in also]

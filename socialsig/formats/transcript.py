@@ -22,6 +22,8 @@ _PAST_THE_END, _LONGEST_OVERRUN = 2.0, 60.0
 
 @dataclass(frozen=True)
 class Transcript:
+    """A user's transcript or diarization, as `read_transcript` gives it."""
+
     path: Path
     segments: tuple[Segment, ...]
     stated_language: str | None = None

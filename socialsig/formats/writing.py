@@ -17,10 +17,15 @@ _WRITERS = {
     "jefferson": jefferson.write,
 }
 FORMATS = ("eaf", *_WRITERS)
+"""The built-in formats of `export`."""
 
 
 def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = None) -> str:
-    """The timeline in one of `FORMATS` or in a plug-in's format. It is also written to `path` if that is given."""
+    """The timeline in one of `FORMATS` or in a plug-in's format. It is also written to `path` if that is given.
+
+    >>> export(timeline, "vtt").splitlines()[0]
+    'WEBVTT'
+    """
     to = to.lower()
     # An empty file would read as "nobody spoke".
     if to in ("vtt", "srt") and not timeline.transcribed:

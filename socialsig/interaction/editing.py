@@ -32,7 +32,11 @@ def rename(timeline: Timeline, names: Mapping[str, str]) -> Timeline:
 
 
 def merge(timeline: Timeline, person: str, into: str) -> Timeline:
-    """Make `person` part of `into`, with their corrections."""
+    """Make `person` part of `into`, with their corrections.
+
+    >>> [person.name for person in merge(timeline, "Ben", into="Ana").people]
+    ['Ana']
+    """
     gone, kept, edits = timeline.person(person), timeline.person(into), pinned(timeline)
     if gone == kept:
         raise UsageError(f"{person} and {into} are already one person.")

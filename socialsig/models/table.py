@@ -99,3 +99,4 @@ MODELS = {
         Model(key="pitch", purpose="pitch", source="swift-f0", megabytes=1, licence="MIT"),
     )
 }
+"""Each known `Model`, by its key."""

@@ -57,7 +57,12 @@ def check_writable(folder: Path, edits: Edits) -> None:
 
 
 def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Timeline:
-    """The timeline of a result folder, derived from its record with the stored thresholds or with `settings`."""
+    """The timeline of a result folder, derived from its record with the stored thresholds or with `settings`.
+
+    >>> patient = socialsig.Settings(absences=socialsig.settings.AbsenceRules(smile_window=20.0))
+    >>> load("out/conversation", patient).cues("unreturned_smile")
+    []
+    """
     stored = record.load_record(folder)
     # The observations were made with the stored extraction settings, whatever is asked now.
     wanted = stored.settings if settings is None else replace(settings, extraction=stored.settings.extraction)

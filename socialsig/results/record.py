@@ -50,6 +50,8 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Record:
+    """What a result stores. Its timeline is derived from these."""
+
     observations: Observations
     edits: Edits
     settings: Settings
@@ -120,6 +122,7 @@ def is_result(folder: str | os.PathLike[str]) -> bool:
 
 
 def read_header(folder: str | os.PathLike[str]) -> Header:
+    """The header of a result folder. It is quick, since no observations are read."""
     folder = Path(folder)
     check_version(folder)
     stored = _read_header(folder)
@@ -127,6 +130,7 @@ def read_header(folder: str | os.PathLike[str]) -> Header:
 
 
 def load_record(folder: str | os.PathLike[str]) -> Record:
+    """The record of a result folder, without deriving a timeline."""
     folder = Path(folder)
 
     def read() -> Record:

@@ -13,7 +13,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def tables(timeline: Timeline) -> dict[str, pd.DataFrame]:
-    """The tables of a result folder, by file stem. `codebook` explains their columns."""
+    """The tables of a result folder, by file stem. `codebook` explains their columns.
+
+    >>> list(tables(timeline)["summary"]["person"])
+    ['Ana', 'Ben']
+    """
     return {
         "cues": _table("cues", timeline.all_cues).astype(dict.fromkeys(("heard", "seen", "value"), float)),
         "words": _table("words", timeline.words),

@@ -41,7 +41,12 @@ def changing(folder: str | os.PathLike[str], *, since: Timeline | None = None) -
 
 
 def edit(folder: str | os.PathLike[str], change: Callable[[Timeline], Timeline]) -> Timeline:
-    """Apply `change` to the result as it is now, save that and return it. Writers take turns, so none is lost."""
+    """Apply `change` to the result as it is now, save that and return it. Writers take turns, so none is lost.
+
+    >>> from socialsig.interaction.editing import rename
+    >>> edit("out/conversation", lambda timeline: rename(timeline, {"Ana": "Anna"})).person("P1").name
+    'Anna'
+    """
     with changing(folder):
         before = load(folder)
         after = change(before)

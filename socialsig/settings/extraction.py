@@ -32,6 +32,8 @@ ENGINES = ("ctranslate2", "openai-whisper")
 
 @dataclass(frozen=True, kw_only=True)
 class Extraction:
+    """What is measured, and with which models. A change here needs the media again."""
+
     only: tuple[str, ...] = STREAMS
     """Streams to extract. The others count as unobserved."""
     also: tuple[str, ...] = ()

@@ -199,3 +199,4 @@ _HOLES = (
 )
 
 KINDS = {kind.name: kind for kind in (*_TALK, *_SOUNDS, *_FACE, *_GAZE, *_ABSENCES, *_HOLES)}
+"""Each built-in `CueKind`, by its name."""

@@ -34,6 +34,8 @@ class MediaPart:
 
 @dataclass(frozen=True, kw_only=True)
 class MediaFacts:
+    """What is known of a recording itself. `duration` is in seconds and `sample_rate` in hertz."""
+
     path: str
     duration: float
     has_audio: bool = False
@@ -66,6 +68,8 @@ class Speech(Timed):
 
 @dataclass(frozen=True, kw_only=True)
 class ObservedWord(Timed):
+    """One word as it was heard, by voice. On the timeline it becomes a `Word`, by person."""
+
     text: str
     """As written, with its punctuation and without surrounding space."""
     voice: str = ""
@@ -99,6 +103,8 @@ class Event(Timed):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelUsed:
+    """A model behind a result: what it was for, its name, and its revision or version."""
+
     role: str
     name: str
     version: str

@@ -25,7 +25,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Timeline(Sampled):
-    """One analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`."""
+    """One analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`.
+
+    It never changes. docs/codebook.md has the kinds of cue, and docs/faces.md and docs/prosody.md the columns of
+    `faces` and `voice`.
+
+    >>> [(cue.person, cue.target) for cue in timeline.cues("unanswered_question")]
+    [('Ben', 'Ana')]
+    """
 
     observations: Observations
     edits: Edits = field(default_factory=Edits)

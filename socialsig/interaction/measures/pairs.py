@@ -20,6 +20,7 @@ _SIGNALS = {"movement": head_speed, "smile": smile_strength}
 
 @basics.computed_once
 def pair_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each person toward each partner, as in `pairs.csv`."""
     turns = turn_table(timeline)
     takeovers = dict(iter(turns.groupby(["person", "previous"])))
     talk = {person.name: timeline.spans("speech", person.name).duration for person in timeline.people}

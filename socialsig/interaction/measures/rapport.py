@@ -18,6 +18,7 @@ _RESPONSE_REACH = 2.0
 
 @computed_once
 def rapport_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each person toward each partner in each window, as in `rapport.csv`."""
     length, duration = timeline.settings.pairs.window, timeline.media.duration
     windows = [Span(n * length, min((n + 1) * length, duration)) for n in range(math.ceil(duration / length))]
     rows: list[dict[str, object]] = []

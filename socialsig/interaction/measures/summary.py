@@ -19,6 +19,7 @@ _FROM_PAIRS = (
 
 @basics.computed_once
 def summary_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each person, as in `summary.csv`."""
     pairs = pair_table(timeline).groupby("person")[_FROM_PAIRS.split()].mean().to_dict("index")
     deliveries = Deliveries(timeline)
     rows, counted = [], [kind for kind in timeline.kinds.values() if kind.column]

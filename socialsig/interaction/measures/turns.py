@@ -12,6 +12,7 @@ from socialsig.timeline import Timeline
 
 @computed_once
 def turn_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each turn, as in `turns.csv`."""
     deliveries = Deliveries(timeline)
     transfers = {
         (cue.person, cue.end if (cue.value or 0) >= 0 else cue.start): cue for cue in timeline.cues("floor_transfer")
