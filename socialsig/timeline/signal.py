@@ -15,6 +15,7 @@ from socialsig.timeline.span import Span, Spans
 OWNERS = ("track", "voice", "channel", "person")
 """The columns that can say whose a row is. A table has one at most."""
 _LONGEST_STEP = 1.0
+_LONGEST_SKIP = 0.5
 
 
 def empty_table(*keys: str, values: tuple[str, ...] = ()) -> pd.DataFrame:
@@ -84,13 +85,16 @@ class Signal:
         """Where all of `columns` have a value or, without any, where some column has one.
 
         A sample lasts for its `duration`, if there is such a column, and else for the usual step, of 1 s at most.
+        Samples that are skipped for up to 0.5 s, as in a live run, leave no hole.
         """
         values = [~pd.isna(self[name]) for name in columns or self._columns.keys() - {"time", "duration"}]
         known = (np.all(values, axis=0) if columns else np.any(values, axis=0)) & np.ones(len(self), bool)
         if "duration" in self:
             starts, lengths = self.times[known].tolist(), self["duration"][known].tolist()
             return Spans(Span(start, start + length) for start, length in zip(starts, lengths, strict=True))
-        return Spans.from_samples(self.times, known, step=min(self.step, _LONGEST_STEP))
+        step = min(self.step, _LONGEST_STEP)
+        measured, unknown = (Spans.from_samples(self.times, mask, step=step) for mask in (known, ~known))
+        return measured.bridged(_LONGEST_SKIP) - unknown
 
     def within(self, span: Span) -> "Signal":
         first, last = np.searchsorted(self.times, [span.start, span.end])

@@ -180,4 +180,6 @@ def test_a_signal_is_observed_where_it_has_values():
     assert Signal.from_table(table).observed() == Spans([Span(0, 1), Span(9, 9.5)])
     assert Signal.from_table(table).observed("head", "hand") == Spans([Span(0, 0.5), Span(9, 9.5)])
     assert Signal.from_table(table.assign(duration=3.0)).observed() == Spans([Span(0, 3.5), Span(9, 12)])
+    skipping = pd.DataFrame({"time": [0, 0.125, 0.25, 0.375, 0.75, 0.875], "hand": [1, np.nan, 1, 1, 1, 1]})
+    assert Signal.from_table(skipping).observed() == Spans([Span(0, 0.125), Span(0.25, 1)])
     assert not builders.invitation().signal("body", "Ana").observed("hand")
