@@ -82,7 +82,7 @@ class Assembly:
             if graph.needs(Lips):
                 known = None if "faces" in self.extraction.streams else self.known_faces
                 graph.process(Lips(talking(seen().faces if known is None else known)))
-            return self.attributed(reconciled(graph.finish()))
+            return self.attributed(graph.finish())
 
     def unheard(self) -> Findings:
         """What is known of the talk without sound."""
@@ -90,6 +90,7 @@ class Assembly:
             return self.attributed(Findings())
 
     def attributed(self, heard: Findings) -> Findings:
+        heard = reconciled(heard)
         merged = self.transcript.merged(heard, self.extraction) if self.transcript else heard
         return attribute(merged, speakers=self.extraction.speakers)
 

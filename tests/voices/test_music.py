@@ -4,8 +4,9 @@ import soundfile
 
 import socialsig
 from socialsig import script
+from socialsig.assembly.passes import Assembly
 from socialsig.extractors.graph import Graph
-from socialsig.extractors.music import MusicProcessor, reconciled
+from socialsig.extractors.music import MusicProcessor
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.speech.arrays import arranged_blocks
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
@@ -101,7 +102,7 @@ def test_a_note_taken_for_speech_is_dropped_but_a_word_in_the_music_stays():
         words=(ObservedWord(start=5.0, end=5.3, text="Yes!"),),
         events=(Event(kind="music", start=0.0, end=10.0),),
     )
-    assert reconciled(found).speech == blips[1:]
+    assert Assembly(Extraction()).attributed(found).speech == blips[1:]
 
 
 def test_a_musical_opening_is_told_as_music(data):
