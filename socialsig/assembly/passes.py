@@ -105,7 +105,11 @@ class Assembly:
         notes: Iterable[str],
     ) -> Observations:
         """`video` and `audio` are where there were pictures and sound, and `notes` are those of the media."""
-        found = combine([seen, heard])
+        # A rerun that keeps only some streams tells by this which notes to keep.
+        signed = (
+            note if note.partition(": ")[0] in self.extraction.streams else f"faces: {note}" for note in seen.notes
+        )
+        found = combine([replace(seen, notes=tuple(signed)), heard])
         streams = tuple(filter(plugins.follows, self.extraction.streams))
         versions = (plugins.used(name) for name in self.extraction.plugins if name in streams)
         observations = Observations(

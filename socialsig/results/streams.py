@@ -14,8 +14,10 @@ from socialsig.settings.extraction import BUILT_IN, Extraction
 from socialsig.timeline import Observations
 
 _PICTURE_ROLES = ("faces", "appearance")
-# Only a plug-in's note says which stream it is of.
-_ABOUT_PICTURES = re.compile(r"\b(faces?|picture)\b")
+# The notes of the pictures and of plug-ins begin with their stream's name, but for these of format version 1.
+_UNSIGNED_OF_PICTURES = re.compile(
+    r"^The picture of |^Only \d+ faces are followed| shows other faces too\. The largest"
+)
 
 
 def widened(asked: Extraction, stored: Extraction) -> Extraction:
@@ -83,7 +85,7 @@ def joined(old: Observations, new: Observations, kept: Collection[str]) -> Obser
     events = [each for side in (old, new) for each in side.events if origin(each.stream, each.track) is side]
     models = [model for model in old.models if origin(model.role, model.role in _PICTURE_ROLES) is old]
     models += [model for model in new.models if model.role not in {each.role for each in models}]
-    notes = [note for note in old.notes if origin(note.partition(": ")[0], _ABOUT_PICTURES.search(note)) is old]
+    notes = [note for note in old.notes if origin(note.partition(": ")[0], _UNSIGNED_OF_PICTURES.search(note)) is old]
     names = {key: name for key, name in heard.names.items() if key.startswith("voice")}
     return replace(
         replace(heard, signals={}, ruled={}).with_tables(tables),

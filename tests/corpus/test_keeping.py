@@ -7,8 +7,11 @@ import pytest
 
 import socialsig
 from socialsig import corpus, results
+from socialsig.assembly.passes import Assembly
 from socialsig.errors import ResultError
+from socialsig.results.streams import joined
 from socialsig.settings import STREAMS, Extraction, Settings
+from socialsig.timeline import Findings, MediaFacts
 from tests.corpus.lab import contents, forget, holds, name, rows, speaker, wav
 
 
@@ -108,6 +111,19 @@ def test_a_new_transcript_is_read_and_spares_the_faces_if_it_can(extractor, reco
     (tmp_path / "talk.srt").touch()
     run(recording, tmp_path, only(*streams), transcript=tmp_path / "talk.srt")
     assert extractor.asked == [streams, again] and results.load(tmp_path / "talk").seen()
+
+
+@pytest.mark.parametrize(
+    ("kept", "left"),
+    [("speech", ("The words come from face-to-face.srt.",)), ("faces", ("faces: The light is poor.",))],
+)
+def test_a_note_stays_and_goes_with_its_stream_whatever_it_says(kept, left):
+    assembly, media = Assembly(Extraction(only=("faces", "speech"))), MediaFacts(path="talk.mp4", duration=9.0)
+    old, new = (
+        assembly.observations(media, Findings(notes=seen), Findings(notes=heard), video=(), audio=(), notes=())
+        for seen, heard in [(("The light is poor.",), ("The words come from face-to-face.srt.",)), ((), ())]
+    )
+    assert joined(old, new, [kept]).notes == left
 
 
 def test_a_stream_that_is_added_leaves_out_the_forgotten(extractor, recording, tmp_path):
