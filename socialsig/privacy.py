@@ -13,6 +13,7 @@ import pandas as pd
 
 from socialsig import results
 from socialsig.interaction import derive
+from socialsig.interaction.editing import reworded
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import distinct, find_people
 from socialsig.results.atomic import locked
@@ -97,6 +98,7 @@ def without(timeline: Timeline, person: Person) -> Timeline:
         removed_cues=tuple(cue_id for cue_id in edits.removed_cues if person.id not in cue_id.split("-")),
         forgotten=(*edits.forgotten, gone),
     )
+    remaining = reworded(remaining, {person.name: "someone"})
     others = {key: owner for key, owner in owners.items() if owner != person.id}
     return derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
 

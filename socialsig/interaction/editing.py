@@ -1,5 +1,6 @@
 """Names, merges and relinks people. Each function returns a timeline derived again from the same observations."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -28,7 +29,16 @@ def rename(timeline: Timeline, names: Mapping[str, str]) -> Timeline:
             ):
                 raise UsageError(f"{other.id} is already called {name!r}. If they are one person, merge them.")
     edits = pinned(timeline)
-    return _derived(timeline, replace(edits, names=edits.names | new))
+    called = {timeline.person(person_id).name: name for person_id, name in new.items()}
+    return _derived(timeline, reworded(replace(edits, names=edits.names | new), called))
+
+
+def reworded(edits: Edits, names: Mapping[str, str]) -> Edits:
+    """`edits` with other names in the text of the added cues. A name of one letter is left, as it may be a word."""
+    either = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True) if len(name) > 1) or "(?!)"
+    named = re.compile(rf"(?<!\w)(?:{either})(?!\w)")
+    cues = (replace(cue, text=named.sub(lambda found: names[found[0]], cue.text)) for cue in edits.added_cues)
+    return replace(edits, added_cues=tuple(cues))
 
 
 def merge(timeline: Timeline, person: str, into: str) -> Timeline:
@@ -54,7 +64,7 @@ def merge(timeline: Timeline, person: str, into: str) -> Timeline:
         words=edits.words and tuple(replace(word, person=moved(word.person)) for word in edits.words),
         added_cues=tuple(replace(cue, person=moved(cue.person), target=moved(cue.target)) for cue in edits.added_cues),
     )
-    return _derived(timeline, merged)
+    return _derived(timeline, reworded(merged, {gone.name: names.get(kept.id, kept.name)}))
 
 
 def link(timeline: Timeline, part: str, person: str) -> Timeline:

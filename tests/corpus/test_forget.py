@@ -154,3 +154,12 @@ def test_an_unsure_word_under_the_persons_talk_goes_with_them():
     timeline = derive(replace(heard, words=words))
     left = privacy.without(timeline, timeline.person("Benedikt"))
     assert " ".join(word.text for word in left.observations.words) == "How have you been? I am sorry."
+
+
+def test_a_name_in_the_text_of_an_added_cue_follows_renaming_and_goes_with_forget(tmp_path):
+    wave = Cue(kind="wave", person="Ana", start=1.0, end=2.0, text="Ana waves at Benedikt's dog.")
+    timeline = editing.rename(conversation().with_cues([wave]), {"Ana": "Jo"})
+    assert timeline.cues("wave")[0].text == "Jo waves at Benedikt's dog."
+    assert editing.merge(timeline, "Benedikt", into="Jo").cues("wave")[0].text == "Jo waves at Jo's dog."
+    left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
+    assert left.cues("wave")[0].text == "Jo waves at someone's dog." and not holders(tmp_path)
