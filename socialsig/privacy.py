@@ -21,7 +21,19 @@ from socialsig.results.gathered import corpora_above
 from socialsig.results.outputs import delete_outputs, foreign_files
 from socialsig.results.writing import commit
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, Forgotten, Observations, ObservedWord, Person, Span, Spans, Timeline, Word
+from socialsig.timeline import (
+    NOBODY,
+    Edits,
+    Forgotten,
+    Observations,
+    ObservedWord,
+    Person,
+    Span,
+    Spans,
+    Timeline,
+    Word,
+    clock,
+)
 
 __all__ = ["forget"]
 
@@ -64,6 +76,14 @@ def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
         if other != gone and not distinct(gone, other):
             what = "voice" if other.voices else "face"
             log.warning("The %s of %s is linked to nobody. If it is the same person, forget it too.", what, other.name)
+    if unowned := [word for word in left.words if not word.person]:
+        log.warning(
+            "%d words without a speaker were kept, the first at %s. If any are %s's, name the speaker in the "
+            "transcript, analyze into another folder, forget them there and delete this result.",
+            len(unowned),
+            clock(unowned[0].start),
+            gone.name,
+        )
     return left
 
 
@@ -83,12 +103,16 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     owners = owners_of(timeline.people)
     keys = {*person.voices, *person.tracks, *(_unowned_tracks(observations, owners) if person.tracks else ())}
     erased = _erased(observations, keys, speech)
+
+    def theirs(word: Word) -> bool:
+        return word.person == person.id if word.person else bool(speech.coverage(_middle(word.span)))
+
     remaining = Edits(
         names={key: name for key, name in edits.names.items() if key != person.id},
         owners={key: owner for key, owner in edits.owners.items() if key not in keys and owner != person.id},
         words=None
         if edits.words is None
-        else tuple(word for word in _not_theirs(edits.words, speech) if word.person != person.id),
+        else tuple(word for word in _not_theirs(edits.words, speech) if not theirs(word)),
         added_cues=tuple(
             cue
             for cue in edits.added_cues
@@ -153,6 +177,10 @@ def _not_theirs(words: Iterable[AnyWord], speech: Spans) -> list[AnyWord]:
     return [word for word in words if not (word.speaker_unsure and speech.coverage(word.span))]
 
 
+def _middle(span: Span) -> Span:
+    return Span(span.middle, span.middle + 0.001)
+
+
 def _erased(observations: Observations, keys: Collection[str], speech: Spans) -> Observations:
     """Observations without the voices and tracks in `keys`, nor any of `speech` that went to another voice."""
     names = {observations.names[key] for key in keys if key in observations.names}
@@ -166,7 +194,8 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
     names |= {Path(part.path).name for part in media.parts if part not in parts}
 
     def stays(owner: str, span: Span) -> bool:
-        return owner not in keys and not (astray if owner else speech).coverage(Span(span.middle, span.middle + 0.001))
+        suspect = speech if owner in ("", NOBODY) else astray
+        return owner not in keys and not suspect.coverage(_middle(span))
 
     def rows_left(table: pd.DataFrame) -> pd.DataFrame:
         if "track" in table:

@@ -12,9 +12,9 @@ from socialsig.errors import UsageError
 from socialsig.formats.writing import export
 from socialsig.interaction import derive, editing
 from socialsig.report.index import write_index
-from socialsig.timeline import Cue, Edits
+from socialsig.timeline import NOBODY, Cue, Edits
 from tests import builders
-from tests.corpus.lab import COMMAND, contents, rows
+from tests.corpus.lab import COMMAND, contents, holds, rows
 
 LINES = [
     ("Ana", 1.0, 3.0, "How have you been?"),
@@ -163,3 +163,17 @@ def test_a_name_in_the_text_of_an_added_cue_follows_renaming_and_goes_with_forge
     assert editing.merge(timeline, "Benedikt", into="Jo").cues("wave")[0].text == "Jo waves at Jo's dog."
     left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
     assert left.cues("wave")[0].text == "Jo waves at someone's dog." and not holders(tmp_path)
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_nobodys_words_go_where_the_person_spoke_and_the_rest_are_pointed_out(tmp_path, caplog, corrected):
+    heard = builders.observations(LINES)
+    words = tuple(replace(word, voice=NOBODY) if word.text in ("Oh.", "sorry.") else word for word in heard.words)
+    timeline = derive(replace(heard, words=words))
+    if corrected:
+        ids = {person.name: person.id for person in timeline.people} | {"": ""}
+        written = tuple(replace(word, person=ids[word.person]) for word in timeline.words)
+        timeline = derive(timeline.observations, Edits(words=written))
+    left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
+    assert [word.text for word in left.words if not word.person] == ["sorry."] and not holds(tmp_path, "Oh.")
+    assert "without a speaker were kept" in caplog.text
