@@ -14,6 +14,8 @@ from socialsig.settings.extraction import BUILT_IN, Extraction
 from socialsig.timeline import Observations
 
 _PICTURE_ROLES = ("faces", "appearance")
+_STREAM_OF_ROLE = {"pitch": "prosody", "word times": "words"}
+"""Any other role is a stream's name, or belongs to its pass."""
 # The notes of the pictures and of plug-ins begin with their stream's name, but for these of format version 1.
 _UNSIGNED_OF_PICTURES = re.compile(
     r"^The picture of |^Only \d+ faces are followed| shows other faces too\. The largest"
@@ -83,8 +85,12 @@ def joined(old: Observations, new: Observations, kept: Collection[str]) -> Obser
         if origin("prosody" if name == "voice" else name, "track" in table) is side
     }
     events = [each for side in (old, new) for each in side.events if origin(each.stream, each.track) is side]
-    models = [model for model in old.models if origin(model.role, model.role in _PICTURE_ROLES) is old]
-    models += [model for model in new.models if model.role not in {each.role for each in models}]
+    models = [
+        model
+        for side in (old, new)
+        for model in side.models
+        if origin(_STREAM_OF_ROLE.get(model.role, model.role), model.role in _PICTURE_ROLES) is side
+    ]
     notes = [note for note in old.notes if origin(note.partition(": ")[0], _UNSIGNED_OF_PICTURES.search(note)) is old]
     names = {key: name for key, name in heard.names.items() if key.startswith("voice")}
     return replace(

@@ -11,7 +11,7 @@ from socialsig.assembly.passes import Assembly
 from socialsig.errors import ResultError
 from socialsig.results.streams import joined
 from socialsig.settings import STREAMS, Extraction, Settings
-from socialsig.timeline import Findings, MediaFacts
+from socialsig.timeline import Findings, MediaFacts, ModelUsed, Observations
 from tests.corpus.lab import contents, forget, holds, name, rows, speaker, wav
 
 
@@ -124,6 +124,18 @@ def test_a_note_stays_and_goes_with_its_stream_whatever_it_says(kept, left):
         for seen, heard in [(("The light is poor.",), ("The words come from face-to-face.srt.",)), ((), ())]
     )
     assert joined(old, new, [kept]).notes == left
+
+
+def test_a_kept_stream_is_not_credited_to_a_model_that_only_guided_a_new_one():
+    def made(streams, roles, version):
+        models = tuple(ModelUsed(role=role, name=role, version=version) for role in roles)
+        return Observations(media=MediaFacts(path="talk.mp4", duration=9.0), streams=streams, models=models)
+
+    old, new = made(("speech",), ["speakers"], "1"), made(("speech", "prosody"), ["speakers", "overlap", "pitch"], "2")
+    assert [(model.role, model.version) for model in joined(old, new, ["speech"]).models] == [
+        ("speakers", "1"),
+        ("pitch", "2"),
+    ]
 
 
 def test_a_stream_that_is_added_leaves_out_the_forgotten(extractor, recording, tmp_path):
