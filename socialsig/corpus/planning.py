@@ -13,6 +13,7 @@ from socialsig.results.record import check_version
 from socialsig.results.salvage import salvage
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits, Observations
+from socialsig.timeline.observations import TRANSCRIPT_READER
 
 _SENSES = {"faces", "speech"}
 
@@ -46,7 +47,7 @@ def plan_for(conversation: Conversation, folder: Path, source: str, settings: Se
 
 def _of_these_inputs(stored: Observations, conversation: Conversation, source: str) -> set[str]:
     """The stored streams whose inputs are unchanged. A transcript is read with the sound, or else with the faces."""
-    if stored.source == source:
+    if stored.source == source and (not conversation.transcript or TRANSCRIPT_READER in stored.models):
         return set(stored.streams)
     comparable = stored.source and conversation.is_plain and "speech" in stored.streams
     same_media = comparable and fingerprint(conversation.files[0]) == stored.media.fingerprint

@@ -15,6 +15,7 @@ from socialsig.results.contents import checksum
 from socialsig.results.folder import is_as_saved
 from socialsig.results.record import STAMP, json_bytes
 from socialsig.settings import Settings
+from socialsig.timeline.observations import TRANSCRIPT_READER
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def stamp_file(inputs: Inputs, source: str, settings: Settings) -> dict[str, byt
 
 
 def _version(settings: Settings) -> str:
-    return " ".join([__version__, *plugins.versions(settings.extraction)])
+    return " ".join([__version__, TRANSCRIPT_READER.version, *plugins.versions(settings.extraction)])
 
 
 def _read_stamp(folder: Path) -> _Stamp | None:

@@ -13,6 +13,7 @@ from socialsig.formats.segments import Segment, spread
 from socialsig.formats.tags import Tag
 from socialsig.settings import Extraction
 from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
+from socialsig.timeline.observations import TRANSCRIPT_READER
 
 # Subtitles begin and end up to this far from the sound.
 _SLACK = 0.3
@@ -65,7 +66,7 @@ class Transcript:
         found = replace(found, events=(*found.events, *map(self._event, self.sounds)))
         if self.voices or not found.speech:
             found = self._with_speakers(found)
-        return replace(found, notes=(*found.notes, *notes, *self.notes))
+        return replace(found, models=(*found.models, TRANSCRIPT_READER), notes=(*found.notes, *notes, *self.notes))
 
     def named(self, observations: Observations) -> Observations:
         """`observations` with the speakers' names, once the transcript is known to fit the recording."""

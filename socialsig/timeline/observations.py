@@ -110,6 +110,10 @@ class ModelUsed:
     version: str
 
 
+TRANSCRIPT_READER = ModelUsed(role="transcript", name="socialsig", version="2")
+"""Raise its version when some transcript comes to be read otherwise: a rerun then reads every one again."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings(Sampled):
     """One processor's share of the observations. It sets only the fields that it measures."""

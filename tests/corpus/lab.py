@@ -16,6 +16,7 @@ from socialsig.media import SAMPLE_RATE
 from socialsig.media.opening import fingerprint
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
+from socialsig.timeline.observations import TRANSCRIPT_READER
 from tests import builders
 
 SAMPLE = Path(__file__).parents[2] / "sample_media" / "conversation.mp4"
@@ -70,7 +71,7 @@ class Extractor:
         self.asked = []
         self.meanwhile = lambda: None
 
-    def __call__(self, path, extraction, **_):
+    def __call__(self, path, extraction, transcript=None, **_):
         self.asked.append(extraction.streams)
         streams, turn = extraction.streams, len(self.asked) - 1
         built = builders.observations(SCRIPT, faces={name: {} for name in "abc"}, duration=14.0)
@@ -84,6 +85,7 @@ class Extractor:
             media=replace(built.media, path=str(Path(path).absolute()), fingerprint=fingerprint(Path(path))),
             streams=streams,
             names={},
+            models=(TRANSCRIPT_READER,) if transcript else (),
             audio=built.audio * ("speech" in streams),
             video=built.video * ("faces" in streams),
             speech=speech * ("speech" in streams),

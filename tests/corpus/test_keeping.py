@@ -1,6 +1,8 @@
 """A result's edits and streams outlast renamed media, narrower reruns and damage."""
 
 import shutil
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import socialsig
 from socialsig import corpus, results
 from socialsig.assembly.passes import Assembly
 from socialsig.errors import ResultError
+from socialsig.interaction import derive
 from socialsig.results.streams import joined
 from socialsig.settings import STREAMS, Extraction, Settings
 from socialsig.timeline import Findings, MediaFacts, ModelUsed, Observations
@@ -136,6 +139,18 @@ def test_a_kept_stream_is_not_credited_to_a_model_that_only_guided_a_new_one():
         ("speakers", "1"),
         ("pitch", "2"),
     ]
+
+
+def test_a_transcript_that_an_earlier_release_read_is_read_again_once(extractor, recording, tmp_path):
+    (tmp_path / "talk.srt").touch()
+    again = partial(run, recording, tmp_path, only("faces", "speech"), transcript=tmp_path / "talk.srt")
+    again()
+    record = results.load_record(tmp_path / "talk")
+    results.save(derive(replace(record.observations, models=()), settings=record.settings), tmp_path / "talk")
+    (tmp_path / "talk" / "observations" / "inputs.json").unlink(missing_ok=True)
+    name(tmp_path / "talk", "c", "Cy")
+    assert again() + again() == [("talk", "analyzed"), ("talk", "current")]
+    assert extractor.asked[1:] == [("speech",)] and speaker(results.load(tmp_path / "talk"), "c").name == "Cy"
 
 
 def test_a_stream_that_is_added_leaves_out_the_forgotten(extractor, recording, tmp_path):
