@@ -50,3 +50,15 @@ def test_an_unsure_speaker_shows_in_the_script_the_notes_and_the_tables(tmp_path
     quality = quality_of(results.save(timeline, tmp_path / "talk"))
     assert quality["unsure_speaker"] == round(5 / 12, 3)
     assert "5 of 12 words is unsure" in quality["warnings"]
+
+
+def test_a_wordless_tail_of_the_question_is_not_the_asker_going_on():
+    lines = [EARLIER, QUESTION, ("Ana", 6.16, 6.35, ""), ("Ana", 10.0, 11.0, "That is a pity.")]
+    assert [cue.start for cue in conversation(lines, overlap_heard=False).cues("unanswered_question")] == [6.35]
+
+
+def test_in_a_slow_call_the_silent_wait_is_claimed_and_not_the_talk_after_it():
+    slow = [("Ana" if turn % 2 else "Ben", 4.0 * turn, 4.0 * turn + 2, "That is so.") for turn in range(7)]
+    lines = [*slow, ("Ana", 28.0, 30.0, "What is the address?"), ("Ana", 33.5, 36.0, "Thank you for calling.")]
+    (absence,) = conversation(lines, overlap_heard=False).cues("unanswered_question")
+    assert (absence.start, absence.end) == (30.0, 33.5)

@@ -15,7 +15,7 @@ from socialsig.timeline import Cue, Span, Timeline
 
 # Word times and speech edges differ by about this much.
 _EDGE = 0.35
-_WORD_SLACK = 0.15
+_WORD_SLACK, _RELEASE = 0.15, 0.25
 # People often answer before a question is over: in its second half, or in its last half second.
 _EARLY = 0.5
 _LONGEST_AFTERTHOUGHT = 3.0
@@ -66,8 +66,12 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
             if wait.duration >= slow.lapse or _gives_up_waiting(timeline, resumed):
                 yield from watcher.unmet(expected, question, wait, people)
             # After a shorter wait the asker may only be adding a thought, so the whole window must stay empty.
-            elif _asks_the_listener(timeline, question) and not _asks_again(timeline, question, resumed):
-                yield from watcher.unmet(expected, question, window, people, certainty=0.7)
+            elif not _asks_again(timeline, question, resumed):
+                # A lapse at the usual pace stands by itself, whatever the asker's next words might hide.
+                if wait.duration >= timeline.settings.turns.lapse and not replies:
+                    yield from watcher.unmet(expected, question, wait, people, certainty=0.7)
+                elif _asks_the_listener(timeline, question):
+                    yield from watcher.unmet(expected, question, window, people, certainty=0.7)
 
 
 def unreturned_greetings(watcher: Watcher) -> Iterator[Cue]:
@@ -106,7 +110,9 @@ def _last_afterthought(watcher: Watcher, question: Cue) -> Cue:
 
 def _voice_ends(timeline: Timeline, sentence: Cue) -> float:
     """Where the sound of a sentence stops, which is truer than its last word's time."""
-    nearby = timeline.cues("speech", sentence.person, Span(sentence.end - _EDGE, sentence.end))
+    # A last consonant can stand a little apart, with no word of its own.
+    nearby = timeline.cues("speech", sentence.person, Span(sentence.end - _EDGE, sentence.end + _RELEASE))
+    nearby = [cue for cue in nearby if cue.start < sentence.end or (cue.duration <= _EDGE and not _said(timeline, cue))]
     if nearby and not timeline.words_in(Span(sentence.end, max(sentence.end, nearby[-1].end)), sentence.person):
         return nearby[-1].end if nearby[-1].end <= sentence.end + 2 * _EDGE else sentence.end
     return sentence.end
