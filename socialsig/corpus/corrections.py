@@ -51,6 +51,8 @@ def carry_over(
     owners = owners_of(people)
     votes = _votes(old.observations, new)
     matched = {key: owner for key, own in votes.items() if (owner := _majority(own, owners)) is not None}
+    for voice in _split_off(votes, new, settings):
+        matched.pop(voice, None)
     regrouped = _regrouped(old, people)
     for key in regrouped:
         stream = "speech" if key in voice_spans(old.observations) else "faces"
@@ -97,6 +99,16 @@ def _votes(old: Observations, new: Observations) -> dict[str, Counter[str]]:
     return {key: Counter(own) for key, own in votes.items() if own}
 
 
+def _split_off(votes: dict[str, Counter[str]], new: Observations, settings: Settings) -> list[str]:
+    """The lesser parts of each old voice that the user has since divided, by a transcript or the count of speakers."""
+    parts: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for voice in votes.keys() & voice_spans(new).keys():
+        if voice in new.names or settings.extraction.speakers:
+            earlier, seconds = votes[voice].most_common(1)[0]
+            parts[earlier].append((seconds, voice))
+    return [voice for own in parts.values() for _, voice in sorted(own)[:-1]]
+
+
 def _majority(votes: Counter[str], owners: dict[str, str]) -> str | None:
     by_owner: Counter[str] = Counter()
     for key, seconds in votes.items():
@@ -134,7 +146,7 @@ def _check_fit(
         shared = {key: own[earlier] for key, own in votes.items()}
         kept = sum(seconds for key, seconds in shared.items() if matched.get(key) == person)
         if sum(shared.values()) - kept > max(1.0, (1 - _SAME) * sum(shared.values())):
-            raise Misfit(f"{earlier} of {name} is now mixed with someone else's")
+            raise Misfit(f"{earlier} of {name} is now split, or mixed with someone else's")
 
 
 def _struck_again(old: Record, new: Observations, edits: Edits, settings: Settings) -> Edits:

@@ -8,6 +8,7 @@ from socialsig.corpus.corrections import Misfit, carry_over
 from socialsig.interaction import derive, editing
 from socialsig.privacy import without
 from socialsig.results import Record
+from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits, Word
 from tests import builders
 
@@ -76,6 +77,21 @@ def test_a_voice_that_is_now_split_stays_one_person():
     before = editing.rename(derive(extraction(faces="")), {"P3": "Cy"})
     after = rerun(before, extraction([*LINES[:-1], ("d", *LINES[-1][1:])], faces=""))
     assert said(after, "Cy") == "Is that far? Never mind."
+
+
+@pytest.mark.parametrize("by", ["transcript", "count"])
+def test_a_voice_that_the_user_divides_is_not_joined_again_under_its_name(by):
+    one = extraction([("a" if name == "c" else name, *line) for name, *line in LINES], faces="")
+    new = replace(extraction(faces=""), names={"voice1": "A", "voice3": "C"} if by == "transcript" else {})
+    settings = Settings(extraction=Extraction(speakers=3 if by == "count" else None))
+
+    def again(named):
+        before = editing.rename(derive(one), {named: "Jo"})
+        return derive(*carry_over(Record(one, before.edits, before.settings), new, settings))
+
+    assert len(again("P2").people) == 3 and "zeppelin" in said(again("P2"), "Jo")
+    with pytest.raises(Misfit, match="voice1 of Jo"):
+        again("P1")
 
 
 def test_a_struck_out_cue_stays_out_though_its_time_moved():
