@@ -17,7 +17,7 @@ from socialsig.timeline.observations import TRANSCRIPT_READER
 
 # Subtitles begin and end up to this far from the sound.
 _SLACK = 0.3
-_SHORTEST_STRAY = 0.25
+_SHORTEST_STRAY, _SLIVER = 0.25, 0.05
 _PAST_THE_END, _LONGEST_OVERRUN = 2.0, 60.0
 
 
@@ -144,6 +144,8 @@ class Transcript:
                 audible = channels[channel] & (
                     own | (own.padded(_SLACK) - others.padded(_SLACK * (len(channels) == 1)))
                 )
+                # A line's edge can cut a sliver from the sound beside it.
+                audible = audible.lasting(_SLIVER)
                 own = audible | Spans(span for span in spans if not audible.within(span))
             for span in own:
                 yield Speech(start=span.start, end=span.end, voice=voice, channel=channel, source="imported")

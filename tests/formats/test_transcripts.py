@@ -7,6 +7,7 @@ import socialsig
 from socialsig import formats
 from socialsig.errors import InputError
 from socialsig.settings import Extraction, Settings
+from socialsig.timeline import Findings, Speech
 from tests.builders import conversation
 from tests.conftest import SAMPLE
 
@@ -99,3 +100,10 @@ def test_a_diarization_replaces_our_speakers_and_keeps_our_words(tmp_path, truth
     speech = [(cue.start, cue.person, cue.source) for cue in timeline.cues("speech")]
     assert speech == [(line["start"], line["person"], "imported") for line in truth["lines"]]
     assert "London" in " ".join(turn.text for turn in timeline.cues("turn", "Ana"))
+
+
+def test_a_sliver_of_the_last_speakers_sound_is_not_the_next_ones_speech(tmp_path):
+    (tmp_path / "talk.csv").write_text("speaker,start,end,text\nAna,0,2,Hello there.\nBen,2,4,Good morning.")
+    heard = tuple(Speech(start=start, end=end, voice="voice1") for start, end in [(0.1, 2.02), (2.6, 3.9)])
+    found = formats.read_transcript(tmp_path / "talk.csv").merged(Findings(speech=heard), Extraction())
+    assert [(item.start, item.end) for item in found.speech if item.voice == "voice2"] == [(2.6, 3.9)]
