@@ -62,3 +62,11 @@ def test_in_a_slow_call_the_silent_wait_is_claimed_and_not_the_talk_after_it():
     lines = [*slow, ("Ana", 28.0, 30.0, "What is the address?"), ("Ana", 33.5, 36.0, "Thank you for calling.")]
     (absence,) = conversation(lines, overlap_heard=False).cues("unanswered_question")
     assert (absence.start, absence.end) == (30.0, 33.5)
+
+
+def test_a_question_into_silence_is_unanswered_though_only_one_voice_was_found():
+    (absence,) = conversation([QUESTION], overlap_heard=False).cues("unanswered_question")
+    assert (absence.person, absence.target) == ("", "Ana")
+    assert absence.text.startswith("Nobody is heard to answer")
+    assert not conversation([QUESTION], overlap_heard=False, faces={"Ana": {}}).cues("unanswered_question")
+    assert not conversation([QUESTION, ("Ana", 9, 10, "Well then.")], overlap_heard=False).cues("unanswered_question")

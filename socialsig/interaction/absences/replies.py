@@ -59,6 +59,11 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
             )
             if first and waited and first.person in people:
                 yield from _delayed(watcher, expected, question, Span(asked, first.start), first.person)
+        elif (
+            not resumed and not people and _others_may_go_unnoticed(timeline) and _asks_the_listener(timeline, question)
+        ):
+            nobody = replace(expected, spoken_wording="Nobody is heard to answer {target}'s question.")
+            yield from watcher.unmet(nobody, question, window, [""], certainty=0.7)
         elif not resumed:
             yield from watcher.unmet(expected, question, window, people)
         elif resumed.start - asked >= slow.marked_delay and not _may_be_an_answer(timeline, resumed):
@@ -163,6 +168,11 @@ def _voice_confidence(timeline: Timeline, speech: Cue) -> float:
 def _asks_the_listener(timeline: Timeline, question: Cue) -> bool:
     words = lexicon_of(timeline, question)
     return question.confidence > _SURE_OF_QUESTION and words.has("second_person", question.text)
+
+
+def _others_may_go_unnoticed(timeline: Timeline) -> bool:
+    """With one channel and no picture, a listener who has not spoken, or who sounds like the asker, is not found."""
+    return timeline.observations.overlap_heard is False and not timeline.seen() and not timeline.edits.forgotten
 
 
 def _asks_again(timeline: Timeline, question: Cue, resumed: Cue) -> bool:
