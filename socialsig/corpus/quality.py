@@ -1,49 +1,22 @@
 """The quality table: one row for each recording, to be read before the others are trusted."""
 
-import hashlib
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import msgspec
 
-from socialsig.errors import ResultError
-from socialsig.results.atomic import read_committed
-from socialsig.settings import Settings
-from socialsig.timeline import MediaFacts, Person, Span, Spans, Word
-
-
-@dataclass(frozen=True)
-class _Cue:
-    kind: str
-    person: str
-    start: float
-    end: float
-
-
-@dataclass(frozen=True)
-class _Overview:
-    """The parts of timeline.json that are needed. Reading them is far quicker than deriving the timeline."""
-
-    media: MediaFacts
-    language: str | None
-    notes: list[str]
-    people: list[Person]
-    settings: Settings
-    words: list[Word]
-    cues: list[_Cue]
+from socialsig.results.contents import checksum
+from socialsig.results.record import read_overview
+from socialsig.timeline import Span, Spans
 
 
 def quality_of(folder: Path) -> dict[str, Any]:
-    try:
-        result = msgspec.json.decode(read_committed(folder, "timeline.json"), type=_Overview)
-    except (OSError, msgspec.DecodeError) as error:
-        raise ResultError(f"{folder / 'timeline.json'} is missing or damaged. Delete it and analyze again.") from error
+    result = read_overview(folder)
     spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
     for cue in result.cues:
-        spans[cue.kind, "" if cue.kind == "speech" else cue.person].append(Span(cue.start, cue.end))
+        spans[cue.kind, "" if cue.kind == "speech" else cue.person].append(cue.span)
 
     def share(kind: str, *people: str) -> float:
         covered = Spans(span for person in ("", *people) for span in spans[kind, person])
@@ -69,6 +42,6 @@ def quality_of(folder: Path) -> dict[str, Any]:
         "clipping": None if result.media.clipping is None else round(result.media.clipping, 6),
         "language": result.language,
         "streams": " ".join(streams),
-        "settings_id": "s" + hashlib.sha256(msgspec.json.encode(result.settings)).hexdigest()[:7],
+        "settings_id": "s" + checksum(msgspec.json.encode(result.settings))[:7],
         "warnings": " ".join(result.notes),
     }

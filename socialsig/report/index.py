@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-import msgspec
 import pandas as pd
 
 from socialsig import results
 from socialsig.errors import ResultError, SocialsigError
 from socialsig.report.page import PAGE
 from socialsig.report.rendering import render
+from socialsig.results.record import read_overview
 from socialsig.results.writing import refresh
 from socialsig.textfiles import read_table
 
@@ -30,18 +30,6 @@ class Entry:
     people: int | None = None
     talk_shares: list[float] = field(default_factory=list)
     counts: dict[str, int | None] = field(default_factory=dict)
-    heard: float | None = None
-    seen: float | None = None
-
-
-@dataclass(frozen=True)
-class _Overview:
-    notes: tuple[str, ...]
-    cues: list["_CueChannels"]
-
-
-@dataclass(frozen=True)
-class _CueChannels:
     heard: float | None = None
     seen: float | None = None
 
@@ -84,12 +72,12 @@ def _entry(corpus: Path, folder: Path) -> Entry:
     name = folder.relative_to(corpus).as_posix()
     try:
         refresh(folder)
-        media = results.read_header(folder).media
-        overview = msgspec.json.decode((folder / "timeline.json").read_bytes(), type=_Overview)
+        overview = read_overview(folder)
+        media = overview.media
         people = pd.read_csv(folder / "summary.csv")
         counts = {column: people[column].sum(min_count=1) for column in ("turns", "words", "smiles")}
         heard, seen = (people[column].mean() / (media.duration or 1) for column in ("heard_s", "seen_s"))
-    except (SocialsigError, OSError, ValueError, KeyError, msgspec.DecodeError) as error:
+    except (SocialsigError, OSError, ValueError, KeyError) as error:
         return Entry(name=name, status="failed", messages=(f"The result cannot be read: {error}",))
     counts["absences"] = sum(cue.heard is not None or cue.seen is not None for cue in overview.cues)
     return Entry(

@@ -21,7 +21,8 @@ from socialsig.results.atomic import is_committed, read_committed
 from socialsig.results.contents import CONTENTS, checksum, checksums
 from socialsig.settings import Settings
 from socialsig.settings.extraction import STREAM_NAME
-from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Timeline
+from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Person, Timeline, Word
+from socialsig.timeline.items import Timed
 
 FORMAT_VERSION = 2
 HEADER = "observations/header.json"
@@ -55,6 +56,27 @@ class Record:
     observations: Observations
     edits: Edits
     settings: Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CueOutline(Timed):
+    kind: str
+    person: str
+    heard: float | None
+    seen: float | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What is read back from timeline.json. That is far quicker than deriving the timeline."""
+
+    media: MediaFacts
+    language: str | None
+    notes: tuple[str, ...]
+    people: tuple[Person, ...]
+    settings: Settings
+    words: tuple[Word, ...]
+    cues: tuple[_CueOutline, ...]
 
 
 @dataclass(frozen=True)
@@ -153,6 +175,10 @@ def read_measured(folder: Path, media: MediaFacts) -> Observations:
     return read_json(folder, MEASURED, Observations, media=media, signals={})
 
 
+def read_overview(folder: Path) -> Overview:
+    return read_json(folder, OVERVIEW, Overview)
+
+
 def read_kinds(folder: Path) -> tuple[CueKind, ...]:
     """The kinds from outside that a result remembers."""
     return read_json(folder, MEASURED, _Kinds).kinds
@@ -191,9 +217,7 @@ def json_bytes(value: object) -> bytes:
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    table.to_parquet(buffer, index=False, compression="zstd")
-    return buffer.getvalue()
+    return table.to_parquet(index=False, compression="zstd")
 
 
 def _plain(value: object) -> object:

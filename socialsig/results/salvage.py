@@ -11,19 +11,9 @@ from socialsig.errors import ResultError
 from socialsig.interaction.matching import owners_of
 from socialsig.results import record
 from socialsig.settings import Settings
-from socialsig.timeline import Cue, Edits, MediaFacts, Observations, ObservedWord, Person, Speech, Word
+from socialsig.timeline import Edits, MediaFacts, Observations, ObservedWord, Person, Speech
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class _Overview:
-    media: MediaFacts
-    language: str | None
-    people: tuple[Person, ...]
-    settings: Settings
-    words: tuple[Word, ...]
-    cues: tuple[Cue, ...]
 
 
 @dataclass(frozen=True)
@@ -37,19 +27,12 @@ def media_of(folder: Path) -> MediaFacts | None:
     return next((copy.media for copy in copies if copy), None)
 
 
-def settings_of(folder: Path) -> Settings | None:
-    if settings := _intact(record.read_json, folder, record.SETTINGS, Settings):
-        return settings
-    overview = _intact(record.read_json, folder, record.OVERVIEW, _Overview)
-    return overview.settings if overview else None
-
-
 def salvage(folder: Path) -> record.Record:
     """The edits, and who spoke and was seen when, taken from the derived files where the record's own are damaged.
 
     It is fit for placing the edits in a new extraction, and for nothing else. What is lost in both is empty.
     """
-    edits, overview = record.read_edits(folder), _intact(record.read_json, folder, record.OVERVIEW, _Overview)
+    edits, overview = record.read_edits(folder), _intact(record.read_overview, folder)
     media = media_of(folder) or MediaFacts(path="", duration=0.0)
     observations = _intact(record.read_measured, folder, media) or _heard(overview, media)
     if not media.duration:
@@ -62,7 +45,8 @@ def salvage(folder: Path) -> record.Record:
         observations = replace(observations, faces=faces)
     if overview and edits != Edits():
         edits = replace(edits, owners=owners_of(overview.people) | edits.owners)
-    return record.Record(observations, edits, settings_of(folder) or Settings())
+    settings = _intact(record.read_json, folder, record.SETTINGS, Settings)
+    return record.Record(observations, edits, settings or (overview.settings if overview else Settings()))
 
 
 def shows_everyone(salvaged: record.Record) -> bool:
@@ -78,7 +62,7 @@ def shows_everyone(salvaged: record.Record) -> bool:
     return uncorrected or (bool(left) and found >= {*edits.owners.values()} - {""})
 
 
-def _heard(overview: _Overview | None, media: MediaFacts) -> Observations:
+def _heard(overview: record.Overview | None, media: MediaFacts) -> Observations:
     if overview is None:
         return Observations(media=media)
     voice = {person.name: person.voices[0] for person in overview.people if person.voices}
