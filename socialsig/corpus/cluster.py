@@ -4,11 +4,13 @@ import logging
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import dask
@@ -152,25 +154,15 @@ def _work(task: tuple[Conversation, Path, Settings, bool, str]) -> tuple[Outcome
         raise SetupError(f"it has socialsig {__version__}, not {version}")
     if not output.is_dir():
         raise SetupError(f"it cannot see {output}, which must be on a shared file system")
-    with _one_at_a_time, _messages() as messages:
-        return update(conversation, output, settings, force), messages
-
-
-@contextmanager
-def _messages() -> Iterator[list[tuple[int, str]]]:
-    """Collects a worker's warnings, to be shown where the user is."""
-    collected: list[tuple[int, str]] = []
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            collected.append((record.levelno, record.getMessage()))
-
-    logger, collector = logging.getLogger("socialsig"), Collector()
-    logger.addHandler(collector)
-    try:
-        yield collected
-    finally:
-        logger.removeHandler(collector)
+    # A worker's warnings are collected, to be shown where the user is.
+    logger, collector = logging.getLogger("socialsig"), BufferingHandler(capacity=sys.maxsize)
+    with _one_at_a_time:
+        logger.addHandler(collector)
+        try:
+            outcome = update(conversation, output, settings, force)
+        finally:
+            logger.removeHandler(collector)
+    return outcome, [(record.levelno, record.getMessage()) for record in collector.buffer]
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from socialsig.errors import ResultError
 from socialsig.results.atomic import locked, read_committed, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY
 from socialsig.results.record import read_kinds
+from socialsig.results.tabular import as_text
 from socialsig.results.writing import refresh
 
 log = logging.getLogger(__name__)
@@ -113,12 +114,11 @@ def _joined(folders: Mapping[str, Path], table: str) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["recording", *columns])
     for name, folder in folders.items():
-        safe_name = list(csv.reader(io.StringIO(results.csv_text(pd.DataFrame({"recording": [name]})))))[1]
-        rows = _rows(folder, table)
+        recording, rows = as_text(name), _rows(folder, table)
         own = next(rows)
         if own != columns:
             rows = ([dict(zip(own, row, strict=False)).get(column, "") for column in columns] for row in rows)
-        writer.writerows(safe_name + row for row in rows)
+        writer.writerows([recording, *row] for row in rows)
     return text.getvalue()
 
 

@@ -8,8 +8,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from socialsig import plugins, results
 from socialsig.corpus import staleness
 from socialsig.corpus.corrections import Misfit, carry_over
@@ -21,7 +19,7 @@ from socialsig.media.opening import fingerprint, open_container
 from socialsig.results import checkpoints, streams, writing
 from socialsig.results.atomic import explained, locked, recover
 from socialsig.results.salvage import shows_everyone
-from socialsig.settings import Extraction, Settings
+from socialsig.settings import Settings
 from socialsig.timeline import Edits, Observations, Timeline
 
 log = logging.getLogger(__name__)
@@ -40,10 +38,8 @@ def settled(conversation: Conversation, output: Path, settings: Settings, force:
             open_container(part.file).close()
         if not force and not results.is_result(folder):
             results.check_writable(folder, Edits())
-    except SocialsigError as error:
-        return failure(conversation, error)
-    except OSError as error:
-        return failure(conversation, _system_error(folder, error))
+    except (SocialsigError, OSError) as error:
+        return failure(conversation, _message(error, folder))
     return None
 
 
@@ -53,10 +49,8 @@ def update(
     """Extract or derive again, as needed. A failure is returned, and leaves any earlier result as it was."""
     try:
         return _update(conversation, output, settings, force, progress)
-    except SocialsigError as error:
-        return failure(conversation, error)
-    except OSError as error:
-        return failure(conversation, _system_error(output / conversation.name, error))
+    except (SocialsigError, OSError) as error:
+        return failure(conversation, _message(error, output / conversation.name))
     except MemoryError:
         return failure(conversation, f"{conversation.files[0]} needs more memory than is free. Use fewer jobs.")
     except Exception as error:  # One recording must not end a night's run.
@@ -101,8 +95,18 @@ def _update(
         if not (plan.stored and plan.stored.edits.forgotten):
             made_from = [source, plan.needed, plugins.versions(plan.needed)]
             resumable = checkpoints.Checkpoints(folder, fingerprint(conversation.files[0]), made_from)
-        faces = plan.stored.observations.faces if plan.stored and "faces" in plan.kept else None
-        extracted, new = plan.needed, _extract(conversation, plan.needed, progress, resumable, faces)
+        # A run with nothing to extract should not wait for this import.
+        from socialsig import pipeline
+
+        extracted = plan.needed
+        new = pipeline.extract(
+            conversation.files[0] if conversation.is_plain else conversation.parts,
+            extracted,
+            transcript=conversation.transcript,
+            progress=progress,
+            checkpoints=resumable,
+            known_faces=plan.stored.observations.faces if plan.stored and "faces" in plan.kept else None,
+        )
         if staleness.inputs_of(conversation) != inputs:
             raise InputError(f"{conversation.files[0]} changed while it was read. Let the copy finish, and run again.")
 
@@ -126,26 +130,6 @@ def _timeline(
         assert new
         observations, edits = new, Edits()
     return derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings), set_aside
-
-
-def _extract(
-    conversation: Conversation,
-    extraction: Extraction,
-    progress: Progress | None,
-    resumable: checkpoints.Checkpoints | None,
-    faces: pd.DataFrame | None,
-) -> Observations:
-    # A run with nothing to extract should not wait for this import.
-    from socialsig import pipeline
-
-    return pipeline.extract(
-        conversation.files[0] if conversation.is_plain else conversation.parts,
-        extraction,
-        transcript=conversation.transcript,
-        progress=progress,
-        checkpoints=resumable,
-        known_faces=faces,
-    )
 
 
 def _uncorrected(
@@ -190,7 +174,9 @@ def _check_room(folder: Path) -> None:
         probe.write(bytes(2**16))
 
 
-def _system_error(folder: Path, error: OSError) -> str:
+def _message(error: SocialsigError | OSError, folder: Path) -> str:
+    if isinstance(error, SocialsigError):
+        return str(error)
     return (
         f"{error.filename or folder}: {error.strerror or error}. Check the permissions, "
         f"and the free space there and in {tempfile.gettempdir()}."

@@ -32,11 +32,11 @@ def csv_text(table: pd.DataFrame) -> str:
     """CSV in which text that a spreadsheet would take for a formula has an apostrophe in front."""
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]).columns:
-        safe[name] = table[name].astype(object).map(_as_text)
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+        safe[name] = table[name].astype(object).map(as_text)
+    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     if not isinstance(value, str):
         return value
     # The csv module leaves a lone carriage return unquoted, and spreadsheets start a new row at it.
