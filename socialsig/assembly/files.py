@@ -1,6 +1,5 @@
 """Measures one conversation, recorded in one file or in several."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from socialsig.media.opening import check_time
 from socialsig.media.parts import Part
 from socialsig.media.recording import SILENT_PEAK
 from socialsig.models.hardware import leaving_a_core
+from socialsig.results.contents import checksum
 from socialsig.textfiles import folded
 from socialsig.timeline import MediaFacts, MediaPart, Observations, Span, Spans, clock
 
@@ -149,7 +149,7 @@ def _together(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
         channels=sum(own.channels or 0 for own in audible) or None,
         clipping=max((own.clipping or 0.0 for own in audible), default=None),
         complete=all(own.complete for own in facts.values()),
-        fingerprint=hashlib.sha256(" ".join(layout).encode()).hexdigest()[:32],
+        fingerprint=checksum(" ".join(layout).encode()),
     )
 
 

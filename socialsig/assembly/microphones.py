@@ -12,8 +12,8 @@ import numpy as np
 
 from socialsig.assembly.passes import Assembly, OnTime
 from socialsig.extractors.channels import arrange, remove_echoes
-from socialsig.media import SAMPLE_RATE, AudioBlock
-from socialsig.media.chunks import Samples, to_samples
+from socialsig.media import SAMPLE_RATE
+from socialsig.media.chunks import Samples, mixed_blocks, to_samples
 from socialsig.media.parts import Part
 from socialsig.media.sound import SoundTrack
 from socialsig.timeline import Findings, Span, Spans
@@ -83,7 +83,7 @@ def hear_all(
 
         if personal and nearest is None:
             assembly = replace(assembly, extraction=replace(assembly.extraction, speakers=len(groups)))
-        found = assembly.hear(_blocks(audio, matrix), on_time, lambda: seen)
+        found = assembly.hear(mixed_blocks(audio, matrix, 1.0), on_time, lambda: seen)
         found = replace(found, notes=(*notes, *found.notes))
         names = {} if nearest is None else _nearest(found, nearest, together, owners)
 
@@ -182,12 +182,6 @@ def _samples(span: Span) -> slice:
 def _pieces(span: Span, seconds: float) -> list[slice]:
     whole, size = _samples(span), to_samples(seconds)
     return [slice(first, min(first + size, whole.stop)) for first in range(whole.start, whole.stop, size)]
-
-
-def _blocks(audio: Samples, matrix: Samples) -> Iterator[AudioBlock]:
-    for first in range(0, audio.shape[1], SAMPLE_RATE):
-        block = matrix @ np.asarray(audio[:, first : first + SAMPLE_RATE])
-        yield AudioBlock(first / SAMPLE_RATE, np.clip(block, -1, 1).astype(np.float32))
 
 
 def _nearest(found: Findings, audio: Samples, together: Spans, owners: Sequence[str]) -> dict[str, str]:

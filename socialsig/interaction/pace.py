@@ -13,7 +13,6 @@ _LEAST_TRANSFERS = 5
 class Pace:
     """All in seconds."""
 
-    usual_gap: float
     marked_delay: float
     lapse: float
 
@@ -24,4 +23,4 @@ def pace(timeline: Timeline) -> Pace:
     offsets = [cue.value / 1000 for cue in timeline.cues("floor_transfer") if cue.value is not None]
     own = median(offsets) if rules.own_pace and len(offsets) >= _LEAST_TRANSFERS else 0.0
     usual = max(PRESETS[rules.preset], own)
-    return Pace(usual, rules.marked_delay + usual - PRESETS["in-person"], max(rules.lapse, 2 * usual))
+    return Pace(rules.marked_delay + usual - PRESETS["in-person"], max(rules.lapse, 2 * usual))

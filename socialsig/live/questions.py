@@ -7,7 +7,7 @@ from queue import Full, Queue
 from socialsig.errors import SocialsigError
 from socialsig.live.senses import yield_priority
 from socialsig.llm import LanguageModel, open_model
-from socialsig.reasoning import Answer, ask
+from socialsig.reasoning import ask
 from socialsig.timeline import Timeline
 
 _MOST_WAITING = 5
@@ -21,7 +21,6 @@ class Questions:
         self._thread: threading.Thread | None = None
         self.status = ""
         """The question in hand, or the last answer."""
-        self.answers: list[tuple[str, Answer]] = []
 
     def put(self, question: str) -> None:
         try:
@@ -47,7 +46,6 @@ class Questions:
                 if self._model is None and (self._llm or self._llm_url):
                     self._model = open_model(self._llm, url=self._llm_url)
                 answer = ask(timeline(), question, llm=self._model)
-                self.answers.append((question, answer))
                 self.status = f"{question}  {answer.answer}"
             except SocialsigError as error:
                 self.status = f"{question}  No answer: {error}"

@@ -1,5 +1,6 @@
 """The timed pieces that media is cut into."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,3 +35,11 @@ class AudioBlock:
     @property
     def end(self) -> float:
         return self.start + float(self.samples.shape[1]) / SAMPLE_RATE
+
+
+def mixed_blocks(audio: Samples, matrix: Samples, seconds: float) -> Iterator[AudioBlock]:
+    """`audio` in order, through a `matrix` of shape (channels out, channels in)."""
+    size = to_samples(seconds)
+    for first in range(0, audio.shape[1], size):
+        block = matrix @ np.asarray(audio[:, first : first + size])
+        yield AudioBlock(first / SAMPLE_RATE, np.clip(block, -1, 1).astype(np.float32))

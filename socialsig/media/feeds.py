@@ -38,11 +38,8 @@ class Clock:
 class Feed(Protocol):
     """`frames` and `blocks` are each read by a thread of their own, until they end or the clock is stopped."""
 
-    @property
-    def has_video(self) -> bool: ...
-
-    @property
-    def has_audio(self) -> bool: ...
+    has_video: bool
+    has_audio: bool
 
     @property
     def notes(self) -> list[str]: ...
@@ -62,16 +59,9 @@ class FileFeed:
 
     def __init__(self, recording: Recording, mix: Samples | None) -> None:
         self._recording, self._mix = recording, mix
+        self.has_video, self.has_audio = recording.has_video, mix is not None
         self._heard = recording.sound.observed if recording.sound else Spans()
         self._decoded = False
-
-    @property
-    def has_video(self) -> bool:
-        return self._recording.has_video
-
-    @property
-    def has_audio(self) -> bool:
-        return self._mix is not None
 
     @property
     def notes(self) -> list[str]:

@@ -4,9 +4,10 @@ import base64
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from socialsig import script
+from socialsig.interaction.faces.series import column
 from socialsig.report import palette
 from socialsig.report.lanes import TITLES, lanes, row_of
 from socialsig.timeline import Cue, CueKind, Signal, Timeline
@@ -94,7 +95,7 @@ def _cue(cue: Cue, row: str, places: dict[str, int]) -> dict[str, Any]:
 
 
 def _voiced(voice: Signal) -> Signal:
-    pitch = _column(voice, "f0_st")
+    pitch = column(voice, "f0_st")
     voiced = np.flatnonzero(np.isfinite(pitch))
     kept = voiced[np.unique(voice.times[voiced] // _PITCH_STEP, return_index=True)[1]]
     return Signal({"time": voice.times[kept], "f0_st": pitch[kept]})
@@ -104,13 +105,9 @@ def _packed(signal: Signal, scales: dict[str, int]) -> dict[str, Any]:
     """As JSON numbers, an hour of signals would be three times as large."""
     columns = {}
     for name, scale in scales.items():
-        scaled = np.clip(_column(signal, name) * scale, _MISSING + 1, -_MISSING - 1).round()
+        scaled = np.clip(column(signal, name) * scale, _MISSING + 1, -_MISSING - 1).round()
         columns[name] = (scale, _base64(np.nan_to_num(scaled, nan=_MISSING), "<i2"))
     return {"step": signal.step, "milliseconds": _base64((signal.times * 1000).round(), "<i4"), "columns": columns}
-
-
-def _column(signal: Signal, name: str) -> NDArray[np.float64]:
-    return signal[name].astype(float) if name in signal else np.full(len(signal), np.nan)
 
 
 def _base64(values: ArrayLike, kind: str) -> str:

@@ -54,7 +54,7 @@ class Checkpoints:
 class Checkpoint:
     """That of one pass over the media, such as the sound's. Without `of`, nothing is kept."""
 
-    def __init__(self, of: Checkpoints | None = None, stage: str = "") -> None:
+    def __init__(self, of: Checkpoints | None, stage: str) -> None:
         self.done = -1.0
         """The time up to which the processors have been fed."""
         self._of, self._stage = of, stage

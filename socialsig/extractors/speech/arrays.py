@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from socialsig.errors import UsageError
 from socialsig.extractors.channels import arrange, remove_echoes
 from socialsig.extractors.speech.processor import SpeechProcessor
-from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples
+from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples, mixed_blocks
 from socialsig.timeline import Spans
 
-_BLOCK = 10 * SAMPLE_RATE
+_BLOCK_SECONDS = 10.0
 _MOST_CHANNELS = 64
 
 
@@ -33,9 +33,7 @@ def arranged_blocks(samples: ArrayLike, sample_rate: int, speakers: int | None =
     if len(audio) > 1:
         audio = audio.copy()
         remove_echoes(audio)
-    matrix = arrange(audio, speakers=speakers).matrix
-    for start in range(0, audio.shape[1], _BLOCK):
-        yield AudioBlock(start / SAMPLE_RATE, np.clip(matrix @ audio[:, start : start + _BLOCK], -1, 1))
+    yield from mixed_blocks(audio, arrange(audio, speakers=speakers).matrix, _BLOCK_SECONDS)
 
 
 def _checked(samples: ArrayLike, sample_rate: int) -> Samples:

@@ -66,11 +66,10 @@ class TextAligner(StreamProcessor):
         spans = defaultdict(list)
         for segment in self._segments:
             spans[segment.voice].append(segment.span)
-        shared = {
-            voice: {channel: (heard & Spans(own)).duration for channel, heard in speech.items()}
+        return {
+            voice: max(speech, key=lambda channel: (speech[channel] & Spans(own)).duration, default=0)
             for voice, own in spans.items()
         }
-        return {voice: max(seconds, key=seconds.__getitem__, default=0) for voice, seconds in shared.items()}
 
     def _timed(self, segment: _Segment, channel: int, speech: Spans) -> list[ObservedWord]:
         texts, heard = text.split(segment.text), speech.within(segment.span)
