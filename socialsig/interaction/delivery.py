@@ -118,11 +118,8 @@ class Deliveries:
             )
         return self._baselines[person]
 
-    def _syllables(self, word: Word) -> int | None:
-        return syllables(word.text, word.language)
-
     def _articulation_rate(self, words: Sequence[Word], fewest: int) -> float | None:
-        counted = [(count, word.duration) for word in words if (count := self._syllables(word))]
+        counted = [(count, word.duration) for word in words if (count := syllables(word.text, word.language))]
         total, seconds = sum(count for count, _ in counted), sum(duration for _, duration in counted)
         return total / seconds if total >= fewest and seconds > 0 and 2 * len(counted) >= len(words) else None
 
@@ -143,7 +140,7 @@ class Deliveries:
 
     def _traits(self, word: Word, pitch: Contour, voice: Signal) -> tuple[float | None, ...]:
         first, last = np.searchsorted(pitch.times, [word.start, word.end])
-        count = self._syllables(word)
+        count = syllables(word.text, word.language)
         return (
             _percentile(pitch.semitones[first:last], _PEAK_PERCENTILE, 2),
             _percentile(voice.within(word.span)["loudness_db"], _PEAK_PERCENTILE, 2),

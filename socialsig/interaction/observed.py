@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from socialsig.interaction.delivery import with_semitones
-from socialsig.timeline import Cue, Observations, Span, Spans, Timeline, Word
+from socialsig.interaction.faces.series import measured
+from socialsig.timeline import Cue, Observations, Spans, Timeline, Word
 from socialsig.timeline.signal import OWNERS
 
 # Streams of one file rarely begin and end on the same millisecond.
@@ -47,7 +48,7 @@ def with_observations(timeline: Timeline) -> Timeline:
     timeline = replace(timeline, words=tuple(sorted(words, key=lambda word: (word.start, word.end))))
     tables = {name: _by_person(table, owner) for name, table in observations.tables.items()}
     timeline = timeline.with_tables(tables | {"voice": with_semitones(tables["voice"])})
-    return timeline.with_derived([*_measured(timeline, owner), *_unobserved(timeline), *corrections])
+    return timeline.with_derived([*_speech_and_events(timeline, owner), *_unobserved(timeline), *corrections])
 
 
 def _language_at(observations: Observations, typed: Word) -> str:
@@ -68,7 +69,7 @@ def _by_person(table: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
     return owned[["time", "person", *owned.columns.drop(["time", "person"])]]
 
 
-def _measured(timeline: Timeline, owner: dict[str, str]) -> Iterator[Cue]:
+def _speech_and_events(timeline: Timeline, owner: dict[str, str]) -> Iterator[Cue]:
     for speech in timeline.observations.speech:
         if speech.voice in owner:
             yield Cue(
@@ -104,16 +105,12 @@ def _unobserved(timeline: Timeline) -> Iterator[Cue]:
         holes = Spans(observed).gaps(timeline.span)
         for hole in holes.lasting(_SHORTEST_HOLE) if observed else holes:
             text = f"The {what} was not analyzed." if skipped else f"There is no {what} for {hole.duration:.1f} s."
-            yield _hole(kind, hole, text)
+            yield measured(kind, "", hole, text)
     # What a forgotten person said must not read as silence.
     for erased in Spans(span for gone in timeline.edits.forgotten for span in gone.speech):
-        yield _hole("unobserved_audio", erased, f"{erased.duration:.1f} s of sound are left out.")
+        yield measured("unobserved_audio", "", erased, f"{erased.duration:.1f} s of sound are left out.")
     for person in timeline.people:
         holes = Spans(span for voice in person.voices for span in observations.voice_holes.get(voice, ()))
         for hole in holes.lasting(_SHORTEST_HOLE):
             text = f"{person.name}'s microphone has no sound for {hole.duration:.1f} s."
-            yield replace(_hole("unobserved_audio", hole, text), person=person.name)
-
-
-def _hole(kind: str, span: Span, text: str) -> Cue:
-    return Cue(kind=kind, start=span.start, end=span.end, source="measured", text=text)
+            yield measured("unobserved_audio", person.name, hole, text)

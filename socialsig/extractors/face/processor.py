@@ -1,7 +1,7 @@
 """Frames in, one row for each face in each frame out."""
 
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,7 @@ from socialsig.extractors.processor import StreamProcessor
 from socialsig.media.chunks import Frame
 from socialsig.timeline import Findings
 
-_MEASURES = (
-    *("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile", "brow_height", "brow_gap", "eye_opening"),
-    *("mouth_opening", "mouth_width", "jaw_length", "lip_thickness", "lip_corner_height"),
-)
+_MEASURES = [field.name for field in fields(Face) if field.name not in ("box", "landmarks")]
 _COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled"]
 
 

@@ -23,7 +23,6 @@ class Turn:
     words: str
     script: str
     """The same with its cues, as a model reads it."""
-    start: float | None = None
 
 
 def recorded(timeline: Timeline, until: float | None = None) -> list[Turn]:
@@ -36,7 +35,7 @@ def recorded(timeline: Timeline, until: float | None = None) -> list[Turn]:
         said = [cue for cue in cues if cue.kind == "sentence"]
         if said and timeline.spans("backchannel", line.person).coverage(said[0].span) < 0.5:
             words = " ".join(" ".join(cue.text for cue in said).split())
-            turns.append(Turn(person=line.person or _UNNAMED, words=words, script=line.text, start=line.start))
+            turns.append(Turn(person=line.person or _UNNAMED, words=words, script=line.text))
         elif turns and any(cue.is_absence for cue in cues):
             turns[-1] = replace(turns[-1], script=f"{turns[-1].script}\n{line.text}")
     if not turns:
