@@ -75,6 +75,14 @@ def test_only_the_rounds_of_a_repetition_that_have_sound_are_kept():
     assert [word.text for word in repeats.spoken(said, Spans([Span(0, 2)]))] == ["No,"] * 4 + ["stop."]
 
 
+@pytest.mark.parametrize(("second_round", "rounds"), [(0.3, 1), (2.0, 2)])
+def test_a_long_phrase_is_written_twice_only_with_sound_for_both(second_round, rounds):
+    phrase = "Hello, what is your phone number?".split()  # noqa: SIM905
+    edges = [*(number / 3 for number in range(6)), *(2 + second_round * number / 6 for number in range(7))]
+    said = [Piece(word, *span, 0.9) for word, span in zip(phrase * 2, pairwise(edges), strict=True)]
+    assert [word.text for word in repeats.spoken(said, Spans([Span(0, 5)]))] == phrase * rounds
+
+
 @given(st.text())
 def test_splitting_loses_no_character(written):
     assert "".join(text.split(written)) == "".join(written.split())

@@ -11,6 +11,8 @@ _LOOP_TOKENS = 16
 _LOOP_REPEATS = 4
 _LONG_PHRASE = 10
 _FEWEST_CHECKED = 3
+_CHECKED_TWICE = 6
+"""Words from which two rounds are checked too: Whisper can write a whole window again."""
 _QUICKEST_WORD = 0.09
 _QUICKEST_ROUND = 0.3
 """As a share of the first round's seconds."""
@@ -51,13 +53,13 @@ def spoken(words: Sequence[Piece], speech: Spans) -> list[Piece]:
 
 
 def _repetitions(texts: list[str]) -> Iterator[list[range]]:
-    """For each phrase that is written three times or more in a row, the numbers of the words in each round."""
+    """For each phrase that is written several times in a row, the numbers of the words in each round."""
     start = 0
     while start < len(texts):
-        for size in range(1, (len(texts) - start) // _FEWEST_CHECKED + 1):
+        for size in range(1, (len(texts) - start) // 2 + 1):
             phrase = texts[start : start + size]
             end = next(at for at in count(start, size) if texts[at : at + size] != phrase)
-            if end - start >= _FEWEST_CHECKED * size:
+            if end - start >= (2 if size >= _CHECKED_TWICE else _FEWEST_CHECKED) * size:
                 yield [range(at, at + size) for at in range(start, end, size)]
                 start = end - 1
                 break
