@@ -20,12 +20,18 @@ _WHEN_MISCOUNTED = 0.7
 
 
 def before_loop(decoded: Decoded) -> list[int]:
-    """The tokens up to the end of the first round of a loop: a repetition that only the token limit ended.
+    """The tokens up to the end of the first round of a loop: a repetition that only the token limit ended."""
+    return _before_repeats(decoded.tokens) if decoded.cut_short else decoded.tokens
 
-    A loop has at least four rounds and 16 tokens, or three rounds of a long phrase.
-    """
-    tokens = decoded.tokens
-    for start in range(len(tokens) if decoded.cut_short else 0):
+
+def mostly_repeats(decoded: Decoded) -> bool:
+    """Whether a repetition takes the place of most of the text. A prompt can cause one that ends by itself."""
+    return len(_before_repeats(decoded.tokens)) < len(decoded.tokens) / 2
+
+
+def _before_repeats(tokens: list[int]) -> list[int]:
+    """A repetition has at least four rounds and 16 tokens, or three rounds of a long phrase."""
+    for start in range(len(tokens)):
         for size in range(1, (len(tokens) - start) // 3 + 1):
             rounds = 3 if size >= _LONG_PHRASE else max(_LOOP_REPEATS, -(-_LOOP_TOKENS // size))
             if tokens[start : start + size * rounds] == tokens[start : start + size] * rounds:

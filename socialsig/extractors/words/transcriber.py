@@ -195,7 +195,7 @@ def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece]
     for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
         decoded = draft.decoded(language, before, may_tag)
         tokens = repeats.before_loop(decoded)
-        if before and len(tokens) < len(decoded.tokens) / 2:
+        if before and repeats.mostly_repeats(decoded):
             continue
         if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
             return [], []
