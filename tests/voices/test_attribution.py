@@ -68,6 +68,11 @@ def test_a_sure_voice_keeps_its_words_where_whisper_ran_two_peoples_together():
     assert voices(speech, said("and then I just want to no you do not really.")) == "A" * 6 + "B" * 5
 
 
+def test_a_short_end_of_a_sentence_stays_with_the_voice_that_surely_says_it():
+    speech = (Speech(start=0, end=1.2, voice="A"), Speech(start=1.2, end=3.0, voice="B", confidence=0.94))
+    assert voices(speech, said("and I love this one for you. So yes, then.")) == "AAAABBBBBB"
+
+
 def test_a_sentence_goes_on_under_overlap_and_is_marked_unsure():
     speech = stretches((0, 3.0, "A"), (1.2, 2.1, "B"))
     found = attribute(Findings(speech=speech, words=said("and then I just want to be out in space.")))

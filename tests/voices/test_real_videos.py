@@ -1,6 +1,8 @@
 """Who says what in real videos with one microphone, from the faces to the lines."""
 
 import socialsig
+from socialsig.settings import Extraction, Settings
+from socialsig.timeline import Span
 
 
 def lines_by_side(timeline):
@@ -21,3 +23,10 @@ def test_in_a_split_screen_quarrel_the_question_goes_to_the_one_who_asks_it(data
     assert "Republican president" in right
     assert "effective senator" in left
     assert timeline.cues("overlap")
+
+
+def test_a_cut_to_another_speaker_in_mid_sentence_changes_the_speaker(data):
+    settings = Settings(extraction=Extraction(only=("words",), whisper="base"))
+    timeline = socialsig.analyze(data / "reported" / "speaker_view.mp4", settings)
+    for start, person in zip((0, 4, 8, 12), ("P1", "P2", "P1", "P2"), strict=True):
+        assert {word.person for word in timeline.words_in(Span(start + 0.2, start + 3.8))} == {person}

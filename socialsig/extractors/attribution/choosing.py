@@ -16,6 +16,8 @@ ANSWERED, ASKED_ON = 0.7, 0.3
 """After a question: before a statement, and before another question."""
 REPEATED, _FEWEST_REPEATED = 0.1, 3
 """Before the very same sentence: people say again in the clear what they said under another's talk."""
+HANDOVER, SURE = 0.08, 0.9
+"""At least, between two voices that are so sure: Whisper can run two people's words into one sentence."""
 PAUSES, AFTER_PAUSE = (0.05, 0.2, 1.0), (0.0, 0.15, 0.5)
 """Seconds of silence, and the least chance after them. After the last, the words say no more."""
 
@@ -42,7 +44,7 @@ def with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> li
     if len(voices) == 1:
         chances = np.array([[max((stretch.confidence for stretch in own), default=1.0)] for own in heard])
     else:
-        changes = _changes(words)
+        changes = np.maximum(_changes(words), HANDOVER * _handovers(words, heard))
         entries = Stretches(joined(speech))
         evidence = np.array([_evidence(word, own, entries, voices) for word, own in zip(words, heard, strict=True)])
         for number in np.flatnonzero(np.append(1, changes) >= BEFORE_CAPITAL).tolist():
@@ -73,6 +75,15 @@ def _evidence(word: ObservedWord, heard: Sequence[Speech], entries: Stretches, v
     longest = max(stretch.duration for stretch in entries.during(word.span))
     weight = min(max(word.duration, 1e-3) / min(max(longest, 1e-3), FULL_EVIDENCE), 1.0)
     return np.asarray(weight * (IN_OVERLAP if _is_overlapped(word, heard) else 1) * np.log(chances.clip(LEAST_CHANCE)))
+
+
+def _handovers(words: Sequence[ObservedWord], heard: Sequence[Sequence[Speech]]) -> Floats:
+    """For each word but the last, 1 where one voice is surely heard in it and another in the next."""
+    sure = [
+        {stretch.voice for stretch in own if stretch.confidence >= SURE and word.span.middle in stretch.span}
+        for word, own in zip(words, heard, strict=True)
+    ]
+    return np.array([bool(before and after and before.isdisjoint(after)) for before, after in pairwise(sure)], float)
 
 
 def _is_overlapped(word: ObservedWord, heard: Sequence[Speech]) -> bool:
