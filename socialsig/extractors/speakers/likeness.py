@@ -11,7 +11,7 @@ from socialsig.extractors.speakers.evidence import Evidence, Floats
 from socialsig.extractors.speakers.lips import leading
 
 WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("likeness.json").read_text(encoding="utf-8"))
-"""A logistic regression on `signs`. `lab/fitting/voices.py` makes it."""
+"""A logistic regression on `signs`. `lab/fitting/voices.py` fits such weights."""
 LIPS = 2.5
 """Log-odds for a face that talks in both groups, and against one that talks in one and rests in the other."""
 ACROSS_CUTS = 0.4
