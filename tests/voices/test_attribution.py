@@ -1,8 +1,10 @@
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from socialsig.extractors.attribution import attribute
-from socialsig.timeline import Findings, ObservedWord, Speech
+from socialsig.timeline import Findings, ObservedWord, Spans, Speech
 
 
 def said(text, start=0.0, **fields):
@@ -103,3 +105,19 @@ def test_speech_follows_its_words_unless_that_loses_a_voice_that_was_asked_for(s
     assert "".join(word.voice for word in found.words) == expected
     assert {stretch.voice for stretch in found.speech} == set(expected)
     assert sum(stretch.duration for stretch in found.speech) == pytest.approx(2.1)
+
+
+tenths = st.integers(0, 60).map(lambda number: number / 10)
+
+
+@given(
+    st.lists(st.tuples(tenths, tenths.filter(bool), st.sampled_from("ABC"), st.floats(0, 1)), min_size=1, max_size=6),
+    st.lists(st.tuples(tenths, tenths, st.sampled_from(["so", "Yes.", "why?", "well,"])), max_size=12),
+)
+def test_every_word_gets_a_voice_and_no_speech_is_lost_or_made(heard, written):
+    speech = tuple(Speech(start=at, end=round(at + s, 1), voice=voice, confidence=sure) for at, s, voice, sure in heard)
+    words = tuple(ObservedWord(start=at, end=at + seconds / 4, text=text) for at, seconds, text in written)
+    found = attribute(Findings(speech=speech, words=words))
+    assert all(word.voice in "ABC" and 0 <= word.speaker_confidence <= 1 for word in found.words)
+    assert [word.text for word in found.words if word.voice] == [word.text for word in words]
+    assert Spans(stretch.span for stretch in found.speech) == Spans(stretch.span for stretch in speech)

@@ -31,7 +31,7 @@ def _divided(stretch: Speech, words: Sequence[ObservedWord]) -> Iterator[Speech]
         numbers, run = zip(*group, strict=True)
         start, end = edges[numbers[0]], edges[numbers[-1] + 1]
         start = max(kept, round(start if run[0].start - start <= _REACH else run[0].start, 3))
-        end = round(end if end - run[-1].end <= _REACH else run[-1].end, 3)
+        end = min(stretch.end, round(end if end - run[-1].end <= _REACH else run[-1].end, 3))
         if voice != stretch.voice and start < end:
             if kept < start:
                 yield replace(stretch, start=kept, end=start)
