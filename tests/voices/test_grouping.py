@@ -58,11 +58,11 @@ def count(found, speakers=None):
     ("people", "pieces", "shared"), [(1, 8, 0), (1, 1000, 1), (2, 8, 0), (2, 60, 0.7), (6, 3000, 0)]
 )
 def test_voices_are_counted_in_seconds_and_in_an_hour(people, pieces, shared):
-    owners = np.random.default_rng(1).permutation(np.arange(pieces) % people)
+    owners = np.random.default_rng(1).permutation(np.arange(pieces // 4) % people).repeat(4)  # Turns of 6 s.
     labels = find_voices(evidence(owners, shared=shared), None)
     assert labels.max() + 1 == people
     for voice in range(people):
-        assert np.bincount(owners[labels == voice]).max() >= 0.95 * (labels == voice).sum()
+        assert np.bincount(owners[labels == voice]).max() >= 0.98 * (labels == voice).sum()
 
 
 def test_replayed_sound_adds_no_voices():
