@@ -19,7 +19,7 @@ def voices(speech, words):
     return "".join(word.voice for word in attribute(Findings(speech=tuple(speech), words=words)).words)
 
 
-@pytest.mark.parametrize("heard", [0.9, 1.2, 1.7])
+@pytest.mark.parametrize("heard", [0.8, 1.2, 1.7])
 def test_a_change_in_running_speech_moves_to_the_end_of_the_sentence(heard):
     speech = [Speech(start=0, end=heard, voice="A"), Speech(start=heard, end=2.7, voice="B")]
     assert voices(speech, said("Will you come too? Yes I think I will.")) == "AAAABBBBB"
