@@ -38,11 +38,11 @@ _CLOSING_MARKS = "\"')]”’»」"  # noqa: RUF001
 
 
 def with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> list[ObservedWord]:
-    """`words`, which are in spoken order, each with one of the voices of `speech` and a `speaker_confidence`."""
+    """`words`, which are in spoken order and lie in `speech`, each with a voice and a `speaker_confidence`."""
     voices, index = sorted({stretch.voice for stretch in speech}), Stretches(speech)
     heard = [index.during(word.span) for word in words]
     if len(voices) == 1:
-        chances = np.array([[max((stretch.confidence for stretch in own), default=1.0)] for own in heard])
+        chances = np.array([[max(stretch.confidence for stretch in own)] for own in heard])
     else:
         changes = np.maximum(_changes(words), HANDOVER * _handovers(words, heard))
         entries = Stretches(joined(speech))
@@ -65,8 +65,6 @@ def with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> li
 def _evidence(word: ObservedWord, heard: Sequence[Speech], entries: Stretches, voices: list[str]) -> Floats:
     """The log-likelihood of each voice."""
     shared = np.array([max(stretch.span.shared(word.span), 1e-3) for stretch in heard])
-    if not heard:
-        return np.zeros(len(voices))
     chances = np.zeros(len(voices))
     for stretch, seconds in zip(heard, shared, strict=True):
         chances[voices.index(stretch.voice)] += stretch.confidence * seconds / shared.max()

@@ -20,7 +20,7 @@ def attribute(findings: AnyFindings, *, speakers: int | None = None) -> AnyFindi
     """`findings` with a voice for every word, and with `voice` in place of `channel` in the tables.
 
     Where voices share a channel, the words and their punctuation settle where the speaker changes, and the stretches of
-    speech follow them. No voice is lost that way where the number of `speakers` is known. Such rows
+    speech follow them. No voice is lost that way where the number of `speakers` is known. A table's rows
     outside speech are dropped. Words that already have a voice keep it.
     """
     words, speech, everyone = list(findings.words), list[Speech](), Stretches(findings.speech)

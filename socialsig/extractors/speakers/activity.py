@@ -7,6 +7,7 @@ import numpy as np
 from socialsig.extractors.attribution.stretches import joined
 from socialsig.extractors.speakers.evidence import Evidence, Floats
 from socialsig.extractors.speakers.segmentation import FRAME, Window, to_frame
+from socialsig.extractors.speech.stretches import SHORTEST_PAUSE, Mask, runs
 from socialsig.timeline import Span, Spans, Speech
 
 # docs/accuracy.md says what these were tuned on.
@@ -18,7 +19,6 @@ SURELY_SPEECH, LOUD = 0.85, 12.0
 gives it this probability and it stands so many decibels over the background."""
 AUDIBLE, LONGEST_FAINT = 3.0, 0.7
 """Fewer decibels are enough for up to so many seconds in the middle of one person's talk."""
-SHORTEST_PAUSE = 0.15
 NEARBY = 2.0
 """Seconds over which someone who has just spoken, or is about to, stays the likely second voice."""
 BY_PIECE, BY_NEARNESS, BY_LIPS = 0.3, 0.3, 0.2
@@ -33,10 +33,10 @@ def stretches(evidence: Evidence, chances: Floats) -> tuple[Speech, ...]:
 
     A doubtful piece is not joined to its neighbours, so that the words can still give it to another voice.
     """
-    first = chances.argmax(axis=1).tolist()
-    parts = _filled(evidence, first)
+    first, both = chances.argmax(axis=1).tolist(), _overlaps(evidence)
+    parts = _filled(evidence, first, both)
     talk = [(voice, span, float(row[voice])) for voice, span, row in zip(first, parts, chances, strict=True)]
-    talk += _second_voices(evidence, chances, parts) if chances.shape[1] > 1 else ()
+    talk += _second_voices(evidence, chances, parts, both) if both and chances.shape[1] > 1 else ()
     order = list(dict.fromkeys(voice for voice, _, _ in sorted(talk, key=lambda part: part[1].start)))
     speech = (
         Speech(start=span.start, end=span.end, voice=f"voice{order.index(voice) + 1}", confidence=round(sure, 3))
@@ -45,19 +45,19 @@ def stretches(evidence: Evidence, chances: Floats) -> tuple[Speech, ...]:
     return tuple(joined(speech, apart=lambda stretch: stretch.confidence >= _SURE or stretch))
 
 
-def overlaps(evidence: Evidence) -> Spans:
+def _overlaps(evidence: Evidence) -> Spans:
     """Where two people speak at once."""
-    runs = _runs(evidence.overlap > OVERLAP_EDGE).lasting(SHORTEST_OVERLAP)
-    return Spans(run for run in runs if evidence.overlap[_frames(run)].max() > OVERLAP_PEAK)
+    likely = _spans(evidence.overlap > OVERLAP_EDGE).lasting(SHORTEST_OVERLAP)
+    return Spans(run for run in likely if evidence.overlap[_frames(run)].max() > OVERLAP_PEAK)
 
 
-def _filled(evidence: Evidence, voices: list[int]) -> list[Span]:
+def _filled(evidence: Evidence, voices: list[int], both: Spans) -> list[Span]:
     """Each piece's span, with the speech beside it that only the segmentation model heard."""
     spoken = evidence.by_frame([window.voices.sum(axis=1) - window.overlap for window in evidence.windows])
     audible, loud = (
-        _runs((spoken > SURELY_SPEECH) & (evidence.level > least)).bridged(SHORTEST_PAUSE) for least in (AUDIBLE, LOUD)
+        _spans((spoken > SURELY_SPEECH) & (evidence.level > least)).bridged(SHORTEST_PAUSE) for least in (AUDIBLE, LOUD)
     )
-    missed = ((loud | overlaps(evidence)) - Spans(piece.span for piece in evidence.pieces)).lasting(SHORTEST_PAUSE)
+    missed = ((loud | both) - Spans(piece.span for piece in evidence.pieces)).lasting(SHORTEST_PAUSE)
     later, earlier = {span.start: span.end for span in missed}, {span.end: span.start for span in missed}
     parts: list[Span] = []
     for number, piece in enumerate(evidence.pieces):
@@ -71,11 +71,10 @@ def _filled(evidence: Evidence, voices: list[int]) -> list[Span]:
     return parts
 
 
-def _second_voices(evidence: Evidence, chances: Floats, parts: list[Span]) -> Iterator[tuple[int, Span, float]]:
-    first, both = chances.argmax(axis=1), overlaps(evidence)
-    if not both:
-        return
-    activity = _activity(evidence, chances)
+def _second_voices(
+    evidence: Evidence, chances: Floats, parts: list[Span], both: Spans
+) -> Iterator[tuple[int, Span, float]]:
+    first, activity = chances.argmax(axis=1), _activity(evidence, chances)
     seen = np.nan_to_num(evidence.talking)
     lips = seen @ (seen.T @ chances / (chances.sum(axis=0) + 1)).clip(0)
     for number, part in enumerate(parts):
@@ -114,9 +113,8 @@ def _nearness(evidence: Evidence, chances: Floats, span: Span) -> Floats:
     return np.asarray((chances[near] * np.exp(-distances / NEARBY)[:, None]).max(axis=0, initial=0))
 
 
-def _runs(mask: np.ndarray) -> Spans:
-    edges = (np.flatnonzero(np.diff(mask, prepend=False, append=False)) * FRAME).round(3).tolist()
-    return Spans(map(Span, edges[::2], edges[1::2]))
+def _spans(mask: Mask) -> Spans:
+    return Spans(Span(*edges) for edges in (np.array(runs(mask)) * FRAME).round(3).tolist())
 
 
 def _frames(span: Span) -> slice:

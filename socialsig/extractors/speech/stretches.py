@@ -43,14 +43,15 @@ def find_stretches(frames: Frames) -> list[tuple[int, int]]:
         return []
     speech = np.zeros(len(frames), bool)
     likely = (_averaged(_log_odds(frames)) + _loudness(frames) > LEAST_EVIDENCE) & frames["own"]
-    for run in _runs(likely) + _hums(frames, likely):
+    for run in runs(likely) + _hums(frames, likely):
         start, end = _edges(frames, *run)
         speech[start:end] = True
     shortest = to_frames(SHORTEST_SPEECH)
-    return [(start, end) for start, end in _bridged(_runs(speech)) if speech[start:end].sum() >= shortest]
+    return [(start, end) for start, end in _bridged(runs(speech)) if speech[start:end].sum() >= shortest]
 
 
-def _runs(mask: Mask) -> list[tuple[int, int]]:
+def runs(mask: Mask) -> list[tuple[int, int]]:
+    """The first and the after-last frame of each run of true frames."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
@@ -76,11 +77,11 @@ def _voiced(frames: Frames) -> Mask:
 
 def _hums(frames: Frames, likely: Mask) -> list[tuple[int, int]]:
     notes, tunes = _voiced(frames) & ~likely, np.zeros(len(frames), bool)
-    for start, end in _bridged(_runs(notes)):
+    for start, end in _bridged(runs(notes)):
         tunes[start:end] = end - start >= to_frames(_SHORTEST_TUNE) and notes[start:end].mean() >= _LEGATO
     return [
         (start, end)
-        for start, end in _runs(_voiced(frames))
+        for start, end in runs(_voiced(frames))
         if to_frames(SHORTEST_HUM) <= end - start <= to_frames(_LONGEST_HUM)
         and not tunes[start:end].any()
         and frames["probability"][start : end + to_frames(LOOK_AHEAD)].max() >= FAINT

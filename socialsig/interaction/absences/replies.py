@@ -52,20 +52,15 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
         resumed = _resumption(timeline, question.person, window)
         replies = watcher.responses(answering, question, Span(asked - expected.lookback, window.end))
         if replies and (not resumed or replies[0].start <= resumed.start):
-            # A blip may be a reply, so it rules out an absence, but it is too doubtful to time one by.
-            first = next((cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)), None)
-            waited = (
-                first and first.start - asked >= slow.marked_delay and (not resumed or first.start <= resumed.start)
-            )
-            if first and waited and first.person in people:
+            first = _first_to_time(timeline, replies, resumed)
+            if first and first.start - asked >= slow.marked_delay and first.person in people:
                 yield from _delayed(watcher, expected, question, Span(asked, first.start), first.person)
-        elif (
-            not resumed and not people and _others_may_go_unnoticed(timeline) and _asks_the_listener(timeline, question)
-        ):
-            nobody = replace(expected, spoken_wording="Nobody is heard to answer {target}'s question.")
-            yield from watcher.unmet(nobody, question, window, [""], certainty=0.7)
         elif not resumed:
-            yield from watcher.unmet(expected, question, window, people)
+            if people:
+                yield from watcher.unmet(expected, question, window, people)
+            elif _others_may_go_unnoticed(timeline) and _asks_the_listener(timeline, question):
+                nobody = replace(expected, spoken_wording="Nobody is heard to answer {target}'s question.")
+                yield from watcher.unmet(nobody, question, window, [""], certainty=0.7)
         elif resumed.start - asked >= slow.marked_delay and not _may_be_an_answer(timeline, resumed):
             wait = Span(asked, resumed.start)
             if wait.duration >= slow.lapse or _gives_up_waiting(timeline, resumed):
@@ -129,6 +124,12 @@ def _resumption(timeline: Timeline, person: str, window: Span) -> Cue | None:
         if not timeline.observations.overlap_heard or speech.duration > _BREATH or _said(timeline, speech):
             return speech
     return None
+
+
+def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None) -> Cue | None:
+    """The first reply before the asker goes on. A blip rules out an absence, but is too doubtful to time a reply by."""
+    first = next((cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)), None)
+    return None if first and resumed and resumed.start < first.start else first
 
 
 def _delayed(watcher: Watcher, unanswered: Expectation, question: Cue, wait: Span, person: str) -> Iterator[Cue]:
