@@ -11,6 +11,7 @@ from socialsig.interaction import derive
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
 from socialsig.results.contents import matches, read_contents
+from socialsig.results.gathered import CORPUS_TABLES
 from socialsig.results.record import is_result
 from socialsig.results.tabular import csv_text, tables
 from socialsig.settings import Settings
@@ -72,7 +73,9 @@ def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Ti
 def is_as_saved(folder: Path) -> bool:
     """Whether the record and every derived file are as the last save left them."""
     saved = read_contents(folder).saved
-    return bool(saved) and not is_unfinished(folder) and all(matches(folder, *entry) for entry in saved.items())
+    # A result from before some table existed has to be derived again too.
+    whole = all(f"{table}.csv" in saved for table in CORPUS_TABLES.values())
+    return whole and not is_unfinished(folder) and all(matches(folder, *entry) for entry in saved.items())
 
 
 def find(folder: str | os.PathLike[str]) -> list[Path]:

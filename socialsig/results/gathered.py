@@ -10,6 +10,7 @@ CORPUS_TABLES = {
     "corpus_cues.csv": "cues",
     "corpus_words.csv": "words",
     "corpus_turns.csv": "turns",
+    "corpus_responses.csv": "responses",
     "corpus_people.csv": "summary",
     "corpus_pairs.csv": "pairs",
     "corpus_rapport.csv": "rapport",

@@ -22,6 +22,7 @@ def tables(timeline: Timeline) -> dict[str, pd.DataFrame]:
         "cues": _table("cues", timeline.all_cues).astype(dict.fromkeys(("heard", "seen", "value"), float)),
         "words": _table("words", timeline.words),
         "turns": measures.turn_table(timeline),
+        "responses": measures.response_table(timeline),
         "summary": measures.summary_table(timeline),
         "pairs": measures.pair_table(timeline),
         "rapport": measures.rapport_table(timeline),

@@ -1,7 +1,7 @@
 """Replies that never came, or came late: to questions and to greetings."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from socialsig.interaction.absences.watching import Watcher
@@ -27,32 +27,54 @@ _LONGEST_OPENING = 10.0
 _MISHEARD_WORDS, _MISHEARD_SECONDS = 3, 2.0
 
 
+@dataclass(frozen=True)
+class Sequel:
+    """What follows a question."""
+
+    window: Span
+    """The time for an answer, from where the asker's voice stops."""
+    early: float
+    """From this time on, before the question is over, a response counts already."""
+    replies: list[Cue]
+    """All that others say or do from then on."""
+    resumed: Cue | None
+    """The asker's next talk in the window."""
+    first: Cue | None
+    """The reply by which the answer is timed."""
+
+
+def sequel(watcher: Watcher, question: Cue) -> Sequel:
+    timeline = watcher.timeline
+    asked = _voice_ends(timeline, _last_afterthought(watcher, question))
+    early = min(asked, question.end - min(question.duration, max(_EARLY, question.duration / 2)))
+    window = Span(asked, asked + watcher.rules.answer_window)
+    resumed = _resumption(timeline, question.person, window)
+    replies = watcher.responses(("speech", *timeline.responses_to("question")), question, Span(early, window.end))
+    return Sequel(window, early, replies, resumed, _first_to_time(timeline, replies, resumed))
+
+
 def answers(watcher: Watcher) -> Iterator[Cue]:
     """Direct questions that nobody answers, or answers late."""
     timeline, slow = watcher.timeline, watcher.pace
-    answering = ("speech", *timeline.responses_to("question"))
     for question in timeline.cues("question"):
         if not expects_answer(question):
             continue
-        asked = _voice_ends(timeline, _last_afterthought(watcher, question))
-        early = question.end - min(question.duration, max(_EARLY, question.duration / 2))
+        after = sequel(watcher, question)
+        window, replies, resumed, first = after.window, after.replies, after.resumed, after.first
+        asked = window.start
         expected = Expectation(
             kind="unanswered_question",
             trigger="question",
             # A corrected transcript can hold a word where no speech was detected.
-            responses=(*answering, "sentence"),
+            responses=("speech", *timeline.responses_to("question"), "sentence"),
             window=watcher.rules.answer_window,
-            lookback=max(0.0, asked - early),
+            lookback=asked - after.early,
             needs=("audio",),
             wording="{person} does not answer {target}'s question.",
             spoken_wording="{person} gives {target}'s question no spoken answer.",
         )
-        window = Span(asked, asked + expected.window)
         people = listeners(timeline, question.person, window)
-        resumed = _resumption(timeline, question.person, window)
-        replies = watcher.responses(answering, question, Span(asked - expected.lookback, window.end))
         if replies and (not resumed or replies[0].start <= resumed.start):
-            first = _first_to_time(timeline, replies, resumed)
             if first and first.start - asked >= slow.marked_delay and first.person in people:
                 yield from _delayed(watcher, expected, question, Span(asked, first.start), first.person)
         elif not resumed:

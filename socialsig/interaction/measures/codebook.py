@@ -10,7 +10,7 @@ from socialsig.errors import UsageError
 from socialsig.timeline import KINDS, CueKind
 
 _BOOK = tomllib.loads(files(__package__).joinpath("codebook.toml").read_text(encoding="utf-8"))
-_TYPE_OF_UNIT = {"": "str", "count": "Int64"}
+_TYPE_OF_UNIT = {"": "str", "count": "Int64", "true or false": "boolean"}
 
 
 def codebook(kinds: Iterable[CueKind] = ()) -> pd.DataFrame:

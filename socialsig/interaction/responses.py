@@ -1,0 +1,112 @@
+"""What became of each question: who responded, with what, and how soon."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from socialsig.interaction.absences.replies import Sequel, sequel
+from socialsig.interaction.absences.watching import Watcher
+from socialsig.interaction.people import listeners
+from socialsig.interaction.questions import expects_answer
+from socialsig.interaction.timing import is_estimated
+from socialsig.timeline import Cue, Span, Timeline
+
+__all__ = ["Response", "responses"]
+
+# Word times and speech edges differ by about this much.
+_EDGE = 0.35
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """What followed one question that expects an answer."""
+
+    question: Cue
+    responder: str = ""
+    """Who responded, or who did not. Empty where that is unknown or a whole group."""
+    response: Cue | None = None
+    """The sentence, untranscribed speech or wordless gesture that responded."""
+    start: float | None = None
+    """Where its sound or gesture begins, which is truer than its first word's time."""
+    latency_ms: float | None = None
+    """From where the asker's voice stops; negative for an overlap. None where it cannot be timed."""
+    outcome: Literal["answered", "delayed", "unanswered", "unobserved"]
+    """Delayed and unanswered follow the absence cues. Unobserved means that the recording does not show it."""
+    estimated: bool = False
+    """Whether the latency rests on times that were not measured."""
+    note: str = ""
+    """Why the outcome is unobserved, or why there is no latency."""
+
+
+def responses(timeline: Timeline) -> list[Response]:
+    """One for each question that expects an answer, in time order. Tag, rhetorical and quoted ones expect none.
+
+    >>> [(each.responder, each.outcome) for each in responses(timeline)]
+    [('Ben', 'answered'), ('Ben', 'unanswered')]
+    """
+    watcher = Watcher(timeline)
+    absences = {cue.trigger: cue for kind in ("delayed_answer", "unanswered_question") for cue in timeline.cues(kind)}
+    return [_response(watcher, cue, absences.get(cue.id)) for cue in timeline.cues("question") if expects_answer(cue)]
+
+
+def _response(watcher: Watcher, question: Cue, absence: Cue | None) -> Response:
+    timeline = watcher.timeline
+    if absence and absence.kind == "unanswered_question":
+        return Response(question=question, responder=absence.person, outcome="unanswered")
+    after = sequel(watcher, question)
+    reply = _reply(timeline, question, after)
+    if not reply:
+        return Response(question=question, outcome="unobserved", note=_why_unobserved(watcher, question, after))
+    found = Response(
+        question=question,
+        responder=reply.person,
+        response=_said_in(timeline, reply),
+        start=reply.start,
+        outcome="delayed" if absence else "answered",
+    )
+    asked = after.window.start
+    if after.resumed and after.resumed.start < reply.start:
+        return replace(found, note="The asker went on first.")
+    if not watcher.can_observe("audio", [""], Span(min(asked, reply.start), max(asked, reply.start))):
+        return replace(found, note="Sound is missing before the response.")
+    estimated = is_estimated(timeline, question.person, asked, reply.person, reply.start)
+    return replace(found, latency_ms=round((reply.start - asked) * 1000), estimated=estimated)
+
+
+def _reply(timeline: Timeline, question: Cue, after: Sequel) -> Cue | None:
+    """Talk that was under way before the question is no reply to it, nor is what follows the asker's next question."""
+    if after.first and after.first.start > question.start:
+        return after.first
+    sentences = timeline.cues("sentence", span=Span(after.early, after.window.end))
+    for cue in sorted([*after.replies, *sentences], key=lambda cue: cue.start):
+        if cue.person == question.person or cue.start < after.early:
+            continue
+        asks = timeline.cues("question", question.person, Span(question.end, max(question.end, cue.start)))
+        if any(other != question and expects_answer(other) for other in asks):
+            return None
+        if timeline.spans("turn", cue.person).coverage(cue.span) > 0.5:
+            return cue
+    return None
+
+
+def _said_in(timeline: Timeline, reply: Cue) -> Cue:
+    """The words of a stretch of speech, or the stretch itself where the recording has none."""
+    if reply.kind != "speech":
+        return reply
+    sentences = timeline.cues("sentence", reply.person, reply.span.padded(_EDGE / 2))
+    begun_here = (cue for cue in sentences if cue.end > reply.start + _EDGE or cue.start > reply.start - _EDGE)
+    return next(begun_here, None) or next(iter(timeline.cues("untranscribed", reply.person, reply.span)), reply)
+
+
+def _why_unobserved(watcher: Watcher, question: Cue, after: Sequel) -> str:
+    timeline = watcher.timeline
+    if after.resumed:
+        return "The asker went on."
+    if after.replies:
+        return "Others were heard, but not clearly in response."
+    if after.window.end > timeline.span.end:
+        return "The recording ends."
+    if not listeners(timeline, question.person, after.window):
+        return "Nobody else was heard or seen."
+    if not watcher.can_observe("audio", [""], after.window):
+        return "Sound is missing."
+    return "A response could have been missed."
