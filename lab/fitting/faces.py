@@ -15,7 +15,8 @@ from sklearn.linear_model import LogisticRegression
 
 from lab.validation import data_folder
 from socialsig.extractors import face, gaze, head
-from socialsig.extractors.face import expression, search
+from socialsig.extractors.face import search
+from socialsig.extractors.face.features import smile_features
 from socialsig.extractors.face.networks import Networks
 from socialsig.extractors.face.regions import whole
 
@@ -36,7 +37,7 @@ def main_face(path: Path) -> face.Face | None:
 
 
 def fit_smile(features: NDArray[np.float64], smiling: NDArray[np.bool_]) -> tuple[NDArray[np.float64], float]:
-    """Weights and bias of a logistic regression on `expression.smile_features`."""
+    """Weights and bias of a logistic regression on `smile_features`."""
     mean, spread = features.mean(axis=0), features.std(axis=0)
     model = LogisticRegression(C=0.3, max_iter=1000).fit((features - mean) / spread, smiling)
     weights = model.coef_[0] / spread
@@ -80,7 +81,7 @@ def main() -> None:
     )
     labels = pd.read_csv(data / "smiles/labels.tsv", sep="\t", index_col="file")
     faces = {name: found for name in labels.index if (found := main_face(data / "smiles" / name))}
-    features = np.array([expression.smile_features(head.frontal(found.landmarks)) for found in faces.values()])
+    features = np.array([smile_features(head.frontal(found.landmarks)) for found in faces.values()])
     weights, bias = fit_smile(features, labels["smile"][list(faces)].to_numpy(bool))
     write(
         PACKAGE / "face/smile.json",

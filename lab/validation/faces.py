@@ -11,7 +11,7 @@ from lab.fitting.faces import fit_smile, main_face
 from lab.validation import Row
 from lab.validation.faces_identity import observed, people_rows, returning_row
 from socialsig.extractors import head
-from socialsig.extractors.face import expression
+from socialsig.extractors.face.features import smile_features
 from socialsig.interaction.faces.lips import lip_movement
 from socialsig.settings import FaceRules
 from socialsig.timeline import Signal
@@ -40,7 +40,7 @@ def snapshot_rows(data: Path) -> Iterator[Row]:
     labels = pd.read_csv(data / "smiles/labels.tsv", sep="\t", index_col="file")
     faces = {name: found for name in labels.index if (found := main_face(data / "smiles" / name))}
     truth = labels.loc[list(faces)]
-    features = np.array([expression.smile_features(head.frontal(found.landmarks)) for found in faces.values()])
+    features = np.array([smile_features(head.frontal(found.landmarks)) for found in faces.values()])
     smiling, right = truth["smile"].to_numpy(bool), 0
     for fitted, scored in StratifiedKFold(10, shuffle=True, random_state=0).split(features, smiling):
         weights, bias = fit_smile(features[fitted], smiling[fitted])

@@ -89,4 +89,4 @@ class CueKind:
     @property
     def visible(self) -> bool:
         """Whether it is something that others see a person do."""
-        return self.channel in ("face", "gaze") and self.lane != "unobserved"
+        return self.channel in ("face", "gaze", "expression") and self.lane != "unobserved"

@@ -130,6 +130,17 @@ _FACE = (
         weight=2.5,
         shortest=1,
     ),
+    CueKind(
+        "expression",
+        "How the face looks to an image model, where that clearly differs from the person's usual face: no measure of "
+        "feeling. `label` is happiness, surprise, sadness, anger, disgust, fear, contempt or a phrase of yours, and "
+        "`value` its probability",
+        channel="expression",
+        noun="facial expression",
+        does="changes their expression",
+        weight=6,
+        lane="face",
+    ),
 )
 _GAZE = (
     _look(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from socialsig.errors import UsageError
 from socialsig.extractors import gaze, head
-from socialsig.extractors.face import expression, search
+from socialsig.extractors.face import features, search
 from socialsig.extractors.face.networks import Networks
 from socialsig.extractors.face.regions import other_scales, whole
 
@@ -80,16 +80,16 @@ def describe(landmarks: head.Landmarks) -> Face:
     aligned = head.align(landmarks)
     pose, looking = aligned.pose, gaze.from_alignment(aligned)
     (left, top), (right, bottom) = landmarks[:, :2].min(axis=0).tolist(), landmarks[:, :2].max(axis=0).tolist()
-    features = {"smile": expression.smile(aligned.shape), **expression.geometry(aligned.shape)}
+    values = {"smile": features.smile(aligned.shape), **features.geometry(aligned.shape)}
     if abs(pose.yaw) > _FURTHEST_YAW or abs(pose.pitch) > _FURTHEST_PITCH:
-        features = dict.fromkeys(features, math.nan)
+        values = dict.fromkeys(values, math.nan)
     return Face(
         box=Box(left, top, right - left, bottom - top),
         landmarks=landmarks,
         gaze_yaw=looking.yaw,
         gaze_pitch=looking.pitch,
         **pose._asdict(),
-        **features,
+        **values,
     )
 
 
