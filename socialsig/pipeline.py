@@ -74,6 +74,7 @@ def analyze(
     )
     if stored:
         observations = streams.joined(stored.observations, observations, {*wanted.streams} - needed)
+        observations = replace(observations, design=stored.observations.design)
     timeline = derive(observations, Edits(), replace(settings, extraction=wanted))
     if output is not None:
         results.save(timeline, output)

@@ -34,6 +34,7 @@ from socialsig.timeline import (
     Word,
     clock,
 )
+from socialsig.timeline.study import Design
 
 __all__ = ["forget"]
 
@@ -124,7 +125,18 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     )
     remaining = reworded(remaining, {person.name: "someone"})
     others = {key: owner for key, owner in owners.items() if owner != person.id}
-    return derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
+    left = derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
+    return with_design(left, observations.design)
+
+
+def with_design(timeline: Timeline, design: Design) -> Timeline:
+    """The timeline with a manifest's `design`, less the rows of those who may be the people forgotten in it."""
+    timeline = replace(timeline, observations=replace(timeline.observations, design=design))
+    if not timeline.edits.forgotten:
+        return timeline
+    present = {timeline.listed_name(person.name) for person in timeline.people}
+    people = {name: own for name, own in design.people.items() if name in present}
+    return replace(timeline, observations=replace(timeline.observations, design=replace(design, people=people)))
 
 
 def erase_again(
@@ -191,7 +203,7 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
     media = observations.media
     # Their own files are often named after them, and a report would play them.
     parts = tuple(part for part in media.parts if part.person not in names)
-    names |= {Path(part.path).name for part in media.parts if part not in parts}
+    names |= {Path(part.path).name for part in media.parts if part not in parts and not part.channel}
 
     def stays(owner: str, span: Span) -> bool:
         suspect = speech if owner in ("", NOBODY) else astray

@@ -75,17 +75,24 @@ def read_table(
     optional: Sequence[str] = (),
     *,
     aliases: Mapping[str, str] | None = None,
+    others_count: bool = False,
 ) -> list[Row]:
-    """The rows of a delimited file. `aliases` maps other spellings of a column to its name."""
+    """The rows of a delimited file. `aliases` maps other spellings of a column to its name.
+
+    With `others_count`, further columns are data too: none may be there twice, and an alias beside the name that it
+    stands for is a column of its own.
+    """
     path = Path(path)
     text = read_text(path)
     delimiter, header_line, header = _header(path, text, required, aliases or {})
+    if others_count:
+        aliases = {alias: name for alias, name in (aliases or {}).items() if name not in _names(header, {})}
     names = _names(header, aliases or {})
     headings = dict(zip(names, _names(header, {}), strict=True))
     for name in set(names) - {*required, *optional}:
         for meant in difflib.get_close_matches(name, [known for known in optional if known not in names], 1, 0.8):
             raise InputError(f"{path} has a column {name!r}. Did you mean {meant!r}?")
-    for name in (*required, *optional):
+    for name in filter(None, names) if others_count else (*required, *optional):
         if names.count(name) > 1:
             raise InputError(f"{path} has two columns called {name!r}. Remove one.")
     rows = []

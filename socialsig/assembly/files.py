@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from socialsig.assembly.cameras import Camera, Seen, see_all
@@ -75,10 +75,13 @@ def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress 
     """The observations of all the files, on the clock from which their offsets count."""
     people = [person for person in dict.fromkeys(part.person for part in parts) if person]
     with ExitStack() as stack:
-        recordings = {part: stack.enter_context(Recording(part.file)) for part in parts}
+        recordings = {
+            whole: stack.enter_context(Recording(whole.file)) for whole in dict.fromkeys(part.whole for part in parts)
+        }
         lengths = {part: recording.declared_duration for part, recording in recordings.items()}
         if all(lengths.values()):
             _check_offsets({part: length or 0.0 for part, length in lengths.items()})
+        microphones = [found for part in parts if (found := _microphone(part, recordings[part.whole], stack))]
         watched = {
             part: assembly.watch(recording, _on_time(progress, "picture", lengths[part]), f"picture {number}")
             for number, (part, recording) in enumerate(recordings.items(), 1)
@@ -93,26 +96,48 @@ def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress 
         filmed = sorted((part for part in facts if facts[part].has_video), key=lambda part: part != main)
         cameras = [Camera(part, facts[part].width or 0, recordings[part].picture, watched[part]) for part in filmed]
         seen = see_all(cameras, people)
-        microphones = [Microphone(part, recording.sound) for part, recording in recordings.items() if recording.sound]
-        microphones.sort(key=lambda microphone: (microphone.sound.peak < SILENT_PEAK, facts[microphone.part].has_video))
+        microphones.sort(key=lambda each: (each.sound.peak < SILENT_PEAK, facts[each.part.whole].has_video))
         if microphones and assembly.listens:
             on_time = _on_time(progress, "sound", media.duration)
             heard = hear_all(microphones, people, Span(0.0, media.duration), assembly, on_time, seen.findings)
         else:
             heard = Heard(assembly.unheard())
         notes = [f"{part.file.name}: {note}" for part, recording in recordings.items() for note in recording.notes]
+        notes += _unlisted_channels(parts, recordings)
 
     observations = assembly.observations(
-        _with_parts(media, facts, main, seen, heard),
+        _with_parts(media, parts, facts, main, seen, heard),
         seen.findings,
         heard.findings,
         video=seen.observed,
         audio=heard.observed,
-        notes=(*notes, *_clock_notes(parts, main)),
+        notes=(*notes, *_clock_notes([*facts], main)),
     )
     spelling = {folded(person): person for person in people}
     written = {voice: spelling.get(folded(name), name) for voice, name in observations.names.items()}
     return replace(observations, names=seen.names | heard.names | written, voice_holes=heard.holes)
+
+
+def _microphone(part: Part, recording: Recording, stack: ExitStack) -> Microphone | None:
+    channels = recording.channels
+    if not part.channel:
+        return Microphone(part, recording.sound) if recording.sound else None
+    if part.channel > len(channels):
+        has = {0: "no sound", 1: "only one channel"}.get(len(channels), f"only {len(channels)} channels")
+        raise InputError(
+            f"{part.file} has {has}, and the manifest asks for channel {part.channel}. "
+            "Count from 1, and list a file in which the voices are mixed once, with no person and no channel."
+        )
+    track, index = channels[part.channel - 1]
+    return Microphone(part, stack.enter_context(closing(track.channel(index))))
+
+
+def _unlisted_channels(parts: Sequence[Part], recordings: dict[Part, Recording]) -> Iterator[str]:
+    for whole, recording in recordings.items():
+        listed = {part.channel for part in parts if part.whole == whole}
+        left = [str(number) for number in range(1, len(recording.channels) + 1) if number not in listed]
+        if left and 0 not in listed:
+            yield f"{whole.file.name}: the manifest has no row for channel {', '.join(left)}, which was left out."
 
 
 def _on_time(progress: Progress | None, stage: str, total: float | None) -> OnTime:
@@ -153,19 +178,23 @@ def _together(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
     )
 
 
-def _with_parts(media: MediaFacts, facts: dict[Part, MediaFacts], main: Part, seen: Seen, heard: Heard) -> MediaFacts:
+def _with_parts(
+    media: MediaFacts, listed: Sequence[Part], facts: dict[Part, MediaFacts], main: Part, seen: Seen, heard: Heard
+) -> MediaFacts:
+    by_part = {part: facts[part.whole] for part in sorted(listed, key=lambda part: part.whole != main)}
     parts = tuple(
         MediaPart(
             path=own.path,
             fingerprint=own.fingerprint,
             offset=part.offset,
             person=part.person,
-            left=seen.lefts.get(part),
+            left=seen.lefts.get(part.whole),
             width=own.width,
             height=own.height,
             heard=part in heard.used or (own.has_audio and not heard.used),
+            channel=part.channel,
         )
-        for part, own in sorted(facts.items(), key=lambda item: item[0] != main)
+        for part, own in by_part.items()
     )
     width = max((left + (facts[part].width or 0) for part, left in seen.lefts.items()), default=None)
     height = max((facts[part].height or 0 for part in seen.lefts), default=None)

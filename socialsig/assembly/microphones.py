@@ -32,6 +32,10 @@ class Microphone:
     sound: SoundTrack
 
     @property
+    def name(self) -> str:
+        return f"channel {self.part.channel} of " * bool(self.part.channel) + self.part.file.name
+
+    @property
     def observed(self) -> Spans:
         """On the conversation's clock."""
         return self.part.placed(self.sound.observed)
@@ -78,7 +82,7 @@ def hear_all(
             notes += remove_echoes(audio)
             _continue_crosstalk(audio, np.diag(matrix), covered, together, whole)
         parts = tuple(part for own in used for part, spans in own.items() if spans)
-        if unused := [microphone.part.file.name for microphone in microphones if microphone.part not in parts]:
+        if unused := [microphone.name for microphone in microphones if microphone.part not in parts]:
             notes.append(f"The sound of {', '.join(unused)} was not used, as other files cover it.")
 
         if personal and nearest is None:

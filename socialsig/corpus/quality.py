@@ -1,19 +1,17 @@
 """The quality table: one row for each recording, to be read before the others are trusted."""
 
 from collections import defaultdict
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import msgspec
 
 from socialsig.results.contents import checksum
-from socialsig.results.record import read_overview
+from socialsig.results.record import Overview
 from socialsig.timeline import Span, Spans
 
 
-def quality_of(folder: Path) -> dict[str, Any]:
-    result = read_overview(folder)
+def quality_of(result: Overview) -> dict[str, Any]:
     spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
     for cue in result.cues:
         spans[cue.kind, "" if cue.kind == "speech" else cue.person].append(cue.span)

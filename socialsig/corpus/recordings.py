@@ -1,10 +1,11 @@
 """What goes into a run, and what comes out of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from socialsig.media.parts import Part
+from socialsig.timeline.study import Design
 
 Status = Literal["analyzed", "updated", "current", "failed"]
 
@@ -19,6 +20,8 @@ class Conversation:
     transcript: Path | None = None
     is_listed: bool = False
     """Whether a manifest gave it its name."""
+    design: Design | None = field(default=None, hash=False)
+    """None where no manifest lists it. Its result then keeps the design that it has."""
     former_name: str = ""
     """Where its result still is, if the manifest has renamed it."""
     twin: str = ""

@@ -25,7 +25,7 @@ class Inputs:
     files: tuple[tuple[str, int, int], ...]
     """Path, size and modification time."""
     roles: str
-    """A hash of the people and offsets."""
+    """A hash of the people, offsets and channels."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,14 @@ class _Stamp:
     inputs: Inputs
     source: str
     version: str
+    design: str = ""
+    """A hash of it. It is no part of `source`, so that a changed cell needs no media."""
 
 
 def inputs_of(conversation: Conversation) -> Inputs:
-    return Inputs(
-        tuple(map(look_of, conversation.files)), _digest([(part.person, part.offset) for part in conversation.parts])
-    )
+    # Whole files are hashed without a channel, as they are in the results that users already have.
+    roles = [(part.person, part.offset, *filter(None, [part.channel])) for part in conversation.parts]
+    return Inputs(tuple(map(look_of, conversation.files)), _digest(roles))
 
 
 def look_of(file: Path) -> tuple[str, int, int]:
@@ -70,7 +72,7 @@ def is_current(conversation: Conversation, folder: Path, settings: Settings) -> 
     """Whether the result is up to date and intact, as far as can be told without the media."""
     try:
         header = results.read_header(folder)
-        unchanged = _read_stamp(folder) == _Stamp(inputs_of(conversation), header.source, _version(header.settings))
+        unchanged = _read_stamp(folder) == _stamp(conversation, inputs_of(conversation), header.source, header.settings)
     except (InputError, ResultError):
         return False
     same_rules = replace(header.settings, extraction=settings.extraction) == settings
@@ -78,8 +80,12 @@ def is_current(conversation: Conversation, folder: Path, settings: Settings) -> 
     return unchanged and same_rules and extracted and is_as_saved(folder)
 
 
-def stamp_file(inputs: Inputs, source: str, settings: Settings) -> dict[str, bytes]:
-    return {STAMP: json_bytes(_Stamp(inputs, source, _version(settings)))}
+def stamp_file(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> dict[str, bytes]:
+    return {STAMP: json_bytes(_stamp(conversation, inputs, source, settings))}
+
+
+def _stamp(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> _Stamp:
+    return _Stamp(inputs, source, _version(settings), _digest(conversation.design) if conversation.design else "")
 
 
 def _version(settings: Settings) -> str:

@@ -5,8 +5,9 @@ import io
 import logging
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,16 @@ import msgspec
 import pandas as pd
 
 from socialsig import results
+from socialsig.corpus.design import Column, columns_for
 from socialsig.corpus.quality import quality_of
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
 from socialsig.results.atomic import locked, read_committed, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY
-from socialsig.results.record import read_kinds
+from socialsig.results.record import read_kinds, read_overview
 from socialsig.results.tabular import as_text
 from socialsig.results.writing import refresh
+from socialsig.timeline.study import Design
 
 log = logging.getLogger(__name__)
 
@@ -68,11 +71,15 @@ def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
 
     quality: dict[str, dict[str, Any]] = {}
     readable: dict[str, Path] = {}
+    designs: dict[str, Design] = {}
     for folder in results.find(output):
         name = folder.relative_to(output).as_posix()
         try:
             refresh(folder)
-            quality[name] = quality_of(folder)
+            overview = read_overview(folder)
+            quality[name] = quality_of(overview)
+            people = {str(as_text(person)): own for person, own in overview.design_of.items()}
+            designs[name] = Design(recording=overview.design, people=people)
             readable[name] = folder
         except ResultError as error:
             log.warning("%s It is left out of the corpus tables.", error)
@@ -82,11 +89,21 @@ def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
         quality[name] = {"file": outcome.file, "status": "failed", "error": outcome.error, "warnings": warnings}
 
     book = tomllib.loads(files("socialsig.corpus").joinpath("codebook.toml").read_text(encoding="utf-8"))
-    rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
-    _write(output / QUALITY, results.csv_text(pd.DataFrame(rows, columns=list(book["quality"])).convert_dtypes()))
-    _write(output / CODEBOOK, results.csv_text(_codebook(book, readable.values())))
+    of_results = results.codebook(kind for folder in readable.values() for kind in read_kinds(folder))
+    ours = {*of_results["column"], *book["quality"]}
+    entries = {QUALITY: [(column, *entry) for column, entry in book["quality"].items()]}
     for file, table in CORPUS_TABLES.items():
-        _write(output / file, _joined(readable, table))
+        entries[file] = [(column, *entry) for column, entry in book["every_table"].items()]
+        entries[file] += [tuple(entry) for name, *entry in of_results.itertuples(index=False) if name == table]
+    added = {file: columns_for([entry[0] for entry in own], designs.values(), ours) for file, own in entries.items()}
+
+    rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
+    text = results.csv_text(pd.DataFrame(rows, columns=list(book["quality"])).convert_dtypes())
+    _write(output / QUALITY, _with_design(text, added[QUALITY], designs))
+    listed = [(file, *entry) for file in entries for entry in (*entries[file], *(each.entry for each in added[file]))]
+    _write(output / CODEBOOK, results.csv_text(pd.DataFrame(listed, columns=of_results.columns)))
+    for file, table in CORPUS_TABLES.items():
+        _write(output / file, _with_design(_joined(readable, table), added[file], designs))
 
 
 def _failures(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
@@ -122,13 +139,23 @@ def _joined(folders: Mapping[str, Path], table: str) -> str:
     return text.getvalue()
 
 
-def _codebook(book: Mapping[str, Mapping[str, list[str]]], folders: Iterable[Path]) -> pd.DataFrame:
-    of_results = results.codebook(kind for folder in folders for kind in read_kinds(folder))
-    rows = [(QUALITY, column, *entry) for column, entry in book["quality"].items()]
-    for file, table in CORPUS_TABLES.items():
-        rows += [(file, column, *entry) for column, entry in book["every_table"].items()]
-        rows += [(file, *entry) for name, *entry in of_results.itertuples(index=False) if name == table]
-    return pd.DataFrame(rows, columns=of_results.columns)
+def _with_design(table: str, columns: Sequence[Column], designs: Mapping[str, Design]) -> str:
+    """The design comes last, so that every other column keeps its place."""
+    if not columns:
+        return table
+    by_cell = {as_text(name): design for name, design in designs.items()}
+    header, *rows = csv.reader(io.StringIO(table, newline=""))
+    naming = [(name, place) for place, name in enumerate(header) if name in {each.whose for each in columns}]
+
+    @cache
+    def cells(recording: str, *people: tuple[str, str]) -> list[str]:
+        return [column.cell(by_cell.get(recording, Design()), dict(people)) for column in columns]
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*header, *(column.heading for column in columns)])
+    writer.writerows(row + cells(row[0], *((name, row[place]) for name, place in naming)) for row in rows)
+    return text.getvalue()
 
 
 def _write(path: Path, text: str) -> None:

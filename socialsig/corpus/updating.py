@@ -3,12 +3,12 @@
 import logging
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from socialsig import plugins, results
+from socialsig import plugins, privacy, results
 from socialsig.corpus import staleness
 from socialsig.corpus.corrections import Misfit, carry_over
 from socialsig.corpus.planning import Plan, plan_for
@@ -82,14 +82,15 @@ def _update(
             plan = plan_for(conversation, origin, source, settings, force)
             if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
                 timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
-                stamp = staleness.stamp_file(inputs, source, plan.settings)
+                stamp = staleness.stamp_file(conversation, inputs, source, plan.settings)
                 if exists:
                     writing.commit(timeline, folder, stamp | set_aside)
                 elif not writing.create(timeline, folder, stamp | set_aside):
                     continue
                 checkpoints.discard(folder, [resumable.fingerprint] if resumable else [])
                 status: Status = "analyzed" if new else "updated"
-                return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=timeline.notes)
+                notes = (*timeline.notes, *_unplaced(timeline))
+                return Outcome(name=conversation.name, file=timeline.media.path, status=status, notes=notes)
         if plan.damage:
             log.warning("%s It is being analyzed again now.", plan.damage)
         if not (plan.stored and plan.stored.edits.forgotten):
@@ -129,7 +130,19 @@ def _timeline(
     else:
         assert new
         observations, edits = new, Edits()
-    return derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings), set_aside
+    timeline = derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings)
+    design = conversation.design or (stored.observations if stored else observations).design
+    return privacy.with_design(timeline, design), set_aside
+
+
+def _unplaced(timeline: Timeline) -> Iterator[str]:
+    placed = {timeline.listed_name(person.name) for person in timeline.people}
+    for name, own in timeline.observations.design.people.items():
+        if own and name not in placed:
+            yield (
+                f"Nobody in the result is the manifest's {name}, so nobody has their {', '.join(own)}. "
+                "Use the transcript's names in the manifest, or name them with `socialsig people`."
+            )
 
 
 def _uncorrected(

@@ -16,6 +16,13 @@ class Part:
     """Whose own microphone or camera it is. Empty where it is shared."""
     offset: float = 0.0
     """The time on the conversation's clock at which the file starts."""
+    channel: int = 0
+    """The one channel that is `person`'s, from 1, or 0 for the whole file."""
+
+    @property
+    def whole(self) -> "Part":
+        """All of its file. A channel says whose sound it is, and nothing of the picture, which is then shared."""
+        return Part(self.file, offset=self.offset) if self.channel else self
 
     def placed(self, spans: Iterable[Span]) -> Spans:
         """Spans of the file, on the conversation's clock. What falls before 0 is left out."""

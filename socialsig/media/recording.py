@@ -104,6 +104,12 @@ class Recording:
         return self._sound
 
     @property
+    def channels(self) -> list[tuple[SoundTrack, int]]:
+        """Each channel's track and its index there, through all tracks, so that no count depends on what they hold."""
+        self.spool_sound()
+        return [(track, index) for track in self._tracks.values() if track.observed for index in range(track.channels)]
+
+    @property
     def picture(self) -> Spans:
         """Where there were frames."""
         return self._picture.observed

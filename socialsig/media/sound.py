@@ -49,6 +49,16 @@ class SoundTrack:
         joined.flush()
         return joined
 
+    def channel(self, index: int) -> "SoundTrack":
+        """A new track with one of the channels, counted from 0."""
+        alone = SoundTrack()
+        alone.channels, alone.source_rate, alone._runs = 1, self.source_rate, list(self._runs)
+        samples = self.samples()
+        for first in range(0, self._length, SAMPLE_RATE):
+            alone._store(samples[index, first : first + SAMPLE_RATE, None])
+        alone.flush()
+        return alone
+
     @property
     def observed(self) -> Spans:
         return Spans(self._runs).bridged(_SHORTEST_HOLE).within(Span(0.0, self._length / SAMPLE_RATE))

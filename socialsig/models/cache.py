@@ -116,7 +116,9 @@ def used(role: str, name: str) -> ModelUsed:
     """The record of a model that a result keeps: its revision on the hub, or its package's version."""
     model = _listed(name)
     if model and not model.files:
-        return ModelUsed(role=role, name=model.source, version=version(model.source))
+        return ModelUsed(
+            role=role, name=model.name or model.source, version=version(model.source), package=model.source
+        )
     folder = fetch(name)
     commit = folder.name if folder.parent.name == "snapshots" else "local"
     return ModelUsed(role=role, name=model.source if model else name, version=commit)

@@ -1,6 +1,8 @@
 """The one table of the models that socialsig uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from socialsig.timeline import ModelUsed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class Model:
     """The repository's commit, so that results do not change when its owner changes it."""
     default: bool = True
     """Whether `analyze` or `ask` uses it with default settings."""
+    name: str = ""
+    """What a model that ships in a package is itself called."""
 
 
 _WEIGHTS = ("config.json", "model.safetensors")
@@ -38,6 +42,10 @@ def _whisper(size: str, megabytes: int, revision: str) -> Model:
         revision=revision,
         default=size == "small",
     )
+
+
+def _packaged(key: str, purpose: str, name: str, package: str, megabytes: int, licence: str) -> Model:
+    return Model(key=key, purpose=purpose, name=name, source=package, megabytes=megabytes, licence=licence)
 
 
 MODELS = {
@@ -91,12 +99,20 @@ MODELS = {
             licence="Apache-2.0",
             files=("onnx/model.onnx", "tokenizer.json"),
         ),
-        Model(key="faces", purpose="face detector and mesh", source="mediapipe", megabytes=3, licence="Apache-2.0"),
-        Model(key="speech", purpose="speech activity (Silero)", source="faster-whisper", megabytes=1, licence="MIT"),
-        Model(
-            key="speakers", purpose="telling voices apart (CAM++)", source="senko", megabytes=28, licence="Apache-2.0"
-        ),
-        Model(key="pitch", purpose="pitch", source="swift-f0", megabytes=1, licence="MIT"),
+        _packaged("faces", "face detector and mesh", "MediaPipe Face Mesh", "mediapipe", 3, "Apache-2.0"),
+        _packaged("speech", "speech activity (Silero)", "Silero VAD", "faster-whisper", 1, "MIT"),
+        _packaged("speakers", "telling voices apart (CAM++)", "CAM++", "senko", 28, "Apache-2.0"),
+        _packaged("pitch", "pitch", "SwiftF0", "swift-f0", 1, "MIT"),
     )
 }
 """Each known `Model`, by its key."""
+
+
+def rightly_named(used: ModelUsed) -> ModelUsed:
+    """Earlier results name a model after the package that ships it."""
+    model = MODELS.get(used.role)
+    return (
+        replace(used, name=model.name, package=model.source)
+        if model and model.name and used.name == model.source
+        else used
+    )

@@ -50,7 +50,10 @@ def prepare(timeline: Timeline, folder: Path, media: Path | None, progress: Prog
         return Playback(warnings=(f"{why} To play an edited version, give --media FILE.",))
     if not (facts.fingerprint or Path(facts.path).is_file()):
         return Playback(warnings=("This result has no recording. If you have one, give it with --media FILE.",))
-    stored = [part for part in facts.parts if part.heard or part.left is not None]
+    # A file is listed for each person's channel in it, and is played once.
+    heard = {part.path for part in facts.parts if part.heard}
+    files = {part.path: replace(part, heard=part.path in heard) for part in facts.parts}
+    stored = [part for part in files.values() if part.heard or part.left is not None]
     parts = [_found(part, media) for part in stored or [_whole(facts.path, facts.fingerprint)]]
     problems = [problem for part in parts if (problem := _problem(part))]
     if not problems:

@@ -8,6 +8,7 @@ from socialsig import script
 from socialsig._version import __version__
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
+from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
 from socialsig.results.contents import matches, read_contents
@@ -32,7 +33,10 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
         "language": timeline.observations.language,
         "notes": timeline.notes,
         "people": timeline.people,
-        "models": timeline.observations.models,
+        "design": timeline.design,
+        "design_of": {person.name: own for person in timeline.people if (own := timeline.design_of(person.name))},
+        "named": {person.name: timeline.listed_name(person.id) for person in timeline.named_people},
+        "models": [*map(rightly_named, timeline.observations.models)],
         "settings": timeline.settings,
         "words": timeline.words,
         "cues": timeline.all_cues,

@@ -19,6 +19,8 @@ CORPUS_TABLES = {
 
 QUALITY = "quality.csv"
 CODEBOOK = "codebook.csv"
+OF_PERSON, OF_RECORDING = "design of a person", "design of a recording"
+"""The units by which the codebook marks the manifest's own columns."""
 GATHERED = (*CORPUS_TABLES, QUALITY, CODEBOOK)
 
 

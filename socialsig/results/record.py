@@ -77,6 +77,10 @@ class Overview:
     settings: Settings
     words: tuple[Word, ...]
     cues: tuple[_CueOutline, ...]
+    design: dict[str, str] = field(default_factory=dict)
+    design_of: dict[str, dict[str, str]] = field(default_factory=dict)
+    named: dict[str, str] = field(default_factory=dict)
+    """The people whose names are the user's, each with what the manifest calls them."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """What a reader must know before the script: who is there, and what could not be observed."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from socialsig.timeline import Person, Timeline, clock
 
 _NEARLY_ALL = 0.95
 _ANOTHER_ROW = 0.3
+_LONGEST_CELL = 120
 
 
 def header(timeline: Timeline) -> str:
-    """The opening of the script: the length, the people, and what could not be observed."""
+    """The opening of the script: the length, the people, the design, and what could not be observed."""
     people = "; ".join(_described(timeline, person) for person in timeline.people)
     rows = [f"A recording of {clock(timeline.media.duration)}. People: {people or 'none found'}."]
+    if timeline.design:
+        rows.append(f"About this recording: {'; '.join(_cells(timeline.design))}.")
     for observed, present, what in (
         (timeline.heard(), timeline.media.has_audio, "sound"),
         (timeline.seen(), timeline.media.has_video, "picture"),
@@ -27,12 +32,20 @@ def header(timeline: Timeline) -> str:
 
 def _described(timeline: Timeline, person: Person) -> str:
     seen = timeline.seen(person.name).coverage(timeline.span)
-    traits = [_place(timeline, person)] if seen and sum(bool(other.tracks) for other in timeline.people) > 1 else []
+    traits = _cells(timeline.design_of(person.name))
+    if seen and sum(bool(other.tracks) for other in timeline.people) > 1:
+        traits.append(_place(timeline, person))
     if seen < _NEARLY_ALL and timeline.seen():
         traits.append(f"face seen {seen:.0%} of the time" if seen else "face not seen")
     if not person.voices and timeline.heard():
         traits.append("no voice linked")
     return f"{person.name} ({', '.join(traits)})" if traits else person.name
+
+
+def _cells(design: Mapping[str, str]) -> list[str]:
+    """A column of notes can hold whole paragraphs, which would crowd out the script."""
+    cut = {column: value[:_LONGEST_CELL] + "…" * (len(value) > _LONGEST_CELL) for column, value in design.items()}
+    return [f"{column}: {value}" for column, value in cut.items()]
 
 
 def _place(timeline: Timeline, person: Person) -> str:

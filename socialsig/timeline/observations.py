@@ -8,6 +8,7 @@ from socialsig.timeline.items import SURE_OF_SPEAKER, Cue, Source, Timed
 from socialsig.timeline.kind import CueKind
 from socialsig.timeline.signal import Sampled, empty_table
 from socialsig.timeline.span import Span
+from socialsig.timeline.study import Design
 
 FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
 VOICE_VALUES = ("f0_hz", "loudness_db")
@@ -30,6 +31,8 @@ class MediaPart:
     height: int | None = None
     heard: bool = False
     """Whether its sound was used."""
+    channel: int = 0
+    """The one channel that is `person`'s, from 1, or 0 for the whole file. A file is listed for each of them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +111,8 @@ class ModelUsed:
     role: str
     name: str
     version: str
+    package: str = ""
+    """The Python package that ships it, if one does. `version` is then the package's."""
 
 
 TRANSCRIPT_READER = ModelUsed(role="transcript", name="socialsig", version="2")
@@ -150,6 +155,8 @@ class Observations(Findings):
     """Where one voice's own microphone has no sound, though another's has."""
     names: dict[str, str] = field(default_factory=dict)
     """Names that came with the input (a manifest or a transcript), by voice or track. One name is one person."""
+    design: Design = field(default_factory=Design)
+    """What else the manifest says of the recording and its people. Nothing that is measured depends on it."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
     ruled: dict[str, tuple[Cue, ...]] = field(default_factory=dict)

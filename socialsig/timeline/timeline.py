@@ -1,7 +1,7 @@
 """Layer 3: people, words and cues on one clock."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from socialsig.errors import UsageError
 from socialsig.settings import Settings
+from socialsig.textfiles import folded
 from socialsig.timeline.edits import Edits
 from socialsig.timeline.index import TimeIndex
 from socialsig.timeline.items import Cue, Person, Word
@@ -85,6 +86,31 @@ class Timeline(Sampled):
                     return person
         known = ", ".join(person.name for person in self.people) or "nobody"
         raise UsageError(f"Nobody in this recording is called {name!r}. It has: {known}.")
+
+    @property
+    def design(self) -> Mapping[str, str]:
+        """The manifest's columns that belong to the recording, such as `{"condition": "money"}`."""
+        return dict(self.observations.design.recording)
+
+    def design_of(self, person: str) -> Mapping[str, str]:
+        """The manifest's columns that are this person's own, such as `{"role": "caller"}`. They outlast renaming."""
+        return dict(self.observations.design.people.get(self.listed_name(person), {}))
+
+    def listed_name(self, person: str) -> str:
+        """What the manifest calls this person. Empty for someone whom it does not name."""
+        if not person:
+            return ""
+        found, given = self.person(person), self.observations.names
+        listed = {folded(name): name for name in self.observations.design.people}
+        # A name of the user's comes first, as it may put right two channels that the manifest has swapped.
+        names = (self.edits.names.get(found.id, ""), *(given.get(key, "") for key in (*found.voices, *found.tracks)))
+        return next((listed[folded(name)] for name in names if folded(name) in listed), "")
+
+    @property
+    def named_people(self) -> list[Person]:
+        """Those whom the user named, in the manifest or afterwards. Only their names count beyond this recording."""
+        named = (person for person in self.people if person.name != person.id)
+        return [person for person in named if person.id in self.edits.names or self.listed_name(person.id)]
 
     def would_be_heard(self, person: Person) -> bool:
         """Whether their talk would be known as theirs. A face with no voice may own a voice that has no face."""

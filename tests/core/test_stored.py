@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from socialsig import corpus, privacy, report, results
+from socialsig import corpus, models, privacy, report, results
 from socialsig.report.answers import read_answers
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
@@ -69,3 +69,12 @@ def test_the_edits_of_version_1_go_to_the_right_person_when_todays_models_hear_i
     assert (outcome.name, outcome.status) == ("conversation", "analyzed")
     check_edits(results.load(forgotten))
     assert holds(forgotten, "London") and not holds(forgotten, "think")
+
+
+def test_a_model_is_named_after_itself_and_not_its_package(forgotten):
+    corpus.write_tables(forgotten.parent)
+    (then,) = (
+        each for each in json.loads((forgotten / "timeline.json").read_text())["models"] if each["role"] == "speech"
+    )
+    now = models.used("speech", "speech")
+    assert (then["name"], then["package"]) == (now.name, now.package) == ("Silero VAD", "faster-whisper")

@@ -15,7 +15,7 @@ from socialsig.interaction import editing
 from socialsig.media import SAMPLE_RATE
 from socialsig.media.opening import fingerprint
 from socialsig.settings import Extraction, Settings
-from socialsig.timeline import Span
+from socialsig.timeline import MediaPart, Span
 from socialsig.timeline.observations import TRANSCRIPT_READER
 from tests import builders
 
@@ -93,6 +93,28 @@ class Extractor:
             voice=pitch if "prosody" in streams else built.voice,
             faces=built.faces.assign(track=built.faces["track"].replace(keys))[: None if "faces" in streams else 0],
         )
+
+
+class Calls:
+    """Stands in for `pipeline.extract` on a manifest's recordings: the first person asks, and any second answers."""
+
+    def __init__(self, answer=lambda file: (0.4, 3.0)):
+        """`answer` gives, for a file's stem, the seconds before each answer and its length."""
+        self.calls, self.answer = 0, answer
+
+    def __call__(self, parts, extraction, **_):
+        self.calls += 1
+        (wait, length), lines = self.answer(parts[0].file.stem), []
+        for start in np.arange(6) * (2.3 + wait + length) + 1:
+            lines.append((parts[0].person, start, start + 2, "Where do you live now?"))
+            answer = (start + 2 + wait, start + 2 + wait + length, "In the old town.")
+            lines += [(part.person, *answer) for part in parts[1:]]
+        built = builders.observations([(who, round(a, 3), round(b, 3), text) for who, a, b, text in lines])
+        files = [
+            MediaPart(path=str(each.file), fingerprint=fingerprint(each.file), person=each.person) for each in parts
+        ]
+        media = replace(built.media, path=files[0].path, fingerprint=files[0].fingerprint, parts=tuple(files))
+        return replace(built, media=media, streams=extraction.streams)
 
 
 def speaker(timeline, who):
