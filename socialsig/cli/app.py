@@ -16,6 +16,7 @@ _COMMANDS = [
     "show",
     "ask",
     "report",
+    "compare",
     "people",
     "export",
     "import_",

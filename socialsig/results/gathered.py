@@ -1,7 +1,14 @@
 """The files in an output folder that gather what is in the results below it."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
+
+from socialsig.results.atomic import explained, locked, write_atomic
+from socialsig.results.contents import checksums, matches
 
 MARKER = ".socialsig-corpus.json"
 """Says that the tables beside it are ours, and lists the recordings that failed."""
@@ -22,6 +29,54 @@ CODEBOOK = "codebook.csv"
 OF_PERSON, OF_RECORDING = "design of a person", "design of a recording"
 """The units by which the codebook marks the manifest's own columns."""
 GATHERED = (*CORPUS_TABLES, QUALITY, CODEBOOK)
+_MADE = ".socialsig-made.json"
+"""The checksums of the comparisons that were saved in a folder, by which `forget` tells them from the user's files."""
+
+
+@dataclass(frozen=True)
+class _Failure:
+    name: str
+
+
+@dataclass(frozen=True)
+class _Runs:
+    failed: list[_Failure] = field(default_factory=list)
+
+
+def failures_in(output: Path) -> list[str]:
+    """The recordings that the last run could not do. `corpus.write_tables` reports a damaged list."""
+    try:
+        return [each.name for each in msgspec.json.decode((output / MARKER).read_bytes(), type=_Runs).failed]
+    except (OSError, ValueError):
+        return []
+
+
+def write_beside(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Write files that were made from many results, and list them as ours."""
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        write_atomic(folder / _MADE, msgspec.json.encode(_made_in(folder) | checksums(files)))
+        for name, content in files.items():
+            write_atomic(folder / name, content)
+    return [folder / name for name in files]
+
+
+def made_above(folder: Path) -> dict[Path, bool]:
+    """What `write_beside` put in the result `folder` or above it, and whether each file is unchanged."""
+    return {
+        parent / name: matches(parent, name, expected)
+        for parent in (folder, *_parents(folder))
+        for name, expected in _made_in(parent).items()
+        if name == Path(name).name and os.path.isfile(parent / name)  # noqa: PTH113 (never raises)
+    }
+
+
+def _made_in(folder: Path) -> dict[str, str]:
+    try:
+        return msgspec.json.decode((folder / _MADE).read_bytes(), type=dict[str, str])
+    except (OSError, ValueError):
+        return {}
 
 
 def corpora_above(folder: Path) -> list[Path]:

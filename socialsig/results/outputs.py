@@ -10,7 +10,7 @@ from socialsig.errors import ResultError
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, remove_leftovers
 from socialsig.results.contents import CONTENTS, matches, read_contents
-from socialsig.results.gathered import CORPUS_TABLES, QUALITY, corpora_above, indexes_above
+from socialsig.results.gathered import CORPUS_TABLES, QUALITY, corpora_above, indexes_above, made_above
 from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,12 @@ def delete_outputs(folder: Path, timeline: Timeline) -> None:
     for path in (*tables, *indexes_above(folder)):
         _delete(path)
         remove_leftovers(path)
+    for path, unchanged in made_above(folder).items():
+        if unchanged:
+            _delete(path)
+            log.info("Deleted %s.", path)
+        else:
+            log.warning("%s is not as socialsig wrote it and was kept. Check it.", path)
     remove_leftovers(folder.resolve())
     checkpoints.discard(folder, (each.fingerprint for each in timeline.media.parts or [timeline.media]))
 

@@ -66,8 +66,8 @@ class _CueOutline(Timed):
     seen: float | None
 
 
-@dataclass(frozen=True)
-class Overview:
+@dataclass(frozen=True, kw_only=True)
+class Outline:
     """What is read back from timeline.json. That is far quicker than deriving the timeline."""
 
     media: MediaFacts
@@ -75,12 +75,18 @@ class Overview:
     notes: tuple[str, ...]
     people: tuple[Person, ...]
     settings: Settings
-    words: tuple[Word, ...]
-    cues: tuple[_CueOutline, ...]
     design: dict[str, str] = field(default_factory=dict)
     design_of: dict[str, dict[str, str]] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)
     """The people whose names are the user's, each with what the manifest calls them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview(Outline):
+    """The outline with the parts that grow with the recording."""
+
+    words: tuple[Word, ...]
+    cues: tuple[_CueOutline, ...]
 
 
 @dataclass(frozen=True)
@@ -177,6 +183,10 @@ def read_edits(folder: Path) -> Edits:
 def read_measured(folder: Path, media: MediaFacts) -> Observations:
     """The observations without their tables."""
     return read_json(folder, MEASURED, Observations, media=media, signals={})
+
+
+def read_outline(folder: Path) -> Outline:
+    return read_json(folder, OVERVIEW, Outline)
 
 
 def read_overview(folder: Path) -> Overview:

@@ -1,0 +1,41 @@
+"""What a reader should know before trusting a comparison."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import msgspec
+
+from socialsig.results.gathered import failures_in
+from socialsig.settings import Settings
+from socialsig.study.reading import Study
+from socialsig.textfiles import folded
+
+
+def about_study(study: Study) -> Iterator[str]:
+    """The cautions that hold whatever is compared."""
+    names = {result.name for result in study.results}
+    if missing := sorted({*study.unreadable, *failures_in(study.folder)} - names):
+        yield f"Left out, as the analysis failed or the result is damaged: {some(missing)}."
+    if outdated := sorted(names.intersection(failures_in(study.folder))):
+        yield f"From an earlier run, as the last one failed: {some(outdated)}."
+    used = [flat(result.outline.settings) for result in study.results]
+    if differing := [key for key in used[0] if any(each[key] != used[0][key] for each in used)]:
+        yield f"The recordings were not analyzed alike. They differ in {some(differing)}."
+    met = Counter(folded(name) for result in study.results for name in result.outline.named)
+    if again := sum(count > 1 for count in met.values()):
+        yield (
+            f"{again} of the {len(met)} named people took part more than once. "
+            "The intervals treat recordings as independent, so they may be too narrow."
+        )
+
+
+def flat(settings: Settings) -> dict[str, object]:
+    """Each setting by its name in a settings file, such as turns.lapse."""
+    found: dict[str, object] = {}
+    for group, values in msgspec.to_builtins(settings).items():
+        found |= {f"{group}.{key}": own for key, own in values.items()} if isinstance(values, dict) else {group: values}
+    return found
+
+
+def some(names: Collection[str], most: int = 4) -> str:
+    return ", ".join([*names][:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,100 @@
+"""Reads a study from its results' own tables, which unlike the corpus tables follow every correction at once."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from socialsig import results
+from socialsig.errors import ResultError
+from socialsig.results.atomic import read_committed
+from socialsig.results.record import Outline, read_edits, read_outline
+from socialsig.results.tabular import as_text
+from socialsig.results.writing import refresh
+from socialsig.textfiles import folded
+
+Row = dict[str, str]
+PERSON, RECORDING = "person", "recording"
+"""What results can be grouped by without any design."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    name: str
+    folder: Path
+    outline: Outline
+    _tables: dict[str, list[Row]] = field(default_factory=dict)
+
+    def rows(self, table: str) -> list[Row]:
+        """One of its tables, with people's names as they were before they were guarded against spreadsheets."""
+        if table not in self._tables:
+            names = {as_text(person.name): person.name for person in self.outline.people}
+            text = read_committed(self.folder, f"{table}.csv").decode()
+            self._tables[table] = [
+                row | {column: names.get(row[column], row[column]) for column in row.keys() & {PERSON, "responder"}}
+                for row in csv.DictReader(io.StringIO(text, newline=""))
+            ]
+        return self._tables[table]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether everyone who took part is still in it."""
+        return not read_edits(self.folder).forgotten
+
+    def design_of(self, person: str) -> dict[str, str]:
+        """The recording's columns with the person's own."""
+        return self.outline.design | self.outline.design_of.get(person, {})
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    folder: Path
+    results: tuple[Result, ...]
+    unreadable: dict[str, str]
+    """Why, by the name of the result."""
+
+    @cached_property
+    def personal_columns(self) -> tuple[str, ...]:
+        cells = (own for result in self.results for own in result.outline.design_of.values())
+        return tuple(dict.fromkeys(column for own in cells for column in own))
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the design, the people's first."""
+        shared = (column for result in self.results for column in result.outline.design)
+        return tuple(dict.fromkeys((*self.personal_columns, *shared)))
+
+    def cells(self, result: Result, person: str) -> dict[str, str]:
+        """All that a person in a recording can be grouped by. P1 here is not P1 there, unless the user says so."""
+        label = self._spellings[folded(person)] if person in result.outline.named else f"{person} ({result.name})"
+        return result.design_of(person) | {RECORDING: result.name} | ({PERSON: label} if person else {})
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {folded(name): name for result in reversed(self.results) for name in result.outline.named}
+
+
+def read_study(output: str | os.PathLike[str]) -> Study:
+    """The results in a folder, or the one result that it is."""
+    output = Path(output)
+    study = read_results(output, results.find(output))
+    if not study.results:
+        what = "holds no socialsig results" if output.is_dir() else "is a file" if output.exists() else "does not exist"
+        advice = f"{output} {what}. Give a folder that `socialsig analyze` made, such as out."
+        raise ResultError(next(iter(study.unreadable.values()), advice))
+    return study
+
+
+def read_results(output: Path, folders: Iterable[Path]) -> Study:
+    found, unreadable = [], {}
+    for folder in folders:
+        name = output.resolve().name if folder == output else folder.relative_to(output).as_posix()
+        try:
+            refresh(folder)
+            found.append(Result(name, folder, read_outline(folder)))
+        except ResultError as error:
+            unreadable[name] = str(error)
+    return Study(output, tuple(found), unreadable)

@@ -1,0 +1,159 @@
+"""What can be compared in a study, and by what."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import pandas as pd
+
+from socialsig.errors import UsageError
+from socialsig.interaction.measures.codebook import columns
+from socialsig.results.record import read_kinds
+from socialsig.study.reading import PERSON, RECORDING, Result, Study, read_study
+from socialsig.timeline import KINDS
+
+Values = Iterator[tuple[str, float]]
+"""Each with its person, who may be nobody. What was not observed is left out."""
+
+_ABOUT_MEASURING = ("link_confidence",)
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    unit: str
+    meaning: str
+    values: Callable[[Result], Values]
+    pooled: Literal["mean", "median"] = "mean"
+    """How the values that a group has in one recording become its point."""
+    counts: str = "people"
+    """What each value is of."""
+
+    @property
+    def label(self) -> str:
+        """For an axis."""
+        bare = re.sub(r"_(ms|s|hz|st|db)$|_per_min$", "", self.name).replace("_", " ")
+        return f"{bare[:1].upper()}{bare[1:]} ({self.unit})"
+
+
+def measures(output: str | os.PathLike[str]) -> pd.DataFrame:
+    """What `compare` takes for `output`: each `measure`, its `unit` and `meaning`, and how many `recordings` have it.
+
+    >>> measures("out").set_index("measure").loc["latency_ms", "unit"]
+    'ms'
+    """
+    study = read_study(output)
+    rows = [
+        (each.name, each.unit, each.meaning, sum(any(each.values(result)) for result in study.results))
+        for each in measures_of(study).values()
+    ]
+    return pd.DataFrame(rows, columns=["measure", "unit", "meaning", "recordings"])
+
+
+def design_table(output: str | os.PathLike[str]) -> pd.DataFrame:
+    """A row for each person in each result in `output`: `recording`, `person`, and the manifest's columns as text."""
+    study = read_study(output)
+    rows = [
+        result.design_of(person.name) | {RECORDING: result.name, PERSON: person.name}
+        for result in study.results
+        for person in result.outline.people
+    ]
+    return pd.DataFrame(rows, columns=[RECORDING, PERSON, *study.columns], dtype="str")
+
+
+def measures_of(study: Study) -> dict[str, Measure]:
+    kinds = KINDS | {kind.name: kind for result in study.results for kind in read_kinds(result.folder)}
+    visible = {kind.column for kind in kinds.values() if kind.channel in ("face", "gaze")}
+    audible = {kind.column for kind in kinds.values() if kind.audible} | {*columns("summary")} - {"absences"}
+    of_pairs = columns("pairs")
+    own, rates = [], []
+    for name, (unit, meaning) in columns("summary", kinds.values()).items():
+        if unit and name not in _ABOUT_MEASURING:
+            meaning = of_pairs[name][1] if name in of_pairs and "rows in pairs" in meaning else meaning
+            own.append(Measure(name, unit, meaning, partial(_of_people, name, "")))
+        if unit == "count" and name in visible | audible:
+            time, state = ("seen_s", "in view") if name in visible else ("heard_s", "within hearing")
+            meaning = f"{name} for each minute that the person was {state}"
+            rates.append(Measure(f"{name}_per_min", "a minute", meaning, partial(_of_people, name, time)))
+    return {each.name: each for each in (*_OF_EVENTS, *own, *rates)}
+
+
+def chosen(name: str, known: Mapping[str, object], what: str, way_out: str) -> str:
+    """The known name that the user means, as in "Task type" for task_type."""
+    spelled = "_".join(re.findall(r"[^\W_]+", name.casefold()))
+    if found := next((each for each in (name, spelled) if each in known), None):
+        return found
+    near = [each for each in known if spelled and each.startswith(spelled)] or difflib.get_close_matches(spelled, known)
+    guess = f" Did you mean {near[0]}?" if near else ""
+    raise UsageError(f"There is no {what} {name!r}.{guess} {way_out}")
+
+
+def _of_people(column: str, per_minute_of: str, result: Result) -> Values:
+    # Without someone who was forgotten, the others would seem to have done all the talking.
+    if column == "talk_share" and not result.is_whole:
+        return
+    for row in result.rows("summary"):
+        minutes = float(row[per_minute_of] or 0) / 60 if per_minute_of else 1.0
+        if row.get(column) and minutes:
+            yield row[PERSON], float(row[column]) / minutes
+
+
+def _latencies(result: Result) -> Values:
+    timed = (row for row in result.rows("responses") if row["latency_ms"] and row["estimated"] != "True")
+    return ((row["responder"], float(row["latency_ms"])) for row in timed)
+
+
+def _outcomes(outcome: str, result: Result) -> Values:
+    known = (row for row in result.rows("responses") if row["outcome"] != "unobserved")
+    return ((row["responder"], float(row["outcome"] == outcome)) for row in known)
+
+
+def _pauses(result: Result) -> Values:
+    return (
+        (row[PERSON], float(row["value"])) for row in result.rows("cues") if row["kind"] == "pause" and row["value"]
+    )
+
+
+def _of_turns(column: str, result: Result) -> Values:
+    return ((row[PERSON], float(row[column])) for row in result.rows("turns") if row[column])
+
+
+def _duration(result: Result) -> Values:
+    return ((name, result.outline.media.duration) for name in [each.name for each in result.outline.people] or [""])
+
+
+_OF_EVENTS = (
+    Measure(
+        "latency_ms",
+        "ms",
+        "How long the person takes to respond to a question. Higher is slower. Estimated times are left out",
+        _latencies,
+        "median",
+        "responses",
+    ),
+    *(
+        Measure(
+            f"{outcome}_share",
+            "0 to 1",
+            f"Share of the questions to the person that they {verb}, of those whose outcome was observed",
+            partial(_outcomes, outcome),
+            counts="questions",
+        )
+        for outcome, verb in (("delayed", "answer markedly late"), ("unanswered", "leave unanswered"))
+    ),
+    Measure("pause_ms", "ms", "Length of the pauses within the person's own talk", _pauses, "median", "pauses"),
+    Measure("turn_words", "words", "Words in a turn", partial(_of_turns, "words"), "median", "turns"),
+    Measure(
+        "speech_rate",
+        "syllables/s",
+        "How fast the person talks in a turn, pauses included",
+        partial(_of_turns, "speech_rate"),
+        "median",
+        "turns",
+    ),
+    Measure("duration_s", "s", "Length of the recording", _duration),
+)
