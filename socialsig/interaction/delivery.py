@@ -1,7 +1,9 @@
 """How something was said, against how that person usually speaks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,9 @@ _PEAK_PERCENTILE = 90
 _NEIGHBOURS = 3
 _STANDS_OUT = np.array([4.0, 5.0, np.log(1.5)])
 """Semitones, decibels and the log of a length ratio."""
+_MARKED_ST, _MARKED_DB = 5.0, 7.0
+"""A voice that is this much higher and louder than usual has an arousal of 0.76."""
+_AROUSED = 0.4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +54,14 @@ class Delivery:
     hnr_db: float | None = None
     """Median harmonics-to-noise ratio: low for a breathy or rough voice, and in noise."""
     emphasised: tuple[Word, ...] = ()
+    arousal: float | None = None
+    """From -1 to 1: how much higher and louder the voice is than the person's usual, which is 0."""
+
+    @property
+    def arousal_level(self) -> Literal["low", "usual", "high"] | None:
+        if self.arousal is None:
+            return None
+        return "high" if self.arousal >= _AROUSED else "low" if self.arousal <= -_AROUSED else "usual"
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,11 @@ class _Usual:
     pitch_is_known: bool
     loudness_db: float | None
     rate: float | None
+    frames: int
+
+    def has_other_speech(self, voice: Signal) -> bool:
+        """A person's only utterance is their usual by definition, however they say it."""
+        return self.frames - len(voice) >= _FEWEST_BASELINE_FRAMES
 
 
 def with_semitones(voice_table: pd.DataFrame) -> pd.DataFrame:
@@ -91,19 +109,21 @@ class Deliveries:
         final = final_movement(pitch, float(voice.times[-1])) if len(voice) else None
         loudness = _percentile(voice["loudness_db"], _VOWEL_PERCENTILE)
         articulation = self._articulation_rate(words, _FEWEST_SYLLABLES)
+        higher, louder = middle if usual.pitch_is_known else None, _difference(loudness, usual.loudness_db)
         return Delivery(
             pitch_hz=None if middle is None else median_hz * 2 ** (middle / 12),
-            pitch_st=middle if usual.pitch_is_known else None,
+            pitch_st=higher,
             pitch_range_st=_difference(high, low),
             final_st=final,
             ending=ending(final),
             loudness_db=loudness,
-            relative_loudness_db=_difference(loudness, usual.loudness_db),
+            relative_loudness_db=louder,
             speech_rate=articulation * _spoken_share(words) if articulation else None,
             articulation_rate=articulation,
             relative_rate=articulation / usual.rate if articulation and usual.rate else None,
             hnr_db=_percentile(voice["hnr_db"], 50) if "hnr_db" in voice else None,
             emphasised=self._emphasised(words, pitch, voice),
+            arousal=_arousal(higher, louder) if usual.has_other_speech(voice) else None,
         )
 
     def _usual(self, person: str) -> _Usual:
@@ -115,6 +135,7 @@ class Deliveries:
                 pitch_is_known=int(np.isfinite(voice["f0_hz"]).sum()) >= _FEWEST_BASELINE_FRAMES,
                 loudness_db=_percentile(voice["loudness_db"], _VOWEL_PERCENTILE, _FEWEST_BASELINE_FRAMES),
                 rate=self._articulation_rate(words, _FEWEST_BASELINE_SYLLABLES),
+                frames=len(voice),
             )
         return self._baselines[person]
 
@@ -146,6 +167,12 @@ class Deliveries:
             _percentile(voice.within(word.span)["loudness_db"], _PEAK_PERCENTILE, 2),
             float(np.log(word.duration / count)) if count and word.duration > 0 else None,
         )
+
+
+def _arousal(semitones: float | None, decibels: float | None) -> float | None:
+    """A whisper has no pitch, and is judged by its loudness alone."""
+    parts = [part / marked for part, marked in ((semitones, _MARKED_ST), (decibels, _MARKED_DB)) if part is not None]
+    return math.tanh(sum(parts) / len(parts)) if parts else None
 
 
 def _among_neighbours(traits: Values) -> tuple[Values, Values]:

@@ -51,6 +51,21 @@ def test_a_whisper_has_loudness_but_no_pitch():
     assert (found.pitch_hz, found.ending, found.relative_loudness_db) == (None, None, -15.0)
 
 
+@pytest.mark.parametrize(
+    ("semitones", "decibels", "level"), [(4, 6, "high"), (0.5, -1, "usual"), (-2, -6, "low"), (np.nan, -15, "low")]
+)
+def test_arousal_follows_pitch_and_loudness_whatever_the_voice(semitones, decibels, level):
+    found = [last_line(np.where(LAST.start <= TIMES, semitones, 0), decibels, hertz=hertz) for hertz in (100, 240)]
+    assert [each.arousal_level for each in found] == [level, level]
+    assert found[0].arousal == pytest.approx(found[1].arousal)
+
+
+def test_an_only_utterance_has_no_usual_voice_to_be_aroused_against():
+    table = pd.DataFrame({"time": TIMES, "voice": "voice1", "f0_hz": 400.0, "loudness_db": -5.0})
+    timeline = derive(replace(builders.observations([("Ana", 0.0, 12.0, "Get out!")]), voice=table))
+    assert Deliveries(timeline).of("Ana", Span(0.0, 12.0)).arousal_level is None
+
+
 def test_nothing_measured_is_none():
     assert Deliveries(builders.conversation([("Ana", 1.0, 2.0, "")])).of("Ana", Span(1.0, 2.0)) == Delivery()
 
