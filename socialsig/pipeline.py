@@ -74,7 +74,7 @@ def analyze(
     )
     if stored:
         observations = streams.joined(stored.observations, observations, {*wanted.streams} - needed)
-        observations = replace(observations, design=stored.observations.design)
+        observations = replace(observations, design=stored.observations.design, memory=stored.observations.memory)
     timeline = derive(observations, Edits(), replace(settings, extraction=wanted))
     if output is not None:
         results.save(timeline, output)

@@ -1,10 +1,11 @@
-"""Erases a person from a result."""
+"""Erases a person from a result, or from all the results of a corpus."""
 
+import difflib
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +13,7 @@ from typing import TypeVar
 import pandas as pd
 
 from socialsig import results
+from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import derive
 from socialsig.interaction.editing import reworded
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
@@ -21,6 +23,8 @@ from socialsig.results.gathered import corpora_above
 from socialsig.results.outputs import delete_outputs, foreign_files
 from socialsig.results.writing import commit
 from socialsig.settings import Settings
+from socialsig.study import memory
+from socialsig.textfiles import folded
 from socialsig.timeline import (
     NOBODY,
     Edits,
@@ -36,7 +40,7 @@ from socialsig.timeline import (
 )
 from socialsig.timeline.study import Design
 
-__all__ = ["forget"]
+__all__ = ["forget", "forget_everywhere"]
 
 log = logging.getLogger(__name__)
 
@@ -53,21 +57,97 @@ def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
 
     The reports, answers, ratings and exports that socialsig put in the result are deleted, as are the corpus tables
     and index above it: `corpus.write_tables` and `report.write_index` write those again. Any other file in it is kept,
-    and listed in a warning. The recording itself is not touched.
+    and listed in a warning. Other results no longer remember this one's figures for the person.
+    The recording itself is not touched.
 
     >>> {word.person for word in forget("out/conversation", "Ben").words}
     {'Ana'}
     """
     folder = Path(folder)
+    with _corpora_locked([folder]) as corpora:
+        left = _forget(folder, person, corpora)
+        for corpus in corpora:
+            memory.remember(corpus)
+    return left
+
+
+def forget_everywhere(output: str | os.PathLike[str], name: str) -> list[Path]:
+    """`forget` the person with this name in every result in `output`, and return those results.
+
+    Whoever the manifest or a transcript called so counts too, if they have been renamed since. A result that cannot
+    be searched or changed is an error, which is raised when the others are done.
+    """
+    output = Path(output)
+    if not (folders := results.find(output)):
+        raise ResultError(f"{output} holds no socialsig results. Give a folder that `socialsig analyze` made.")
+    with _corpora_locked(folders) as corpora:
+        found, known, errors = {}, set[str](), []
+        for folder in folders:
+            try:
+                people = _names_in(folder, name)
+            except ResultError as error:
+                errors.append(str(error))
+                continue
+            known |= {person.name for person in people}
+            if called := [person for person, names in people.items() if folded(name.strip()) in names]:
+                found[folder] = called
+        if not found and not errors:
+            near = ", ".join(difflib.get_close_matches(name, sorted(known)))
+            raise UsageError(
+                f"Nobody in {output} is called {name!r}. "
+                + (f"Did you mean {near}?" if near else "For an id such as P2, give the one result that it is in.")
+            )
+        for corpus in corpora:
+            theirs = {person.name for called in found.values() for person in called}
+            memory.unlearn(corpus, {name, *theirs}, but={folder.resolve() for folder in found})
+        for folder, person in ((folder, person) for folder, called in found.items() for person in called):
+            try:
+                _forget(folder, person.name, ())
+            except ResultError as error:
+                errors.append(str(error))
+            else:
+                log.info("%s is forgotten in %s.", person.name, folder)
+        for corpus in corpora:
+            memory.remember(corpus)
+    if errors:
+        raise ResultError(f"{name} may be left in {len(errors)} of the results. {' '.join(errors)} Then forget again.")
+    return list(found)
+
+
+def _names_in(folder: Path, sought: str) -> dict[Person, set[str]]:
+    """All that each person has been called. An id is no name, since P1 is someone else in each recording."""
+    stored = results.load_record(folder)
+    timeline = Timeline(**vars(stored), people=find_people(stored.observations, stored.edits, stored.settings))
+    given, names = stored.observations.names, {}
+    for person in timeline.people:
+        # Where the user has swapped two of the manifest's names, the name that came with the voice is the other's.
+        earlier = [given.get(key, "") for key in (*person.voices, *person.tracks)]
+        listed = timeline.listed_name(person.name)
+        own = (stored.edits.names.get(person.id, ""), *([listed] if listed else earlier))
+        names[person] = {folded(name) for name in own if name}
+    if folded(sought) in {*map(folded, stored.observations.design.people)}.difference(*names.values()):
+        log.warning("The manifest has %s in %s, but nobody there is called so. Forget them by id.", sought, folder)
+    return names
+
+
+@contextmanager
+def _corpora_locked(folders: Iterable[Path]) -> Iterator[list[Path]]:
+    """The corpora above these results, locked in the order in which a writer of corpus tables takes them."""
+    corpora = sorted({corpus for folder in folders for corpus in corpora_above(folder)})
     with ExitStack() as stack:
-        # In the order in which a writer of corpus tables takes them.
-        for corpus in reversed(corpora_above(folder)):
+        for corpus in corpora:
             stack.enter_context(locked(corpus))
-        stack.enter_context(results.changing(folder))
+        yield corpora
+
+
+def _forget(folder: Path, person: str, corpora: Iterable[Path]) -> Timeline:
+    with results.changing(folder):
         timeline = results.load(folder)
         gone = timeline.person(person)
         left = without(timeline, gone)
         # These go first, so that a run that is cut short can be repeated.
+        for corpus in corpora:
+            memory.unlearn(corpus, [gone.name], but={folder.resolve()})
         delete_outputs(folder, timeline)
         commit(left, folder)
         if foreign := foreign_files(folder):
@@ -126,7 +206,10 @@ def without(timeline: Timeline, person: Person) -> Timeline:
     remaining = reworded(remaining, {person.name: "someone"})
     others = {key: owner for key, owner in owners.items() if owner != person.id}
     left = derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
-    return with_design(left, observations.design)
+    # It is kept by name, and they may have had another when it was made.
+    present = {folded(other.name) for other in left.people}
+    remembered = {name: own for name, own in observations.memory.items() if name in present}
+    return with_design(replace(left, observations=replace(left.observations, memory=remembered)), observations.design)
 
 
 def with_design(timeline: Timeline, design: Design) -> Timeline:

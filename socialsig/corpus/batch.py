@@ -68,11 +68,12 @@ def analyze(
             _tell(outcome, output, len(outcomes), len(conversations), told)
             if progress and len(conversations) > 1:
                 progress("recordings", len(outcomes), len(conversations))
+    in_order = [outcomes[conversation.name] for conversation in conversations] + unreadable
     if is_corpus:
-        tables.write_tables(output, [*outcomes.values(), *unreadable])
+        tables.write_tables(output, in_order)
     for corpus in corpora_above(output):
         log.info("The tables in %s take in these results when it is next analyzed.", corpus)
-    return [outcomes[conversation.name] for conversation in conversations] + unreadable
+    return in_order
 
 
 def _check_usage(output: Path, jobs: int | None, scheduler: str | None) -> None:

@@ -21,10 +21,11 @@ from socialsig.corpus.quality import quality_of
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
 from socialsig.results.atomic import locked, read_committed, remove_leftovers
-from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY
+from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY, runs_in
 from socialsig.results.record import read_kinds, read_overview
 from socialsig.results.tabular import as_text
 from socialsig.results.writing import refresh
+from socialsig.study.memory import remember
 from socialsig.timeline.study import Design
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ _OUTDATED = "The corpus tables hold the result of an earlier run."
 @dataclass(frozen=True)
 class _Marker:
     failed: list[Outcome] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)
 
 
 def claim(output: Path, *, force: bool) -> None:
@@ -56,19 +58,23 @@ def claim(output: Path, *, force: bool) -> None:
 def write_tables(output: str | os.PathLike[str], outcomes: Iterable[Outcome] = ()) -> None:
     """Write the corpus tables, the quality table and their codebook from all the results in `output`.
 
-    `outcomes` are those of a run that has just ended. Its failures are listed until a later run mends them.
+    It also renews what each result knows of its people's other recordings.
+    `outcomes` are those of a run that has just ended, in the order of its inputs. Its failures are listed until
+    a later run mends them.
     """
     output = Path(output)
     if results.is_result(output) or not output.is_dir():
         raise ResultError(f"{output} is not a folder of results. Give the output folder of `socialsig analyze`.")
     claim(output, force=False)
     with locked(output):
-        _write_tables(output, _failures(output, list(outcomes)))
+        outcomes = list(outcomes)
+        failed = _failures(output, outcomes)
+        _write(output / MARKER, msgspec.json.encode(_Marker([*failed.values()], _order(output, outcomes))).decode())
+        _write_tables(output, failed)
+        remember(output)
 
 
 def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
-    _write(output / MARKER, msgspec.json.encode(_Marker(list(failed.values()))).decode())
-
     quality: dict[str, dict[str, Any]] = {}
     readable: dict[str, Path] = {}
     designs: dict[str, Design] = {}
@@ -117,6 +123,15 @@ def _failures(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
     kept = [old for old in earlier if old.file not in retried and (not outcomes or Path(old.file).exists())]
     latest = {outcome.name: outcome for outcome in (*kept, *outcomes)}
     return {name: latest[name] for name in sorted(latest) if latest[name].status == "failed"}
+
+
+def _order(output: Path, outcomes: Sequence[Outcome]) -> list[str]:
+    """This run's recordings in its order, in the places that they had among those of earlier runs."""
+    latest = dict.fromkeys(outcome.name for outcome in outcomes)
+    following = iter(latest)
+    places = dict.fromkeys((*runs_in(output).order, *latest))
+    order = (next(following) if name in latest else name for name in places)
+    return [name for name in order if results.is_result(output / name)]
 
 
 def _rows(folder: Path, table: str) -> Iterator[list[str]]:

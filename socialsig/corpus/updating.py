@@ -130,7 +130,10 @@ def _timeline(
     else:
         assert new
         observations, edits = new, Edits()
-    timeline = derive(replace(_relocated(observations, conversation), source=source), edits, plan.settings)
+    memory = stored.observations.memory if stored else {}
+    timeline = derive(
+        replace(_relocated(observations, conversation), source=source, memory=memory), edits, plan.settings
+    )
     design = conversation.design or (stored.observations if stored else observations).design
     return privacy.with_design(timeline, design), set_aside
 

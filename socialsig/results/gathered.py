@@ -11,7 +11,7 @@ from socialsig.results.atomic import explained, locked, write_atomic
 from socialsig.results.contents import checksums, matches
 
 MARKER = ".socialsig-corpus.json"
-"""Says that the tables beside it are ours, and lists the recordings that failed."""
+"""Says that the tables beside it are ours, and lists the recordings' order and those that failed."""
 
 CORPUS_TABLES = {
     "corpus_cues.csv": "cues",
@@ -39,16 +39,18 @@ class _Failure:
 
 
 @dataclass(frozen=True)
-class _Runs:
+class Runs:
     failed: list[_Failure] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)
+    """The recordings as they were listed."""
 
 
-def failures_in(output: Path) -> list[str]:
-    """The recordings that the last run could not do. `corpus.write_tables` reports a damaged list."""
+def runs_in(output: Path) -> Runs:
+    """What the marker says of the runs so far. `corpus.write_tables` reports a damaged one."""
     try:
-        return [each.name for each in msgspec.json.decode((output / MARKER).read_bytes(), type=_Runs).failed]
+        return msgspec.json.decode((output / MARKER).read_bytes(), type=Runs)
     except (OSError, ValueError):
-        return []
+        return Runs()
 
 
 def write_beside(folder: Path, files: Mapping[str, bytes]) -> list[Path]:

@@ -23,6 +23,7 @@ from socialsig.settings import Settings
 from socialsig.settings.extraction import STREAM_NAME
 from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Person, Timeline, Word
 from socialsig.timeline.items import Timed
+from socialsig.timeline.study import Memory
 
 FORMAT_VERSION = 2
 HEADER = "observations/header.json"
@@ -79,6 +80,7 @@ class Outline:
     design_of: dict[str, dict[str, str]] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)
     """The people whose names are the user's, each with what the manifest calls them."""
+    memory: dict[str, Memory] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from socialsig.script.recollection import recollections
 from socialsig.timeline import Person, Timeline, clock
 
 _NEARLY_ALL = 0.95
@@ -12,11 +13,12 @@ _LONGEST_CELL = 120
 
 
 def header(timeline: Timeline) -> str:
-    """The opening of the script: the length, the people, the design, and what could not be observed."""
+    """The opening of the script: the length, the people, the design, what is usual, and what was not observed."""
     people = "; ".join(_described(timeline, person) for person in timeline.people)
     rows = [f"A recording of {clock(timeline.media.duration)}. People: {people or 'none found'}."]
     if timeline.design:
         rows.append(f"About this recording: {'; '.join(_cells(timeline.design))}.")
+    rows += recollections(timeline)
     for observed, present, what in (
         (timeline.heard(), timeline.media.has_audio, "sound"),
         (timeline.seen(), timeline.media.has_video, "picture"),

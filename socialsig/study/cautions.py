@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
-from socialsig.results.gathered import failures_in
+from socialsig.results.gathered import runs_in
 from socialsig.settings import Settings
 from socialsig.study.reading import Study
 from socialsig.textfiles import folded
@@ -14,9 +14,10 @@ from socialsig.textfiles import folded
 def about_study(study: Study) -> Iterator[str]:
     """The cautions that hold whatever is compared."""
     names = {result.name for result in study.results}
-    if missing := sorted({*study.unreadable, *failures_in(study.folder)} - names):
+    failed = {each.name for each in runs_in(study.folder).failed}
+    if missing := sorted({*study.unreadable, *failed} - names):
         yield f"Left out, as the analysis failed or the result is damaged: {some(missing)}."
-    if outdated := sorted(names.intersection(failures_in(study.folder))):
+    if outdated := sorted(names & failed):
         yield f"From an earlier run, as the last one failed: {some(outdated)}."
     used = [flat(result.outline.settings) for result in study.results]
     if differing := [key for key in used[0] if any(each[key] != used[0][key] for each in used)]:

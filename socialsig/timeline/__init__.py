@@ -18,6 +18,7 @@ from socialsig.timeline.observations import (
 )
 from socialsig.timeline.signal import Signal
 from socialsig.timeline.span import Span, Spans
+from socialsig.timeline.study import Memory, Usual
 from socialsig.timeline.timeline import Timeline
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Forgotten",
     "MediaFacts",
     "MediaPart",
+    "Memory",
     "ModelUsed",
     "Observations",
     "ObservedWord",
@@ -40,6 +42,7 @@ __all__ = [
     "Spans",
     "Speech",
     "Timeline",
+    "Usual",
     "Word",
     "clock",
 ]

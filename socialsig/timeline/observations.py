@@ -8,7 +8,7 @@ from socialsig.timeline.items import SURE_OF_SPEAKER, Cue, Source, Timed
 from socialsig.timeline.kind import CueKind
 from socialsig.timeline.signal import Sampled, empty_table
 from socialsig.timeline.span import Span
-from socialsig.timeline.study import Design
+from socialsig.timeline.study import Design, Memory
 
 FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
 VOICE_VALUES = ("f0_hz", "loudness_db")
@@ -157,6 +157,8 @@ class Observations(Findings):
     """Names that came with the input (a manifest or a transcript), by voice or track. One name is one person."""
     design: Design = field(default_factory=Design)
     """What else the manifest says of the recording and its people. Nothing that is measured depends on it."""
+    memory: dict[str, Memory] = field(default_factory=dict)
+    """What the corpus's other recordings show of its people, by name in lower case. Only the script tells it."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
     ruled: dict[str, tuple[Cue, ...]] = field(default_factory=dict)

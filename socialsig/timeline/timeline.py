@@ -19,6 +19,7 @@ from socialsig.timeline.kinds import KINDS
 from socialsig.timeline.observations import FACE_VALUES, VOICE_VALUES, MediaFacts, Observations
 from socialsig.timeline.signal import Sampled, Signal, empty_table
 from socialsig.timeline.span import Span, Spans
+from socialsig.timeline.study import Memory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,8 +110,11 @@ class Timeline(Sampled):
     @property
     def named_people(self) -> list[Person]:
         """Those whom the user named, in the manifest or afterwards. Only their names count beyond this recording."""
-        named = (person for person in self.people if person.name != person.id)
-        return [person for person in named if person.id in self.edits.names or self.listed_name(person.id)]
+        return [person for person in self.people if person.id in self.edits.names or self.listed_name(person.name)]
+
+    def memory_of(self, person: str) -> Memory | None:
+        """What is usual for this person in the corpus's other recordings that bear their name, if there are any."""
+        return self.observations.memory.get(folded(self.person(person).name))
 
     def would_be_heard(self, person: Person) -> bool:
         """Whether their talk would be known as theirs. A face with no voice may own a voice that has no face."""

@@ -104,4 +104,4 @@ def test_the_figure_shows_each_point_where_it_is(calls):
 
 def test_values_are_ordered_as_people_count():
     expected = ["-2", "-1", "0,5", "2", "10", "Visit 2", "visit 10"]
-    assert sorted(expected[::-1], key=natural) == expected
+    assert sorted({*expected}, key=natural) == expected
