@@ -12,7 +12,18 @@ import socialsig  # noqa: F401 (switches telemetry off before any model library 
 from lab.validation import data_folder
 
 SIGNALS = ("voices", "words", "prosody", "faces")
-PARTS = (*SIGNALS, "arousal", "echoes", "one_microphone", "absences", "awkward", "synchrony", "answers", "benchmarks")
+PARTS = (
+    *SIGNALS,
+    "arousal",
+    "acts",
+    "echoes",
+    "one_microphone",
+    "absences",
+    "awkward",
+    "synchrony",
+    "answers",
+    "benchmarks",
+)
 
 
 def main() -> None:

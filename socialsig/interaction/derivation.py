@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from socialsig.interaction import faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
+from socialsig.interaction.backchannels import backchannels
 from socialsig.interaction.doubts import doubts
 from socialsig.interaction.lexicon import lexicon
 from socialsig.interaction.observed import with_observations
@@ -20,7 +21,7 @@ _CONVERSATION = (
     sentences.untranscribed,
     questions.questions,
     questions.greetings,
-    turns.backchannels,
+    backchannels,
     turns.turns,
     turns.overlaps,
     turns.floor_transfers,

@@ -4,19 +4,25 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from statistics import mode
 
 from socialsig.timeline import Cue, Timeline, Word
 
 _NOT_A_LETTER = re.compile(r"[^\w']+")
+_CLAUSE_BREAK = re.compile(r"[,;:¿\"\N{LEFT DOUBLE QUOTATION MARK}]")
 
 
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """Lower-case words with single spaces and no punctuation but inner apostrophes."""
     words = _NOT_A_LETTER.sub(" ", text.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")).split()
     return " ".join(word.strip("'") for word in words)
+
+
+def clauses(text: str) -> list[str]:
+    return [clause for clause in _CLAUSE_BREAK.split(text) if plain(clause)] or [text]
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,8 @@ class Lexicon:
     """An empty one, for a language without lists, matches nothing."""
 
     lists: dict[str, list[str]] = field(default_factory=dict)
-    patterns: dict[str, str] = field(default_factory=dict)
+    patterns: dict[str, re.Pattern[str]] = field(default_factory=dict)
+    language: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.lists)
@@ -33,9 +40,21 @@ class Lexicon:
         """Whether `text` fits a pattern, with or without its opening "well" or "so"."""
         if pattern not in self.patterns:
             return False
-        said = plain(text)
-        bare = re.sub(rf"^(?:{self._either('openers')} )+", "", said)
-        return any(re.search(self.patterns[pattern], form) for form in {said, bare})
+        return any(map(self.patterns[pattern].search, {plain(text), self.unopened(text)}))
+
+    def unopened(self, text: str) -> str:
+        """The plain words without their opening "well" or "so"."""
+        return self._openers.sub("", plain(text))
+
+    def captured(self, pattern: str, text: str) -> str:
+        """The plain words that fit a pattern's first group, if any do."""
+        found = self.patterns[pattern].search(plain(text)) if pattern in self.patterns else None
+        return found[1] if found else ""
+
+    def before(self, pattern: str, text: str) -> str | None:
+        """The plain words ahead of the first place that fits a pattern, or None where none does."""
+        found = self.patterns[pattern].search(plain(text)) if pattern in self.patterns else None
+        return found.string[: found.start()].strip() if found else None
 
     def is_only(self, name: str, text: str) -> bool:
         return bool(re.fullmatch(rf"(?:{self._either(name)} )+", plain(text) + " "))
@@ -48,6 +67,10 @@ class Lexicon:
 
     def _either(self, name: str) -> str:
         return self._alternatives.get(name, "(?!)")
+
+    @cached_property
+    def _openers(self) -> re.Pattern[str]:
+        return re.compile(rf"^(?:{self._either('openers')} )+")
 
     @cached_property
     def _alternatives(self) -> dict[str, str]:
@@ -65,6 +88,6 @@ def lexicon(language: str | None) -> Lexicon:
     for file in files("socialsig.interaction").joinpath("languages").iterdir():
         if file.name == f"{language}.toml":
             lists = tomllib.loads(file.read_text(encoding="utf-8"))
-            patterns = lists.pop("patterns")
-            return Lexicon(lists, patterns)
+            patterns = {name: re.compile(pattern) for name, pattern in lists.pop("patterns").items()}
+            return Lexicon(lists, patterns, language or "")
     return Lexicon()

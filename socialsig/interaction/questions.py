@@ -1,39 +1,65 @@
 """Finds questions and greetings in sentences, from their words and intonation."""
 
-import re
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import replace
 
+from socialsig.interaction import acts
+from socialsig.interaction.acts import asking
+from socialsig.interaction.addressing import Addressees
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.lexicon import Lexicon, lexicon_of, plain
-from socialsig.interaction.sentences import continues, has_ellipsis, has_question_mark, is_finished
+from socialsig.interaction.lexicon import Lexicon, clauses, lexicon_of, plain
+from socialsig.interaction.sentences import continues, has_ellipsis, has_question_mark, is_finished, is_unpunctuated
 from socialsig.timeline import Cue, Span, Timeline
 
 # How much each sign of a question is trusted. They rank the signs; they are not measured probabilities.
-_MARK_AND_FORM, _MARK, _FORM, _RISE = 0.95, 0.85, 0.7, 0.55
-_CLAUSE_BREAK = re.compile(r"[,;:¿\"\N{LEFT DOUBLE QUOTATION MARK}]")
+_MARK_AND_FORM, _MARK, _FORM, _RISE, _WORDING = 0.95, 0.85, 0.7, 0.55, 0.5
 _LONGEST_DECLARATIVE = 12
 _NEXT_TO = 1.5
 _PICKED_UP = 5.0
+_REPEATED = 15.0
 
 
 def questions(timeline: Timeline) -> Iterator[Cue]:
     """The label is "direct" where an answer is expected, else "tag", "rhetorical" or "quoted"."""
-    deliveries = Deliveries(timeline)
-    for sentence in _unmarked(timeline, "question"):
+    deliveries, addressees = Deliveries(timeline), Addressees(timeline)
+    direct = [cue for cue in timeline.cues("question") if expects_answer(cue)]
+    for sentence in whole_sentences(timeline):
         words = lexicon_of(timeline, sentence)
         confidence = _question_confidence(sentence, words, deliveries)
-        if confidence and not _goes_on(timeline, sentence):
+        if not confidence or _is_marked(timeline, sentence, "question"):
+            continue
+        if not _is_an_answer(timeline, sentence, words, direct):
+            # The id names no addressee, so that a question stays struck out when that changes.
+            cue_id = sentence.id.replace("sentence", "question", 1)
             label = _question_label(timeline, sentence, words)
-            yield replace(sentence, kind="question", id="", confidence=confidence, label=label)
+            question = replace(sentence, kind="question", id=cue_id, confidence=confidence, label=label)
+            if expects_answer(question):
+                question = replace(question, target=addressees.of(question))
+                insort(direct, question, key=_start)
+            yield question
+
+
+def whole_sentences(timeline: Timeline) -> Iterator[Cue]:
+    """Known speakers' sentences, joined where only a pause divides one. The id is that of the last piece."""
+    begun: dict[str, Cue] = {}
+    for sentence in timeline.cues("sentence"):
+        goes_on = _goes_on(timeline, sentence)
+        if head := begun.pop(sentence.person, None):
+            sentence = replace(sentence, start=head.start, text=f"{head.text} {sentence.text}")
+        if goes_on:
+            begun[sentence.person] = sentence
+        elif sentence.person:
+            yield sentence
 
 
 def greetings(timeline: Timeline) -> Iterator[Cue]:
     """The label is "greeting" or "farewell"."""
-    for sentence in _unmarked(timeline, "greeting"):
+    for sentence in timeline.cues("sentence"):
         words = lexicon_of(timeline, sentence)
-        label = next((label for label in ("greeting", "farewell") if words.matches(label, sentence.text)), None)
-        if label and not _is_quoted(timeline, sentence, words):
+        label = next((label for label in ("greeting", "farewell") if words.matches(label, sentence.text)), "")
+        new = sentence.person and label and not _is_marked(timeline, sentence, "greeting")
+        if new and not _is_quoted(timeline, sentence, words):
             yield replace(sentence, kind="greeting", id="", label=label)
 
 
@@ -42,60 +68,108 @@ def expects_answer(question: Cue) -> bool:
     return bool(question.person) and question.label in ("direct", "")
 
 
-def _unmarked(timeline: Timeline, kind: str) -> Iterator[Cue]:
-    """Sentences of a known speaker that the user has not already marked as `kind`."""
-    for sentence in timeline.cues("sentence"):
-        middle = Span(sentence.span.middle, sentence.span.middle).padded(0.01)
-        if sentence.person and not timeline.cues(kind, sentence.person, middle):
-            yield sentence
+def is_doubtful(question: Cue) -> bool:
+    """Whether only its wording suggests a question: it has no mark, no question's word order and no rise."""
+    return question.confidence <= _WORDING
 
 
-def _clauses(text: str) -> list[str]:
-    return [clause for clause in _CLAUSE_BREAK.split(text) if plain(clause)] or [text]
+def _is_marked(timeline: Timeline, sentence: Cue, kind: str) -> bool:
+    """Whether the user has already marked the middle of the sentence, or of one of its pieces, as `kind`."""
+    middles = (cue.span.middle for cue in (sentence, *timeline.cues("sentence", sentence.person, sentence.span)))
+    return any(timeline.cues(kind, sentence.person, Span(middle, middle).padded(0.01)) for middle in middles)
+
+
+def _start(cue: Cue) -> float:
+    return cue.start
 
 
 def _question_confidence(sentence: Cue, words: Lexicon, deliveries: Deliveries) -> float:
     text = sentence.text
-    form = any(words.matches("interrogative", clause) for clause in _clauses(text))
+    form = any(words.matches("interrogative", clause) for clause in clauses(text))
     if has_question_mark(text):
-        return _MARK_AND_FORM if form else _MARK
+        return _MARK_AND_FORM if form else _MARK if _is_likely(text, words, otherwise=True) else 0.0
     if has_ellipsis(text) or text.endswith(("!", "-")):
         return 0.0
-    if form:
-        return _FORM
+    if _is_likely(text, words, otherwise=form):
+        return _FORM if asking.has_question_order(text, words) else _WORDING
     # A rise alone is often just uptalk, so it must be a short remark about the listener.
     # A voice also rises where a sentence is to go on. Only a transcript without capitals gives no sign of that.
-    whole = len(_clauses(text)) <= 2 and (is_finished(text) or (text.islower() and text[-1].isalnum()))
+    whole = len(clauses(text)) <= 2 and (is_finished(text) or (text.islower() and text[-1].isalnum()))
     remark = whole and 2 < len(text.split()) <= _LONGEST_DECLARATIVE
-    about_listener = remark and words.has("second_person", text)
+    about_listener = remark and words.has("second_person", text) and not words.matches("informing", text)
     formula = words.matches("greeting", text) or words.matches("farewell", text)
     rises = about_listener and not formula and deliveries.of(sentence.person, sentence.span).ending == "rising"
     return _RISE if rises else 0.0
 
 
+def _is_likely(text: str, words: Lexicon, *, otherwise: bool) -> bool:
+    """What the language's weights say, where it has any."""
+    if not acts.is_fitted(words.language):
+        return otherwise
+    return acts.chance("question", words.language, asking.signs(text, words)) >= acts.LIKELY
+
+
+def _is_an_answer(timeline: Timeline, sentence: Cue, words: Lexicon, direct: list[Cue]) -> bool:
+    """One with a rising voice: "Which card?" "Uh, my debit card?" Asking back has other words, or gets a "yes"."""
+    earlier = bisect_left(direct, sentence.start, key=_start)
+    if not earlier or direct[earlier - 1].person == sentence.person or not acts.is_fitted(words.language):
+        return False
+    question, text = direct[earlier - 1], sentence.text
+    asks_back = any(words.matches(sign, text) for sign in ("question_word", "about_listener"))
+    if asks_back or asking.has_question_order(text, words):
+        return False
+    if not _first_to_follow(timeline, question, sentence, words):
+        return _repeats_the_answer(timeline, question, sentence, words)
+    after = Span(sentence.end, sentence.end + timeline.settings.absences.answer_window)
+    taken_up = [cue for cue in timeline.cues("sentence", question.person, after) if cue.start > sentence.start]
+    return not (taken_up and words.matches("polar_answer", taken_up[0].text))
+
+
+def _first_to_follow(timeline: Timeline, question: Cue, sentence: Cue, words: Lexicon) -> bool:
+    """Whether only hesitation, "mm-hm" or earlier pieces of the same answer lie between the two."""
+    reached, window = question.end, timeline.settings.absences.answer_window
+    for cue in timeline.cues("sentence", span=Span(question.start, sentence.start + 0.001)):
+        if cue.start - reached > window:
+            return False
+        if cue == sentence or cue.start <= question.start:
+            continue
+        piece = cue.person == sentence.person and (has_question_mark(cue.text) or not is_finished(cue.text))
+        if not piece and not any(words.is_only(sort, cue.text) for sort in ("fillers", "continuers")):
+            return False
+        reached = max(reached, cue.end)
+    return True
+
+
+def _repeats_the_answer(timeline: Timeline, question: Cue, sentence: Cue, words: Lexicon) -> bool:
+    """Whether it says again what its speaker said since the question, as people do who were not understood."""
+    since = Span(min(max(question.end, sentence.start - _REPEATED), sentence.start), sentence.start)
+    again = f" {words.unopened(sentence.text)} "
+    return any(again in f" {plain(cue.text)} " for cue in timeline.cues("sentence", sentence.person, since))
+
+
 def _goes_on(timeline: Timeline, sentence: Cue) -> bool:
     """Whether only a pause ended it. A transcript without capitals cannot show that."""
-    if is_finished(sentence.text) or continues(sentence.text):
+    if is_finished(sentence.text) or continues(sentence.text) or is_unpunctuated(sentence.text):
         return False
     following = timeline.words_in(Span(sentence.end, sentence.end + _PICKED_UP))
     return bool(following) and following[0].person == sentence.person and continues(following[0].text)
 
 
 def _question_label(timeline: Timeline, sentence: Cue, words: Lexicon) -> str:
-    clauses = _clauses(sentence.text)
+    parts = clauses(sentence.text)
     # A name can follow: "isn't it, Ben?"
-    if len(clauses) > 2 and len(clauses[-1].split()) == 1 and not continues(clauses[-1].strip()):
-        clauses.pop()
+    if len(parts) > 2 and len(parts[-1].split()) == 1 and not continues(parts[-1].strip()):
+        parts.pop()
     if _is_quoted(timeline, sentence, words):
         return "quoted"
     if words.matches("rhetorical", sentence.text):
         return "rhetorical"
-    if any(words.matches("interrogative", clause) for clause in clauses[:-1]):
+    if any(words.matches("interrogative", clause) for clause in parts[:-1]):
         return "direct"
-    if words.matches("rhetorical", clauses[-1]) and not words.matches("tag", clauses[-1]):
+    if words.matches("rhetorical", parts[-1]) and not words.matches("tag", parts[-1]):
         return "rhetorical"
-    statement = not words.matches("interrogative", clauses[-1])
-    if words.matches("tag", clauses[-1]) or (statement and words.matches("tag_ending", clauses[-1])):
+    statement = not words.matches("interrogative", parts[-1])
+    if words.matches("tag", parts[-1]) or (statement and words.matches("tag_ending", parts[-1])):
         return "tag"
     return "direct"
 
@@ -106,7 +180,7 @@ def _is_quoted(timeline: Timeline, sentence: Cue, words: Lexicon) -> bool:
         return True
     before = timeline.cues("sentence", sentence.person, Span(sentence.start - _NEXT_TO, sentence.start))
     after = timeline.cues("sentence", sentence.person, Span(sentence.end, sentence.end + _NEXT_TO))
-    lead_ins = [cue.text for cue in before] + _clauses(sentence.text)[:-1]
+    lead_ins = [cue.text for cue in before] + clauses(sentence.text)[:-1]
     said = plain(sentence.text).split()
     # Whisper may leave out the comma: "she asked me are you coming".
     for cut in range(1, min(len(said), _LONGEST_DECLARATIVE)):

@@ -6,7 +6,7 @@ from typing import Literal
 from socialsig.interaction.absences.replies import Sequel, sequel
 from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.people import listeners
-from socialsig.interaction.questions import expects_answer
+from socialsig.interaction.questions import expects_answer, is_doubtful
 from socialsig.interaction.timing import is_estimated
 from socialsig.timeline import Cue, Span, Timeline
 
@@ -103,6 +103,8 @@ def _why_unobserved(watcher: Watcher, question: Cue, after: Sequel) -> str:
         return "The asker went on."
     if after.replies:
         return "Others were heard, but not clearly in response."
+    if is_doubtful(question):
+        return "It may not have been meant as a question."
     if after.window.end > timeline.span.end:
         return "The recording ends."
     if not listeners(timeline, question.person, after.window):

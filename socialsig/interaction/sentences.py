@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from socialsig.interaction.lexicon import lexicon
+from socialsig.interaction.lexicon import lexicon, plain
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 
 _CLOSERS = "\"')]\N{RIGHT DOUBLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}»」"
@@ -12,11 +12,13 @@ _OPENERS = "\"'([¿¡«\N{LEFT DOUBLE QUOTATION MARK}"
 _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "؟")
 _FULL_STOPS = (".", "!", "。", "\N{FULLWIDTH EXCLAMATION MARK}", "।", *_QUESTION_MARKS)
 _ELLIPSES = ("...", "…")
+_MARK = re.compile(r"[.,;:!?…](?!\w)")
 _UNSPACED = re.compile(r"(?<=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]) (?=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
 
 _SENTENCE_PAUSE = 1.0
 # Whisper sometimes writes no punctuation at all. Past this many words, a shorter pause ends a sentence.
 _RUN_ON_WORDS, _RUN_ON_PAUSE = 25, 0.3
+_SHORTEST_LEAD = 4
 _WORD_SLACK = 0.15
 _SHORTEST_DROPPED = 0.8
 
@@ -38,6 +40,11 @@ def is_finished(text: str) -> bool:
     return text.rstrip(_CLOSERS).endswith(_FULL_STOPS) and not has_ellipsis(text)
 
 
+def is_unpunctuated(text: str) -> bool:
+    """Whether it is written as recognisers do that use no marks: a capital then opens no sentence either."""
+    return (continues(text) or text.split()[0].split("'")[0] == "I") and not _MARK.search(text)
+
+
 def continues(text: str) -> bool:
     """Whether `text` starts without the capital of a new sentence."""
     return not text.lstrip(_OPENERS)[:1].isupper()
@@ -48,10 +55,10 @@ def sentences(timeline: Timeline) -> Iterator[Cue]:
         sentence: list[Word] = []
         for word in (word for word in timeline.words if word.person == person):
             if sentence and _ends_before(timeline, sentence, word):
-                yield _sentence(sentence)
+                yield from map(_sentence, _question_apart(sentence))
                 sentence = []
             sentence.append(word)
-        yield _sentence(sentence)
+        yield from map(_sentence, _question_apart(sentence))
 
 
 def untranscribed(timeline: Timeline) -> Iterator[Cue]:
@@ -78,6 +85,16 @@ def _ends_before(timeline: Timeline, sentence: Sequence[Word], following: Word) 
     if alone and not talked_over and not words.is_only("backchannels", joined(alone)):
         return True
     return is_finished(last.text) and not words.is_only("abbreviations", last.text)
+
+
+def _question_apart(run: list[Word]) -> list[list[Word]]:
+    """Without marks, only word order shows where a question begins: "my name is mary | how can i help"."""
+    text, words = joined(run), lexicon(run[0].language)
+    lead = words.before("inverted", text) if is_unpunctuated(text) else None
+    if not lead or len(lead.split()) < _SHORTEST_LEAD or words.is_only("openers", lead):
+        return [run]
+    cut = next((count for count in range(len(run)) if plain(joined(run[:count])) == lead), 0)
+    return [run[:cut], run[cut:]] if cut and not words.matches("interrogative", lead) else [run]
 
 
 def _sentence(words: Sequence[Word]) -> Cue:

@@ -1,19 +1,14 @@
-"""Who holds the floor: turns, backchannels, overlaps, interruptions and floor transfers."""
+"""Who holds the floor: turns, overlaps, interruptions and floor transfers."""
 
 from collections.abc import Iterator
 from itertools import combinations
 
 from socialsig.interaction.lexicon import lexicon_of
-from socialsig.interaction.questions import expects_answer
 from socialsig.interaction.sentences import is_finished, joined
 from socialsig.interaction.silences import drowned
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
 _WORD_SLACK = 0.15
-# Without words to go by, a sound this short is taken for "mm-hm".
-_WORDLESS_BACKCHANNEL = 0.7
-# Whisper often mishears a lone "yeah", so any one word this short is taken for one.
-_ONE_SYLLABLE = 0.4
 # Someone else who speaks alone for this long in a pause has taken the floor.
 _FLOOR_TAKEN = 0.15
 _LONGEST_BLIP = 0.5
@@ -22,22 +17,6 @@ _LONG_OVERLAP = 1.0
 # Two who start within this time of each other have started together.
 _TOGETHER = 0.2
 _CUT_OFF = ("-", "\N{EN DASH}", "\N{EM DASH}")
-
-
-def backchannels(timeline: Timeline) -> Iterator[Cue]:
-    """A listener's "mm-hm" inside someone else's talk, which goes on after it. An answer is not one."""
-    rules = timeline.settings.turns
-    for person in timeline.people:
-        for spurt in timeline.spans("speech", person.name).bridged(2 * rules.shortest_silence):
-            said = timeline.words_in(spurt.padded(_WORD_SLACK), person.name)
-            if said and (words := lexicon_of(timeline, said)):
-                brief = len(said) <= rules.backchannel_words and words.is_only("backchannels", joined(said))
-                brief = brief or (len(said) == 1 and spurt.duration <= _ONE_SYLLABLE and said[0].text[-1:] not in "?!")
-            else:
-                brief = spurt.duration <= _WORDLESS_BACKCHANNEL
-            corrected = timeline.cues("backchannel", person.name, spurt)
-            if brief and not corrected and (speaker := _talking_around(timeline, person.name, spurt)):
-                yield _cue("backchannel", spurt, person.name, speaker, text=joined(said))
 
 
 def turns(timeline: Timeline) -> Iterator[Cue]:
@@ -108,18 +87,6 @@ def _floor_talk(timeline: Timeline, name: str) -> Spans:
         "backchannel", name
     )
     return Spans(span for span in talk if not only_laughs(span))
-
-
-def _talking_around(timeline: Timeline, listener: str, spurt: Span) -> str | None:
-    reach = timeline.settings.turns.turn_pause
-    before, after = Span(spurt.start - reach, spurt.start), Span(spurt.end, spurt.end + reach)
-    asked = timeline.cues("question", span=Span(before.start, spurt.end))
-    if any(cue.person != listener and expects_answer(cue) and cue.end <= spurt.end for cue in asked):
-        return None
-    # Talk of the listener's own that follows before the other resumes makes this the start of a turn.
-    following = [cue for cue in timeline.cues("speech", span=after) if cue.duration > 0]
-    speaker = following[0].person if following else listener
-    return speaker if speaker != listener and timeline.cues("speech", speaker, before) else None
 
 
 def _cuts_off(timeline: Timeline, holder: Cue, overlap: float) -> bool:

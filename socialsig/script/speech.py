@@ -40,7 +40,7 @@ def is_unsure(timeline: Timeline, cue: Cue) -> bool:
 def spoken_lines(timeline: Timeline, breaks: Sequence[float]) -> Iterator[Spoken]:
     """A line ends at a change of speaker, a question, a clear pause, or one of the sorted times `breaks`."""
     kinds = ("sentence", "untranscribed") if timeline.transcribed else ("turn", "backchannel")
-    asked = {(cue.person, cue.start) for cue in timeline.cues("question") if cue.label == "direct"}
+    asked = {(cue.person, cue.end) for cue in timeline.cues("question") if cue.label == "direct"}
     line: list[Cue] = []
     for cue in sorted((cue for kind in kinds for cue in timeline.cues(kind)), key=lambda cue: cue.start):
         if (
@@ -53,7 +53,7 @@ def spoken_lines(timeline: Timeline, breaks: Sequence[float]) -> Iterator[Spoken
             cue.person != line[-1].person
             or is_unsure(timeline, cue) != is_unsure(timeline, line[-1])
             or cue.start - line[-1].end >= _LINE_PAUSE
-            or (line[-1].person, line[-1].start) in asked
+            or (line[-1].person, line[-1].end) in asked
             or sum(len(part.text.split()) for part in (*line, cue)) > _LINE_WORDS
             or bisect_left(breaks, line[0].start + 1e-6) != bisect_left(breaks, cue.start)
         ):

@@ -42,7 +42,7 @@ class TurnRules:
 
 @dataclass(frozen=True, kw_only=True)
 class AbsenceRules:
-    """Windows in seconds, and `least_*` shares from 0 to 1. docs/absences.md gives their sources."""
+    """Windows in seconds, and `silence_chance` and `least_*` from 0 to 1. docs/absences.md gives their sources."""
 
     answer_window: float = 5.0
     greeting_window: float = 5.0
@@ -53,13 +53,15 @@ class AbsenceRules:
     long_telling: float = 12.0
     addressed_turn: float = 3.0
     prolonged_silence: float = 60.0
+    silence_chance: float = 0.2
+    """A silence is not prolonged if one as long is likelier than this at the person's own rate of taking turns."""
     least_heard: float = 1.0
     """Share of a window that must have sound before an absence is claimed in it. A hole could hide a "yes"."""
     least_seen: float = 1.0
     least_gaze: float = 0.85
 
     def __post_init__(self) -> None:
-        _check_numbers(self, shares=("least_heard", "least_seen", "least_gaze"))
+        _check_numbers(self, shares=("silence_chance", "least_heard", "least_seen", "least_gaze"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ _TALK = (
     _said("greeting", "A greeting or a farewell, as `label` says"),
     _said(
         "question",
-        "Labelled direct, tag, rhetorical or quoted. Only a direct one expects an answer",
+        "Labelled direct, tag, rhetorical or quoted. Only a direct one expects an answer, from `target` if known",
         does="asks a question",
         asked_as=("question*", "ask", "asks", "asked", "asking", "quer*", "inquir*", "enquir*"),
         described_as=("someone asks a question",),
@@ -201,7 +201,11 @@ _ABSENCES = (
         does="leaves a sentence unfinished",
         asked_as=("trail* off", "unfinished"),
     ),
-    _absence("prolonged_silence", "The person says nothing for long, though the floor comes free", channel="audio"),
+    _absence(
+        "prolonged_silence",
+        "The person says nothing for far longer than is usual for them, though the floor comes free",
+        channel="audio",
+    ),
 )
 _HOLES = (
     _hole("unobserved_audio", "No sound was analyzed, or none on one microphone", channel="audio", hides_talk=True),

@@ -4,7 +4,7 @@ import pytest
 
 from socialsig.errors import UsageError
 from socialsig.interaction import derive
-from socialsig.settings import Expectation, Settings
+from socialsig.settings import AbsenceRules, Expectation, Settings
 from tests.absences.helpers import OPENING, absences
 from tests.builders import conversation, observations
 
@@ -97,6 +97,17 @@ def two_talk(speakers):
 def test_a_participant_stays_silent_while_the_floor_changes_hands():
     (cue,) = absences(conversation([OPENING, *two_talk(["Ana", "Cleo"]), ("Ben", 74, 75, "I disagree.")]))
     assert (cue.kind, cue.person, cue.start, cue.end) == ("prolonged_silence", "Ben", 3.5, 74)
+
+
+@pytest.mark.parametrize(
+    ("usually", "reported"), [(["Ana", "Ben", "Cleo", "Ben"], 1), (["Ana", "Cleo"] * 3 + ["Ben"], 0)]
+)
+def test_a_silence_is_prolonged_only_against_the_persons_own_part(usually, reported):
+    order = [*usually * 4, *["Ana", "Cleo"] * 5, "Ben"]
+    lines = [(name, 7 * turn + 0.5, 7 * turn + 7.2, "The plan is sound.") for turn, name in enumerate(order)]
+    assert len(conversation(lines).cues("prolonged_silence")) == reported
+    any_silence = Settings(absences=AbsenceRules(silence_chance=1))
+    assert len(conversation(lines, settings=any_silence).cues("prolonged_silence")) == 1
 
 
 def test_no_prolonged_silence_across_a_hole_or_through_one_long_turn():

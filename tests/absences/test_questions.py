@@ -57,7 +57,13 @@ def test_questions_are_found_and_told_apart_by_their_words(text, label):
 
 @pytest.mark.parametrize(
     ("text", "semitones", "expected"),
-    [("You sold the car.", 7, ["direct"]), ("You sold the car.", -4, []), ("You sold the car, and I", 7, [])],
+    [
+        ("You sold the car.", 7, ["direct"]),
+        ("You sold the car.", -4, []),
+        ("You sold the car, and I", 7, []),
+        ("Thank you for calling.", 7, []),
+        ("Your card is on its way.", 7, []),
+    ],
 )
 def test_a_final_rise_makes_a_question_of_a_whole_statement(text, semitones, expected):
     times = np.arange(1, 3, 0.01)

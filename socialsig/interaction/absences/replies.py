@@ -7,7 +7,7 @@ from statistics import fmean
 from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.people import listeners
-from socialsig.interaction.questions import expects_answer
+from socialsig.interaction.questions import expects_answer, is_doubtful
 from socialsig.interaction.sentences import joined
 from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
@@ -46,7 +46,9 @@ class Sequel:
 def sequel(watcher: Watcher, question: Cue) -> Sequel:
     timeline = watcher.timeline
     asked = _voice_ends(timeline, _last_afterthought(watcher, question))
-    early = min(asked, question.end - min(question.duration, max(_EARLY, question.duration / 2)))
+    # Of a question in several pieces, only the last can be answered early.
+    piece = min([question, *timeline.cues("sentence", question.person, question.span)[-1:]], key=_duration)
+    early = min(asked, question.end - min(piece.duration, max(_EARLY, piece.duration / 2)))
     window = Span(asked, asked + watcher.rules.answer_window)
     resumed = _resumption(timeline, question.person, window)
     replies = watcher.responses(("speech", *timeline.responses_to("question")), question, Span(early, window.end))
@@ -77,7 +79,11 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
         if replies and (not resumed or replies[0].start <= resumed.start):
             if first and first.start - asked >= slow.marked_delay and first.person in people:
                 yield from _delayed(watcher, expected, question, Span(asked, first.start), first.person)
-        elif not resumed:
+            continue
+        if is_doubtful(question):
+            continue
+        people = [question.target] if question.target in people else people
+        if not resumed:
             if people:
                 yield from watcher.unmet(expected, question, window, people)
             elif _others_may_go_unnoticed(timeline) and _asks_the_listener(timeline, question):
@@ -112,6 +118,10 @@ def unreturned_greetings(watcher: Watcher) -> Iterator[Cue]:
                 wording=f"{{person}} does not return {{target}}'s {greeting.label or 'greeting'}.",
             )
             yield from watcher.unmet(expected, greeting, window, listeners(timeline, greeting.person, window))
+
+
+def _duration(cue: Cue) -> float:
+    return cue.duration
 
 
 def _last_afterthought(watcher: Watcher, question: Cue) -> Cue:

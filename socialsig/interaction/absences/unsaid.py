@@ -12,7 +12,8 @@ from socialsig.timeline import Cue, Person, Span, Spans, Timeline
 _LEAST_WORDS = 3
 _TRAILING_SILENCE = 1.5
 _VOICE_FADES = 0.5
-_LEAST_OPENINGS = 3
+_LEAST_OPENINGS = 2
+_SHORTEST_TURN = 2.0
 # On mixed audio, a voice with less speech than this may be a scrap of someone else's.
 _LEAST_SPEECH = 3.0
 
@@ -44,15 +45,19 @@ def trailing_off(watcher: Watcher) -> Iterator[Cue]:
 
 
 def prolonged_silences(watcher: Watcher) -> Iterator[Cue]:
-    """A participant who says nothing for a long stretch, in which the floor comes free several times."""
+    """A participant who says nothing for long, and lets more chances at the floor pass than they usually would."""
     timeline = watcher.timeline
     unheard = Spans(Span(hole.start - AFTER, hole.end + BEFORE) for hole in watcher.observed("audio").gaps())
     for person in timeline.people:
         may_speak = timeline.spans("speech", person.name) | timeline.spans("speech", "")
         silent = (_present(timeline, person) & watcher.observed("audio")) - may_speak
-        for quiet in (silent - unheard).lasting(watcher.rules.prolonged_silence):
-            openings = _openings(timeline, person.name, quiet)
+        stretches = (silent - unheard).lasting(watcher.rules.prolonged_silence)
+        chances = _openings(timeline, person.name) if stretches else []
+        for quiet in stretches:
+            openings = [turn for turn in chances if quiet.start <= turn.start < quiet.end]
             if len(openings) < _LEAST_OPENINGS or person.name not in listeners(timeline, openings[0].person, quiet):
+                continue
+            if _by_chance(watcher, person.name, chances, openings) > watcher.rules.silence_chance:
                 continue
             expected = Expectation(
                 kind="prolonged_silence",
@@ -84,17 +89,27 @@ def _present(timeline: Timeline, person: Person) -> Spans:
     return timeline.seen(person.name) | Spans([Span(speech[0].start, max(speech[0].start, timeline.span.end))])
 
 
-def _openings(timeline: Timeline, name: str, quiet: Span) -> list[Cue]:
-    """The turns that others began in `quiet` when the floor was free: after a change of speaker or a lapse."""
-    turns = [
-        turn
-        for turn in timeline.cues("turn", span=quiet)
-        if turn.person not in (name, "") and turn.start >= quiet.start
-    ]
-    after_lapse = {lapse.end for lapse in timeline.cues("lapse", span=quiet)}
-    previous = [name, *(turn.person for turn in turns)]
+def _openings(timeline: Timeline, name: str) -> list[Cue]:
+    """The turns that `name` could have begun: another had finished, and the floor changed hands or lay in a lapse."""
+    turns = [turn for turn in timeline.cues("turn") if turn.person]
+    after_lapse = {lapse.end for lapse in timeline.cues("lapse")}
+    previous = ["", *(turn.person for turn in turns)]
     return [
         turn
         for turn, before in zip(turns, previous, strict=False)
-        if turn.person != before or turn.start in after_lapse
+        if before != name and (turn.person != before or turn.start in after_lapse)
     ]
+
+
+def _by_chance(watcher: Watcher, name: str, chances: list[Cue], passed: list[Cue]) -> float:
+    """How likely someone who takes this share of their other openings is to let so many pass, after any turn."""
+    speech = watcher.timeline.spans("speech", name)
+    if not speech:
+        return 0.0
+    others = len([turn for turn in chances if turn.start >= speech[0].start]) - len(passed)
+    taken = sum(turn.person == name for turn in chances)
+    # What was not heard counts against a habit, so that a hole cannot make one look stronger.
+    unheard = sum(1 + hole.duration / _SHORTEST_TURN for hole in watcher.observed("audio").gaps(watcher.timeline.span))
+    # One more taken and one more passed keep the share of very few openings from the extremes.
+    share = (taken + 1) / (max(others, taken) + unheard + 2)
+    return float(1 - (1 - (1 - share) ** len(passed)) ** max(1, taken + unheard))

@@ -1,0 +1,82 @@
+"""A listener's "mm-hm", which does not take the floor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from socialsig.interaction import acts
+from socialsig.interaction.acts import listening
+from socialsig.interaction.lexicon import Lexicon, lexicon_of
+from socialsig.interaction.people import listeners
+from socialsig.interaction.questions import expects_answer
+from socialsig.interaction.sentences import joined
+from socialsig.timeline import Cue, Span, Timeline, Word
+
+_WORD_SLACK = 0.15
+# Without words to go by, a sound this short is taken for "mm-hm".
+_WORDLESS = 0.7
+# Whisper often mishears a lone "yeah", so any one word this short is taken for one.
+_ONE_SYLLABLE = 0.4
+_EARLY_ANSWER = 0.5
+
+
+def backchannels(timeline: Timeline) -> Iterator[Cue]:
+    """Brief remarks in someone else's talk. An answer is not one."""
+    for remark, said in remarks(timeline):
+        words = lexicon_of(timeline, said) if said else Lexicon()
+        weighed = is_weighed(timeline, remark, said, words)
+        if (
+            weighed
+            and acts.chance("backchannel", words.language, listening.signs(timeline, remark, words)) >= acts.LIKELY
+        ):
+            yield remark
+        elif _is_brief(timeline, remark, said, words) and (speaker := _talking_around(timeline, remark)):
+            # In a group, "right" or "good" is often a vote. The weights know meetings, and not talk between two.
+            listed = words.is_only("backchannels", remark.text)
+            pair = listed and len(listeners(timeline, remark.person, remark.span)) == 1
+            if not weighed or pair or (not listed and _may_be_misheard(timeline, remark)):
+                yield replace(remark, target=speaker)
+
+
+def remarks(timeline: Timeline) -> Iterator[tuple[Cue, list[Word]]]:
+    """Each spurt of talk during or just after someone else's that answers no question, with its words."""
+    rules = timeline.settings.turns
+    for person in timeline.people:
+        for spurt in timeline.spans("speech", person.name).bridged(2 * rules.shortest_silence):
+            before = Span(spurt.start - rules.turn_pause, spurt.end)
+            others = dict.fromkeys(cue.person for cue in timeline.cues("speech", span=before))
+            others.pop(person.name, None)
+            asked = (cue for cue in timeline.cues("question", span=before) if cue.person != person.name)
+            answers = any(expects_answer(cue) and cue.end <= spurt.end + _EARLY_ANSWER for cue in asked)
+            if others and not answers and not timeline.cues("backchannel", person.name, spurt):
+                around = spurt.padded(2 * rules.turn_pause)
+                speaker = max(others, key=lambda name: timeline.spans("speech", name).coverage(around))
+                said = timeline.words_in(spurt.padded(_WORD_SLACK), person.name)
+                cue = Cue(kind="backchannel", start=spurt.start, end=spurt.end, person=person.name, target=speaker)
+                yield replace(cue, text=joined(said)), said
+
+
+def is_weighed(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:
+    """Whether the language's weights can judge a remark."""
+    brief = 0 < len(said) <= timeline.settings.turns.backchannel_words
+    return brief and bool(remark.target) and acts.is_fitted(words.language)
+
+
+def _is_brief(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:
+    if not words:
+        return remark.duration <= _WORDLESS
+    if len(said) == 1 and remark.duration <= _ONE_SYLLABLE and remark.text[-1:] not in "?!":
+        return True
+    return len(said) <= timeline.settings.turns.backchannel_words and words.is_only("backchannels", remark.text)
+
+
+def _may_be_misheard(timeline: Timeline, remark: Cue) -> bool:
+    return all(cue.source == "measured" for cue in timeline.cues("speech", remark.person, remark.span))
+
+
+def _talking_around(timeline: Timeline, remark: Cue) -> str | None:
+    reach = timeline.settings.turns.turn_pause
+    before, after = Span(remark.start - reach, remark.start), Span(remark.end, remark.end + reach)
+    # Talk of the listener's own that follows before the other resumes makes this the start of a turn.
+    following = [cue for cue in timeline.cues("speech", span=after) if cue.duration > 0]
+    speaker = following[0].person if following else remark.person
+    return speaker if speaker != remark.person and timeline.cues("speech", speaker, before) else None
