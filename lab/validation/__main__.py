@@ -21,6 +21,7 @@ PARTS = (
     "absences",
     "awkward",
     "synchrony",
+    "study",
     "answers",
     "benchmarks",
 )

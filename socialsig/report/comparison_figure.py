@@ -40,7 +40,7 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
         for group in groups:
             places = {name: (value, y + shifts[name]) for name, value in comparison.groups[group].items()}
             for name in (name for name in places if name in before and len(groups) == 2):
-                axes.plot(*zip(before[name], places[name], strict=True), color=palette.HATCH, linewidth=0.5, zorder=1)
+                axes.plot(*zip(before[name], places[name], strict=True), color=palette.HATCH, linewidth=0.5, zorder=0.9)
             if places:
                 axes.scatter(*zip(*places.values(), strict=True), s=18, c=colours[group[0]], alpha=0.8, linewidths=0)
             else:

@@ -11,10 +11,12 @@ import pandas as pd
 
 from socialsig import results
 from socialsig.errors import ResultError, SocialsigError
+from socialsig.report.comparing import comparison_data
 from socialsig.report.page import PAGE
-from socialsig.report.rendering import render
+from socialsig.report.rendering import inert_json, render
 from socialsig.results.record import read_overview
 from socialsig.results.writing import refresh
+from socialsig.study.reading import read_results
 from socialsig.textfiles import read_table
 
 INDEX = "index.html"
@@ -26,6 +28,7 @@ class Entry:
     status: str
     messages: tuple[str, ...] = ()
     link: str = ""
+    design: dict[str, str] = field(default_factory=dict)
     duration: float | None = None
     people: int | None = None
     talk_shares: list[float] = field(default_factory=list)
@@ -47,10 +50,13 @@ def write_index(corpus: str | os.PathLike[str], *, errors: Mapping[Path, str] | 
     if not entries:
         what = "holds no socialsig results" if corpus.is_dir() else "is a file" if corpus.exists() else "does not exist"
         raise ResultError(f"{corpus} {what}. Give a folder that `socialsig analyze` made, such as out or out/talk.")
+    listed = {name: entry.link for name, entry in entries.items() if entry.duration is not None}
+    data = comparison_data(read_results(corpus, (corpus / name for name in listed)), listed)
     html = render(
         "index.html",
         styles=("base", "index"),
-        scripts=("index",),
+        scripts=("index", "resampling", "comparison") if data else ("index",),
+        study=inert_json(data) if data else "",
         title=corpus.resolve().name,
         entries=[entries[name] for name in sorted(entries)],
     )
@@ -85,6 +91,7 @@ def _entry(corpus: Path, folder: Path) -> Entry:
         status="ok" if media.complete else "partial",
         messages=overview.notes,
         link=quote(os.fsencode(f"{name}/{PAGE}")) if (folder / PAGE).is_file() else "",
+        design=overview.design,
         duration=media.duration,
         people=len(people),
         talk_shares=people["talk_share"].fillna(0).tolist(),

@@ -29,7 +29,8 @@ def _against_usual(now: Mapping[str, float], memory: Memory) -> str:
         if each.column in now and (usual := memory.usual.get(each.column))
     }
     medians = {column: usual.median for column, usual in memory.usual.items()}
-    return _told(departures, now, medians, "usually" if memory.recordings > 1 else "there", "as usual in")
+    when, alike = ("usually", "as usual in") if memory.recordings > 1 else ("there", "much the same in")
+    return _told(departures, now, medians, when, alike)
 
 
 def _since(now: Mapping[str, float], memory: Memory) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from socialsig.results.gathered import runs_in
 from socialsig.settings import Settings
 from socialsig.study.reading import Study
+from socialsig.study.variables import Measure
 from socialsig.textfiles import folded
 
 
@@ -28,6 +29,16 @@ def about_study(study: Study) -> Iterator[str]:
             f"{again} of the {len(met)} named people took part more than once. "
             "The intervals treat recordings as independent, so they may be too narrow."
         )
+
+
+def about_measure(study: Study, measure: Measure) -> Iterator[str]:
+    if unobserved := [result.name for result in study.results if not any(measure.values(result))]:
+        share = f"{len(unobserved)} of {len(study.results)} recordings"
+        yield f"{measure.name} could not be measured in {share}: {some(unobserved)}."
+    if measure.name == "latency_ms":
+        rows = (row for result in study.results for row in result.rows("responses"))
+        if estimated := sum(row["estimated"] == "True" for row in rows):
+            yield f"Left out, as their times were estimated and not measured: {estimated} of the responses."
 
 
 def flat(settings: Settings) -> dict[str, object]:

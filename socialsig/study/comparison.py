@@ -161,7 +161,11 @@ def compare(output: str | os.PathLike[str], measure: str, by: str | Sequence[str
         groups=groups,
         table=_frame(table, columns, ["recordings", "n", "mean", "low", "high", "median"]),
         points=_frame(points, columns, [*naming, "value", "n"]),
-        notes=(*_notes(study, wanted, columns, groups, left_out), *cautions.about_study(study)),
+        notes=(
+            *cautions.about_measure(study, wanted),
+            *_notes(wanted, columns, groups, left_out),
+            *cautions.about_study(study),
+        ),
         _output=study.folder,
     )
 
@@ -202,19 +206,11 @@ def _frame(rows: Sequence[tuple[object, ...]], by: Sequence[str], ours: Sequence
 
 
 def _notes(
-    study: Study, measure: Measure, by: Sequence[str], groups: Mapping[Group, Points], left_out: Sequence[str]
+    measure: Measure, by: Sequence[str], groups: Mapping[Group, Points], left_out: Sequence[str]
 ) -> Iterator[str]:
-    used = {*left_out, *(name for points in groups.values() for name in points)}
-    if unobserved := [result.name for result in study.results if result.name not in used]:
-        share = f"{len(unobserved)} of {len(study.results)} recordings"
-        yield f"{measure.name} could not be measured in {share}: {cautions.some(unobserved)}."
     if left_out:
         where = cautions.some(dict.fromkeys(left_out))
         yield f"Left out for lack of a {' or '.join(by)}: {len(left_out)} of the {measure.counts}, in {where}."
-    if measure.name == "latency_ms":
-        rows = (row for result in study.results for row in result.rows("responses"))
-        if estimated := sum(row["estimated"] == "True" for row in rows):
-            yield f"Left out, as their times were estimated and not measured: {estimated} of the responses."
     sizes = [len(points) for points in groups.values() if points]
     if RECORDING not in by and any(size < FEWEST_RECORDINGS for size in sizes):
         yield f"A group with fewer than {FEWEST_RECORDINGS} recordings has no interval."

@@ -43,7 +43,7 @@ def remember(output: Path) -> None:
     found = read_results(output, filter(_has_names, own)).results
     people: dict[str, list[_Appearance]] = defaultdict(list)
     for result in found:
-        for row in (row for row in result.rows("summary") if row["person"] in result.outline.named):
+        for row in (row for row in result.summary if row["person"] in result.outline.named):
             appearance = _Appearance(result, row["person"], traits(row, is_whole=result.is_whole))
             people[folded(row["person"])].append(appearance)
 

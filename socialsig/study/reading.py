@@ -3,8 +3,8 @@
 import csv
 import io
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -26,18 +26,17 @@ class Result:
     name: str
     folder: Path
     outline: Outline
-    _tables: dict[str, list[Row]] = field(default_factory=dict)
 
-    def rows(self, table: str) -> list[Row]:
+    def rows(self, table: str) -> Iterator[Row]:
         """One of its tables, with people's names as they were before they were guarded against spreadsheets."""
-        if table not in self._tables:
-            names = {as_text(person.name): person.name for person in self.outline.people}
-            text = read_committed(self.folder, f"{table}.csv").decode()
-            self._tables[table] = [
-                row | {column: names.get(row[column], row[column]) for column in row.keys() & {PERSON, "responder"}}
-                for row in csv.DictReader(io.StringIO(text, newline=""))
-            ]
-        return self._tables[table]
+        names = {as_text(person.name): person.name for person in self.outline.people}
+        reader = csv.DictReader(io.StringIO(read_committed(self.folder, f"{table}.csv").decode(), newline=""))
+        naming = {PERSON, "asker", "responder"}.intersection(reader.fieldnames or ())
+        return (row | {column: names.get(row[column], row[column]) for column in naming} for row in reader)
+
+    @cached_property
+    def summary(self) -> list[Row]:
+        return list(self.rows("summary"))
 
     @cached_property
     def is_whole(self) -> bool:

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -26,15 +26,20 @@ def interval(points: Points, minus: Points | None = None) -> tuple[float, float]
     fewest = min(map(len, groups))
     if fewest < FEWEST_RECORDINGS or all(len({*group.values()}) == 1 for group in groups):
         return math.nan, math.nan
-    names = list(dict.fromkeys(name for group in groups for name in group))
-    drawn = _times_drawn(len(names))
-    with np.errstate(invalid="ignore"):  # A resample can miss a group.
-        means = [
-            drawn @ [group.get(name, 0.0) for name in names] / (drawn @ [float(name in group) for name in names])
-            for group in groups
-        ]
+    if minus is not None and points.keys().isdisjoint(minus):
+        means = [_means(group, [*group], seed) for seed, group in enumerate(groups)]
+    else:
+        names = list(dict.fromkeys(name for group in groups for name in group))
+        means = [_means(group, names, 0) for group in groups]
     low, high = np.nanquantile(means[0] - sum(means[1:]), [tail(fewest), 1 - tail(fewest)])
     return float(low), float(high)
+
+
+def _means(points: Points, names: Sequence[str], seed: int) -> NDArray[np.float64]:
+    """The mean of `points` in each resample of `names`. NaN where a resample has none of them."""
+    drawn = _times_drawn(len(names), seed)
+    with np.errstate(invalid="ignore"):
+        return drawn @ [points.get(name, 0.0) for name in names] / (drawn @ [float(name in points) for name in names])
 
 
 @cache
@@ -45,9 +50,9 @@ def tail(recordings: int) -> float:
 
 
 @lru_cache(maxsize=8)
-def _times_drawn(recordings: int) -> NDArray[np.float64]:
+def _times_drawn(recordings: int, seed: int) -> NDArray[np.float64]:
     """How often each recording is in each resample. The generator is Mulberry32, which a browser can repeat."""
-    bits = np.arange(1, RESAMPLES * recordings + 1, dtype=np.uint32) * np.uint32(0x6D2B79F5)
+    bits = np.arange(1, RESAMPLES * recordings + 1, dtype=np.uint32) * np.uint32(0x6D2B79F5) + np.uint32(seed)
     bits = (bits ^ bits >> 15) * (bits | 1)
     bits ^= bits + (bits ^ bits >> 7) * (bits | 61)
     places = (bits ^ bits >> 14) % recordings + np.repeat(np.arange(RESAMPLES) * recordings, recordings)

@@ -96,7 +96,7 @@ def _of_people(column: str, per_minute_of: str, result: Result) -> Values:
     # Without someone who was forgotten, the others would seem to have done all the talking.
     if column == "talk_share" and not result.is_whole:
         return
-    for row in result.rows("summary"):
+    for row in result.summary:
         minutes = float(row[per_minute_of] or 0) / 60 if per_minute_of else 1.0
         if row.get(column) and minutes:
             yield row[PERSON], float(row[column]) / minutes

@@ -1,6 +1,6 @@
 // Sorts and filters the corpus index. Each recording is one <tbody>.
 
-const table = document.querySelector("table");
+const table = document.getElementById("recordings");
 const headings = [...table.tHead.rows[0].cells];
 const collator = new Intl.Collator(undefined, { numeric: true });
 

@@ -1,0 +1,136 @@
+// The corpus page's comparison. It groups as study/comparison.py does.
+
+const study = JSON.parse(document.getElementById("study").textContent);
+const [measureMenu, ...columnMenus] = document.querySelectorAll("#comparison select");
+const ROW = 44;
+
+function made(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "line", "circle", "path", "text", "title", "a"].includes(tag);
+  const element = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+// Groups that differ only in the first column follow each other.
+function grouped(measure, by) {
+  const groups = new Map(), values = new Map(measure.values);
+  let leftOut = 0;
+  study.people.forEach(({ name, cells }, place) => {
+    const levels = by.map((column) => cells[column]), own = values.get(place) ?? [];
+    if (levels.includes(null)) return void (leftOut += own.length);
+    const key = JSON.stringify(levels), recording = cells.at(-1);
+    if (!groups.has(key)) groups.set(key, { levels, found: new Map() });
+    const { found } = groups.get(key), earlier = found.get(recording) ?? { names: [], values: [] };
+    if (own.length) found.set(recording, { names: [...earlier.names, name], values: earlier.values.concat(own) });
+  });
+  const pooled = measure.pooled === "median" ? (own) => quantile(own, 0.5) : mean;
+  for (const group of groups.values()) {
+    group.points = new Map([...group.found].map(([recording, own]) => [recording, pooled(own.values)]));
+    group.mean = mean([...group.points.values()]);
+    group.ends = interval([group.points], study);
+    group.ranks = by.map((column, place) => study.levels[column].indexOf(group.levels[place]));
+  }
+  const order = (one, other) => (one.ranks[1] ?? 0) - (other.ranks[1] ?? 0) || one.ranks[0] - other.ranks[0];
+  return [[...groups.values()].sort(order), leftOut];
+}
+
+function pairsOf(groups) {
+  const enough = groups.filter((group) => group.points.size >= study.limits.fewest);
+  const pairs = enough.flatMap((one, place) => enough.slice(place + 1).map((other) => {
+    const differing = [...one.levels.keys()].filter((column) => one.levels[column] !== other.levels[column]);
+    return { one, other, differing };
+  }));
+  return pairs.filter(({ differing }) => differing.length === 1).sort((one, other) => one.differing - other.differing);
+}
+
+function ticksFor(least, most) {
+  const rough = (most - least || Math.abs(most) || 1) / 6, power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.floor(least / step), count = Math.max(Math.ceil(most / step) - first, 1) + 1;
+  return Array.from({ length: count }, (_, place) => Number(((first + place) * step).toPrecision(10)));
+}
+
+function figureOf(groups, measure, number) {
+  const values = groups.flatMap((group) => [...group.points.values()]);
+  const ticks = ticksFor(Math.min(...values), Math.max(...values));
+  const label = (group) => group.levels.toReversed().map((cell) => cell.replace(/^(.{23}).{2,}/u, "$1…")).join(" · ");
+  const left = 24 + 7 * Math.max(...groups.map((group) => label(group).length));
+  const x = (value) => left + ((value - ticks[0]) / (ticks.at(-1) - ticks[0])) * (660 - left);
+  const row = groups.some((group) => group.points.size > 1) ? (groups.length > 12 ? 34 : ROW) : ROW / 2, bottom = groups.length * row + 8;
+  const colours = study.levels[columnMenus[0].value].length <= study.colours.length ? study.colours : [];
+  const recordings = study.levels.at(-1), lines = [], marks = [];
+  // A recording keeps its height within each row, so that the lines do not cross needlessly.
+  const shift = (recording) => ((recordings.indexOf(recording) * 0.618) % 1 - 0.5) * (row - ROW / 2) * 0.8;
+  groups.forEach((group, place) => {
+    const y = place * row + 16, below = 0.38 * row;
+    const block = groups.filter((other) => other.levels[1] === group.levels[1]);
+    const before = block.length === 2 && block[1] === group ? block[0].points : new Map();
+    marks.push(made("text", { x: left - 14, y: y + 4, "text-anchor": "end" }, label(group)));
+    if (!group.points.size) marks.push(made("text", { x: left + 6, y: y + 4, class: "faint" }, "not measured"));
+    for (const [recording, value] of group.points) {
+      const { names, values: own } = group.found.get(recording), cy = y + shift(recording);
+      const tip = made("title", {}, `${recording}, ${names.join("; ")}: ${number(value)} (n = ${own.length})`);
+      const dot = made("circle", { cx: x(value), cy, r: 4.5, fill: colours[group.ranks[0]] ?? study.colours[0] }, tip);
+      const href = study.links[recordings.indexOf(recording)];
+      marks.push(href ? made("a", { href }, dot) : dot);
+      if (before.has(recording)) lines.push(made("line", { x1: x(before.get(recording)), y1: cy - row, x2: x(value), y2: cy }));
+    }
+    const [low, high] = group.ends.map(x);
+    if (high > low) marks.push(made("path", { d: `M${low} ${y + below}H${high}` }));
+    if (group.points.size > 1) marks.push(made("path", { d: `M${x(group.mean) - 4} ${y + below}l4 -4 4 4 -4 4z` }));
+  });
+  const axis = ticks.flatMap((tick) => [
+    made("line", { x1: x(tick), x2: x(tick), y1: 0, y2: bottom, class: "rule" }),
+    made("text", { x: x(tick), y: bottom + 15, "text-anchor": "middle", class: "faint" }, tick),
+  ]);
+  const title = made("text", { x: (left + 660) / 2, y: bottom + 35, "text-anchor": "middle" }, measure.label);
+  return made("svg", { viewBox: `0 0 690 ${bottom + 42}`, "aria-label": measure.label }, ...axis, ...lines, ...marks, title);
+}
+
+function tableOf(headings, rows, texts) {
+  const row = (tag, cells) => made("tr", {}, ...cells.map((cell, place) => made(tag, place < texts ? { class: "text" } : {}, cell)));
+  return made("table", {}, made("thead", {}, row("th", headings)), made("tbody", {}, ...rows.map((cells) => row("td", cells))));
+}
+
+function showComparison() {
+  const measure = study.measures[measureMenu.value];
+  const by = [...new Set(columnMenus.map((menu) => menu.value).filter(Boolean))], names = by.map((each) => study.columns[each]);
+  const [groups, leftOut] = grouped(measure, by), pairs = pairsOf(groups);
+  const sizes = groups.map((group) => group.points.size).filter(Boolean), { fewest, few } = study.limits;
+  const largest = Math.max(...groups.flatMap((group) => [...group.points.values()].map(Math.abs)));
+  const digits = largest >= 100 ? 0 : largest >= 10 ? 1 : largest > 1 ? 2 : 3;
+  const number = (value) => (Number.isFinite(value) ? value.toFixed(digits) : "n/a");
+  const range = (ends) => (ends.every(Number.isFinite) ? ends.map(number).join(" to ") : "n/a");
+
+  const means = groups.map((group) => [...group.levels, group.points.size, number(group.mean), range(group.ends)]);
+  const tables = [tableOf([...names, "Recordings", "Mean", "95 % interval"], means, by.length)];
+  if (pairs.length && pairs.length <= study.limits.pairs) {
+    const differences = pairs.map(({ one, other, differing: [column] }) => [
+      [`${one.levels[column]} − ${other.levels[column]}`, ...one.levels.toSpliced(column, 1)].join(", within "),
+      [...one.points.keys()].filter((recording) => other.points.has(recording)).length,
+      number(one.mean - other.mean),
+      range(interval([one.points, other.points], study)),
+    ]);
+    tables.push(tableOf(["Difference", "Paired", "Mean", "95 % interval"], differences, 1));
+  }
+  const notes = [
+    ...measure.notes,
+    leftOut && `Left out for lack of a ${names.join(" or ")}: ${leftOut} of the ${measure.counts}.`,
+    sizes.some((size) => size >= fewest && size < few) && `An interval from fewer than ${few} recordings is too narrow.`,
+    pairs.length > study.limits.pairs && `The ${pairs.length} differences are too many to show. socialsig compare --save writes them.`,
+    ...study.notes,
+  ];
+  document.getElementById("meaning").textContent = `${measure.meaning}.`;
+  document.getElementById("plot").replaceChildren(sizes.length ? figureOf(groups, measure, number) : "Nothing was measured in these groups.");
+  document.getElementById("means").replaceChildren(...tables);
+  document.getElementById("cautions").replaceChildren(...notes.filter(Boolean).map((note) => made("li", {}, note)));
+}
+
+measureMenu.append(...study.measures.map((measure, place) => new Option(measure.name, place)));
+columnMenus.forEach((menu, place) => {
+  menu.append(...study.columns.map((column, value) => new Option(column, value)));
+  menu.value = study.opening[place] ?? "";
+});
+document.getElementById("comparison").addEventListener("change", showComparison);
+showComparison();
