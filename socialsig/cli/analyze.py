@@ -36,6 +36,13 @@ def command(
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="The usual pace: in-person (the default), phone or video-call.")
     ] = None,
+    pace: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FROM",
+            help="Whose usual gap sets what counts as slow: own (the default), corpus, preset, or give seconds.",
+        ),
+    ] = None,
     settings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of settings. Flags overrule it.")
     ] = None,
@@ -56,10 +63,10 @@ def command(
 ) -> None:
     """Analyze recordings. A rerun does only what is missing or stale."""
     from socialsig.settings import Settings
-    from socialsig.settings.file import read_settings, with_flags
+    from socialsig.settings.file import read_settings, with_flags, with_pace
 
     chosen = with_flags(
-        read_settings(settings) if settings else Settings(),
+        with_pace(read_settings(settings) if settings else Settings(), pace),
         only=common.names(only),
         also=common.names(also),
         speakers=speakers,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from socialsig import plugins, results
-from socialsig.corpus import tables
+from socialsig.corpus import pacing, tables
 from socialsig.corpus.discovery import discover, is_manifest
 from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import Progress, settled, update
@@ -60,6 +60,8 @@ def analyze(
     if is_corpus:
         tables.claim(output, force=force)
 
+    folders = [output / conversation.name for conversation in conversations]
+    settings = pacing.paced(settings, folders)
     outcomes: dict[str, Outcome] = {}
     told: Counter[str] = Counter()
     with closing(_run(conversations, output, settings, jobs, scheduler, force, progress)) as running:
@@ -68,6 +70,16 @@ def analyze(
             _tell(outcome, output, len(outcomes), len(conversations), told)
             if progress and len(conversations) > 1:
                 progress("recordings", len(outcomes), len(conversations))
+    # The pace of the corpus is known only now. Following it needs no media.
+    if (repaced := pacing.paced(settings, folders)) != settings:
+        for conversation in (each for each in conversations if outcomes[each.name].status != "failed"):
+            again = update(conversation, output, repaced, force=False)
+            if again.status == "failed":
+                log.error("%s", again.error)
+            if again.status == "failed" or outcomes[again.name].status == "current":
+                outcomes[again.name] = again
+    if settings.turns.corpus_pace:
+        log.info("The usual gap in these recordings is taken as %.3f s.", repaced.turns.usual_gap)
     in_order = [outcomes[conversation.name] for conversation in conversations] + unreadable
     if is_corpus:
         tables.write_tables(output, in_order)

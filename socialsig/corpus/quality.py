@@ -1,6 +1,7 @@
 """The quality table: one row for each recording, to be read before the others are trusted."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
@@ -41,5 +42,6 @@ def quality_of(result: Overview) -> dict[str, Any]:
         "language": result.language,
         "streams": " ".join(streams),
         "settings_id": "s" + checksum(msgspec.json.encode(result.settings))[:7],
+        **{f"{name}_s": seconds for name, seconds in (asdict(result.pace) if result.pace else {}).items()},
         "warnings": " ".join(result.notes),
     }

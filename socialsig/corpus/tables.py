@@ -20,6 +20,7 @@ from socialsig.corpus.design import Column, columns_for
 from socialsig.corpus.quality import quality_of
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
+from socialsig.interaction.pace import Pace, unlike
 from socialsig.results.atomic import locked, read_committed, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY, runs_in
 from socialsig.results.record import read_kinds, read_overview
@@ -78,18 +79,21 @@ def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
     quality: dict[str, dict[str, Any]] = {}
     readable: dict[str, Path] = {}
     designs: dict[str, Design] = {}
+    paces: dict[str, Pace | None] = {}
     for folder in results.find(output):
         name = folder.relative_to(output).as_posix()
         try:
             refresh(folder)
             overview = read_overview(folder)
-            quality[name] = quality_of(overview)
+            quality[name], paces[name] = quality_of(overview), overview.pace
             people = {str(as_text(person)): own for person, own in overview.design_of.items()}
             designs[name] = Design(recording=overview.design, people=people)
             readable[name] = folder
         except ResultError as error:
             log.warning("%s It is left out of the corpus tables.", error)
             quality[name] = {"status": "failed", "error": str(error)}
+    if warning := unlike(paces):
+        log.warning("%s %s has each one's.", warning, QUALITY)
     for name, outcome in failed.items():
         warnings = _OUTDATED if name in readable else ""
         quality[name] = {"file": outcome.file, "status": "failed", "error": outcome.error, "warnings": warnings}

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from socialsig.formats.tiers import clean
 from socialsig.interaction.delivery import Deliveries
+from socialsig.interaction.timing import ESTIMATED
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 from socialsig.timeline.index import TimeIndex
 
@@ -98,7 +99,7 @@ def _overlaps(timeline: Timeline, words: list[Word]) -> list[_Overlap]:
 
 def _is_latched(timeline: Timeline, word: Word) -> bool:
     nearby = timeline.cues("floor_transfer", word.person, word.span.padded(0.3))
-    return any(abs(cue.value or 0) <= _LATCHED * 1000 for cue in nearby)
+    return any(abs(cue.value or 0) <= _LATCHED * 1000 and cue.label != ESTIMATED for cue in nearby)
 
 
 def _add_overlap(page: _Page, overlap: _Overlap) -> None:

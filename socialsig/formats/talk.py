@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from socialsig.formats.segments import spread
 from socialsig.formats.tiers import WORDS, Annotation, annotation_of
 from socialsig.interaction.lexicon import plain
+from socialsig.interaction.timing import DRAWN
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 
 TALK = (WORDS, "sentence", "turn", "speech")
@@ -35,7 +36,11 @@ def corrected_talk(
         changed = (new - Spans(cue.span for cue in old)) | (Spans(cue.span for cue in old) - new)
         touched = Spans(span for span in new if changed.padded(0.001).coverage(span))
         struck += [cue.id for cue in old if (changed | touched).coverage(cue.span)]
-        speech += [Cue(kind="speech", start=span.start, end=span.end, person=person) for span in touched]
+        drawn = _edges(_span(each) for each in added if each.person == person and each.kind in ("speech", "turn"))
+        kept = _edges(cue.span for cue in old if cue.source == "measured" or cue.label == DRAWN)
+        for span in touched:
+            label = DRAWN if _edges([span]) & drawn and _edges([span]) <= drawn | kept else ""
+            speech.append(Cue(kind="speech", start=span.start, end=span.end, person=person, label=label))
     return None if words == before else tuple(words), struck, speech
 
 
@@ -116,6 +121,10 @@ def _corrected_speech(
     unheard = Spans(word.span for word in set(words) - set(before) if word.person == person)
     unheard = Spans(span for span in unheard.bridged(_WORD_GAP) if speech.padded(_SLACK).coverage(span) < 0.5)
     return speech | unheard | Spans(new_turns)
+
+
+def _edges(spans: Iterable[Span]) -> set[float]:
+    return {round(time, 3) for span in spans for time in (span.start, span.end)}
 
 
 def _of(kind: str, annotations: Sequence[Annotation]) -> list[Annotation]:

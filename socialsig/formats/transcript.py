@@ -147,5 +147,7 @@ class Transcript:
                 # A line's edge can cut a sliver from the sound beside it.
                 audible = audible.lasting(_SLIVER)
                 own = audible | Spans(span for span in spans if not audible.within(span))
+            starts, ends = {span.start for span in channels[channel]}, {span.end for span in channels[channel]}
             for span in own:
-                yield Speech(start=span.start, end=span.end, voice=voice, channel=channel, source="imported")
+                speech = Speech(start=span.start, end=span.end, voice=voice, channel=channel, source="imported")
+                yield replace(speech, start_measured=span.start in starts, end_measured=span.end in ends)

@@ -12,6 +12,7 @@ from socialsig.interaction.observed import with_observations
 from socialsig.interaction.people import find_people
 from socialsig.interaction.plugged import with_plugins
 from socialsig.interaction.silences import silences
+from socialsig.interaction.timing import ESTIMATED
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Observations, Timeline
 
@@ -62,6 +63,12 @@ def _notes(timeline: Timeline) -> Iterator[str]:
             "question mark alone, backchannels by their length, and greetings not at all."
         )
     yield from doubts(timeline)
+    transfers = timeline.cues("floor_transfer")
+    if estimated := sum(cue.label == ESTIMATED for cue in transfers):
+        yield (
+            f"{estimated} of {len(transfers)} changes of speaker rest on imported or corrected times that were not "
+            "measured in the sound. Their offsets are marked as estimated, and medians leave them out."
+        )
     kinds = {cue.kind for cue in timeline.all_cues}
     for expected in timeline.settings.expectations:
         if expected.trigger not in kinds:

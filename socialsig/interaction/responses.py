@@ -7,7 +7,7 @@ from socialsig.interaction.absences.replies import Sequel, sequel
 from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer, is_doubtful
-from socialsig.interaction.timing import is_estimated
+from socialsig.interaction.timing import Edges
 from socialsig.timeline import Cue, Span, Timeline
 
 __all__ = ["Response", "responses"]
@@ -43,12 +43,15 @@ def responses(timeline: Timeline) -> list[Response]:
     >>> [(each.responder, each.outcome) for each in responses(timeline)]
     [('Ben', 'answered'), ('Ben', 'unanswered')]
     """
-    watcher = Watcher(timeline)
+    watcher, edges = Watcher(timeline), Edges(timeline)
     absences = {cue.trigger: cue for kind in ("delayed_answer", "unanswered_question") for cue in timeline.cues(kind)}
-    return [_response(watcher, cue, absences.get(cue.id)) for cue in timeline.cues("question") if expects_answer(cue)]
+    return [
+        _response(watcher, edges, cue, absences.get(cue.id))
+        for cue in filter(expects_answer, timeline.cues("question"))
+    ]
 
 
-def _response(watcher: Watcher, question: Cue, absence: Cue | None) -> Response:
+def _response(watcher: Watcher, edges: Edges, question: Cue, absence: Cue | None) -> Response:
     timeline = watcher.timeline
     if absence and absence.kind == "unanswered_question":
         return Response(question=question, responder=absence.person, outcome="unanswered")
@@ -68,7 +71,7 @@ def _response(watcher: Watcher, question: Cue, absence: Cue | None) -> Response:
         return replace(found, note="The asker went on first.")
     if not watcher.can_observe("audio", [""], Span(min(asked, reply.start), max(asked, reply.start))):
         return replace(found, note="Sound is missing before the response.")
-    estimated = is_estimated(timeline, question.person, asked, reply.person, reply.start)
+    estimated = edges.is_estimated(question.person, asked, reply.person, reply.start)
     return replace(found, latency_ms=round((reply.start - asked) * 1000), estimated=estimated)
 
 

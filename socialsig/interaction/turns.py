@@ -1,11 +1,13 @@
 """Who holds the floor: turns, overlaps, interruptions and floor transfers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from socialsig.interaction.lexicon import lexicon_of
 from socialsig.interaction.sentences import is_finished, joined
 from socialsig.interaction.silences import drowned
+from socialsig.interaction.timing import ESTIMATED, Edges
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
 _WORD_SLACK = 0.15
@@ -46,7 +48,7 @@ def overlaps(timeline: Timeline) -> Iterator[Cue]:
 def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
     """Each heard change of speaker, with its offset in milliseconds: negative where the turns overlap."""
     holder: Cue | None = None
-    music = drowned(timeline)
+    music, edges = drowned(timeline), Edges(timeline)
     for turn in timeline.cues("turn"):
         if holder and turn.end <= holder.end:
             continue
@@ -56,8 +58,10 @@ def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
             heard = all(timeline.heard(cue.person).coverage(between) > 0.999 for cue in (holder, turn))
             if heard and not timeline.cues("speech", "", between) and not music.within(between):
                 when = f"{abs(offset) * 1000:.0f} ms {'after' if offset >= 0 else 'before'}"
-                text = f"{turn.person} starts {when} {holder.person} stops."
-                yield _cue("floor_transfer", between, turn.person, holder.person, text=text, value=offset * 1000)
+                label = ESTIMATED if edges.is_estimated(holder.person, holder.end, turn.person, turn.start) else ""
+                text = f"{turn.person} starts {when} {holder.person} stops{' (estimated)' if label else ''}."
+                transfer = _cue("floor_transfer", between, turn.person, holder.person, text=text, value=offset * 1000)
+                yield replace(transfer, label=label)
                 if turn.start - holder.start >= _TOGETHER and _cuts_off(timeline, holder, -offset):
                     text = f"{turn.person} cuts in on {holder.person}."
                     yield _cue("interruption", between, turn.person, holder.person, text=text, value=-offset * 1000)

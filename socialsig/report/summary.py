@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from socialsig.interaction import measures
+from socialsig.interaction.timing import measured_transfers
 from socialsig.report.lanes import spelled
 from socialsig.timeline import Timeline
 
@@ -80,7 +81,7 @@ def _bars(title: str, caption: str, shares: pd.Series) -> Bars:
 
 
 def _offsets(timeline: Timeline) -> list[dict[str, int]]:
-    transfers = [cue for cue in timeline.cues("floor_transfer") if cue.value is not None]
+    transfers = measured_transfers(timeline)
     bins: list[dict[str, int]] = [Counter() for _ in _OFFSET_EDGES_MS[1:]]
     for cue in sorted(transfers, key=lambda cue: cue.person):
         bins[int(np.searchsorted(_OFFSET_EDGES_MS[1:-1], cue.value or 0, side="right"))][cue.person] += 1

@@ -8,6 +8,7 @@ from socialsig import script
 from socialsig._version import __version__
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
+from socialsig.interaction.pace import pace
 from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
@@ -39,6 +40,7 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
         "memory": timeline.observations.memory,
         "models": [*map(rightly_named, timeline.observations.models)],
         "settings": timeline.settings,
+        "pace": pace(timeline),
         "words": timeline.words,
         "cues": timeline.all_cues,
     }

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from socialsig.errors import ResultError
+from socialsig.interaction.pace import Pace
 from socialsig.results.atomic import is_committed, read_committed
 from socialsig.results.contents import CONTENTS, checksum, checksums
 from socialsig.settings import Settings
@@ -76,6 +77,7 @@ class Outline:
     notes: tuple[str, ...]
     people: tuple[Person, ...]
     settings: Settings
+    pace: Pace | None = None
     design: dict[str, str] = field(default_factory=dict)
     design_of: dict[str, dict[str, str]] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)

@@ -26,6 +26,10 @@ class TurnRules:
     preset: str = "in-person"
     own_pace: bool = True
     """Allow more time where the recording's own gaps are longer than the preset's."""
+    corpus_pace: bool = False
+    """Have `corpus.analyze` set `usual_gap` from all the recordings of the run."""
+    usual_gap: float | None = None
+    """The usual time between turns, in place of the preset's and the recording's own."""
     shortest_silence: float = 0.18
     turn_pause: float = 1.5
     """One speaker's talk is one turn across pauses shorter than this."""

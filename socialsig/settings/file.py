@@ -66,6 +66,20 @@ def with_flags(settings: Settings, **flags: Any) -> Settings:
     return settings
 
 
+def with_pace(settings: Settings, pace: str | None) -> Settings:
+    """`settings` with what --pace says: own, preset, corpus or seconds."""
+    if pace is None:
+        return settings
+    try:
+        gap = None if pace in ("own", "preset", "corpus") else float(pace)
+        turns = replace(settings.turns, own_pace=pace == "own", corpus_pace=pace == "corpus", usual_gap=gap)
+    except (ValueError, UsageError) as error:
+        raise UsageError(
+            f"--pace is own, preset, corpus or the usual gap in seconds, such as 0.8; not {pace!r}."
+        ) from error
+    return replace(settings, turns=turns)
+
+
 def _check_keys(written: object, schema: type, where: str) -> None:
     if isinstance(written, list):
         for table in written:

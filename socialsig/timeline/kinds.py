@@ -18,7 +18,11 @@ _hole = partial(CueKind, lane="unobserved")
 _TALK = (
     _talk("speech", "One stretch of one voice. It has no person where that is not known", lane="speech", routine=True),
     _talk("turn", "One person's talk, joined across pauses in which nobody else takes the floor", routine=True),
-    _talk("floor_transfer", "A change of speaker. `value` is the offset in ms, negative for an overlap", routine=True),
+    _talk(
+        "floor_transfer",
+        "A change of speaker. `value` is the offset in ms, negative for an overlap. Labelled estimated if not measured",
+        routine=True,
+    ),
     _said("sentence", "One person's sentence", routine=True),
     _talk("untranscribed", "Speech for which no words were written"),
     _said("greeting", "A greeting or a farewell, as `label` says"),

@@ -67,6 +67,10 @@ class Speech(Timed):
     confidence: float = 1.0
     """How sure it is that the stretch belongs to this voice."""
     source: Source = "measured"
+    start_measured: bool = False
+    """For imported speech: whether its start was found in the sound, and is not just the file's."""
+    end_measured: bool = False
+    """The same for its end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +119,7 @@ class ModelUsed:
     """The Python package that ships it, if one does. `version` is then the package's."""
 
 
-TRANSCRIPT_READER = ModelUsed(role="transcript", name="socialsig", version="2")
+TRANSCRIPT_READER = ModelUsed(role="transcript", name="socialsig", version="3")
 """Raise its version when some transcript comes to be read otherwise: a rerun then reads every one again."""
 
 

@@ -10,7 +10,7 @@ from socialsig.interaction.measures import basics
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.rapport import PARTS, rapport_table
 from socialsig.interaction.measures.synchrony import Synchrony, head_speed, smile_strength, synchrony
-from socialsig.interaction.measures.turns import turn_table
+from socialsig.interaction.measures.turns import measured_offsets, turn_table
 from socialsig.timeline import Span, Spans, Timeline
 
 _ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
@@ -52,7 +52,7 @@ def _transfers(takeovers: pd.DataFrame, partners: pd.DataFrame) -> dict[str, obj
     before = partners.iloc[np.searchsorted(partners["start"], takeovers["start"], side="right") - 1]
     return {
         "transfers": len(takeovers),
-        "median_offset_ms": basics.middle(takeovers["offset_ms"].tolist()),
+        "median_offset_ms": basics.middle(measured_offsets(takeovers).tolist()),
         **{f"{name}_entrainment": _correlation(before[key], takeovers[key]) for name, key in _ENTRAINED.items()},
     }
 

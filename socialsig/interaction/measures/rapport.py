@@ -10,6 +10,7 @@ import pandas as pd
 from socialsig.interaction.measures.basics import computed_once, ordered_pairs, ratio, share
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.pace import pace
+from socialsig.interaction.timing import ESTIMATED
 from socialsig.timeline import Span, Spans, Timeline
 
 PARTS = ("attentiveness", "positivity", "coordination")
@@ -38,8 +39,9 @@ def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Sp
     smooth: dict[tuple[str, Span], list[bool]] = {}
     for window in windows:
         for cue in (cue for cue in timeline.cues("floor_transfer", person, window) if cue.start in window):
-            in_time = (cue.value or 0) < late_ms and cue.start not in interruptions
-            smooth.setdefault((cue.target, window), []).append(in_time)
+            if cue.label != ESTIMATED:
+                in_time = (cue.value or 0) < late_ms and cue.start not in interruptions
+                smooth.setdefault((cue.target, window), []).append(in_time)
     for partner in partners:
         listening = timeline.spans("turn", partner) & watched
         attending = Spans(cue.span for cue in looks if cue.target == partner) | responses

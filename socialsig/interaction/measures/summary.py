@@ -9,6 +9,7 @@ from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures import basics
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.pairs import pair_table
+from socialsig.interaction.timing import measured_transfers
 from socialsig.timeline import Person, Timeline
 
 _FROM_PAIRS = (
@@ -53,7 +54,7 @@ def _talk(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str,
         "turns": counts["turn"],
         "median_turn_s": basics.middle([turn.duration for turn in timeline.cues("turn", person.name)]),
         "backchannels": counts["backchannel"],
-        "median_offset_ms": basics.middle([cue.value for cue in timeline.cues("floor_transfer", person.name)]),
+        "median_offset_ms": basics.middle([cue.value for cue in measured_transfers(timeline, person.name)]),
     }
     if not (timeline.observations.overlap_heard or timeline.seen(person.name)):
         row["missing_backchannel"] = None

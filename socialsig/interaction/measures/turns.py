@@ -7,6 +7,7 @@ import pandas as pd
 from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures.basics import computed_once, share
 from socialsig.interaction.measures.codebook import table
+from socialsig.interaction.timing import ESTIMATED
 from socialsig.timeline import Timeline
 
 
@@ -28,9 +29,15 @@ def turn_table(timeline: Timeline) -> pd.DataFrame:
                 "words": len(turn.text.split()) if timeline.transcribed else None,
                 "previous": transfer.target if transfer else None,
                 "offset_ms": transfer.value if transfer else None,
+                "offset_estimated": transfer.label == ESTIMATED if transfer else None,
                 "emphasised": " ".join(word.text for word in delivery.emphasised),
                 "smile_share": share(timeline.spans("smile", turn.person), timeline.seen(turn.person), turn.span),
             }
         )
     turns = table("turns", rows)
-    return turns.assign(offset_percentile=(100 * turns["offset_ms"].rank(pct=True)).round(1))
+    return turns.assign(offset_percentile=(100 * measured_offsets(turns).rank(pct=True)).round(1))
+
+
+def measured_offsets(turns: pd.DataFrame) -> pd.Series:
+    """The offsets of those rows of the turn table where it was measured."""
+    return turns.loc[~turns["offset_estimated"].fillna(True), "offset_ms"]
