@@ -5,11 +5,15 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
+from socialsig.interaction.pace import unlike
 from socialsig.results.gathered import runs_in
 from socialsig.settings import Settings
 from socialsig.study.reading import Study
 from socialsig.study.variables import Measure
 from socialsig.textfiles import folded
+
+_PACED = ("delayed", "unanswered", "lapse", "absences", "coordination")
+"""How the names begin of measures that depend on what counts as slow."""
 
 
 def about_study(study: Study) -> Iterator[str]:
@@ -35,6 +39,8 @@ def about_measure(study: Study, measure: Measure) -> Iterator[str]:
     if unobserved := [result.name for result in study.results if not any(measure.values(result))]:
         share = f"{len(unobserved)} of {len(study.results)} recordings"
         yield f"{measure.name} could not be measured in {share}: {some(unobserved)}."
+    if measure.name.startswith(_PACED) and (warning := unlike({r.name: r.outline.pace for r in study.results})):
+        yield warning
     if measure.name == "latency_ms":
         rows = (row for result in study.results for row in result.rows("responses"))
         if estimated := sum(row["estimated"] == "True" for row in rows):

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from socialsig.errors import UsageError
-from socialsig.interaction.pace import unlike
 from socialsig.results.gathered import write_beside
 from socialsig.results.tabular import csv_text
 from socialsig.study import cautions
@@ -36,8 +35,6 @@ FEW_RECORDINGS = 6
 """Below this, the intervals were measured to miss the true value well over one time in twenty."""
 MOST_DIFFERENCES = 30
 """More are not worth showing unasked."""
-_PACED = ("delayed", "unanswered", "lapse", "absences", "coordination")
-"""How the names begin of measures that depend on what counts as slow."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -214,8 +211,6 @@ def _notes(
     if left_out:
         where = cautions.some(dict.fromkeys(left_out))
         yield f"Left out for lack of a {' or '.join(by)}: {len(left_out)} of the {measure.counts}, in {where}."
-    if measure.name.startswith(_PACED) and (warning := unlike({r.name: r.outline.pace for r in study.results})):
-        yield warning
     sizes = [len(points) for points in groups.values() if points]
     if RECORDING not in by and any(size < FEWEST_RECORDINGS for size in sizes):
         yield f"A group with fewer than {FEWEST_RECORDINGS} recordings has no interval."
