@@ -39,7 +39,7 @@ def rows(data: Path) -> Iterator[Row]:
         if "marked" in counts:
             yield Row(name, _DATA, f"Word lists alone {_f1(listed[name])}", _f1(counts))
         else:
-            yield Row(name, _DATA, f"Word lists alone, any silence {dict(listed[name])}", str(dict(counts)))
+            yield Row(name, _DATA, f"Word lists alone, silence_chance 1: {_listed(listed[name])}", _listed(counts))
     yield from _calls(data)
 
 
@@ -73,6 +73,10 @@ def _agreement(cues: Sequence[Cue], marked: Sequence[Act]) -> dict[str, int]:
             partners[cue] = act
     right, found = len({i for i, _ in pairs}), len({j for _, j in pairs})
     return {"cues": len(cues), "right": right, "marked": len(marked), "found": found, "paired": len(partners)}
+
+
+def _listed(counts: Counter[str]) -> str:
+    return "; ".join(f"{name} {count}" for name, count in sorted(counts.items()))
 
 
 def _f1(counts: Counter[str]) -> str:

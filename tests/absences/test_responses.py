@@ -21,6 +21,11 @@ def test_a_spoken_response_has_its_sentence_and_latency(start, outcome):
     assert (found.latency_ms, found.estimated) == (round((start - 6) * 1000), False)
 
 
+def test_thanks_under_the_question_are_not_its_response():
+    found = after(("Ben", 5.1, 5.7, "Thank you."), ("Ben", 6.4, 7, "I will."))
+    assert (found.response.text, found.latency_ms) == ("I will.", 400)
+
+
 def test_a_nod_or_speech_without_words_responds_too():
     nod = after(faces={"Ana": {}, "Ben": {}}, events=[("nod", "Ben", 6.4, 7)])
     assert (nod.response.kind, nod.latency_ms, nod.outcome) == ("nod", 400, "answered")

@@ -52,7 +52,7 @@ def sequel(watcher: Watcher, question: Cue) -> Sequel:
     window = Span(asked, asked + watcher.rules.answer_window)
     resumed = _resumption(timeline, question.person, window)
     replies = watcher.responses(("speech", *timeline.responses_to("question")), question, Span(early, window.end))
-    return Sequel(window, early, replies, resumed, _first_to_time(timeline, replies, resumed))
+    return Sequel(window, early, replies, resumed, _first_to_time(timeline, replies, resumed, asked))
 
 
 def answers(watcher: Watcher) -> Iterator[Cue]:
@@ -158,10 +158,18 @@ def _resumption(timeline: Timeline, person: str, window: Span) -> Cue | None:
     return None
 
 
-def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None) -> Cue | None:
+def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None, asked: float) -> Cue | None:
     """The first reply before the asker goes on. A blip rules out an absence, but is too doubtful to time a reply by."""
-    first = next((cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)), None)
-    return None if first and resumed and resumed.start < first.start else first
+    timed = [cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)]
+    timed = [cue for cue in timed if not resumed or cue.start <= resumed.start]
+    # Thanks that the question talks over are for what came before it.
+    if (
+        timed[1:]
+        and timed[0].end < asked
+        and lexicon_of(timeline, timed[0]).matches("thanks", _said(timeline, timed[0]))
+    ):
+        return timed[1]
+    return next(iter(timed), None)
 
 
 def _delayed(watcher: Watcher, unanswered: Expectation, question: Cue, wait: Span, person: str) -> Iterator[Cue]:
