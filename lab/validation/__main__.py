@@ -16,6 +16,7 @@ PARTS = (
     *SIGNALS,
     "arousal",
     "acts",
+    "bodies",
     "echoes",
     "one_microphone",
     "absences",

@@ -30,6 +30,10 @@ def _measuring(stream: str, extraction: Extraction, longest_utterance: float) ->
             from socialsig.extractors import face
 
             return face.processors(extraction)
+        case "body":
+            from socialsig.extractors import body
+
+            return body.processors()
         case "speech":
             from socialsig.extractors import music, speakers, speech
 

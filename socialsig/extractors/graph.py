@@ -18,7 +18,7 @@ class Tracked(Findings):
     """The findings of a processor that handed provisional keys to later ones."""
 
     tracks: dict[str, str]
-    """The face track that each key has turned out to belong to."""
+    """The face track that each key has turned out to belong to. Empty for one that was nobody's."""
 
 
 class Graph:
@@ -71,7 +71,7 @@ def combine(parts: Sequence[Findings]) -> Findings:
     for part in (Findings(), *parts):
         for name, table in part.tables.items():
             tables[name].append(table if isinstance(part, Tracked) else _retracked(table, tracks))
-    events = (event for part in parts for event in part.events)
+    events = (event for part in parts for event in part.events if tracks.get(event.track) != "")
     return Findings(
         speech=tuple(item for part in parts for item in part.speech),
         words=tuple(item for part in parts for item in part.words),
@@ -88,7 +88,7 @@ def _retracked(table: pd.DataFrame, tracks: dict[str, str]) -> pd.DataFrame:
     if not tracks or "track" not in table or not len(table):
         return table
     named = table.assign(track=table["track"].map(tracks).fillna(table["track"]).astype("str"))
-    return named.drop_duplicates(["time", "track"], ignore_index=True)
+    return named[named["track"] != ""].drop_duplicates(["time", "track"], ignore_index=True)
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from socialsig.interaction import faces, questions, sentences, turns
+from socialsig.interaction import bodies, faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
 from socialsig.interaction.backchannels import backchannels
 from socialsig.interaction.doubts import doubts
@@ -42,7 +42,7 @@ def derive(observations: Observations, edits: Edits | None = None, settings: Set
         timeline = timeline.with_derived(faces.behaviour(timeline))
         if observations.overlap_heard is False:
             timeline = timeline.with_derived(faces.speech_from_lips(timeline))
-    return with_conversation(timeline)
+    return with_conversation(timeline.with_derived(bodies.behaviour(timeline)))
 
 
 def with_conversation(timeline: Timeline) -> Timeline:
@@ -73,3 +73,6 @@ def _notes(timeline: Timeline) -> Iterator[str]:
     for expected in timeline.settings.expectations:
         if expected.trigger not in kinds:
             yield f"{expected.kind} was never looked for: no cue is of the kind {expected.trigger!r}."
+        for channel in sorted({*expected.channels} - {"audio", "face", "gaze"}):
+            if (stream := "body" if channel == "hands" else channel) not in timeline.signals:
+                yield f"{expected.kind} was never looked for: it needs a signal that --with {stream} would measure."

@@ -76,7 +76,7 @@ def listeners(timeline: Timeline, name: str, span: Span) -> list[str]:
         person.name
         for person in timeline.people
         if distinct(speaker, person)
-        and (timeline.spans("speech", person.name).coverage(around) or timeline.seen(person.name).coverage(around))
+        and any(own.coverage(around) for own in (timeline.spans("speech", person.name), timeline.in_view(person.name)))
     ]
 
 

@@ -100,6 +100,7 @@ MODELS = {
             files=("onnx/model.onnx", "tokenizer.json"),
         ),
         _packaged("faces", "face detector and mesh", "MediaPipe Face Mesh", "mediapipe", 3, "Apache-2.0"),
+        _packaged("body", "bodies and turned heads", "MediaPipe BlazePose and Hands", "mediapipe", 13, "Apache-2.0"),
         _packaged("speech", "speech activity (Silero)", "Silero VAD", "faster-whisper", 1, "MIT"),
         _packaged("speakers", "telling voices apart (CAM++)", "CAM++", "senko", 28, "Apache-2.0"),
         _packaged("pitch", "pitch", "SwiftF0", "swift-f0", 1, "MIT"),

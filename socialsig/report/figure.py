@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_USUAL_ROWS = ("absence", "silence", "speech", "pitch", "smile", "gaze", "head", "other", "interpreted")
-_PALE_ROWS = ("silence", "gaze", "face", "other")
+_USUAL_ROWS = ("absence", "silence", "speech", "pitch", "smile", "gaze", "head", "body", "other", "interpreted")
+_PALE_ROWS = ("silence", "gaze", "face", "body", "other")
 _ROW_INCHES = 0.18
 _HEIGHTS = {"pitch": 2.0, "absence": 1.7}
 _BETWEEN_LANES = 0.7

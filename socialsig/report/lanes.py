@@ -14,12 +14,13 @@ TITLES = {
     "gaze": "gaze",
     "head": "nods",
     "face": "face",
+    "body": "body",
     "other": "other",
     "interpreted": "interpreted",
 }
 """The rows from top to bottom."""
 
-NAMED_ROWS = ("absence", "other", "interpreted")
+NAMED_ROWS = ("absence", "body", "other", "interpreted")
 """Rows of mixed kinds, where each cue needs its name."""
 
 _MOST_TIERS = 3
@@ -98,6 +99,8 @@ def _usual_rows(timeline: Timeline, person: Person) -> list[str]:
         rows += ["smile", "gaze", "head"]
     elif timeline.media.has_video:
         rows.append("face")
+    if len(timeline.signal("body", person.name)):
+        rows.append("body")
     return rows
 
 
@@ -106,5 +109,7 @@ def _unobserved(timeline: Timeline, person: str, row: str) -> Spans:
         return timeline.heard(person).gaps(timeline.span)
     unseen = timeline.seen(person).gaps(timeline.span)
     if row == "gaze":
-        return unseen | timeline.spans("unobserved_gaze", person)
+        return timeline.observed("gaze", person).gaps(timeline.span)
+    if row == "body":
+        return timeline.observed("hands", person).gaps(timeline.span)
     return unseen if row in ("smile", "head", "face") else Spans()

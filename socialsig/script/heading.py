@@ -35,8 +35,11 @@ def header(timeline: Timeline) -> str:
 def _described(timeline: Timeline, person: Person) -> str:
     seen = timeline.seen(person.name).coverage(timeline.span)
     traits = _cells(timeline.design_of(person.name))
-    if seen and sum(bool(other.tracks) for other in timeline.people) > 1:
+    there = timeline.in_view(person.name).coverage(timeline.span)
+    if there and sum(bool(other.tracks) for other in timeline.people) > 1:
         traits.append(_place(timeline, person))
+    if there - seen > 1 - _NEARLY_ALL:
+        traits.append(f"in view {there:.0%} of the time")
     if seen < _NEARLY_ALL and timeline.seen():
         traits.append(f"face seen {seen:.0%} of the time" if seen else "face not seen")
     if not person.voices and timeline.heard():

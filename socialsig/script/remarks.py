@@ -13,6 +13,8 @@ ESSENTIAL = math.inf
 _LONG_HIDDEN, _RAGGED_END = 5.0, 0.5
 _LOUDER_DB, _HIGHER_ST, _FASTER = 5.0, 3.5, 1.4
 _SHORTEST_JUDGED = 0.6
+_FACING = 4.5
+"""The weight of whom a listener faces, which may be all that a profile shows."""
 _ENTRY = 0.8
 """Seconds after an interruption within which the line that made it begins."""
 
@@ -66,10 +68,12 @@ def _worded(timeline: Timeline, cue: Cue) -> str:
 
 def _weight(timeline: Timeline, cue: Cue) -> float:
     kind = timeline.kind(cue.kind)
+    if cue.kind == "gaze_toward" and cue.label == "head" and cue.duration >= _LONG_HIDDEN:
+        return 0.0 if timeline.spans("speech", cue.person).coverage(cue.span) > 0.3 else _FACING
     if cue.source == "interpreted" or not kind.weight:
         return 0.0
     hidden = cue.kind == "unobserved_video" and cue.person
-    if hidden and (not timeline.seen(cue.person) or timeline.seen().coverage(cue.span) < 0.1):
+    if hidden and (not timeline.in_view(cue.person) or timeline.seen().coverage(cue.span) < 0.1):
         return 0.0  # The header already says so, or a cue for everyone does.
     if kind.lane == "unobserved" and not cue.person and cue.duration >= timeline.media.duration - 1e-3:
         return 0.0  # The header says so.
@@ -82,8 +86,8 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
         return ESSENTIAL
     if cue.duration < kind.shortest:
         return 0.0
-    if cue.kind == "gaze_away" and timeline.spans("speech", cue.person).coverage(cue.span) > 0.3:
-        return 0.0  # People look away much of the time while they speak.
+    if cue.kind in ("gaze_away", "hand_gesture") and timeline.spans("speech", cue.person).coverage(cue.span) > 0.3:
+        return 0.0  # People look away and gesture much of the time while they speak.
     # What someone does in place of an expected response tells the most.
     instead = any(other.is_absence and other.person == cue.person for other in timeline.cues(span=cue.span))
     if cue.kind in ("gap", "pause"):
@@ -114,7 +118,8 @@ def _gaze(timeline: Timeline, line: Spoken, looked_at: dict[str, str]) -> Iterat
     longest = max(looks, key=lambda cue: cue.span.shared(line.span), default=None)
     target = longest.target if longest and longest.span.shared(line.span) > 0.6 * line.span.duration else ""
     if target and target != looked_at.get(line.person):
-        yield Remark(line.span, f"looking toward {target}", 2.8, longest, line)
+        how = "facing" if longest and longest.label == "head" else "looking toward"
+        yield Remark(line.span, f"{how} {target}", 2.8, longest, line)
     looked_at[line.person] = target
 
 

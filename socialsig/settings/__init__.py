@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from socialsig.settings.bodies import BodyRules
 from socialsig.settings.conversation import PRESETS, AbsenceRules, Expectation, PairRules, TurnRules
 from socialsig.settings.extraction import STREAMS, Extraction
 from socialsig.settings.faces import FaceRules
@@ -10,6 +11,7 @@ __all__ = [
     "PRESETS",
     "STREAMS",
     "AbsenceRules",
+    "BodyRules",
     "Expectation",
     "Extraction",
     "FaceRules",
@@ -26,6 +28,7 @@ class Settings:
     extraction: Extraction = field(default_factory=Extraction)
     turns: TurnRules = field(default_factory=TurnRules)
     faces: FaceRules = field(default_factory=FaceRules)
+    bodies: BodyRules = field(default_factory=BodyRules)
     absences: AbsenceRules = field(default_factory=AbsenceRules)
     pairs: PairRules = field(default_factory=PairRules)
     expectations: tuple[Expectation, ...] = ()

@@ -8,7 +8,7 @@ from socialsig.errors import UsageError
 PRESETS = {"in-person": 0.2, "phone": 0.3, "video-call": 0.49}
 """The usual seconds between turns in each setting."""
 
-Channel = Literal["audio", "face", "gaze"]
+CHANNELS, _STREAM = ("audio", "face", "gaze", "hands", "body"), "stream:"
 
 
 def _check_numbers(rules: Any, shares: tuple[str, ...] = ()) -> None:
@@ -93,8 +93,8 @@ class Expectation:
     responses: tuple[str, ...]
     """The kinds of cue that count as one."""
     window: float
-    needs: tuple[Channel, ...]
-    """What must be observed throughout the window."""
+    needs: tuple[str, ...]
+    """What must be observed throughout the window: audio, face, gaze, hands, body, or "stream:NAME" for a plug-in."""
     wording: str = "{person} does not respond to {target}."
     spoken_wording: str = ""
     """Replaces `wording` where only the sound was observed. By default "aloud" is added to that."""
@@ -109,11 +109,19 @@ class Expectation:
         for name in ("responses", "needs", "phrases"):
             if isinstance(getattr(self, name), str):
                 raise UsageError(f"{self.kind}: {name} takes a list, such as [{getattr(self, name)!r}].")
-        if not self.needs or not set(self.needs) <= {"audio", "face", "gaze"}:
-            raise UsageError(f"{self.kind}: needs takes one or more of audio, face and gaze, not {self.needs}.")
+        if not self.needs or not all(need in CHANNELS or str(need).startswith(_STREAM) for need in self.needs):
+            raise UsageError(
+                f"{self.kind}: needs takes one or more of audio, face and gaze, hands, body, or {_STREAM}NAME for a "
+                f"plug-in's signal, not {self.needs}."
+            )
         if not self.responses or self.window_from not in ("start", "end"):
             raise UsageError(f"{self.kind}: give at least one response, and start or end for window_from.")
         try:
             (self.wording + self.spoken_wording).format(person="", target="")
         except (AttributeError, KeyError, IndexError, ValueError) as error:
             raise UsageError(f"{self.kind}: wording can use only {{person}} and {{target}}.") from error
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """`needs`, as `Timeline.observed` names them."""
+        return tuple(need.removeprefix(_STREAM) for need in self.needs)

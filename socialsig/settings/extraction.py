@@ -23,6 +23,7 @@ BUILT_IN = {
     "speech": Stream("speech", ("speakers",)),
     "prosody": Stream("speech"),
     "words": Stream("speech", ("whisper", "engine", "language", "align")),
+    "body": Stream("faces", by_default=False),
 }
 STREAMS = tuple(name for name, stream in BUILT_IN.items() if stream.by_default)
 STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")

@@ -39,6 +39,8 @@ class FaceRules:
     """Gaze this near a partner's direction is toward them."""
     away_degrees: float = 18.0
     """Gaze this far from every partner's direction is away."""
+    facing_degrees: float = 20.0
+    """Where the eyes cannot be read, a head that is turned this far to a partner's side faces them."""
     shortest_look: float = 0.6
     """Seconds."""
     layout: str = "auto"

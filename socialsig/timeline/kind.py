@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from socialsig.errors import UsageError
 
-LANES = ("absence", "silence", "speech", "smile", "gaze", "head", "face", "other", "talk", "unobserved")
+LANES = ("absence", "silence", "speech", "smile", "gaze", "head", "face", "body", "other", "talk", "unobserved")
 PROMPTS = ("question", "greeting", "turn", "smile", "laugh")
 _LANE_OF_PREFIX = {"unobserved": "unobserved"} | dict.fromkeys(("brow", "lip", "jaw", "eyes"), "face")
 
@@ -23,7 +23,7 @@ class CueKind:
     """Its entry in the codebook, with the unit of its `Cue.value`."""
     _: KW_ONLY
     channel: str = ""
-    """What must be observed to find it: audio, words, picture, face, gaze or a stream's signal. Empty for unknown."""
+    """What must be observed to find it: audio, words, picture, face, gaze, hands or a stream's signal, if known."""
     responds_to: tuple[str, ...] = ()
     """What it is a wordless response to: some of `PROMPTS`. It rules out their absences."""
     mutual: bool = False
@@ -82,6 +82,11 @@ class CueKind:
         return self.channel in ("audio", "words")
 
     @property
+    def bodily(self) -> bool:
+        """Whether it takes the stream `body` to find it."""
+        return self.channel in ("hands", "body")
+
+    @property
     def is_gesture(self) -> bool:
         """Whether it answers a question without a sound, as a nod does."""
         return "question" in self.responds_to and not self.audible
@@ -89,4 +94,4 @@ class CueKind:
     @property
     def visible(self) -> bool:
         """Whether it is something that others see a person do."""
-        return self.channel in ("face", "gaze", "expression") and self.lane != "unobserved"
+        return self.channel in ("face", "gaze", "expression", "hands", "body") and self.lane != "unobserved"

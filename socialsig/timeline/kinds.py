@@ -12,6 +12,8 @@ _laugh = partial(_sound, responds_to=PROMPTS)
 _gesture = partial(CueKind, channel="face", lane="head", responds_to=("question", "greeting", "turn"))
 _action = partial(CueKind, channel="face", lane="face", weight=2, shortest=0.7)
 _look = partial(CueKind, channel="gaze", lane="gaze")
+_hands = partial(CueKind, channel="hands", lane="body", weight=3)
+_trunk = partial(_hands, channel="body", outlined=True)
 _absence = partial(CueKind, channel="words", lane="absence")
 _hole = partial(CueKind, lane="unobserved")
 
@@ -56,7 +58,7 @@ _SOUNDS = (
 _FACE = (
     _gesture(
         "nod",
-        "Strokes of the head down and up. `value` is the largest swing in degrees",
+        "Strokes of the head down and up, in listening or with a brief reply. `value` is the largest swing in degrees",
         does="nods",
         doing="nodding",
         asked_as=("nod", "nods", "nodd*", "head ~ up and down", "bob*|dip* ~ head"),
@@ -64,6 +66,16 @@ _FACE = (
         line_share=0.3,
         column="nods",
         colour="#1c2330",
+    ),
+    _gesture(
+        "head_beat",
+        "A speaker's strokes of the head down and up, which stress their own talk. No nod. `value` is as for a nod",
+        responds_to=(),
+        noun="beat of the head",
+        does="stresses their words with the head",
+        weight=1.5,
+        column="head_beats",
+        routine=True,
     ),
     _gesture(
         "head_shake",
@@ -159,7 +171,7 @@ _GAZE = (
     ),
     _look(
         "gaze_toward",
-        "A look toward `target`",
+        "A look toward `target`. With the label head, the eyes could not be read and only the head is turned that way",
         noun="look toward a partner",
         does="looks toward a partner",
         asked_as=("look* at", "look* toward*", "gaz* at", "star* at"),
@@ -169,13 +181,49 @@ _GAZE = (
     ),
     _look(
         "mutual_gaze",
-        "Each looks toward the other. This is not proof of eye contact",
+        "Each looks toward the other or, with the label head, faces them. This is not proof of eye contact",
         mutual=True,
         noun="mutual look",
         does="shares a look with a partner",
         asked_as=("eye contact", "mutual gaze", "look* at each other", "look* at one another", "eyes meet", "eyes met"),
         weight=1,
         shortest=3,
+    ),
+)
+_BODY = (
+    _hands(
+        "hand_gesture",
+        "A movement of one hand or both, as in talk or a wave. `value` is its reach in face heights",
+        responds_to=("greeting",),
+        does="gestures",
+        doing="gesturing",
+        line_share=0.35,
+        column="hand_gestures",
+    ),
+    _hands(
+        "self_touch",
+        "A hand stays at the person's own face. One that is held just in front of it looks the same",
+        noun="touch of the face",
+        does="has a hand at their face",
+        doing="hand at face",
+        weight=4.5,
+        line_share=0.4,
+        column="self_touches",
+        outlined=True,
+    ),
+    _trunk(
+        "lean",
+        "The trunk leans toward or away, as `label` says, from `target` or the camera. `value` is in face heights",
+        does="leans",
+        doing="leaning",
+        weight=4.5,
+        column="leans",
+    ),
+    _trunk(
+        "posture_shift",
+        "The shoulders move to a new place. `value` is the distance in face heights",
+        does="shifts their posture",
+        column="posture_shifts",
     ),
 )
 _ABSENCES = (
@@ -213,9 +261,16 @@ _ABSENCES = (
 )
 _HOLES = (
     _hole("unobserved_audio", "No sound was analyzed, or none on one microphone", channel="audio", hides_talk=True),
-    _hole("unobserved_video", "There is no picture, or the face is not seen", channel="picture", weight=5, shortest=2),
-    _hole("unobserved_gaze", "The face is seen, but not where it looks", channel="gaze", weight=0, routine=True),
+    _hole(
+        "unobserved_video",
+        "There is no picture, or the face is not seen. As `label` says, it is gone, turned, unreadable or frozen",
+        channel="picture",
+        weight=5,
+        shortest=2,
+    ),
+    _hole("unobserved_gaze", "The person is in view, but not where they look", channel="gaze", weight=0, routine=True),
+    _hole("unobserved_hands", "Neither hand is seen", channel="hands", weight=0, routine=True),
 )
 
-KINDS = {kind.name: kind for kind in (*_TALK, *_SOUNDS, *_FACE, *_GAZE, *_ABSENCES, *_HOLES)}
+KINDS = {kind.name: kind for kind in (*_TALK, *_SOUNDS, *_FACE, *_GAZE, *_BODY, *_ABSENCES, *_HOLES)}
 """Each built-in `CueKind`, by its name."""

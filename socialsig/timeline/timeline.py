@@ -24,6 +24,9 @@ from socialsig.timeline.study import Memory
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_STILL_THERE = ("turned", "unreadable")
+"""The labels of `unobserved_video` under which the person is in the picture."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Timeline(Sampled):
@@ -77,7 +80,9 @@ class Timeline(Sampled):
 
     def responses_to(self, prompt: str) -> tuple[str, ...]:
         """The kinds that respond without words to a question, greeting, turn, smile or laugh."""
-        return tuple(name for name, kind in self.kinds.items() if prompt in kind.responds_to)
+        kinds = (kind for kind in self.kinds.values() if prompt in kind.responds_to)
+        # Without the body stream no absence speaks of hands, but a gesture that the user marked still counts.
+        return tuple(kind.name for kind in kinds if not kind.bodily or "body" in self.signals or self.cues(kind.name))
 
     def person(self, name: str) -> Person:
         """The person with this name or id, in any letter case."""
@@ -165,6 +170,13 @@ class Timeline(Sampled):
         """Where there was a picture or, given `person`, where their face was measured."""
         return self._outside(person, "unobserved_video")
 
+    def in_view(self, person: str) -> Spans:
+        """Where a person was in the picture: as `seen`, and also where their face was turned away or unreadable."""
+        if ("in view", person) not in self._spans:
+            hidden = (cue.span for cue in self.cues("unobserved_video", person) if cue.label in _STILL_THERE)
+            self._spans["in view", person] = self.seen(person) | Spans(hidden)
+        return self._spans["in view", person]
+
     def observed(self, channel: str, person: str) -> Spans:
         """Where a cue of `person` would have been found, if its kind has this `CueKind.channel`."""
         match channel:
@@ -178,7 +190,9 @@ class Timeline(Sampled):
             case "face":
                 return self.seen(person)
             case "gaze":
-                return self._outside(person, "unobserved_video", "unobserved_gaze")
+                return self._outside(person, "unobserved_gaze") & self.in_view(person)
+            case "hands":
+                return self._outside(person, "unobserved_hands") if "body" in self.signals else Spans()
         return self.signal(channel, person).observed() | self.signal(channel).observed()
 
     def with_cues(self, cues: Iterable[Cue]) -> "Timeline":

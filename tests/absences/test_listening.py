@@ -36,7 +36,7 @@ def telling(*responses, habit=(2, 4, 6), **options):
 def test_a_long_telling_draws_nothing_from_someone_who_usually_responds():
     (cue,) = telling()
     assert (cue.kind, cue.person, cue.start, cue.end) == ("missing_backchannel", "Ben", 11.3, 26)
-    assert "(face not in view)" in cue.text
+    assert cue.text.endswith("talk aloud.")
 
 
 def test_one_response_of_any_kind_is_enough():

@@ -46,7 +46,7 @@ JOKE, LAUGH = ("Ana", 4, 6, "I used salt for sugar."), ("laugh", "Ana", 6.1, 7.5
 
 def test_an_unjoined_laugh():
     (cue,) = absences(conversation([OPENING, JOKE], events=[LAUGH]))
-    assert cue.text == "Ben does not join Ana's laugh aloud (face not in view)."
+    assert cue.text == "Ben does not join Ana's laugh aloud."
 
 
 def test_a_laugh_that_was_only_guessed_at_needs_the_listeners_face():

@@ -22,10 +22,17 @@ def test_an_unanswered_question_has_its_trigger_window_and_coverage():
     assert cue.text == "Ben does not answer Ana's question."
 
 
-@pytest.mark.parametrize("faces", [None, {"Ana": {}, "Ben": {"hidden": [(6.5, 7.5)]}}])
-def test_without_the_face_only_the_sound_is_claimed(faces):
+@pytest.mark.parametrize(
+    ("faces", "why"),
+    [
+        (None, ""),
+        ({"Ana": {}}, " (face not in view)"),
+        ({"Ana": {}, "Ben": {"hidden": [(6.5, 7.5)]}}, " (face seen for 83% of that time)"),
+    ],
+)
+def test_without_the_face_only_the_sound_is_claimed(faces, why):
     (cue,) = absences(conversation([OPENING, QUESTION], faces=faces))
-    assert "no spoken answer (face not in view)" in cue.text
+    assert cue.text.endswith(f"no spoken answer{why}.")
     assert cue.label == "audio"
     assert cue.seen < 1
 

@@ -59,6 +59,17 @@ def test_what_was_not_observed_is_empty_and_not_zero():
     assert film["smiles"].tolist() == [0, 0]
 
 
+def test_a_share_of_too_little_is_empty_and_its_observed_time_is_given():
+    lines = [("Ana", 1, 28, "It is a long story."), ("Ben", 28.3, 29, "Go on.")]
+    timeline = conversation(lines, faces={"Ana": {}, "Ben": {"hidden": [(0, 10), (11, 31)]}}, duration=30.2)
+    ben = measures.summary_table(timeline).set_index("person").loc["Ben"]
+    assert ben[["smile_share", "gaze_toward_share", "attentiveness", "positivity"]].isna().all()
+    assert ben["seen_s"] == pytest.approx(1, abs=0.1)
+    ana = measures.rapport_table(timeline).query("person == 'Ana'")
+    assert ana["positivity"].isna().tolist() == [False, True]
+    assert ana["positivity_observed_s"].tolist() == pytest.approx([30, 0.2], abs=0.01)
+
+
 def test_smile_reciprocity_counts_only_smiles_that_could_be_seen_returned():
     faces = {"Ana": {"smile": [(5, 8), (20, 23), (35, 38)]}, "Ben": {"smile": [(6, 9)], "hidden": [(34, 41)]}}
     pairs = measures.pair_table(conversation(faces=faces, duration=60.0)).set_index("person")

@@ -8,8 +8,8 @@ from PIL import Image
 
 from socialsig import models
 from socialsig.errors import SetupError, UsageError
-from socialsig.extractors import face, gaze, head
-from socialsig.extractors.face import appearance, networks
+from socialsig.extractors import face, gaze, head, mediapipe_network
+from socialsig.extractors.face import appearance
 
 
 def left_to_right(image):
@@ -73,7 +73,7 @@ def test_a_missing_system_library_is_named_with_its_package(library, package, tm
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "mediapipe", raising=False)
     with pytest.raises(SetupError, match=f"{library}.*apt install {package}"):
-        networks.import_mediapipe()
+        mediapipe_network.import_mediapipe()
 
 
 def test_measuring_prints_nothing_and_needs_no_torch():

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from socialsig import script
 from socialsig.errors import UsageError
-from socialsig.interaction import derive, faces
+from socialsig.interaction import derive, faces, measures
 from socialsig.settings import STREAMS, Extraction, FaceRules, Settings
 from socialsig.timeline import MediaFacts, Observations, Span, Spans, Speech
 
@@ -130,6 +131,12 @@ def test_speech_movements_are_no_expressions():
     assert not [cue for kind in ("smile", "lip_press", "lip_corner_drop") for cue in timeline.cues(kind)]
 
 
+def test_it_takes_a_clearer_smile_during_talk():
+    smile = 0.02 + 0.73 * within((2, 5), (8, 11)) + 0.97 * within((15, 18))
+    changed = {"smile": smile, "mouth_width": 0.54 + 0.1 * (smile > 0.5), "mouth_opening": talking(*FIRST)}
+    assert times(derive(observed(track("face1", **changed), voice1=FIRST)), "smile") == [(8, 11), (15, 18)]
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "change"),
     [
@@ -163,6 +170,65 @@ def test_nods_and_shakes_are_told_from_a_shaken_camera_and_a_turn():
     moved = {"pitch": nod, "y": 100 - 2 * nod + 20 * camera, "yaw": shake + 25 * turn, "x": 200 + 2 * shake + 50 * turn}
     timeline = derive(observed(track("face1", **moved)))
     assert (times(timeline, "nod"), times(timeline, "head_shake")) == ([(2, 3)], [(8, 9)])
+
+
+def nodding(*pairs, degrees=6.0):
+    pitch = -degrees * sum(within(pair) * np.sin(2 * np.pi * (TIMES - pair[0])) ** 2 for pair in pairs)
+    return {"pitch": pitch, "y": 100 - 2 * pitch}
+
+
+def test_a_speakers_beats_are_not_a_listeners_nods():
+    seen = observed(track("face1", mouth_opening=talking(*FIRST), **nodding((2, 3), (8, 9))), voice1=FIRST)
+    timeline = derive(seen)
+    assert (times(timeline, "head_beat"), times(timeline, "nod")) == ([(2, 3)], [(8, 9)])
+    assert measures.summary_table(timeline).loc[0, ["nods", "head_beats"]].tolist() == [1, 1]
+    assert "nodding" not in script.render(timeline)
+
+
+def test_a_larger_and_longer_nod_is_surer():
+    nods = (nodding((2, 2.5), degrees=4), nodding((2, 3.5), degrees=8), nodding((2, 4), degrees=14))
+    small, middling, large = (derive(observed(track("face1", **nod))).cues("nod")[0].confidence for nod in nods)
+    assert 0.5 < small < middling < large < 1
+
+
+@pytest.mark.parametrize(("degrees", "seconds"), [(20, 0.3), (8, 0.55)], ids=["wide", "slow"])
+def test_looks_from_side_to_side_are_no_shake(degrees, seconds):
+    yaw = degrees * within((8, 8 + 4 * seconds)) * (1 - np.cos(np.pi * (TIMES - 8) / seconds))
+    assert not derive(observed(track("face1", yaw=yaw, x=200 + 2 * yaw))).cues("head_shake")
+
+
+def in_profile(name, degrees, shown=((0, 30),), **changed):
+    unmeasured = dict.fromkeys(REST.keys() - {"x", "y", "width", "height", "shot"}, np.nan)
+    return track(name, shown, **(unmeasured | {"turned_yaw": degrees, "tiled": 0} | changed))
+
+
+def test_someone_in_profile_is_in_view_and_faces_their_partner():
+    host = track("face1", [(0, 5)], tiled=0), in_profile("face1", 90.0, [(5, 25)])
+    guest = track("face2", x=800, tiled=0, gaze_yaw=np.nan, yaw=np.where(within((10, 20)), -35, 0) + SWAY)
+    timeline = derive(observed(*host, guest))
+    holes = timeline.cues("unobserved_video", "P1")
+    assert [(cue.label, round(cue.start)) for cue in holes] == [("turned", 5), ("gone", 25)]
+    assert "out of view" not in holes[0].text
+    looks = [(cue.person, cue.label, round(cue.start), round(cue.end)) for cue in timeline.cues("gaze_toward")]
+    assert looks == [("P1", "head", 5, 25), ("P2", "head", 10, 20)]
+    assert (times(timeline, "mutual_gaze"), times(timeline, "unobserved_gaze", "P2")) == ([(10, 20)], [])
+    assert "P1 faces P2 for 20.0 s (by the head" in script.render(timeline)
+    assert measures.summary_table(timeline).loc[0, ["seen_s", "in_view_s"]].tolist() == pytest.approx([5, 25], abs=0.1)
+
+
+@pytest.mark.parametrize("changed", [{"tiled": 0}, {"tiled": 1, "yaw": -35 + SWAY}], ids=["never turned", "on a call"])
+def test_a_head_that_tells_nothing_leaves_the_gaze_unobserved(changed):
+    timeline = derive(observed(track("face1"), track("face2", x=800, gaze_yaw=np.nan, **changed)))
+    assert times(timeline, "unobserved_gaze", "P2") == [(0, 30)]
+
+
+def test_the_voice_that_is_left_goes_to_the_one_in_profile():
+    seen = observed(
+        track("face1", mouth_opening=talking(*FIRST)), in_profile("head1", -90.0, x=800), voice1=FIRST, voice2=SECOND
+    )
+    timeline = derive(seen)
+    assert [person.tracks for person in timeline.people] == [("face1",), ("head1",)]
+    assert any("hardly show which face has the voice of P2" in note for note in timeline.notes)
 
 
 def test_on_a_call_the_partner_is_where_one_usually_looks_and_a_blink_is_no_look_away():

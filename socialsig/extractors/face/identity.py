@@ -80,6 +80,13 @@ class Identities:
             for known in idle[: len(self._known) - _MOST_KNOWN]:
                 self._forget(known)
 
+    def same_person(self, run: int, other: int) -> None:
+        """Join two runs between which the head was followed."""
+        owners = {self.owner(run), self.owner(other)}
+        both = sorted((known for known in self._known if known.number in owners), key=lambda known: known.number)
+        if len(both) == 2 and not both[0].beside[both[1]]:
+            self._join(*both)
+
     def finish(self) -> None:
         """Compare everyone again, now that there are more looks of each."""
         self._watches.clear()

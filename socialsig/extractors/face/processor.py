@@ -1,7 +1,8 @@
 """Frames in, one row for each face in each frame out."""
 
 from array import array
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,14 @@ from socialsig.extractors.face.measurement import Box, Face, describe
 from socialsig.extractors.face.networks import Networks
 from socialsig.extractors.face.tiles import tiled
 from socialsig.extractors.face.tracking import MOST_FACES, Tracker
+from socialsig.extractors.face.turned import TurnedHeads
 from socialsig.extractors.graph import Tracked
 from socialsig.extractors.processor import StreamProcessor
 from socialsig.media.chunks import Frame
-from socialsig.timeline import Findings
+from socialsig.timeline import Findings, ModelUsed
 
-_MEASURES = [field.name for field in fields(Face) if field.name not in ("box", "landmarks")]
-_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled"]
+_MEASURES = [each.name for each in fields(Face) if each.name not in ("box", "landmarks")]
+_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +31,23 @@ class FacesInFrame:
     faces: dict[str, Face]
     """By a provisional key, which holds while a face is followed. Give it as the `track` of rows and events:
     it is replaced when it is known which faces are one person's."""
+    turned: dict[str, Box] = field(default_factory=dict)
+    """The heads in which no face can be measured, as in profile, by keys of the same sort."""
 
 
 class FaceProcessor(StreamProcessor):
-    """Tracks are named face1, face2, ... in order of appearance. Two can later be joined under the earlier name."""
+    """Tracks are named face1, face2, ... in order of appearance. Two can later be joined under the earlier name.
+
+    Someone who is only ever seen in profile is head1, head2, ...
+    """
 
     needs = (Frame,)
 
     def __init__(self) -> None:
         self._networks = Networks()
         self._tracker, self._identities = Tracker(self._networks), Identities()
+        self._turned = TurnedHeads(self._identities.same_person)
         self._times, self._runs, self._values = array("d"), array("i"), array("f")
-        self._models = [models.used("faces", "faces")]
         self._crowded, self._time = False, np.nan
         self._last_frame: dict[int, Face] = {}
 
@@ -54,31 +61,38 @@ class FaceProcessor(StreamProcessor):
         self._identities.update(chunk, self._tracker.shot, sightings, self._tracker.open_runs)
         self._crowded |= len(sightings) == MOST_FACES
         interval, self._time = chunk.time - self._time, chunk.time
-        seams = tiled(chunk.image, [sighting.region for sighting in sightings])
+        heads = self._turned.update(chunk, self._tracker.shot, sightings)
+        seams = tiled(chunk.image, [*(each.region for each in sightings), *(head.skeleton.head for head in heads)])
         self._last_frame = {sighting.run: describe(sighting.landmarks) for sighting in sightings}
-        for (run, face), seam in zip(self._last_frame.items(), seams, strict=True):
+        rows = [
+            (run, [*face.box, *(getattr(face, name) for name in _MEASURES)], np.nan)
+            for run, face in self._last_frame.items()
+        ]
+        rows += [(head.number, [*head.box, *[np.nan] * len(_MEASURES)], head.skeleton.yaw) for head in heads]
+        for (run, measures, turned_yaw), seam in zip(rows, seams, strict=True):
             self._times.append(chunk.time)
             self._runs.append(run)
-            self._values.extend(
-                [*face.box, *(getattr(face, name) for name in _MEASURES), self._tracker.shot, interval, seam]
-            )
-        return [FacesInFrame(chunk, {f"run{run}": face for run, face in self._last_frame.items()})]
+            self._values.extend([*measures, self._tracker.shot, interval, seam, turned_yaw])
+        faces = {f"run{run}": face for run, face in self._last_frame.items()}
+        return [FacesInFrame(chunk, faces, {f"run{head.number}": head.box for head in heads})]
 
     def snapshot(self) -> Findings:
         runs, run_of_row = np.unique(np.array(self._runs), return_inverse=True)
-        tracks = np.array([self._identities.owner(run) for run in runs.tolist()], dtype=int)
-        names = pd.array([self._track(run) for run in runs.tolist()], dtype="str")
+        owners = self._turned.owners(self._identities.owner)
+        names = [self._track(run) if run >= 0 else _name(owners.get(run)) for run in runs.tolist()]
+        tracks, _ = pd.factorize(np.array(names, dtype=object))
         table = pd.DataFrame(np.array(self._values).reshape(-1, len(_COLUMNS)), columns=_COLUMNS)
         table.insert(0, "time", np.array(self._times))
-        table.insert(1, "track", pd.Series(names.take(run_of_row)))
+        table.insert(1, "track", pd.Series(pd.array(names, dtype="str").take(run_of_row)))
         # A wipe or a dissolve shows one person twice.
         twice = pd.DataFrame({"time": table["time"], "track": tracks[run_of_row]}).duplicated()
-        table = table[~twice].reset_index(drop=True) if twice.any() else table
-        if self._identities.likeness.used_model and len(self._models) == 1:
-            self._models.append(models.used("appearance", "appearance"))
+        dropped = twice | (table["track"] == "")
+        table = table[~dropped].reset_index(drop=True) if dropped.any() else table
+        needed = {"faces": True, "appearance": self._identities.likeness.used_model, "body": bool(owners)}
+        used = tuple(_used(role) for role in needed if needed[role])
         crowd = f"Only {MOST_FACES} faces are followed at once, and there may have been more."
-        keys = {f"run{run}": self._track(run) for run in runs.tolist()}
-        return Tracked(faces=table, tracks=keys, models=tuple(self._models), notes=(crowd,) if self._crowded else ())
+        keys = {f"run{run}": name for run, name in zip(runs.tolist(), names, strict=True)}
+        return Tracked(faces=table, tracks=keys, models=used, notes=(crowd,) if self._crowded else ())
 
     def finish(self) -> Findings:
         self._identities.finish()
@@ -86,6 +100,16 @@ class FaceProcessor(StreamProcessor):
 
     def close(self) -> None:
         self._networks.close()
+        self._turned.close()
 
     def _track(self, run: int) -> str:
-        return f"face{self._identities.owner(run) + 1}"
+        return _name(self._identities.owner(run))
+
+
+@cache
+def _used(role: str) -> ModelUsed:
+    return models.used(role, role)
+
+
+def _name(owner: int | None) -> str:
+    return "" if owner is None else f"face{owner + 1}" if owner >= 0 else f"head{-owner}"

@@ -50,6 +50,9 @@ class Region:
         """Points given from 0 to 1 within the region, in pixels of the picture."""
         return np.asarray((points - 0.5) * self.side @ _rotation(self.angle).T + (self.x, self.y))
 
+    def from_image(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray((points - (self.x, self.y)) @ _rotation(self.angle) / self.side + 0.5)
+
     def crop(self, image: Image, size: int, *, extend: bool = False) -> Image:
         """The region as `size` by `size` pixels. Outside the picture it is black, or `extend`s the picture's edge."""
         import cv2

@@ -11,6 +11,8 @@ _ROWS, _REACH = 48, 1.3
 """The seam is tested on this many lines, over `_REACH` crops to either side of the faces."""
 _STEP, _STRAIGHT = 6, 0.85
 """Grey levels across a seam, and the share of lines that must show them."""
+_WIDEST_TILE = 9
+"""Faces that are more crops apart are in a wide shot, where some straight edge always lies between them."""
 
 
 def tiled(image: Image, faces: Sequence[Region]) -> list[float]:
@@ -27,6 +29,8 @@ def _parted(image: Image, one: Region, other: Region) -> bool:
     if abs(one.y - other.y) > abs(one.x - other.x):
         image, across, along = image.swapaxes(0, 1), sorted((one.y, other.y)), (one.x + other.x) / 2
     side = min(one.side, other.side)
+    if across[1] - across[0] > _WIDEST_TILE * side:
+        return False
     lines = np.linspace(max(0, along - _REACH * side), min(len(image) - 1, along + _REACH * side), _ROWS).astype(int)
     between = image[lines, max(0, int(across[0] + side / 3)) : max(0, int(across[1] - side / 3))].astype(np.int16)
     if between.shape[1] < 5:

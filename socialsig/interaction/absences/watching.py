@@ -7,6 +7,7 @@ from socialsig.interaction.pace import pace
 from socialsig.interaction.people import listeners
 from socialsig.interaction.silences import drowned, heard_from_all
 from socialsig.settings import Expectation
+from socialsig.settings.conversation import CHANNELS
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
 BEFORE, AFTER = 3.0, 1.5
@@ -18,6 +19,7 @@ _ONE_CHANNEL = 0.85
 _MOST_DROWNED = 0.2
 _ROOM_TO_HIDE = 1.0
 _ROUNDING = 1e-6
+_GLIMPSED = 0.1
 
 
 class Watcher:
@@ -34,7 +36,7 @@ class Watcher:
         return self._heard if channel == "audio" else self.timeline.observed(channel, person)
 
     def can_observe(self, channel: str, people: Sequence[str], span: Span) -> bool:
-        least = {"audio": self.rules.least_heard, "face": self.rules.least_seen, "gaze": self.rules.least_gaze}[channel]
+        least = {"audio": self.rules.least_heard, "gaze": self.rules.least_gaze}.get(channel, self.rules.least_seen)
         return all(self.observed(channel, person).coverage(span) >= least - _ROUNDING for person in people)
 
     def has_context(self, channel: str, people: Sequence[str], start: float, end: float) -> bool:
@@ -61,17 +63,18 @@ class Watcher:
         """The absence, if `people` could be observed throughout `window`. Its label lists the channels it claims."""
         if not people or window.end > self.timeline.span.end:
             return
-        relevant = self._channels(expected)
+        relevant, needs = self._channels(expected), expected.channels
         channels = [
             channel
-            for channel in ("audio", "face", "gaze")
-            if channel in {*relevant, *expected.needs} and self._watched(channel, expected, trigger, window, people)
+            for channel in dict.fromkeys((*CHANNELS, *needs))
+            if channel in {*relevant, *needs} and self._watched(channel, expected, trigger, window, people)
         ]
-        if not set(expected.needs) <= set(channels):
+        if not set(needs) <= set(channels):
             return
         name = people[0] if len(people) == 1 else ""
-        coverage = min(self.observed(need, person).coverage(window) for need in expected.needs for person in people)
+        coverage = min(self.observed(need, person).coverage(window) for need in needs for person in people)
         unobserved = relevant - set(channels)
+        unseen = self._unseen(people, Span(max(0.0, window.start - expected.lookback), window.end))
         yield Cue(
             kind=expected.kind,
             start=window.start,
@@ -82,7 +85,7 @@ class Watcher:
             confidence=trigger.confidence * certainty * coverage * (_ONE_CHANNEL if unobserved else 1.0),
             heard=round(self._heard.coverage(window), 3),
             seen=round(min(self.timeline.seen(person).coverage(window) for person in people), 3),
-            text=_wording(expected, unobserved).format(person=name or "The group", target=trigger.person),
+            text=_wording(expected, unobserved, unseen).format(person=name or "The group", target=trigger.person),
             label="+".join(channels),
         )
 
@@ -98,7 +101,25 @@ class Watcher:
     def _channels(self, expected: Expectation) -> set[str]:
         """Where a response could show, gaze aside."""
         kinds = (self.timeline.kind(name) for name in expected.responses if name != "gaze_toward")
-        return {"audio" if kind.audible else "face" for kind in kinds}
+        own = {"hands", "body", *expected.channels} - {"gaze"}
+        return {"audio" if kind.audible else kind.channel if kind.channel in own else "face" for kind in kinds}
+
+    def _unseen(self, people: Sequence[str], watched: Span) -> str:
+        """Why nothing is claimed of the face. Empty without a picture, of which the script's header tells."""
+        timeline = self.timeline
+        if not timeline.seen():
+            return ""
+        shares = [timeline.seen(person).coverage(watched) for person in people]
+        if max(shares) >= _GLIMPSED:
+            part = f"face seen for {min(shares[0], 0.99):.0%} of that time"
+            return part if len(people) == 1 else "not every face seen throughout"
+        if any(timeline.in_view(person).coverage(watched) > 0.5 for person in people):
+            return "face not readable"
+        if any(timeline.seen(person).coverage(timeline.span) > 0.5 for person in people):
+            return "face not seen at that moment"
+        unlinked = any(other.tracks and not other.voices for other in timeline.people)
+        faceless = not any(person and timeline.person(person).tracks for person in people)
+        return "no face linked to the voice" if unlinked and faceless else "face not in view"
 
     def _could_hide(self, expected: Expectation, window: Span, people: Sequence[str]) -> bool:
         """Whether a spoken response could lie under other talk on a shared channel, with no lips to show it."""
@@ -115,9 +136,12 @@ class Watcher:
         return self.can_observe(channel, people, window) and self.has_context(channel, people, start, end)
 
 
-def _wording(expected: Expectation, unobserved: set[str]) -> str:
+def _wording(expected: Expectation, unobserved: set[str], unseen: str) -> str:
     """The sentence, narrowed to the channel that was observed."""
     whole = expected.wording.removesuffix(".")
     if "face" in unobserved:
-        return f"{expected.spoken_wording.removesuffix('.') or f'{whole} aloud'} (face not in view)."
-    return f"{whole} visibly (no sound)." if "audio" in unobserved else expected.wording
+        spoken = expected.spoken_wording.removesuffix(".") or f"{whole} aloud"
+        return f"{spoken} ({unseen})." if unseen else f"{spoken}."
+    if "audio" in unobserved:
+        return f"{whole} visibly (no sound)."
+    return f"{whole} ({' and '.join(sorted(unobserved))} not observed)." if unobserved else expected.wording

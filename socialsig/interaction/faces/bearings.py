@@ -48,7 +48,7 @@ def bearings(timeline: Timeline, name: str, gaze: Values) -> Iterator[Bearings]:
     # Lowered lids mostly mean a look at the desk.
     alert = (1 - np.nan_to_num(column(face, "eye_closure"))) ** 2
     for rows in _cameras(face):
-        in_room = layout == "room" or (layout == "auto" and quantile(tiled[rows]) < 0.5)
+        in_room = _in_room(layout, tiled[rows])
         own, found = gaze[rows], dict[str, Values]()
         commonest, share = _mode(own[plausible[rows]], alert[rows][plausible[rows]])
         usual = commonest if plausible[rows].sum() >= least and share >= _HABIT else None
@@ -67,6 +67,25 @@ def bearings(timeline: Timeline, name: str, gaze: Values) -> Iterator[Bearings]:
                 elif usual is not None:
                     found[partner] = usual
         yield Bearings(rows, usual, found)
+
+
+def sides(timeline: Timeline, name: str, times: Values) -> dict[str, Values]:
+    """For each partner in the same room and picture, -1 while they are to the left and 1 to the right, else NaN."""
+    face, layout = timeline.face_signal(name), timeline.settings.faces.layout
+    found = {}
+    for partner in (person.name for person in timeline.people if person.name != name and len(face)):
+        offset, side = _offset(face, timeline.face_signal(partner)), np.full(len(face), np.nan)
+        for rows in _cameras(face):
+            if _in_room(layout, column(face, "tiled")[rows]):
+                # One who is lost for a moment is still where they were.
+                side[rows] = np.sign(np.where(np.isnan(offset[rows]), quantile(offset[rows]), offset[rows]))
+        if np.isfinite(side).any():
+            found[partner] = side[np.searchsorted(face.times, times).clip(max=len(face) - 1)]
+    return found
+
+
+def _in_room(layout: str, tiled: Values) -> bool:
+    return layout == "room" or (layout == "auto" and quantile(tiled) < 0.5)
 
 
 def _cameras(face: Signal) -> list[Rows]:

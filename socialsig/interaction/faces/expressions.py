@@ -8,6 +8,8 @@ from socialsig.interaction.faces.series import column, during, episodes, faces_o
 from socialsig.settings import FaceRules
 from socialsig.timeline import Cue, Signal, Spans, Timeline
 
+_NARROWED = 0.6
+"""Closed eyes have opened again below this `eye_closure`."""
 _ACTIONS = {
     "brow_raise": "{} raises their brows",
     "brow_furrow": "{} lowers their brows",
@@ -24,9 +26,11 @@ def expressions(timeline: Timeline) -> Iterator[Cue]:
         yield from _held(name, face, "smile", "{} smiles", rules.smile, rules.shortest_smile)
         for kind, wording in _ACTIONS.items():
             yield from _held(name, face, kind, wording, rules.action, rules.shortest_action)
-        closed = episodes(face, column(face, "eye_closure"), _CLOSED, shortest=rules.longest_blink)
+        closure = column(face, "eye_closure")
+        closed = episodes(face, closure * (closure >= _NARROWED), _CLOSED, shortest=rules.longest_blink)
         for span in closed:
-            yield measured("eyes_closed", name, span, f"{name}'s eyes are closed or lowered for {span.duration:.1f} s.")
+            text = f"{name}'s eyes are closed or lowered for {span.duration:.1f} s."
+            yield measured("eyes_closed", name, span, text, confidence=np.nanmean(during(face, closure, span)))
         for span in blinks(face, rules):
             if not closed.coverage(span):
                 yield measured("blink", name, span, f"{name} blinks.")

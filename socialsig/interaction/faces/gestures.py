@@ -1,18 +1,30 @@
-"""Nods and head shakes: quick strokes of the head, to and fro along one axis."""
+"""Nods, a speaker's beats and head shakes: quick strokes of the head, to and fro along one axis."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from socialsig.interaction.faces.series import Values, changes, column, during, faces_of, measured, quantile, where
-from socialsig.timeline import Cue, Signal, Span, Timeline
+from socialsig.interaction.faces.series import (
+    Values,
+    changes,
+    column,
+    during,
+    faces_of,
+    measured,
+    quantile,
+    ranked,
+    where,
+)
+from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 
 _DEGREES_PER_FACE = 100
 """The head turns about the neck, so the face also shifts: by its own height in about this many degrees."""
 _SLOWEST, _LONGEST_STROKE, _LONGEST_REST = 5.0, 0.65, 0.2
 """Degrees a second; seconds; seconds."""
-_LONG_TALK = 1.5
+_LONG_TALK, _BREATH, _ONE_AXIS = 1.5, 0.7, 1.3
+_SLOWEST_SHAKE, _SLOWEST_WIDE_SHAKE, _WIDE = 0.4, 0.25, 30.0
+"""Seconds of one stroke, and the degrees from which it is wide."""
 _FURTHEST_YAW = 50
 """Degrees beyond which the mesh jumps about."""
 
@@ -23,30 +35,64 @@ class _Stroke(NamedTuple):
     degrees: float
 
 
+class _Move(NamedTuple):
+    strokes: list[_Stroke]
+    span: Span
+    purity: float
+    """From 1: how well it keeps to its own axis."""
+
+    @property
+    def swing(self) -> float:
+        return max(abs(stroke.degrees) for stroke in self.strokes)
+
+    @property
+    def is_turn(self) -> bool:
+        """Looks from one side to the other are wider and slower than a shake, or end up somewhere else."""
+        drift = abs(sum(stroke.degrees for stroke in self.strokes))
+        slowest = _SLOWEST_WIDE_SHAKE if self.swing > _WIDE else _SLOWEST_SHAKE
+        return self.span.duration / len(self.strokes) > slowest or drift > 1.3 * self.swing
+
+    def cue(self, kind: str, name: str, text: str, least: float) -> Cue:
+        confidence = ranked(len(self.strokes) / 2, self.swing / least, self.purity)
+        return measured(kind, name, self.span, text, value=self.swing, confidence=confidence)
+
+
 def gestures(timeline: Timeline) -> Iterator[Cue]:
     rules = timeline.settings.faces
     for name, face in faces_of(timeline):
         size, frontal = column(face, "height"), np.abs(column(face, "yaw")) <= _FURTHEST_YAW
-        yaw, pitch = (np.where(frontal, column(face, angle), np.nan) for angle in ("yaw", "pitch"))
-        up = changes(face, pitch), -changes(face, column(face, "y")) / size
         middle = column(face, "x") + column(face, "width") / 2
-        right = changes(face, yaw), changes(face, middle) / size
-        talk = where(face, column(face, "lip_movement") >= rules.talking_lips).bridged(0.5).lasting(_LONG_TALK)
-        axes = (
-            ("nod", "nods", up, right[0], rules.nod_degrees, 2),
-            ("head_shake", "shakes their head", right, up[0], rules.shake_degrees, 3),
+        yaw, pitch, across, down = (
+            changes(face, np.where(frontal, values, np.nan))
+            for values in (column(face, "yaw"), column(face, "pitch"), middle, column(face, "y"))
         )
-        for kind, verb, (turn, shift), crosswise, least, fewest in axes:
-            for strokes in _chains(_strokes(face, turn, shift, least)):
-                span = Span(strokes[0].start, strokes[-1].end)
-                # Talkers beat time with their heads, so it takes more to count while they talk.
-                needed = fewest + (2 if talk.coverage(span) > 0.5 else 0)
-                own, other = (np.nansum(np.abs(during(face, steps, span.padded(0.01)))) for steps in (turn, crosswise))
-                tossed = len(strokes) == 2 and strokes[0].degrees > 0
-                if len(strokes) >= needed and own > 1.3 * other and not tossed:
-                    swing = max(abs(stroke.degrees) for stroke in strokes)
-                    confidence = min(0.95, 0.4 + 0.12 * len(strokes) + 0.02 * swing)
-                    yield measured(kind, name, span, f"{name} {verb}.", value=swing, confidence=confidence)
+        talk = _long_talk(timeline, name, face)
+        for move in _moves(face, pitch, -down / size, yaw, rules.nod_degrees):
+            talking = talk.coverage(move.span) > 0.5
+            tossed = len(move.strokes) == 2 and move.strokes[0].degrees > 0
+            # A talker's head is seldom still, so it takes more to count.
+            least = rules.nod_degrees * (1.5 if talking else 1)
+            if sum(abs(stroke.degrees) >= least for stroke in move.strokes) >= 2 and not tossed:
+                kind, verb = ("head_beat", "stresses their words with the head") if talking else ("nod", "nods")
+                yield move.cue(kind, name, f"{name} {verb}.", least)
+        for move in _moves(face, yaw, across / size, pitch, rules.shake_degrees):
+            if len(move.strokes) >= (4 if talk.coverage(move.span) > 0.5 else 3) and not move.is_turn:
+                yield move.cue("head_shake", name, f"{name} shakes their head.", rules.shake_degrees)
+
+
+def _long_talk(timeline: Timeline, name: str, face: Signal) -> Spans:
+    """When they hold forth, by the voice or by the lips. A nod often comes with a brief "yes"."""
+    lips = where(face, column(face, "lip_movement") >= timeline.settings.faces.talking_lips)
+    heard = timeline.spans("speech", name).bridged(_BREATH).lasting(_LONG_TALK)
+    return heard | lips.bridged(0.5).lasting(_LONG_TALK)
+
+
+def _moves(face: Signal, turn: Values, shift: Values, crosswise: Values, least: float) -> Iterator[_Move]:
+    for strokes in _chains(_strokes(face, turn, shift, least)):
+        span = Span(strokes[0].start, strokes[-1].end)
+        own, other = (np.nansum(np.abs(during(face, steps, span.padded(0.01)))) for steps in (turn, crosswise))
+        if own > _ONE_AXIS * other:
+            yield _Move(strokes, span, float(own / max(other, own / 4) / _ONE_AXIS))
 
 
 def _strokes(face: Signal, turn: Values, shift: Values, least: float) -> Iterator[_Stroke]:

@@ -96,7 +96,9 @@ def _evidence(face: Signal, movement: Values, talk: Spans, rest: Spans, sound: _
     on, off = (spans.mask(face.times) & np.isfinite(movement) for spans in (talk, rest))
     spoken, rested = on.sum() * step(face), off.sum() * step(face)
     if spoken < _LEAST_SPOKEN:
-        return -np.inf, -np.inf
+        # Lips that are turned from the camera say nothing either way, so the voice may be theirs by elimination.
+        turned = (talk.mask(face.times) & np.isfinite(column(face, "turned_yaw"))).sum() * step(face)
+        return (0.0, 0.0) if turned >= _LEAST_SPOKEN else (-np.inf, -np.inf)
     talking = np.clip(movement, 0.5, 1.5) - 0.5
     idling = (talking[off].sum() * step(face) + _USUAL_IDLING * _USUAL_SECONDS) / (rested + _USUAL_SECONDS)
     contrast = talking[on].mean() - idling - _LEAST_CONTRAST

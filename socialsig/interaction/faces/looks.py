@@ -7,6 +7,7 @@ import numpy as np
 
 from socialsig.interaction.faces.bearings import bearings
 from socialsig.interaction.faces.expressions import blinks
+from socialsig.interaction.faces.facing import facing
 from socialsig.interaction.faces.series import (
     Values,
     column,
@@ -15,29 +16,41 @@ from socialsig.interaction.faces.series import (
     faces_of,
     measured,
     quantile,
+    ranked,
     smoothed,
     where,
 )
 from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 
-_SURE, _GUESSED = 0.8, 0.5
-"""Confidence of a look toward one partner, and toward the latest speaker among several who are in one direction."""
-_EYES_DOWN, _HEAD_DOWN = 7.0, 3.0
+_SURE, _BY_HEAD, _GUESSED = 0.8, 0.6, 0.5
+"""Confidence of a look toward a partner: by the eyes, by the head, and the latest speaker among several."""
+_GLIMPSE = 1.0
+_EYES_DOWN, _HEAD_DOWN, _HEAD_BOWED = 7.0, 3.0, 10.0
 _WORDING = {"down": "down", "up": "up", "left": "aside", "right": "aside"}
 
 
 def looks(timeline: Timeline) -> Iterator[Cue]:
     toward: dict[tuple[str, str], list[Span]] = {}
+    by_head: dict[str, list[Span]] = {}
     for name, face in faces_of(timeline):
         for cue in _Looker(timeline, name, face).cues():
-            if cue.kind == "gaze_toward" and cue.confidence == _SURE:
+            if cue.kind == "gaze_toward" and cue.confidence > _GUESSED:
                 toward.setdefault((name, cue.target), []).append(cue.span)
+                by_head.setdefault(name, []).extend([cue.span] if cue.label == "head" else [])
             yield cue
     for one, other in itertools.combinations(sorted({name for name, _ in toward}), 2):
         both = Spans(toward.get((one, other), ())) & Spans(toward.get((other, one), ()))
+        heads = Spans([*by_head[one], *by_head[other]])
         for span in both.lasting(timeline.settings.faces.shortest_look):
-            text = f"{one} and {other} look toward each other for {span.duration:.1f} s."
-            yield measured("mutual_gaze", one, span, text, target=other, confidence=_SURE**2)
+            label = "head" if heads.coverage(span) > 0.2 else ""
+            text = f"{one} and {other} {'face' if label else 'look toward'} each other for {span.duration:.1f} s."
+            confidence = _lasting(_BY_HEAD if label else _SURE, span) ** 2
+            yield measured("mutual_gaze", one, span, text, target=other, label=label, confidence=confidence)
+
+
+def _lasting(confidence: float, span: Span) -> float:
+    """A longer look is surer."""
+    return confidence + 0.1 * span.duration / (span.duration + 3) if confidence > _GUESSED else confidence
 
 
 class _Looker:
@@ -81,8 +94,17 @@ class _Looker:
         name, face, rules = self._name, self._face, self._rules
         distance = np.hypot(*self._stray.T)
         seen = self._timeline.seen(name)
-        unknown = (seen - where(face, np.isfinite(distance))).lasting(rules.lost_face)
-        for span in unknown:
+        there = self._timeline.in_view(name)
+        unknown = (there - (where(face, np.isfinite(distance)) & seen)).lasting(rules.lost_face)
+        # Eyes that are read for a few frames only do not give a direction either.
+        unread = unknown & where(face, np.isnan(column(face, "gaze_yaw"))).bridged(_GLIMPSE)
+        faced, told = facing(self._timeline, name, face)
+        for partner, spans in faced.items():
+            for span in (spans & unread).lasting(rules.shortest_look):
+                text = f"{name} faces {partner} for {span.duration:.1f} s (by the head; the eyes cannot be read)."
+                confidence = _lasting(_BY_HEAD, span)
+                yield measured("gaze_toward", name, span, text, target=partner, label="head", confidence=confidence)
+        for span in (unknown - (told & unread).lasting(rules.shortest_look)).lasting(rules.lost_face):
             text = f"Where {name} looks cannot be told for {span.duration:.1f} s."
             yield measured("unobserved_gaze", name, span, text)
         away = episodes(face, distance, rules.away_degrees, shortest=rules.shortest_look, dip=rules.lost_face)
@@ -90,12 +112,12 @@ class _Looker:
             direction = self._direction(span)
             text = f"{name} looks {_WORDING[direction]} for {span.duration:.1f} s."
             degrees = quantile(during(face, distance, span))
-            confidence = min(0.9, 0.5 * degrees / rules.away_degrees)
+            confidence = ranked(degrees / rules.away_degrees)
             yield measured("gaze_away", name, span, text, label=direction, value=degrees, confidence=confidence)
         for partner, spans, confidence in self._toward():
             for span in ((spans.bridged(rules.lost_face) & seen) - away - unknown).lasting(rules.shortest_look):
                 text = f"{name} looks toward {partner} for {span.duration:.1f} s."
-                yield measured("gaze_toward", name, span, text, target=partner, confidence=confidence)
+                yield measured("gaze_toward", name, span, text, target=partner, confidence=_lasting(confidence, span))
 
     def _toward(self) -> Iterator[tuple[str, Spans, float]]:
         if not self._from_partner:
@@ -113,6 +135,8 @@ class _Looker:
 
     def _direction(self, span: Span) -> str:
         right, up, head = (quantile(during(self._face, values, span)) for values in (*self._stray.T, self._head_lift))
+        if head <= -_HEAD_BOWED and up <= 0:
+            return "down"
         # The mesh understates vertical gaze, so it wins over a larger sideways turn when the head agrees.
         if abs(up) >= abs(right) or (abs(up) >= _EYES_DOWN and np.sign(up) * head >= _HEAD_DOWN):
             return "up" if up > 0 else "down"

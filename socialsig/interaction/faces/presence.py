@@ -7,16 +7,35 @@ import pandas as pd
 
 from socialsig.interaction.faces.linking import link
 from socialsig.interaction.faces.lips import lips_talking
-from socialsig.interaction.faces.series import by_track, changes, column, measured, quantile, smoothed, step, where
+from socialsig.interaction.faces.series import (
+    by_track,
+    changes,
+    column,
+    head_yaw,
+    measured,
+    quantile,
+    smoothed,
+    step,
+    where,
+)
 from socialsig.settings import FaceRules
 from socialsig.timeline import Cue, Observations, Signal, Spans, Timeline
 
 _PASSING_SHARE, _PASSING_SECONDS = 0.1, 10.0
+_LEAST_TURNED = 3.0
 _SMALLER, _SELDOM = 0.7, 0.5
 _STILL_SECONDS, _LIVELY_DRIFT = 4.0, 0.5
 _DEAD_STILL, _SHORTEST_FREEZE = 0.05, 1.5
 _STILL = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, "smile": 0.2}
 """The most that the mesh of a photograph wavers."""
+_GLIMPSE, _AVERTED = 0.75, 40.0
+"""Seconds for which a head is lost and still counts as there, and degrees from which it is turned away."""
+_HIDDEN = {
+    "gone": "{name}'s face is out of view for {seconds:.1f} s.",
+    "frozen": "{name}'s face is frozen for {seconds:.1f} s.",
+    "turned": "{name} is in view, with the face turned from the camera, for {seconds:.1f} s.",
+    "unreadable": "{name} is in view, but their face cannot be read, for {seconds:.1f} s.",
+}
 
 
 def participants(observations: Observations, rules: FaceRules) -> list[str]:
@@ -40,7 +59,7 @@ def talking(table: pd.DataFrame) -> dict[str, Signal]:
 def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]:
     """The tracks that are neither fleeting nor posters, and those of them that are in the background."""
     faces = by_track(table)
-    seconds = {track: len(face) * step(face) for track, face in faces.items()}
+    seconds = {track: _seconds(face) for track, face in faces.items()}
     least = min(rules.least_presence, max(seconds.values(), default=0.0) / 2)
     faces = {track: face for track, face in faces.items() if seconds[track] >= least}
     table = table[table["track"].isin(faces)]
@@ -60,6 +79,12 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
         or seconds[track] < min(_PASSING_SHARE * longest, _PASSING_SECONDS)
     }
     return [track for track in faces if track not in posters], background
+
+
+def _seconds(face: Signal) -> float:
+    """In view. Following a passer-by's head for a moment more does not make a participant."""
+    turned = np.isfinite(column(face, "turned_yaw")).sum() * step(face)
+    return float(len(face) * step(face) - (turned if turned < _LEAST_TURNED else 0))
 
 
 def _is_still(face: Signal) -> bool:
@@ -84,14 +109,20 @@ def _frozen(face: Signal) -> Spans:
 
 
 def visibility(timeline: Timeline) -> Iterator[Cue]:
-    """Where there is a picture, but this person's face is not in it, is turned too far to read or has frozen."""
+    """Where there is a picture, but this person's face is not in it, cannot be read or has frozen."""
     picture, shortest = timeline.seen(), timeline.settings.faces.lost_face
     for person in timeline.people:
         name, face = person.name, timeline.face_signal(person.name)
-        readable = np.isfinite(column(face, "smile"))
-        states = {"turned away": where(face, ~readable), "frozen": _frozen(face)}
-        holes = picture - (where(face, readable) - states["frozen"])
+        readable, frozen = np.isfinite(column(face, "smile")), _frozen(face)
+        holes = picture - (where(face, readable) - frozen)
+        present = where(face, np.ones(len(face), bool)).bridged(_GLIMPSE)
+        averted = np.fmax(np.abs(head_yaw(face)), np.abs(column(face, "pitch"))) >= _AVERTED
+        states = {"frozen": frozen, "turned": where(face, averted), "unreadable": present}
         for hole in holes.lasting(shortest) if readable.any() else holes:
-            state = next((state for state, spans in states.items() if spans.coverage(hole) > 0.5), "out of view")
-            text = f"{name}'s face is {state} for {hole.duration:.1f} s."
-            yield measured("unobserved_video", name, hole, text if len(face) else f"No face is known to be {name}'s.")
+            gone = present.gaps(hole).lasting(min(shortest, hole.duration))
+            gone = gone.gaps(hole).lasting(min(shortest, hole.duration)).gaps(hole)
+            for span in (*gone, *gone.gaps(hole)):
+                state = next((state for state, spans in states.items() if spans.coverage(span) > 0.5), "gone")
+                text = _HIDDEN[state].format(name=name, seconds=span.duration)
+                text = text if len(face) else f"No face is known to be {name}'s."
+                yield measured("unobserved_video", name, span, text, label=state)

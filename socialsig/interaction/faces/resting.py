@@ -18,6 +18,8 @@ _LEAST_REST = 1.0
 """Seconds of a resting face that make a baseline."""
 _USUAL_REST, _MOST_LIFT = -3.5, 2.0
 """Log-odds of a smile. A sterner resting face is lifted toward the usual one; a smiling one is never lowered."""
+_DOUBT_IN_TALK, _DOUBT_IN_FROWN = 1.7, 3.0
+"""Log-odds that a smile loses during talk, and under lowered brows: both bare the teeth too."""
 _CALM, _CLOSED_MOUTH = 0.3, 0.025
 _WIDER = (0.025, 0.08)
 """Eye spans by which a faint smile and an open one widen the mouth."""
@@ -29,16 +31,17 @@ def calibrated(timeline: Timeline) -> pd.DataFrame:
     """The faces table with `COLUMNS`, which are NaN where the face is too small, turned or never at rest."""
     table = timeline.faces.sort_values("time", kind="stable", ignore_index=True)
     added = {name: np.full(len(table), np.nan, np.float32) for name in COLUMNS}
-    for rows in table.groupby("person").indices.values():
-        for name, values in _actions(Signal.from_table(table.iloc[rows]), timeline.settings.faces).items():
+    for person, rows in table.groupby("person").indices.items():
+        face = Signal.from_table(table.iloc[rows])
+        heard = timeline.spans("speech", str(person)).mask(face.times)
+        for name, values in _actions(face, heard, timeline.settings.faces).items():
             added[name][rows] = values
     return table.assign(**added)
 
 
-def _actions(face: Signal, rules: FaceRules) -> dict[str, Values]:
+def _actions(face: Signal, heard: Mask, rules: FaceRules) -> dict[str, Values]:
     movement, probability = lip_movement(face), column(face, "smile")
     talking = movement >= rules.talking_lips
-    smile = _smile(face, probability, talking)
     clear = (
         (column(face, "height") >= _SMALLEST_FACE)
         & (np.abs(column(face, "yaw")) <= _FURTHEST_YAW)
@@ -47,6 +50,11 @@ def _actions(face: Signal, rules: FaceRules) -> dict[str, Values]:
     eyes = np.where(clear, column(face, "eye_opening"), np.nan)
     brows, gap = (_from_rest(face, name, clear) for name in ("brow_height", "brow_gap"))
     mouth = column(face, "mouth_opening")
+    furrow = _strength(face, -(brows + gap), _FULL["furrow"])
+    # Small or jittery lips do not show talk by their rhythm, but they do not hold still either.
+    restless = rolling(face, mouth, 0.6).max().to_numpy() - rolling(face, mouth, 0.6).min().to_numpy() > _CLOSED_MOUTH
+    doubt = np.maximum(_DOUBT_IN_TALK * (talking | (heard & restless)), _DOUBT_IN_FROWN * (furrow >= rules.action))
+    smile = _smile(face, probability, talking, restless, doubt)
     shut = clear & ~talking & (mouth < _CLOSED_MOUTH) & (smile < 0.6 * rules.smile)
     thickness = _from_rest(face, "lip_thickness", shut) / quantile(column(face, "lip_thickness")[shut])
     corners = _from_rest(face, "lip_corner_height", shut)
@@ -56,7 +64,7 @@ def _actions(face: Signal, rules: FaceRules) -> dict[str, Values]:
         "jaw_open": mouth / _FULL["jaw"],
         "eye_closure": 1 - eyes / max(quantile(eyes, 0.75), 0.03),
         "brow_raise": _strength(face, brows, _FULL["raise"]),
-        "brow_furrow": _strength(face, -(brows + gap), _FULL["furrow"]),
+        "brow_furrow": furrow,
         "lip_press": np.where(shut, _strength(face, -thickness, _FULL["press"]), otherwise),
         "lip_corner_drop": np.where(shut, _strength(face, -corners, _FULL["drop"]), otherwise),
     }
@@ -72,19 +80,19 @@ def _levelled_gaze(face: Signal) -> Values:
     return gaze - quantile(gaze - column(face, "pitch"), 0.6)
 
 
-def _smile(face: Signal, probability: Values, talking: Mask) -> Values:
+def _smile(face: Signal, probability: Values, talking: Mask, restless: Mask, doubt: Values) -> Values:
     odds = np.log(np.clip(probability, 1e-4, None) / np.clip(1 - probability, 1e-4, None))
     calm = ~talking & (probability < _CALM)
     if calm.sum() * step(face) >= _LEAST_REST:
         # Parted lips alone can pass for a smile, which also widens the mouth.
         wider = column(face, "mouth_width") - quantile(column(face, "mouth_width")[calm])
-        quiet = rolling(face, talking.astype(float), 0.6).max().to_numpy() == 0
+        quiet = (rolling(face, talking.astype(float), 0.6).max().to_numpy() == 0) & ~restless
         lift = quiet * np.clip(_USUAL_REST - quantile(odds[calm]), 0, _MOST_LIFT)
         faint, wide = (np.clip(wider / change, 0, 1) for change in _WIDER)
         odds = odds + np.nan_to_num(lift * np.where(column(face, "mouth_opening") < _CLOSED_MOUTH, faint, wide**2))
         odds = odds - np.nan_to_num(_MOST_LIFT * (1 - faint))
     # An "ee" spreads the lips for a moment, whereas a smile lasts through the other sounds.
-    adjusted = np.where(talking, rolling(face, odds, 0.9).quantile(0.35), odds)
+    adjusted = np.where(talking, rolling(face, odds, 0.9).quantile(0.35), odds) - doubt
     return np.where(np.isnan(probability), np.nan, 1 / (1 + np.exp(-adjusted)))
 
 

@@ -31,6 +31,11 @@ def column(face: Signal, name: str) -> Values:
     return np.asarray(face[name], dtype=float) if name in face else np.full(len(face), np.nan)
 
 
+def head_yaw(face: Signal) -> Values:
+    """From the mesh, and where there is none from the body's coarser points."""
+    return np.where(np.isnan(column(face, "yaw")), column(face, "turned_yaw"), column(face, "yaw"))
+
+
 def quantile(values: Values, share: float = 0.5) -> float:
     """Of the values that were measured; NaN without any."""
     finite = values[np.isfinite(values)]
@@ -77,6 +82,12 @@ def episodes(face: Signal, values: Values, threshold: float, *, shortest: float,
 def during(face: Signal, values: Values, span: Span) -> Values:
     first, last = np.searchsorted(face.times, [span.start, span.end])
     return values[first:last]
+
+
+def ranked(*ratios: float) -> float:
+    """A confidence from how many times each threshold is met: 0.5 where all just are, and nearing 1 far beyond."""
+    mean = float(np.prod(ratios)) ** (1 / len(ratios))
+    return mean**2 / (1 + mean**2)
 
 
 def measured(kind: str, person: str, span: Span, text: str, **more: Any) -> Cue:

@@ -14,6 +14,7 @@ from socialsig.interaction.timing import ESTIMATED
 from socialsig.timeline import Span, Spans, Timeline
 
 PARTS = ("attentiveness", "positivity", "coordination")
+OBSERVED = ("attentiveness_observed_s", "positivity_observed_s")
 _RESPONSE_REACH = 2.0
 
 
@@ -47,12 +48,15 @@ def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Sp
         attending = Spans(cue.span for cue in looks if cue.target == partner) | responses
         for window, smiling in zip(windows, positivity, strict=True):
             transfers = smooth.get((partner, window), [])
+            attentiveness = share(attending, listening, window)
             yield {
                 "person": person,
                 "partner": partner,
                 "start": window.start,
                 "end": window.end,
-                "attentiveness": share(attending, listening, window) if listening else math.nan,
-                "positivity": smiling,
+                "attentiveness": attentiveness.value,
+                "attentiveness_observed_s": attentiveness.observed_s,
+                "positivity": smiling.value,
+                "positivity_observed_s": smiling.observed_s,
                 "coordination": ratio(sum(transfers), len(transfers)),
             }

@@ -14,7 +14,8 @@ from socialsig.timeline import Person, Timeline
 
 _FROM_PAIRS = (
     "smile_reciprocity smile_lag_s mutual_gaze_share pitch_entrainment loudness_entrainment rate_entrainment "
-    "movement_synchrony smile_synchrony attentiveness positivity coordination"
+    "movement_synchrony smile_synchrony attentiveness positivity coordination "
+    "mirroring mutual_gaze_observed_s attentiveness_observed_s"
 )
 
 
@@ -32,13 +33,17 @@ def summary_table(timeline: Timeline) -> pd.DataFrame:
             "id": person.id,
             "link_confidence": person.link_confidence,
             "heard_s": timeline.heard(person.name).duration,
-            "seen_s": timeline.seen(person.name).duration,
+            "in_view_s": timeline.in_view(person.name).duration,
             "absences": sum(cue.is_absence for cue in cues),
         }
         row |= {kind.column: counts[kind.name] for kind in counted if timeline.observed(kind.channel, person.name)}
-        for kind, channel in (("smile", "face"), ("gaze_toward", "gaze")):
-            observed = timeline.observed(channel, person.name)
-            row[f"{kind}_share"] = basics.share(timeline.spans(kind, person.name), observed)
+        for kind, channel, seconds in (("smile", "face", "seen_s"), ("gaze_toward", "gaze", "gaze_observed_s")):
+            spans, observed = timeline.spans(kind, person.name), timeline.observed(channel, person.name)
+            row[f"{kind}_share"], row[seconds] = basics.share(spans, observed, timeline.span)
+        if "body" in timeline.signals:
+            row["hands_observed_s"] = hands = timeline.observed("hands", person.name).duration
+            if hands >= basics.least_observed(timeline.span):
+                row["gesture_rate"] = 60 * counts["hand_gesture"] / hands
         if timeline.observed("audio", person.name):
             row |= asdict(replace(deliveries.of(person.name, timeline.span), emphasised=()))
             row |= _talk(timeline, person, counts)

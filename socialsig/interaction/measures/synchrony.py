@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from socialsig.interaction.bodies.figure import SIDES, Figure
 from socialsig.settings import PairRules
 from socialsig.timeline import Timeline
 
@@ -65,12 +66,24 @@ def head_speed(timeline: Timeline, person: str) -> Values:
     return np.log1p(RATE * np.linalg.norm(np.diff(angles, axis=1, prepend=np.nan), axis=0))
 
 
+def body_speed(timeline: Timeline, person: str) -> Values:
+    """The mean speed of the shoulders, elbows and hands that are visible, on a log scale."""
+    figure = Figure(timeline, person)
+    parts = (figure.point(f"{side}_{part}") for side in SIDES for part in ("shoulder", "elbow", "hand"))
+    speeds = np.ma.masked_invalid([figure.speed(part) / figure.size for part in parts])
+    return _resampled(timeline, figure.body.times, np.log1p(5 * speeds.mean(axis=0).filled(np.nan)))
+
+
 def _sampled(timeline: Timeline, person: str, column: str) -> Values:
-    face, grid = timeline.face_signal(person), np.arange(0, timeline.media.duration, 1 / RATE)
-    known = np.isfinite(face[column])
+    face = timeline.face_signal(person)
+    return _resampled(timeline, face.times, face[column])
+
+
+def _resampled(timeline: Timeline, times: Values, values: Values) -> Values:
+    grid, known = np.arange(0, timeline.media.duration, 1 / RATE), np.isfinite(values)
     if known.sum() < 2:
         return np.full(len(grid), np.nan)
-    times = face.times[known]
+    times = times[known]
     after = np.searchsorted(times, grid, side="right").clip(1, len(times) - 1)
     close = (times[after] - times[after - 1] <= _LONGEST_GAP) & (grid >= times[0]) & (grid <= times[-1])
-    return np.where(close, np.interp(grid, times, face[column][known]), np.nan)
+    return np.where(close, np.interp(grid, times, values[known]), np.nan)

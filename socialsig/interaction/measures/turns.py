@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.measures.basics import computed_once, share
+from socialsig.interaction.measures.basics import computed_once, least_observed, share
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.timing import ESTIMATED
 from socialsig.timeline import Timeline
@@ -21,6 +21,8 @@ def turn_table(timeline: Timeline) -> pd.DataFrame:
     rows = []
     for turn in timeline.cues("turn"):
         delivery, transfer = deliveries.of(turn.person, turn.span), transfers.get((turn.person, turn.start))
+        smiles, seen = timeline.spans("smile", turn.person), timeline.seen(turn.person)
+        smiling = share(smiles, seen, turn.span, least=min(least_observed(turn.span), 0.8 * turn.duration))
         rows.append(
             asdict(turn)
             | asdict(replace(delivery, emphasised=()))
@@ -31,7 +33,8 @@ def turn_table(timeline: Timeline) -> pd.DataFrame:
                 "offset_ms": transfer.value if transfer else None,
                 "offset_estimated": transfer.label == ESTIMATED if transfer else None,
                 "emphasised": " ".join(word.text for word in delivery.emphasised),
-                "smile_share": share(timeline.spans("smile", turn.person), timeline.seen(turn.person), turn.span),
+                "smile_share": smiling.value,
+                "seen_s": smiling.observed_s,
             }
         )
     turns = table("turns", rows)

@@ -194,6 +194,10 @@ const painters = {
     painters.other(pen, { ...row, shown: rest }, person);
   },
 
+  body(pen, row, person) {
+    painters.other(pen, row, person);
+  },
+
   other(pen, row, person) {
     named(pen, row, { fill: `${person.colour}40` }, kindOf);
   },
