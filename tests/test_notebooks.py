@@ -22,9 +22,9 @@ EXPECTED = {
     ),
     "2_extractors_and_your_own_cues": (["Median error: 0.", "stillness: ", "unacknowledged_news: P2"], 3, []),
     "3_corpus_study": (
-        ["clean/pair1: analyzed", "telephone/pair1: analyzed", "noisy/pair1: analyzed", "noisy/pair2: failed"],
+        ["call6: analyzed", "empty: failed", "role agent  caller   money           3       3", "Silero VAD"],
         1,
-        ["out/study/index.html", "out/study/gaps.pdf"],
+        ["out/study/index.html", "out/study/median_offset_ms-by-role-condition.pdf"],
     ),
 }
 

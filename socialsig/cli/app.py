@@ -17,6 +17,7 @@ _COMMANDS = [
     "ask",
     "report",
     "compare",
+    "methods",
     "people",
     "export",
     "import_",

@@ -3,6 +3,6 @@
 from socialsig.corpus.batch import analyze
 from socialsig.corpus.recordings import Outcome
 from socialsig.corpus.tables import write_tables
-from socialsig.study import Comparison, compare, design_table, measures
+from socialsig.study import Comparison, compare, design_table, measures, methods
 
-__all__ = ["Comparison", "Outcome", "analyze", "compare", "design_table", "measures", "write_tables"]
+__all__ = ["Comparison", "Outcome", "analyze", "compare", "design_table", "measures", "methods", "write_tables"]

@@ -41,7 +41,7 @@ def quality_of(result: Overview) -> dict[str, Any]:
         "clipping": None if result.media.clipping is None else round(result.media.clipping, 6),
         "language": result.language,
         "streams": " ".join(streams),
-        "settings_id": "s" + checksum(msgspec.json.encode(result.settings))[:7],
+        "settings_id": "s" + checksum(msgspec.json.encode(asdict(result.settings)))[:7],
         **{f"{name}_s": seconds for name, seconds in (asdict(result.pace) if result.pace else {}).items()},
         "warnings": " ".join(result.notes),
     }

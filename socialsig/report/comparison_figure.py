@@ -42,7 +42,8 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
             for name in (name for name in places if name in before and len(groups) == 2):
                 axes.plot(*zip(before[name], places[name], strict=True), color=palette.HATCH, linewidth=0.5, zorder=0.9)
             if places:
-                axes.scatter(*zip(*places.values(), strict=True), s=18, c=colours[group[0]], alpha=0.8, linewidths=0)
+                across, down = zip(*places.values(), strict=True)
+                axes.scatter(across, down, s=18, c=colours[group[0]], alpha=0.8, linewidths=0)
             else:
                 axes.text(0.01, y, "not measured", transform=axes.get_yaxis_transform(), va="center", fontsize=_FONT)
             if len(places) > 1:

@@ -58,7 +58,7 @@ def write_beside(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        write_atomic(folder / _MADE, msgspec.json.encode(_made_in(folder) | checksums(files)))
+        write_atomic(folder / _MADE, msgspec.json.encode(made_in(folder) | checksums(files)))
         for name, content in files.items():
             write_atomic(folder / name, content)
     return [folder / name for name in files]
@@ -69,12 +69,12 @@ def made_above(folder: Path) -> dict[Path, bool]:
     return {
         parent / name: matches(parent, name, expected)
         for parent in (folder, *_parents(folder))
-        for name, expected in _made_in(parent).items()
+        for name, expected in made_in(parent).items()
         if name == Path(name).name and os.path.isfile(parent / name)  # noqa: PTH113 (never raises)
     }
 
 
-def _made_in(folder: Path) -> dict[str, str]:
+def made_in(folder: Path) -> dict[str, str]:
     try:
         return msgspec.json.decode((folder / _MADE).read_bytes(), type=dict[str, str])
     except (OSError, ValueError):

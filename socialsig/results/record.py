@@ -73,6 +73,7 @@ class Outline:
     """What is read back from timeline.json. That is far quicker than deriving the timeline."""
 
     media: MediaFacts
+    socialsig_version: str
     language: str | None
     notes: tuple[str, ...]
     people: tuple[Person, ...]

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-
-import msgspec
+from dataclasses import asdict
 
 from socialsig.interaction.pace import unlike
 from socialsig.results.gathered import runs_in
@@ -39,7 +38,7 @@ def about_measure(study: Study, measure: Measure) -> Iterator[str]:
     if unobserved := [result.name for result in study.results if not any(measure.values(result))]:
         share = f"{len(unobserved)} of {len(study.results)} recordings"
         yield f"{measure.name} could not be measured in {share}: {some(unobserved)}."
-    if measure.name.startswith(_PACED) and (warning := unlike({r.name: r.outline.pace for r in study.results})):
+    if measure.name.startswith(_PACED) and (warning := unlike({r.name: r.pace for r in study.results})):
         yield warning
     if measure.name == "latency_ms":
         rows = (row for result in study.results for row in result.rows("responses"))
@@ -50,7 +49,7 @@ def about_measure(study: Study, measure: Measure) -> Iterator[str]:
 def flat(settings: Settings) -> dict[str, object]:
     """Each setting by its name in a settings file, such as turns.lapse."""
     found: dict[str, object] = {}
-    for group, values in msgspec.to_builtins(settings).items():
+    for group, values in asdict(settings).items():
         found |= {f"{group}.{key}": own for key, own in values.items()} if isinstance(values, dict) else {group: values}
     return found
 

@@ -42,7 +42,7 @@ def _are_ordered(cells: Collection[str]) -> bool:
     if all(_NUMBER.fullmatch(cell) for cell in cells) or all(_YEAR_FIRST.fullmatch(cell) for cell in cells):
         return True
     numbered = {re.sub(r"\d+", "", cell.casefold(), count=1) for cell in cells}
-    return (len(numbered) == 1 and not re.search(r"\d", *numbered)) or max(map(_phase, cells)) < len(_PHASES)
+    return (len(numbered) == 1 and not re.search(r"\d", numbered.pop())) or max(map(_phase, cells)) < len(_PHASES)
 
 
 def _phase(cell: str) -> int:

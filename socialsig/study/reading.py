@@ -10,10 +10,12 @@ from pathlib import Path
 
 from socialsig import results
 from socialsig.errors import ResultError
+from socialsig.interaction.pace import Pace, pace
 from socialsig.results.atomic import read_committed
 from socialsig.results.record import Outline, read_edits, read_outline
 from socialsig.results.tabular import as_text
 from socialsig.results.writing import refresh
+from socialsig.settings.extraction import BUILT_IN
 from socialsig.textfiles import folded
 
 Row = dict[str, str]
@@ -42,6 +44,17 @@ class Result:
     def is_whole(self) -> bool:
         """Whether everyone who took part is still in it."""
         return not read_edits(self.folder).forgotten
+
+    @property
+    def streams(self) -> set[str]:
+        """The built-in ones that were extracted and had something to work on."""
+        media, asked = self.outline.media, self.outline.settings.extraction.streams
+        present = {"faces": media.has_video, "speech": media.has_audio}
+        return {name for name in asked if name in BUILT_IN and present[BUILT_IN[name].follows]}
+
+    @cached_property
+    def pace(self) -> Pace:
+        return self.outline.pace or pace(results.load(self.folder))
 
     def design_of(self, person: str) -> dict[str, str]:
         """The recording's columns with the person's own."""
