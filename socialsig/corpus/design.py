@@ -48,11 +48,12 @@ def read_designs(path: Path, columns: Sequence[str], recordings: Sequence[Rows])
 
 
 def _respell(path: Path, column: str, rows: Sequence[dict[str, str]]) -> None:
-    """A stray capital would make a condition of its own. Codes such as "A" and "a" may well be two."""
+    """A stray capital or full stop would make a condition of its own. Codes such as "A" and "a" may well be two."""
     first: dict[str, str] = {}
     slips = {}
     for row in (row for row in rows if len(row[column]) > 2):
-        if (usual := first.setdefault(row[column].casefold(), row[column])) != row[column]:
+        plain = unicodedata.normalize("NFKC", row[column]).casefold().removesuffix(".")
+        if (usual := first.setdefault(plain, row[column])) != row[column]:
             slips[row[column]] = usual
             row[column] = usual
     for slip, usual in slips.items():

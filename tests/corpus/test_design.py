@@ -113,6 +113,7 @@ NOBODYS = Design(people={"A": {}, "B": {}})
         (["x", "", "y", ""], replace(NOBODYS, recording={"note": "x"})),
         (["", "x", "y", "y"], replace(NOBODYS, recording={"note": "x"})),
         (["money", "Money", "y", "y"], replace(NOBODYS, recording={"note": "money"})),
+        (["money", "money.", "y", "y"], replace(NOBODYS, recording={"note": "money"})),
         (["x", "x", "y", "z"], Design(people={"A": {"note": "x"}, "B": {"note": "x"}})),
         (["", "x", "", "y"], Design(people={"A": {}, "B": {"note": "x"}})),
         (["", "", "", ""], NOBODYS),
