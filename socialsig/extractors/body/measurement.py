@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from socialsig.extractors.face import Face
 from socialsig.extractors.face import measure as measure_faces
-from socialsig.extractors.face.regions import Image, Region
-from socialsig.extractors.face.skeletons import Skeleton, Skeletons, search_areas
+from socialsig.extractors.face.regions import Image, Region, other_scales
+from socialsig.extractors.face.skeletons import NOSE, SHOULDERS, Skeleton, Skeletons, search_areas
 
 _PAIRED = {"eye": [[2], [5]], "ear": [[7], [8]], "shoulder": [[11], [12]], "elbow": [[13], [14]]}
 _PAIRED |= {"wrist": [[15], [16]], "hand": [[17, 19], [18, 20]], "hip": [[23], [24]]}
@@ -25,7 +25,7 @@ _NUMBERS = {"nose": [0]} | {
 POINTS = tuple(_NUMBERS)
 """The names of the points. Left and right are the person's own."""
 _VISIBLE = 0.5
-_MOST_BODIES = 16
+_MOST_BODIES, _AGREES = 16, 0.3
 _one_at_a_time = threading.Lock()
 
 
@@ -60,7 +60,7 @@ def measure(image: ArrayLike) -> list[Body]:
             if skeleton := skeletons.under(pixels, region, [other for other in regions if other is not region]):
                 bodies.append(describe(skeleton, found))
                 heads.append(region)
-        for area in search_areas(pixels):
+        for area in (*search_areas(pixels), *other_scales(pixels)):
             while len(heads) < _MOST_BODIES and (skeleton := _another(skeletons, pixels, area, heads)):
                 bodies.append(describe(skeleton))
                 heads.append(skeleton.head)
@@ -82,8 +82,23 @@ def seen_points(body: Body) -> list[float]:
 
 
 def _another(skeletons: Skeletons, image: Image, area: Region, heads: list[Region]) -> Skeleton | None:
-    fits = (skeletons.settled(image, region, heads) for region in skeletons.detect(image, area, heads))
-    return next((found for found in fits if found and not any(map(found.same_head, heads))), None)
+    # The detector goes by the face. The pose model itself can settle on a body that fills the picture without one.
+    for region in [*skeletons.detect(image, area, heads), *([] if heads else [area])]:
+        found = skeletons.settled(image, region, heads)
+        if found and not any(map(found.same_head, heads)) and _holds_in_a_mirror(skeletons, image, found, heads):
+            return found
+    return None
+
+
+def _holds_in_a_mirror(skeletons: Skeletons, image: Image, found: Skeleton, heads: list[Region]) -> bool:
+    """The model also draws bodies on birds and motorbikes, but seldom the same one twice."""
+    width = image.shape[1]
+    region, *others = (Region(width - each.x, each.y, each.side, -each.angle) for each in (found.region, *heads))
+    again = skeletons.fit(np.ascontiguousarray(image[:, ::-1]), region, others)
+    if again is None:
+        return False
+    mirrored = again.points[[NOSE, *reversed(SHOULDERS)]] * (-1, 1) + (width, 0)
+    return bool(np.linalg.norm(mirrored - found.points[[NOSE, *SHOULDERS]], axis=1).max() < _AGREES * found.head.side)
 
 
 @cache

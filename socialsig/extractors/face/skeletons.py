@@ -48,7 +48,7 @@ class Skeleton:
         middle = (nose + ears.mean(axis=0)) / 2
         # The first length holds from the front and the second from the side.
         across = math.hypot(1.25 * math.dist(*ears), 1.5 * math.dist(nose, ears.mean(axis=0)))
-        return Region(*middle.tolist(), Region.MARGIN * max(across, 0.6 * math.dist(middle, neck), 1.0))
+        return Region(middle[0], middle[1], Region.MARGIN * max(across, 0.6 * math.dist(middle, neck), 1.0))
 
     @property
     def yaw(self) -> float:

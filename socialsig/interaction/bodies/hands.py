@@ -18,7 +18,7 @@ _LONGEST_RAISED = 4.0
 
 def hand_cues(figure: Figure) -> Iterator[Cue]:
     name, body = figure.name, figure.body
-    seen = where(body, np.isfinite([figure.point(f"{side}_hand")[:, 0] for side in SIDES]).any(axis=0))
+    seen = where(body, np.isfinite(np.fmax(*(figure.point(f"{side}_hand")[:, 0] for side in SIDES))))
     for hole in seen.gaps(figure.timeline.span).lasting(_SHORTEST_HOLE if seen else 0):
         yield measured("unobserved_hands", name, hole, f"{name}'s hands are not seen for {hole.duration:.1f} s.")
     distances = {side: _from_face(figure, side) for side in SIDES}
