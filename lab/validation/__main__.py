@@ -11,7 +11,7 @@ from importlib import import_module
 import socialsig  # noqa: F401 (switches telemetry off before any model library loads)
 from lab.validation import data_folder
 
-SIGNALS = ("voices", "words", "prosody", "faces")
+SIGNALS = ("voices", "words", "prosody", "faces", "expressions", "groups")
 PARTS = (
     *SIGNALS,
     "arousal",

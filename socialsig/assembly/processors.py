@@ -30,6 +30,10 @@ def _measuring(stream: str, extraction: Extraction, longest_utterance: float) ->
             from socialsig.extractors import face
 
             return face.processors(extraction)
+        case "expression":
+            from socialsig.extractors.face.expression_stream import ExpressionProcessor
+
+            return [ExpressionProcessor(tuple(extraction.expressions))]
         case "body":
             from socialsig.extractors import body
 

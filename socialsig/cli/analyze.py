@@ -19,9 +19,12 @@ def command(
     ],
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="STREAMS", help="Some of faces,speech,prosody,words. The rest counts as unobserved."),
+        typer.Option(
+            metavar="STREAMS", help="Some of faces,expression,speech,prosody,words. The rest counts as unobserved."
+        ),
     ] = None,
     also: common.With = None,
+    expressions: common.Expressions = None,
     speakers: Annotated[int | None, typer.Option(metavar="N", help="How many people speak, if you know.")] = None,
     whisper: Annotated[
         str | None,
@@ -69,6 +72,7 @@ def command(
         with_pace(read_settings(settings) if settings else Settings(), pace),
         only=common.names(only),
         also=common.names(also),
+        expressions=common.phrases(expressions),
         speakers=speakers,
         whisper=whisper,
         engine=engine,

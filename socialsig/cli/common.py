@@ -34,6 +34,15 @@ With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="NAMES", help="Add installed plug-ins, and streams that are off by default."),
 ]
+Expressions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PHRASES", help="Read faces for these, such as confused,bored, not the eight expressions."),
+]
+
+
+def phrases(given: list[str] | None) -> tuple[str, ...] | None:
+    """The phrases in a flag that can be repeated, and that takes commas between them."""
+    return tuple(" ".join(phrase.split()) for phrase in ",".join(given).split(",")) if given else None
 
 
 def names(given: list[str] | None) -> tuple[str, ...] | None:

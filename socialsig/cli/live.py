@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli.common import Llm, LlmUrl, With, names, tell
+from socialsig.cli.common import Expressions, Llm, LlmUrl, With, names, phrases, tell
 
 
 def command(
@@ -26,9 +26,10 @@ def command(
     ] = None,
     microphone: Annotated[str | None, typer.Option(metavar="NAME", help="Its number, or part of its name.")] = None,
     only: Annotated[
-        list[str] | None, typer.Option(metavar="STREAMS", help="Some of faces,speech,prosody,words.")
+        list[str] | None, typer.Option(metavar="STREAMS", help="Some of faces,expression,speech,prosody,words.")
     ] = None,
     also: With = None,
+    expressions: Expressions = None,
     speakers: Annotated[int | None, typer.Option(metavar="N", help="How many people speak, if you know.")] = None,
     whisper: Annotated[
         str | None, typer.Option(metavar="MODEL", help="base by default; tiny for a slow machine.")
@@ -45,7 +46,13 @@ def command(
     from socialsig.settings.file import with_flags
 
     settings = with_flags(
-        live.SETTINGS, only=names(only), also=names(also), speakers=speakers, whisper=whisper, language=language
+        live.SETTINGS,
+        only=names(only),
+        also=names(also),
+        expressions=phrases(expressions),
+        speakers=speakers,
+        whisper=whisper,
+        language=language,
     )
     folder = _new_folder(output, source) if output else None
     report = partial(print, flush=True)

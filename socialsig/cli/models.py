@@ -39,7 +39,7 @@ def command(
 def _prepare(key: str) -> None:
     from socialsig import llm, models
     from socialsig.extractors import words
-    from socialsig.extractors.face import appearance
+    from socialsig.extractors.face import appearance, image_text
     from socialsig.settings import Extraction
 
     if not models.MODELS[key].files:
@@ -49,6 +49,8 @@ def _prepare(key: str) -> None:
         words.prepare(Extraction(whisper=key.removeprefix("whisper-")))
     elif key == "appearance":
         appearance.prepare()
+    elif key == "expression":
+        image_text.prepare()
     elif key == "chat":
         llm.prepare()
     tell(f"{key} is ready.")

@@ -3,6 +3,7 @@
 import cv2
 
 from socialsig import script
+from socialsig.interaction.faces.interpreted import looks_like
 from socialsig.live.session import Session
 from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Lane, Story, View
 from socialsig.report import palette
@@ -62,7 +63,8 @@ def _doing(timeline: Timeline, name: str) -> list[str]:
     now = Span(timeline.media.duration - _STILL_GOING, timeline.media.duration)
     # The smile comes from the latest frame, which is ahead of the timeline.
     kinds = (kind for kind in timeline.kinds.values() if kind.doing and not kind.audible and kind.name != "smile")
-    return [kind.doing for kind in kinds if timeline.cues(kind.name, name, now)]
+    looks = [looks_like(cue.label) for cue in timeline.cues("expression", name, now)]
+    return [kind.doing for kind in kinds if timeline.cues(kind.name, name, now)] + looks
 
 
 def _direction_colour(timeline: Timeline, line: script.Line) -> str:

@@ -82,6 +82,15 @@ MODELS = {
             files=(*_WEIGHTS, "preprocessor_config.json"),
         ),
         Model(
+            key="expression",
+            purpose="expressions and covered faces",
+            source="google/siglip-base-patch16-224",
+            revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+            megabytes=815,
+            licence="Apache-2.0",
+            files=(*_WEIGHTS, "tokenizer.json"),
+        ),
+        Model(
             key="chat",
             purpose="answers",
             source="HuggingFaceTB/SmolLM2-1.7B-Instruct",

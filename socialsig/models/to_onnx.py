@@ -5,7 +5,36 @@ from pathlib import Path
 
 import torch
 from onnxruntime.quantization import quantize_dynamic
-from transformers import Dinov2Model, Wav2Vec2ForCTC
+from transformers import Dinov2Model, SiglipModel, Wav2Vec2ForCTC
+
+
+class SmallPictures(torch.nn.Module):
+    """SigLIP's picture tower for a smaller side than it was trained on."""
+
+    def __init__(self, source: Path, side: int) -> None:
+        super().__init__()
+        self.tower = SiglipModel.from_pretrained(source, attn_implementation="eager").vision_model
+        patch, places = self.tower.config.patch_size, self.tower.embeddings.position_embedding.weight
+        trained = self.tower.config.image_size // patch
+        # Each patch takes the nearest trained position. Interpolated ones read expressions much worse.
+        nearest = torch.linspace(0, trained - 1, side // patch).round().long()
+        self.places = places.detach()[(trained * nearest[:, None] + nearest).flatten()]
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        patches = self.tower.embeddings.patch_embedding(pixels).flatten(2).transpose(1, 2) + self.places
+        return self.tower.head(self.tower.post_layernorm(self.tower.encoder(inputs_embeds=patches).last_hidden_state))
+
+
+class Phrases(torch.nn.Module):
+    """SigLIP's text tower."""
+
+    def __init__(self, source: Path) -> None:
+        super().__init__()
+        self.tower = SiglipModel.from_pretrained(source, attn_implementation="eager").text_model
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        states = self.tower.encoder(inputs_embeds=self.tower.embeddings(tokens.long())).last_hidden_state
+        return self.tower.head(self.tower.final_layer_norm(states)[:, -1])
 
 
 def convert(key: str, source: Path, folder: Path, shape: list[int]) -> None:
@@ -13,6 +42,10 @@ def convert(key: str, source: Path, folder: Path, shape: list[int]) -> None:
     if key == "aligner":
         model = Wav2Vec2ForCTC.from_pretrained(source, attn_implementation="eager", mask_time_prob=0.0)
         names, axes = ("samples", "logits"), {"samples": {1: "samples"}, "logits": {1: "frames"}}
+    elif key == "expression" and len(shape) == 2:
+        model, names, axes = Phrases(source), ("tokens", "vector"), {}
+    elif key == "expression":
+        model, names, axes = SmallPictures(source, shape[-1]), ("pixels", "vector"), {}
     else:
         model = Dinov2Model.from_pretrained(source, attn_implementation="eager")
         names, axes = ("pixels", "tokens"), {}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_USUAL_ROWS = ("absence", "silence", "speech", "pitch", "smile", "gaze", "head", "body", "other", "interpreted")
+_USUAL_ROWS = tuple(row for row in TITLES if row != "face")
 _PALE_ROWS = ("silence", "gaze", "face", "body", "other")
 _ROW_INCHES = 0.18
 _HEIGHTS = {"pitch": 2.0, "absence": 1.7}
@@ -32,7 +32,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "interpretation": {"facecolor": "none", "edgecolor": palette.MUTED, "linestyle": ":", "linewidth": 0.7},
 }
 _OUTLINED: dict[str, Any] = {"facecolor": "white", "edgecolor": palette.INK, "linewidth": 0.7}
-_LOOK_OF_ROW = {"absence": "absence", "interpreted": "interpretation"}
+_LOOK_OF_ROW = {"absence": "absence", "expression": "interpretation", "interpreted": "interpretation"}
 
 
 def plot(
@@ -47,8 +47,8 @@ def plot(
 ) -> "Figure":
     """A lane for each person from `start` to `end` seconds, `width` inches wide. Save it with `.savefig("a.pdf")`.
 
-    `rows` chooses among absence, silence, speech, pitch, smile, gaze, head, face, other and interpreted. Pitch is in
-    semitones around the person's own median, from -10 to 10. A look toward someone has that person's colour.
+    `rows` chooses among absence, silence, speech, pitch, smile, gaze, head, face, expression, other and interpreted.
+    Pitch is in semitones around the person's own median, from -10 to 10. A look toward someone has their colour.
 
     >>> plot(timeline, start=10, end=30, rows=["absence", "speech", "smile"]).savefig("figure.pdf")
     """

@@ -14,13 +14,14 @@ TITLES = {
     "gaze": "gaze",
     "head": "nods",
     "face": "face",
+    "expression": "expression",
     "body": "body",
     "other": "other",
     "interpreted": "interpreted",
 }
 """The rows from top to bottom."""
 
-NAMED_ROWS = ("absence", "body", "other", "interpreted")
+NAMED_ROWS = ("absence", "expression", "body", "other", "interpreted")
 """Rows of mixed kinds, where each cue needs its name."""
 
 _MOST_TIERS = 3
@@ -45,7 +46,7 @@ class Lane:
 def row_of(timeline: Timeline, cue: Cue) -> str:
     """One of `TITLES`, or "talk" or "unobserved", which have no row of their own."""
     if cue.source == "interpreted":
-        return "interpreted"
+        return "expression" if cue.kind == "expression" else "interpreted"
     lane = timeline.kind(cue.kind).lane
     # A cue that was only given the name of an absence has no window that was watched.
     return "absence" if cue.is_absence else "other" if lane == "absence" else lane
@@ -87,7 +88,7 @@ def _tiers(cues: list[Cue]) -> list[list[Cue]]:
             tiers.append([cue])
         else:
             (free or tiers[-1]).append(cue)
-    return tiers
+    return tiers or [[]]
 
 
 def _usual_rows(timeline: Timeline, person: Person) -> list[str]:
@@ -97,6 +98,7 @@ def _usual_rows(timeline: Timeline, person: Person) -> list[str]:
         rows.append("pitch")
     if timeline.seen(person.name):
         rows += ["smile", "gaze", "head"]
+        rows += ["expression"] if "expression" in timeline.signals else []
     elif timeline.media.has_video:
         rows.append("face")
     if len(timeline.signal("body", person.name)):
@@ -107,6 +109,8 @@ def _usual_rows(timeline: Timeline, person: Person) -> list[str]:
 def _unobserved(timeline: Timeline, person: str, row: str) -> Spans:
     if row in ("silence", "speech", "pitch"):
         return timeline.heard(person).gaps(timeline.span)
+    if row == "expression":
+        return timeline.observed(row, person).gaps(timeline.span)
     unseen = timeline.seen(person).gaps(timeline.span)
     if row == "gaze":
         return timeline.observed("gaze", person).gaps(timeline.span)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socialsig import script
+from socialsig.interaction.faces.interpreted import looks_like
 from socialsig.interaction.faces.series import column
 from socialsig.report import palette
 from socialsig.report.lanes import TITLES, lanes, row_of
@@ -90,6 +91,7 @@ def _cue(cue: Cue, row: str, places: dict[str, int]) -> dict[str, Any]:
         "seen": cue.seen,
         "text": cue.text,
         "label": cue.label,
+        "doing": looks_like(cue.label) if row == "expression" else "",
     }
     return {name: value for name, value in fields.items() if value not in (None, "")}
 

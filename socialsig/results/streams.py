@@ -13,7 +13,7 @@ from socialsig.interaction.matching import by_likeness, voice_spans
 from socialsig.settings.extraction import BUILT_IN, Extraction
 from socialsig.timeline import Observations
 
-_PICTURE_ROLES = ("faces", "appearance", "body")
+_PICTURE_ROLES = ("faces", "appearance", "covers", "body")
 _STREAM_OF_ROLE = {"pitch": "prosody", "word times": "words"}
 """Any other role is a stream's name, or belongs to its pass."""
 # The notes of the pictures and of plug-ins begin with their stream's name, but for these of format version 1.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from socialsig.script.recollection import recollections
-from socialsig.timeline import Person, Timeline, clock
+from socialsig.timeline import Person, Spans, Timeline, clock
 
 _NEARLY_ALL = 0.95
 _ANOTHER_ROW = 0.3
@@ -38,6 +38,11 @@ def _described(timeline: Timeline, person: Person) -> str:
     there = timeline.in_view(person.name).coverage(timeline.span)
     if there and sum(bool(other.tracks) for other in timeline.people) > 1:
         traits.append(_place(timeline, person))
+    masked = Spans(cue.span for cue in timeline.cues("unobserved_video", person.name) if cue.label == "covered")
+    for part, spans in (("mouth", masked), ("eyes", timeline.spans("unobserved_eyes", person.name))):
+        if spans.coverage(timeline.span) > 1 - _NEARLY_ALL:
+            traits.append(f"{part} covered {spans.coverage(timeline.span):.0%} of the time")
+    seen += masked.coverage(timeline.span)
     if there - seen > 1 - _NEARLY_ALL:
         traits.append(f"in view {there:.0%} of the time")
     if seen < _NEARLY_ALL and timeline.seen():

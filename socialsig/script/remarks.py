@@ -70,8 +70,10 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
     kind = timeline.kind(cue.kind)
     if cue.kind == "gaze_toward" and cue.label == "head" and cue.duration >= _LONG_HIDDEN:
         return 0.0 if timeline.spans("speech", cue.person).coverage(cue.span) > 0.3 else _FACING
-    if cue.source == "interpreted" or not kind.weight:
+    if not kind.weight or (cue.source == "interpreted" and cue.kind != "expression"):
         return 0.0
+    if cue.label == "happiness" and timeline.spans("smile", cue.person).coverage(cue.span) > 0.5:
+        return 0.0  # The smile says as much.
     hidden = cue.kind == "unobserved_video" and cue.person
     if hidden and (not timeline.in_view(cue.person) or timeline.seen().coverage(cue.span) < 0.1):
         return 0.0  # The header already says so, or a cue for everyone does.

@@ -23,12 +23,26 @@ BUILT_IN = {
     "speech": Stream("speech", ("speakers",)),
     "prosody": Stream("speech"),
     "words": Stream("speech", ("whisper", "engine", "language", "align")),
+    "expression": Stream("faces", ("expressions",)),
     "body": Stream("faces", by_default=False),
 }
 STREAMS = tuple(name for name, stream in BUILT_IN.items() if stream.by_default)
 STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 """It names files too."""
+EXPRESSIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
+_TAKEN = ("time", "duration", "person", "track", "voice", "channel", "x")
+"""A phrase names a column of the expression table, where these mean something else."""
 ENGINES = ("ctranslate2", "openai-whisper")
+
+
+def check_phrases(phrases: Collection[str], name: str) -> None:
+    if isinstance(phrases, str) or not isinstance(phrases, Collection):
+        raise UsageError(f'{name} takes a list of phrases, such as ["confused", "bored"], not {phrases!r}.')
+    for phrase in phrases:
+        if not isinstance(phrase, str) or not phrase.isprintable() or not re.search("[A-Za-z]", phrase):
+            raise UsageError(f"{name} takes phrases of English words on one line, not {phrase!r}.")
+    if len({tuple(phrase.casefold().split()) for phrase in phrases}) < len(phrases):
+        raise UsageError(f"{name} holds a phrase twice: {', '.join(phrases)}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +64,8 @@ class Extraction:
     """Time English words with wav2vec 2.0 rather than Whisper."""
     face_rate: float = 12.0
     """Least face measurements a second, where the video has that many frames."""
+    expressions: tuple[str, ...] = ()
+    """English phrases, such as "confused", that faces are read for in place of the eight expressions."""
 
     def __post_init__(self) -> None:
         unknown = [name for name in self.only if name not in BUILT_IN]
@@ -63,6 +79,12 @@ class Extraction:
             raise UsageError(f"speakers must be 1 or more, not {self.speakers}. Leave it out to have them counted.")
         if not self.face_rate > 0:
             raise UsageError(f"face_rate must be above 0, not {self.face_rate}.")
+        check_phrases(self.expressions, "expressions")
+        for phrase in self.expressions:
+            if phrase in _TAKEN or "_" in phrase:
+                raise UsageError(f"expressions cannot hold {phrase!r}. Describe a face in plain words.")
+        if [phrase.strip().casefold() for phrase in self.expressions] == ["neutral"]:
+            raise UsageError("expressions needs a phrase besides neutral, which is always among them.")
 
     @property
     def streams(self) -> tuple[str, ...]:

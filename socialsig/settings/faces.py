@@ -29,6 +29,10 @@ class FaceRules:
     """Strength, from 0 to 1, from which a brow or lip action becomes a cue."""
     shortest_action: float = 0.4
     """Seconds."""
+    expression: float = 0.6
+    """Probability from which an expression that is not the person's usual one becomes a cue."""
+    shortest_expression: float = 1.0
+    """Seconds."""
     longest_blink: float = 0.5
     """Seconds. A longer closure is `eyes_closed`."""
     nod_degrees: float = 3.0
@@ -52,7 +56,7 @@ class FaceRules:
         for name, value in vars(self).items():
             if name != "layout" and not value > 0:
                 raise UsageError(f"{name} must be above 0, not {value}.")
-        for name in ("bystander_size", "least_link", "smile", "action"):
+        for name in ("bystander_size", "least_link", "smile", "action", "expression"):
             if getattr(self, name) > 1:
                 raise UsageError(f"{name} is a share from 0 to 1, not {getattr(self, name)}.")
         if self.toward_degrees > self.away_degrees:

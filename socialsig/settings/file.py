@@ -18,7 +18,7 @@ __all__ = ["read_settings"]
 
 _MOST_DOTS = 1000
 _FLAGS = {"preset": "turns"} | dict.fromkeys(
-    ("only", "also", "speakers", "whisper", "engine", "language"), "extraction"
+    ("only", "also", "speakers", "whisper", "engine", "language", "expressions"), "extraction"
 )
 _PLAIN_TYPES = {"`str`": "text", "`int`": "a whole number", "`float`": "a number", "`bool`": "true or false"} | {
     "`array`": "a list",
@@ -63,6 +63,8 @@ def with_flags(settings: Settings, **flags: Any) -> Settings:
         if value is not None:
             section = _FLAGS[name]
             settings = replace(settings, **{section: replace(getattr(settings, section), **{name: value})})
+    if flags.get("expressions") and "expression" not in settings.extraction.streams:
+        raise UsageError("--expressions needs the stream expression. Add it to --only.")
     return settings
 
 

@@ -23,7 +23,7 @@ class CueKind:
     """Its entry in the codebook, with the unit of its `Cue.value`."""
     _: KW_ONLY
     channel: str = ""
-    """What must be observed to find it: audio, words, picture, face, gaze, hands or a stream's signal, if known."""
+    """What must be observed to find it: audio, words, picture, face, eyes, gaze, hands or a stream's signal."""
     responds_to: tuple[str, ...] = ()
     """What it is a wordless response to: some of `PROMPTS`. It rules out their absences."""
     mutual: bool = False
@@ -94,4 +94,4 @@ class CueKind:
     @property
     def visible(self) -> bool:
         """Whether it is something that others see a person do."""
-        return self.channel in ("face", "gaze", "expression", "hands", "body") and self.lane != "unobserved"
+        return self.channel in ("face", "eyes", "gaze", "expression", "hands", "body") and self.lane != "unobserved"

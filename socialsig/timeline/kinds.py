@@ -11,6 +11,7 @@ _sound = partial(CueKind, channel="audio")
 _laugh = partial(_sound, responds_to=PROMPTS)
 _gesture = partial(CueKind, channel="face", lane="head", responds_to=("question", "greeting", "turn"))
 _action = partial(CueKind, channel="face", lane="face", weight=2, shortest=0.7)
+_eyes = partial(_action, channel="eyes")
 _look = partial(CueKind, channel="gaze", lane="gaze")
 _hands = partial(CueKind, channel="hands", lane="body", weight=3)
 _trunk = partial(_hands, channel="body", outlined=True)
@@ -105,7 +106,7 @@ _FACE = (
         lane="smile",
         colour="#f0c419",
     ),
-    _action(
+    _eyes(
         "brow_raise",
         "The brows are above rest. `value` is the peak, 0 to 1",
         noun="raising of the brows",
@@ -115,7 +116,7 @@ _FACE = (
         described_as=("someone's eyebrows go up",),
         line_share=0.4,
     ),
-    _action(
+    _eyes(
         "brow_furrow",
         "The brows are lower and closer together. `value` is the peak, 0 to 1",
         noun="frown",
@@ -135,8 +136,8 @@ _FACE = (
         described_as=("someone tightens their lips",),
     ),
     _action("lip_corner_drop", "The lip corners are below rest. `value` is the peak, 0 to 1"),
-    _action("blink", "The eyes narrow and open again", does="blinks", weight=0, routine=True),
-    _action(
+    _eyes("blink", "The eyes narrow and open again", does="blinks", weight=0, routine=True),
+    _eyes(
         "eyes_closed",
         "The eyes are closed, or lowered as in reading, for longer than a blink",
         noun="closing of the eyes",
@@ -156,6 +157,7 @@ _FACE = (
         does="changes their expression",
         weight=6,
         lane="face",
+        colour="#9b59b6",
     ),
 )
 _GAZE = (
@@ -263,11 +265,13 @@ _HOLES = (
     _hole("unobserved_audio", "No sound was analyzed, or none on one microphone", channel="audio", hides_talk=True),
     _hole(
         "unobserved_video",
-        "There is no picture, or the face is not seen. As `label` says, it is gone, turned, unreadable or frozen",
+        "There is no picture, or the face is not seen. As `label` says, it is gone, turned, unreadable, "
+        "frozen, or covered at the mouth",
         channel="picture",
         weight=5,
         shortest=2,
     ),
+    _hole("unobserved_eyes", "The eyes are covered, as by dark glasses", channel="eyes", weight=5, shortest=2),
     _hole("unobserved_gaze", "The person is in view, but not where they look", channel="gaze", weight=0, routine=True),
     _hole("unobserved_hands", "Neither hand is seen", channel="hands", weight=0, routine=True),
 )

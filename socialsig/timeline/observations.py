@@ -12,6 +12,8 @@ from socialsig.timeline.study import Design, Memory
 
 FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
 VOICE_VALUES = ("f0_hz", "loudness_db")
+COVERED = 0.7
+"""The value of `mouth_covered` or `eyes_covered` from which that part of a face is not measured."""
 NOBODY = "nobody"
 """The voice of words that a transcript gives to none of its speakers. It is no person."""
 

@@ -24,7 +24,7 @@ from socialsig.timeline.study import Memory
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STILL_THERE = ("turned", "unreadable")
+_STILL_THERE = ("turned", "unreadable", "covered")
 """The labels of `unobserved_video` under which the person is in the picture."""
 
 
@@ -189,6 +189,8 @@ class Timeline(Sampled):
                 return self.seen()
             case "face":
                 return self.seen(person)
+            case "eyes":
+                return self._outside(person, "unobserved_video", "unobserved_eyes")
             case "gaze":
                 return self._outside(person, "unobserved_gaze") & self.in_view(person)
             case "hands":

@@ -93,15 +93,15 @@ def test_fewer_streams_drop_nothing(result, recording, extractor):
 
 def test_nor_do_they_in_python(result, recording, extractor):
     socialsig.analyze(recording, only("faces"), output=result)
-    assert extractor.asked[1:] == [("faces",)] and holds(result, "zeppelin")
+    assert extractor.asked[1:] == [("faces", "expression")] and holds(result, "zeppelin")
 
 
 def test_only_missing_streams_are_extracted_and_they_go_to_the_right_people(extractor, recording, tmp_path):
     run(recording, tmp_path, only("words", whisper="tiny"))
     name(tmp_path / "talk", "c", "Cy")
-    run(recording, tmp_path, only("faces"))
+    run(recording, tmp_path, only("expression"))
     run(recording, tmp_path, only("prosody"))
-    assert extractor.asked == [("speech", "words"), ("faces",), ("speech", "prosody")]
+    assert extractor.asked == [("speech", "words"), ("faces", "expression"), ("speech", "prosody")]
     assert run(recording, tmp_path, only(*STREAMS, whisper="tiny")) == [("talk", "current")]
     timeline = results.load(tmp_path / "talk")
     assert timeline.voice_signal("Cy")["f0_hz"].tolist() == [300.0] and timeline.words[-1].person == "Cy"

@@ -12,7 +12,7 @@ import av
 import pytest
 
 from socialsig.extractors import words
-from socialsig.extractors.face import appearance
+from socialsig.extractors.face import appearance, image_text
 from socialsig.settings import Extraction
 from tests import small_model
 from tests.corpus.lab import COMMAND, SAMPLE
@@ -70,6 +70,7 @@ def opening(path, seconds):
 def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
     words.prepare(Extraction(whisper="tiny"))
     appearance.prepare()
+    image_text.prepare()
     small_model.small_model()
     watched(*COMMAND, "analyze", opening(tmp_path / "clip.mp4", 5.7), "-o", tmp_path, "--whisper", "tiny")
     answer, log, trace = watched(

@@ -61,7 +61,7 @@ def test_mutual_gaze_breaks_for_the_look_away(sample):
 
 
 def test_a_simple_clip_needs_no_appearance_model(sample):
-    assert [model.role for model in sample.observations.models] == ["faces"]
+    assert [model.role for model in sample.observations.models] == ["faces", "covers"]
 
 
 def test_people_who_swap_seats_keep_their_tracks(stills):

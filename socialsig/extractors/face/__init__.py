@@ -1,13 +1,14 @@
-"""Faces in a picture (`measure`) or a stream of frames (`processors`). docs/faces.md gives the methods."""
+"""Faces in a picture (`measure`, `expression`) or in frames (`processors`). docs/faces.md gives the methods."""
 
 from socialsig.extractors.face.measurement import Box, Face, measure
+from socialsig.extractors.face.phrases import expression
 from socialsig.extractors.face.processor import FaceProcessor, FacesInFrame
 from socialsig.extractors.processor import StreamProcessor
 from socialsig.settings import Extraction
 
-__all__ = ["Box", "Face", "FacesInFrame", "measure", "processors"]
+__all__ = ["Box", "Face", "FacesInFrame", "expression", "measure", "processors"]
 
 
 def processors(extraction: Extraction) -> list[StreamProcessor]:
     """What measures faces, head and gaze in frames that arrive about `extraction.face_rate` times a second."""
-    return [FaceProcessor()]
+    return [FaceProcessor(expressions="expression" in extraction.streams)]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from socialsig.extractors.face.appearance import Likeness, Look
@@ -15,6 +15,8 @@ _MOST_KNOWN, _MOST_LOOKS = 48, 6
 _FIRST_LOOK, _SETTLED, _LONGEST_BETWEEN_LOOKS = 0.15, 0.9, 30.0
 """Seconds into a run. The first frames are often blurred, or part of a transition."""
 _SAME, _SAME_IF_JUST_THERE, _STRICTEST = 0.53, 0.38, 0.82
+_SAME_IF_COVERED = 0.45
+"""A cover changes a face's look. One in the same place and company need not match as well as it matches itself."""
 _JUST_NOW, _LEEWAY = 4.0, 0.15
 _TRANSITION_FRAMES, _SAME_IF_SEEN_TOGETHER = 10, 0.7
 """A wipe or a dissolve shows one person twice. Faces that share more frames are surely different people."""
@@ -34,6 +36,7 @@ class _Known:
     """Frames shared with each other face."""
     just_left: set["_Known"] = field(default_factory=set)
     """Those lost a moment before near where this face appeared."""
+    covered: bool = False
 
 
 @dataclass
@@ -61,6 +64,10 @@ class Identities:
         if first != run:
             self._joined[run] = first
         return first
+
+    def note_covered(self, runs: Iterable[int]) -> None:
+        for run in runs:
+            self._watches[run].known.covered = True
 
     def update(self, frame: Frame, shot: int, sightings: Sequence[Sighting], open_runs: set[int]) -> None:
         for run in sorted(self._watches.keys() - open_runs):
@@ -127,11 +134,14 @@ class Identities:
             self._join(*sorted((known, best), key=lambda one: one.number))
 
     def _needed(self, one: _Known, other: _Known) -> float:
-        least = _SAME_IF_JUST_THERE if one in other.just_left or other in one.just_left else _SAME
+        just_there = one in other.just_left or other in one.just_left
+        least = _SAME_IF_JUST_THERE if just_there else _SAME
         least = _SAME_IF_SEEN_TOGETHER if one.beside[other] else least
         sizes = [abs(math.log(a.region.side / b.region.side)) for a in one.looks for b in other.looks]
         if min(sizes) > 0.3:
             return least
+        if just_there and (one.covered or other.covered) and one.beside & other.beside:
+            return max(least, _SAME_IF_COVERED)
         # One camera makes everyone look alike, so there a face must match about as well as it matches itself.
         consistency = min(self.likeness.consistency(known.looks) for known in (one, other))
         return min(max(least, consistency - _LEEWAY), _STRICTEST)
@@ -141,6 +151,7 @@ class Identities:
         if gone.seen > kept.seen:
             kept.last, kept.seen, kept.shot = gone.last, gone.seen, gone.shot
         kept.frames += gone.frames
+        kept.covered |= gone.covered
         kept.looks = _thinned(sorted(kept.looks + gone.looks, key=lambda look: look.time))
         kept.beside += gone.beside
         del kept.beside[kept]

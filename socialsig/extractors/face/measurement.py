@@ -14,7 +14,7 @@ from socialsig.errors import UsageError
 from socialsig.extractors import gaze, head
 from socialsig.extractors.face import features, search
 from socialsig.extractors.face.networks import Networks
-from socialsig.extractors.face.regions import other_scales, whole
+from socialsig.extractors.face.regions import Image, other_scales, whole
 
 _FURTHEST_YAW, _FURTHEST_PITCH = 65, 50
 """Degrees beyond which too much of the face is hidden to read an expression."""
@@ -63,17 +63,21 @@ def measure(image: ArrayLike) -> list[Face]:
     >>> [found.landmarks.shape for found in measure(picture)]
     [(478, 3), (478, 3)]
     """
-    pixels = np.asarray(image)
-    if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
-        raise UsageError(
-            f"A picture must be RGB, of shape (height, width, 3) and type uint8, not {pixels.shape} and {pixels.dtype}."
-        )
-    pixels = np.ascontiguousarray(pixels)
+    pixels = rgb(image)
     with _one_at_a_time:
         networks = _networks(os.getpid())
         detected = search.detect(networks, pixels, [whole(pixels), *other_scales(pixels)])
         fits = search.new_faces(networks, pixels, detected)
     return [describe(found.landmarks) for found in sorted(fits, key=lambda found: -found.region.side)]
+
+
+def rgb(image: ArrayLike) -> Image:
+    pixels = np.asarray(image)
+    if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
+        raise UsageError(
+            f"A picture must be RGB, of shape (height, width, 3) and type uint8, not {pixels.shape} and {pixels.dtype}."
+        )
+    return np.ascontiguousarray(pixels)
 
 
 def describe(landmarks: head.Landmarks) -> Face:

@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialsig.extractors.face.light import brightened
 from socialsig.extractors.face.regions import Image, Region
 from socialsig.extractors.head import Landmarks
 from socialsig.extractors.mediapipe_network import Network
 
 _INPUT_SIDE = 192
+_LEAST_SCORE, _LESS_IN_THE_DARK = 0.6, 0.25
 _DETECTOR = """
     input_stream: "image" input_stream: "all"
-    node { calculator: "FaceDetectionFullRangeCpu" input_stream: "IMAGE:image" output_stream: "DETECTIONS:found" }
+    node {
+        calculator: "FaceDetectionFullRangeCpu" input_stream: "IMAGE:image" output_stream: "DETECTIONS:found"
+        node_options { [type.googleapis.com/mediapipe.FaceDetectionOptions] { min_score_thresh: 0.35 } }
+    }
 """
 _MESH = """
     input_stream: "image" input_stream: "all"
@@ -50,7 +55,10 @@ class Networks:
     def detect(self, image: Image, within: Region) -> list[Detection]:
         """The faces in an upright region, down to about a twentieth of its side."""
         detections = []
-        for message in self._detector.run(within.crop(image, _INPUT_SIDE)) or ():
+        crop, darkness = brightened(within.crop(image, _INPUT_SIDE))
+        for message in self._detector.run(crop) or ():
+            if message.score[0] < _LEAST_SCORE - _LESS_IN_THE_DARK * darkness:
+                continue
             box, keypoints = message.location_data.relative_bounding_box, message.location_data.relative_keypoints
             x, y = within.to_image(np.array([box.xmin + box.width / 2, box.ymin + box.height / 2]))
             angle = np.arctan2(keypoints[1].y - keypoints[0].y, keypoints[1].x - keypoints[0].x)
@@ -60,7 +68,7 @@ class Networks:
 
     def landmarks(self, image: Image, region: Region) -> Landmarks | None:
         """The mesh of the face that fills `region`, or None where there is no face."""
-        mesh = self._mesh.run(region.crop(image, _INPUT_SIDE))
+        mesh = self._mesh.run(brightened(region.crop(image, _INPUT_SIDE))[0])
         if mesh is None:
             return None
         # Reading 478 messages one by one would add a tenth to the mesh's time.

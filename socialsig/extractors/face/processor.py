@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from socialsig import models
+from socialsig.extractors.face import covers
+from socialsig.extractors.face.flatness import Flatness
 from socialsig.extractors.face.identity import Identities
 from socialsig.extractors.face.measurement import Box, Face, describe
 from socialsig.extractors.face.networks import Networks
+from socialsig.extractors.face.readings import FaceRead, Reader
 from socialsig.extractors.face.tiles import tiled
 from socialsig.extractors.face.tracking import MOST_FACES, Tracker
 from socialsig.extractors.face.turned import TurnedHeads
@@ -20,7 +23,7 @@ from socialsig.media.chunks import Frame
 from socialsig.timeline import Findings, ModelUsed
 
 _MEASURES = [each.name for each in fields(Face) if each.name not in ("box", "landmarks")]
-_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw"]
+_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw", "deformation"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +46,11 @@ class FaceProcessor(StreamProcessor):
 
     needs = (Frame,)
 
-    def __init__(self) -> None:
+    def __init__(self, *, expressions: bool = False) -> None:
         self._networks = Networks()
         self._tracker, self._identities = Tracker(self._networks), Identities()
         self._turned = TurnedHeads(self._identities.same_person)
+        self._reader, self._flatness = Reader(expressions=expressions), Flatness()
         self._times, self._runs, self._values = array("d"), array("i"), array("f")
         self._crowded, self._time = False, np.nan
         self._last_frame: dict[int, Face] = {}
@@ -54,9 +58,9 @@ class FaceProcessor(StreamProcessor):
     @property
     def latest(self) -> dict[str, Face]:
         """The faces in the last frame, by track."""
-        return {self._track(run): face for run, face in self._last_frame.items()}
+        return {self._track(run): self._reader.uncovered(run, face) for run, face in self._last_frame.items()}
 
-    def process(self, chunk: Frame) -> list[FacesInFrame]:
+    def process(self, chunk: Frame) -> list[FacesInFrame | FaceRead]:
         sightings = self._tracker.update(chunk)
         self._identities.update(chunk, self._tracker.shot, sightings, self._tracker.open_runs)
         self._crowded |= len(sightings) == MOST_FACES
@@ -64,6 +68,9 @@ class FaceProcessor(StreamProcessor):
         heads = self._turned.update(chunk, self._tracker.shot, sightings)
         seams = tiled(chunk.image, [*(each.region for each in sightings), *(head.skeleton.head for head in heads)])
         self._last_frame = {sighting.run: describe(sighting.landmarks) for sighting in sightings}
+        read = self._reader.update(chunk, self._last_frame, self._tracker.open_runs)
+        self._identities.note_covered(each.reading.run for each in read if each.reading.covered)
+        bent = self._flatness.update(chunk, sightings, self._tracker.open_runs)
         rows = [
             (run, [*face.box, *(getattr(face, name) for name in _MEASURES)], np.nan)
             for run, face in self._last_frame.items()
@@ -72,9 +79,9 @@ class FaceProcessor(StreamProcessor):
         for (run, measures, turned_yaw), seam in zip(rows, seams, strict=True):
             self._times.append(chunk.time)
             self._runs.append(run)
-            self._values.extend([*measures, self._tracker.shot, interval, seam, turned_yaw])
-        faces = {f"run{run}": face for run, face in self._last_frame.items()}
-        return [FacesInFrame(chunk, faces, {f"run{head.number}": head.box for head in heads})]
+            self._values.extend([*measures, self._tracker.shot, interval, seam, turned_yaw, bent.get(run, np.nan)])
+        faces = {f"run{run}": self._reader.uncovered(run, face) for run, face in self._last_frame.items()}
+        return [FacesInFrame(chunk, faces, {f"run{head.number}": head.box for head in heads}), *read]
 
     def snapshot(self) -> Findings:
         runs, run_of_row = np.unique(np.array(self._runs), return_inverse=True)
@@ -88,7 +95,9 @@ class FaceProcessor(StreamProcessor):
         twice = pd.DataFrame({"time": table["time"], "track": tracks[run_of_row]}).duplicated()
         dropped = twice | (table["track"] == "")
         table = table[~dropped].reset_index(drop=True) if dropped.any() else table
-        needed = {"faces": True, "appearance": self._identities.likeness.used_model, "body": bool(owners)}
+        table = covers.marked(table, self._reader.readings, self._track)
+        needed = {"faces": True, "covers": bool(self._reader.readings)}
+        needed |= {"appearance": self._identities.likeness.used_model, "body": bool(owners)}
         used = tuple(_used(role) for role in needed if needed[role])
         crowd = f"Only {MOST_FACES} faces are followed at once, and there may have been more."
         keys = {f"run{run}": name for run, name in zip(runs.tolist(), names, strict=True)}
@@ -108,7 +117,7 @@ class FaceProcessor(StreamProcessor):
 
 @cache
 def _used(role: str) -> ModelUsed:
-    return models.used(role, role)
+    return models.used(role, "expression" if role == "covers" else role)
 
 
 def _name(owner: int | None) -> str:

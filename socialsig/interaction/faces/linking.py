@@ -10,6 +10,7 @@ from socialsig.interaction.faces.lips import WINDOW, lip_movement
 from socialsig.interaction.faces.series import Mask, Values, by_track, column, rolling, step
 from socialsig.settings import FaceRules
 from socialsig.timeline import Observations, Signal, Spans
+from socialsig.timeline.observations import COVERED
 
 _LAGS = (-0.08, 0.0, 0.08, 0.16)
 """Seconds by which the sound may follow the lips."""
@@ -96,9 +97,10 @@ def _evidence(face: Signal, movement: Values, talk: Spans, rest: Spans, sound: _
     on, off = (spans.mask(face.times) & np.isfinite(movement) for spans in (talk, rest))
     spoken, rested = on.sum() * step(face), off.sum() * step(face)
     if spoken < _LEAST_SPOKEN:
-        # Lips that are turned from the camera say nothing either way, so the voice may be theirs by elimination.
-        turned = (talk.mask(face.times) & np.isfinite(column(face, "turned_yaw"))).sum() * step(face)
-        return (0.0, 0.0) if turned >= _LEAST_SPOKEN else (-np.inf, -np.inf)
+        # Lips that are turned away or covered say nothing either way, so the voice may be theirs by elimination.
+        hidden = np.isfinite(column(face, "turned_yaw")) | (column(face, "mouth_covered") >= COVERED)
+        unread = (talk.mask(face.times) & hidden).sum() * step(face)
+        return (0.0, 0.0) if unread >= _LEAST_SPOKEN else (-np.inf, -np.inf)
     talking = np.clip(movement, 0.5, 1.5) - 0.5
     idling = (talking[off].sum() * step(face) + _USUAL_IDLING * _USUAL_SECONDS) / (rested + _USUAL_SECONDS)
     contrast = talking[on].mean() - idling - _LEAST_CONTRAST

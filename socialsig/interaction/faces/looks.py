@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from socialsig.interaction.faces.bearings import bearings
+from socialsig.interaction.faces.covers import covered
 from socialsig.interaction.faces.expressions import blinks
 from socialsig.interaction.faces.facing import facing
 from socialsig.interaction.faces.series import (
@@ -93,7 +94,7 @@ class _Looker:
     def cues(self) -> Iterator[Cue]:
         name, face, rules = self._name, self._face, self._rules
         distance = np.hypot(*self._stray.T)
-        seen = self._timeline.seen(name)
+        seen = self._timeline.seen(name) | covered(face, "mouth")
         there = self._timeline.in_view(name)
         unknown = (there - (where(face, np.isfinite(distance)) & seen)).lasting(rules.lost_face)
         # Eyes that are read for a few frames only do not give a direction either.
@@ -104,7 +105,8 @@ class _Looker:
                 text = f"{name} faces {partner} for {span.duration:.1f} s (by the head; the eyes cannot be read)."
                 confidence = _lasting(_BY_HEAD, span)
                 yield measured("gaze_toward", name, span, text, target=partner, label="head", confidence=confidence)
-        for span in (unknown - (told & unread).lasting(rules.shortest_look)).lasting(rules.lost_face):
+        by_head = ((told & unread) - covered(face, "eyes")).lasting(rules.shortest_look)
+        for span in (unknown - by_head).lasting(rules.lost_face):
             text = f"Where {name} looks cannot be told for {span.duration:.1f} s."
             yield measured("unobserved_gaze", name, span, text)
         away = episodes(face, distance, rules.away_degrees, shortest=rules.shortest_look, dip=rules.lost_face)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from socialsig.interaction.faces.covers import covered, covered_eyes
 from socialsig.interaction.faces.linking import link
 from socialsig.interaction.faces.lips import lips_talking
 from socialsig.interaction.faces.series import (
@@ -27,12 +28,17 @@ _SMALLER, _SELDOM = 0.7, 0.5
 _STILL_SECONDS, _LIVELY_DRIFT = 4.0, 0.5
 _DEAD_STILL, _SHORTEST_FREEZE = 0.05, 1.5
 _STILL = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, "smile": 0.2}
-"""The most that the mesh of a photograph wavers."""
+"""The most that the mesh of a photograph wavers before a fixed camera."""
+_FLAT, _FLAT_SHARE, _FEWEST_VIEWS = 0.06, 0.8, 4
+"""A photograph has less `deformation` than this in so many of its views, however the camera moves."""
+_BLINKING = 0.04
+"""Eye spans by which the lids of even the stillest listener move."""
 _GLIMPSE, _AVERTED = 0.75, 40.0
 """Seconds for which a head is lost and still counts as there, and degrees from which it is turned away."""
 _HIDDEN = {
     "gone": "{name}'s face is out of view for {seconds:.1f} s.",
     "frozen": "{name}'s face is frozen for {seconds:.1f} s.",
+    "covered": "{name}'s mouth is covered for {seconds:.1f} s.",
     "turned": "{name} is in view, with the face turned from the camera, for {seconds:.1f} s.",
     "unreadable": "{name} is in view, but their face cannot be read, for {seconds:.1f} s.",
 }
@@ -64,10 +70,10 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
     faces = {track: face for track, face in faces.items() if seconds[track] >= least}
     table = table[table["track"].isin(faces)]
     still = {track for track, face in faces.items() if _is_still(face)}
-    # A clip made of photographs alone is about them; beside living faces a photograph is a poster.
+    # A clip made of photographs alone is about them; among living faces a photograph is a poster.
     lively = [track for track, face in faces.items() if track not in still and _drift(face) >= _LIVELY_DRIFT]
     beside_lively = table["time"].isin(table["time"][table["track"].isin(lively)]).groupby(table["track"]).mean()
-    posters = {track for track in still if beside_lively[track] > 0.5}
+    posters = {track for track in still if beside_lively[track] > 0.5 or (lively and _is_flat(faces[track]))}
 
     table = table[~table["track"].isin(posters)]
     size = (table["height"] / table.groupby("time")["height"].transform("max")).groupby(table["track"]).median()
@@ -88,8 +94,18 @@ def _seconds(face: Signal) -> float:
 
 
 def _is_still(face: Signal) -> bool:
-    spreads = {name: quantile(column(face, name), 0.995) - quantile(column(face, name), 0.005) for name in _STILL}
-    return len(face) * step(face) >= _STILL_SECONDS and all(spreads[name] < most for name, most in _STILL.items())
+    steady = all(_spread(face, name) < most for name, most in _STILL.items())
+    return len(face) * step(face) >= _STILL_SECONDS and (steady or _is_flat(face))
+
+
+def _is_flat(face: Signal) -> bool:
+    views = column(face, "deformation")
+    blinks = _spread(face, "eye_opening") >= _BLINKING
+    return bool(np.isfinite(views).sum() >= _FEWEST_VIEWS and quantile(views, _FLAT_SHARE) < _FLAT and not blinks)
+
+
+def _spread(face: Signal, name: str) -> float:
+    return quantile(column(face, name), 0.995) - quantile(column(face, name), 0.005)
 
 
 def _drift(face: Signal) -> float:
@@ -117,7 +133,8 @@ def visibility(timeline: Timeline) -> Iterator[Cue]:
         holes = picture - (where(face, readable) - frozen)
         present = where(face, np.ones(len(face), bool)).bridged(_GLIMPSE)
         averted = np.fmax(np.abs(head_yaw(face)), np.abs(column(face, "pitch"))) >= _AVERTED
-        states = {"frozen": frozen, "turned": where(face, averted), "unreadable": present}
+        states = {"frozen": frozen, "covered": covered(face, "mouth")}
+        states |= {"turned": where(face, averted), "unreadable": present}
         for hole in holes.lasting(shortest) if readable.any() else holes:
             gone = present.gaps(hole).lasting(min(shortest, hole.duration))
             gone = gone.gaps(hole).lasting(min(shortest, hole.duration)).gaps(hole)
@@ -126,3 +143,4 @@ def visibility(timeline: Timeline) -> Iterator[Cue]:
                 text = _HIDDEN[state].format(name=name, seconds=span.duration)
                 text = text if len(face) else f"No face is known to be {name}'s."
                 yield measured("unobserved_video", name, span, text, label=state)
+    yield from covered_eyes(timeline)

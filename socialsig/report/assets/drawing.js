@@ -202,6 +202,8 @@ const painters = {
     named(pen, row, { fill: `${person.colour}40` }, kindOf);
   },
 
+  expression: (pen, row) => painters.interpreted(pen, row),
+
   interpreted(pen, row) {
     pen.font = font(11, "italic");
     named(pen, row, { stroke: colours.ink, dash: [1, 2] }, (cue) => cue.label ?? cue.text ?? kindOf(cue));

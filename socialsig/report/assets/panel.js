@@ -28,7 +28,7 @@ function lineButton(item, classes, ...content) {
   return button;
 }
 
-const tag = (cue) => element("span", "tag", cue.row === "interpreted" ? `interpretation: ${kindOf(cue)}` : kindOf(cue));
+const tag = (cue) => element("span", "tag", cue.source === "interpreted" ? `interpretation: ${kindOf(cue)}` : kindOf(cue));
 
 function scriptLine(line) {
   const { person, text } = line;

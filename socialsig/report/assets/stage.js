@@ -45,13 +45,15 @@ function drawGaze(pen, face, colour) {
   outlined(pen, colour, 2.5);
 }
 
+const doing = (cue) => cue.doing ?? (cue.row !== "interpreted" && kinds.get(cue.kind).doing);
+
 function drawFace({ pen, width, height }, face, person, own) {
   const speaking = own.some((cue) => cue.kind === "speech");
   pen.beginPath();
   pen.roundRect(face.x, face.y, face.width, face.height, 6);
   outlined(pen, person.colour, speaking ? 3.5 : 1.5);
   if (!own.some((cue) => cue.kind === "unobserved_gaze")) drawGaze(pen, face, person.colour);
-  const states = new Set(own.filter(passes).map((cue) => cue.row !== "interpreted" && kinds.get(cue.kind).doing));
+  const states = new Set(own.filter(passes).map(doing));
   const text = [person.name, speaking && "speaking", ...states].filter(Boolean).join(" · ");
   pen.font = font(12, "600");
   const length = pen.measureText(text).width + 14;
