@@ -12,7 +12,9 @@ from socialsig.errors import UsageError
 
 
 def command(
-    name: Annotated[str, typer.Argument(metavar="SET", help="kokomind, socialiqa, tomi or meld.")],
+    name: Annotated[
+        str, typer.Argument(metavar="SET", help="kokomind, socialiqa, tomi, meld, or choices for an items.jsonl.")
+    ],
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The set's files, as its authors publish them.")],
     limit: Annotated[int | None, typer.Option(metavar="N", help="Ask a random sample of this size.")] = None,
     seed: Annotated[int, typer.Option(help="Which random sample.")] = 0,

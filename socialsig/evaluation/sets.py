@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from socialsig.errors import InputError, UsageError
 from socialsig.reasoning.rating.passages import EMOTIONS, QUESTION, framed
@@ -27,6 +29,15 @@ class Item:
     exact: bool = True
     """False where `answer` is one good answer among many, so that only a judge can score a reply."""
     groups: dict[str, str] = field(default_factory=dict)
+
+
+class _Choice(msgspec.Struct):
+    question: str
+    options: Annotated[list[str], msgspec.Meta(min_length=2, max_length=26)]
+    answer: Annotated[int, msgspec.Meta(ge=0)]
+    context: str = ""
+    id: str | int | None = None
+    kind: str = ""
 
 
 def load(name: str, folder: Path, *, cues: bool = True) -> list[Item]:
@@ -115,11 +126,34 @@ def _meld(folder: Path) -> Iterator[Item]:
         )
 
 
+def _choices(folder: Path) -> Iterator[Item]:
+    """Anyone's multiple-choice questions. `answer` counts the `options` from 0."""
+    path = _file(folder, "items.jsonl")
+    for line, text in _lines(path):
+        try:
+            row = msgspec.json.decode(text, type=_Choice, strict=False)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path}, line {line}: {error}. Each line needs question, options and answer.") from error
+        if row.answer >= len(row.options):
+            raise InputError(
+                f"{path}, line {line}: the answer {row.answer} is none of the options, which count from 0."
+            )
+        yield Item(
+            id=str(line if row.id is None else row.id),
+            context=row.context,
+            question=row.question,
+            answer=row.options[row.answer],
+            choices=tuple(row.options),
+            groups={"category": row.kind} if row.kind else {},
+        )
+
+
 SETS: dict[str, Callable[[Path], Iterator[Item]]] = {
     "kokomind": _kokomind,
     "socialiqa": _socialiqa,
     "tomi": _tomi,
     "meld": _meld,
+    "choices": _choices,
 }
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from socialsig.errors import SetupError
 from socialsig.llm import remote
-from socialsig.llm.protocol import CutOff, Message
+from socialsig.llm.protocol import CutOff, Message, Schema
 
 _KEY = "ANTHROPIC_API_KEY"
 
@@ -37,9 +37,13 @@ class AnthropicServer(remote.RemoteModel):
             http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
         )
 
-    def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
+    def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
         system = "\n\n".join(message["content"] for message in messages if message["role"] == "system")
         turns = [message for message in messages if message["role"] != "system"]
+        tool = {
+            "tools": [{"name": remote.TOOL, "input_schema": schema}],
+            "tool_choice": {"type": "tool", "name": remote.TOOL},
+        }
         reason = events = None
         try:
             with self._client.messages.create(
@@ -48,10 +52,13 @@ class AnthropicServer(remote.RemoteModel):
                 max_tokens=max_tokens,
                 stream=True,
                 **({"system": system} if system else {}),
+                **(tool if schema else {}),
             ) as events:
                 for event in events:
                     if event.type == "content_block_delta" and event.delta.type == "text_delta":
                         yield event.delta.text
+                    elif event.type == "content_block_delta" and event.delta.type == "input_json_delta":
+                        yield event.delta.partial_json
                     elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
                         self._thinks = True
                     elif event.type == "message_delta":

@@ -1,19 +1,24 @@
 """Runs the built-in model on a CPU: ONNX Runtime on the graph that `quantise` writes."""
 
+import copy
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from jinja2 import Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from socialsig import models
 from socialsig.llm.protocol import Message
+from socialsig.llm.reader import TEMPLATE_OPTIONS
 from socialsig.models.hardware import onnx_session
 
 _FORMAT = 1
+_CONTEXT = 8192  # More would take minutes to read, and gigabytes to remember.
 _CHUNK = 256  # Tokens read at once, which bounds the attention's working memory.
 
 
@@ -23,9 +28,19 @@ def converted(source: Path) -> Path:
     def build(target: Path) -> None:
         from socialsig.llm.quantise import convert
 
-        convert(source, target)
+        convert(source, target, _CONTEXT)
 
     return models.built(f"chat-int8-v{_FORMAT}-{source.name[:12]}", build)
+
+
+def _template(source: Path) -> Template:
+    if (file := source / "chat_template.jinja").is_file():
+        text = file.read_text(encoding="utf-8")
+    else:
+        text = json.loads((source / "tokenizer_config.json").read_text(encoding="utf-8"))["chat_template"]
+    # This tag of transformers' own marks text for training, and writes nothing.
+    text = re.sub(r"\{% (end)?generation %\}", lambda tag: "{% endif %}" if tag[1] else "{% if true %}", text)
+    return ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
 class Int8Engine:
@@ -33,12 +48,12 @@ class Int8Engine:
 
     def __init__(self, source: Path) -> None:
         config = json.loads((source / "config.json").read_text(encoding="utf-8"))
-        template = json.loads((source / "tokenizer_config.json").read_text(encoding="utf-8"))["chat_template"]
-        self.context_tokens: int = config["max_position_embeddings"]
+        self.context_tokens: int = min(_CONTEXT, config["max_position_embeddings"])
         self.stop_tokens = {config["eos_token_id"]}
         # Without transformers, whose import takes longer than a short answer.
-        self._tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
-        self._template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(template)
+        self._tokenizer_file = source / "tokenizer.json"
+        self._tokenizer = Tokenizer.from_file(str(self._tokenizer_file))
+        self._template = _template(source)
         self.control_strings = [token.content for token in self._tokenizer.get_added_tokens_decoder().values()]
 
         self._session = onnx_session(converted(source) / "model.onnx", models.threads())
@@ -48,14 +63,30 @@ class Int8Engine:
             if "room" in entry.shape
         }
 
+    def tokenizer_json(self) -> str:
+        return self._tokenizer_file.read_text(encoding="utf-8")
+
     def render(self, messages: Sequence[Message]) -> str:
-        return self._template.render(messages=messages, add_generation_prompt=True)
+        return self._template.render(messages=messages, **TEMPLATE_OPTIONS)
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False).ids
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(tokens)
+
+    def fork(self) -> "Int8Engine":
+        fork = copy.copy(self)
+        fork._cache = {name: array[:, :, :0].copy() for name, array in self._cache.items()}
+        return fork
+
+    def memory(self, length: int) -> dict[str, NDArray[np.float16]]:
+        return {name: array[:, :, :length].astype(np.float16) for name, array in self._cache.items()}
+
+    def recall(self, memory: Mapping[str, NDArray[np.float16]], length: int) -> None:
+        self._reserve(length)
+        for name, array in self._cache.items():
+            array[:, :, :length] = memory[name][:, :, :length]
 
     def forward(self, tokens: Sequence[int], *, cached: int, outputs: int) -> NDArray[np.float32]:
         self._reserve(len(tokens))

@@ -10,12 +10,13 @@ from socialsig.errors import ModelError, UsageError
 from socialsig.llm.protocol import LanguageModel
 
 _LEAST_CONTEXT = 1024
+_BUILT_IN = {key: models.MODELS[key].source for key in ("chat", "chat-small")}
 
 
 def open_model(
     spec: str | LanguageModel | None = None, *, url: str | None = None, context_tokens: int | None = None
 ) -> LanguageModel:
-    """The built-in model, a Hugging Face name or folder, `openai:MODEL` or `anthropic:MODEL`.
+    """The built-in model, `chat-small`, a Hugging Face name or folder, `openai:MODEL` or `anthropic:MODEL`.
 
     `url` and `context_tokens` describe a server. The last local model stays in memory for the next call.
     """
@@ -27,8 +28,7 @@ def open_model(
             raise UsageError("--llm-url and --llm-context describe a server. Name its model too: --llm openai:MODEL.")
         if name and len(maker) > 1 and not Path(str(spec)).is_dir():  # One letter is a Windows drive.
             raise UsageError(f"{spec} is no model. For Ollama or another server, use openai:MODEL with --llm-url.")
-        built_in = models.MODELS["chat"]
-        return _local(built_in.source if spec in (None, "", built_in.key) else str(spec))
+        return _local(_BUILT_IN.get(spec or "chat", str(spec)))
     if not name:
         raise UsageError(f"Name the model after the colon: {maker}:MODEL.")
     if context_tokens is not None and context_tokens < _LEAST_CONTEXT:
@@ -73,7 +73,7 @@ def _local(name: str) -> LanguageModel:
     folder = models.fetch(name)
     if not (folder / "config.json").is_file():
         raise ModelError(f"{name} has no config.json. Give the folder that holds a transformers chat model.")
-    if name == models.MODELS["chat"].source and not _has_gpu():
+    if name in _BUILT_IN.values() and not _has_gpu():
         from socialsig.llm.int8_engine import Int8Engine
 
         return LocalModel(name, Int8Engine(folder), identity=f"{folder.name} int8")

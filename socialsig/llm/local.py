@@ -1,37 +1,22 @@
-"""A chat model on this machine: greedy decoding and choice scoring, reusing whatever prefix was read last."""
+"""A chat model on this machine: greedy decoding, decoding under a schema, and choice scoring."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
-from typing import Protocol
+from typing import Any
 
 import numpy as np
+from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
 from socialsig.errors import ModelError
-from socialsig.llm.protocol import CutOff, Message
+from socialsig.llm.protocol import CutOff, Message, Schema
+from socialsig.llm.reader import Engine, Reader
 
-_GUESSED = 5  # A pass is bound by reading the weights, so a few more tokens cost little.
-
-
-class Engine(Protocol):
-    context_tokens: int
-    small: bool
-
-    @property
-    def stop_tokens(self) -> Collection[int]: ...
-
-    @property
-    def control_strings(self) -> Collection[str]: ...
-
-    def render(self, messages: Sequence[Message]) -> str: ...
-
-    def encode(self, text: str) -> list[int]: ...
-
-    def decode(self, tokens: Sequence[int]) -> str: ...
-
-    def forward(self, tokens: Sequence[int], *, cached: int, outputs: int) -> NDArray[np.float32]:
-        """Logits (outputs, vocabulary) after the last `outputs` tokens. The first `cached` are as in the last call."""
+_GUESSED = 3  # A pass is bound by reading the weights, so a few more tokens cost little.
+_READERS = 3
+_JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
 class LocalModel:
@@ -40,7 +25,7 @@ class LocalModel:
         """Differs wherever the weights do, unlike the name of a folder."""
         self.name, self.context_tokens, self.small = name, engine.context_tokens, engine.small
         self._engine = engine
-        self._read: list[int] = []
+        self._readers: dict[str, Reader] = {}
         self._control = re.compile("|".join(map(re.escape, engine.control_strings)) or "(?!)")
 
     def count(self, text: str) -> int:
@@ -51,7 +36,7 @@ class LocalModel:
         self._require_room(len(prompt) + max_tokens)
         reply: list[int] = []
         shown = 0
-        for token in islice(self._greedy(prompt, max_tokens), max_tokens):
+        for token in islice(_greedy(self._reader(messages), prompt, max_tokens), max_tokens):
             if token in self._engine.stop_tokens:
                 return
             reply.append(token)
@@ -65,31 +50,58 @@ class LocalModel:
         prompt = self._engine.encode(self._render(messages) + "Answer:")
         # The line break sets "sad" apart from "sad and angry".
         endings = [self._engine.encode(f" {self._defused(choice)}\n") for choice in choices]
-        return self._branch(prompt, endings).tolist()
+        self._require_room(len(prompt) + max(map(len, endings)))
+        return _branch(self._reader(messages), prompt, endings).tolist()
 
-    def _greedy(self, prompt: list[int], most: int) -> Iterator[int]:
-        """The likeliest tokens. Answers copy from their evidence, so each pass also checks a guess at what follows."""
-        tokens = list(prompt)
-        while True:
-            guess = _continuation(tokens)[: max(0, len(prompt) + most - len(tokens) - 1)]
-            best = self._logits(tokens + guess, len(guess) + 1).argmax(axis=1).tolist()
-            for token, guessed in zip(best, [*guess, None], strict=True):
-                yield token
-                tokens.append(token)
-                if token != guessed:
-                    break
+    def fill(self, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
+        """JSON that fits `schema`: no other token can be chosen, and those that it forces cost no pass of their own."""
+        reader, prompt = self._reader(messages), self._engine.encode(self._render(messages))
+        self._require_room(len(prompt) + max_tokens)
+        grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_LAYOUT)
+        matcher, reply = LLMatcher(self._vocabulary, grammar, log_level=0), list[int]()
+        while not matcher.is_stopped():
+            if len(reply) >= max_tokens:
+                raise CutOff
+            if not (tokens := matcher.compute_ff_tokens()):
+                allowed = np.flatnonzero(np.frombuffer(matcher.compute_logit_bias(), np.uint8))
+                tokens = [int(allowed[reader.logits(prompt + reply)[0, allowed].argmax()])]
+            matcher.consume_tokens(tokens)
+            reply += tokens
+        if matcher.is_error():
+            raise ModelError(f"{self.name} cannot be held to a schema ({matcher.get_error()}). Choose another model.")
+        return self._engine.decode(reply)
 
-    def _branch(self, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
-        """Probabilities of the endings, read only as far as they differ: usually one pass serves them all."""
-        firsts = sorted({ending[0] for ending in endings if ending})
-        if len(endings) == 1 or not all(endings):
-            return np.full(len(endings), 1 / len(endings))
-        logits = self._logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
-        shares = np.zeros(len(endings))
-        for token, share in zip(firsts, np.exp(logits - np.logaddexp.reduce(logits)), strict=True):
-            members = [index for index, ending in enumerate(endings) if ending[0] == token]
-            shares[members] = share * self._branch([*prompt, token], [endings[index][1:] for index in members])
-        return shares
+    def read_ahead(
+        self, messages: Sequence[Message], progress: Callable[[int, int], object], stored: Callable[[], bytes | None]
+    ) -> Callable[[], bytes | None] | None:
+        """Read the start of later prompts, or take it from an earlier reading that was `stored`.
+
+        If anything had to be read, this returns the means to store the reading.
+        """
+        one, other = (self._render([*messages, {"role": "user", "content": text}]) for text in "12")
+        end = next(index for index, letter in enumerate(one) if letter != other[index])
+        reader, tokens = self._reader(messages), self._engine.encode(one[:end])
+        self._require_room(len(tokens))
+        if reader.known(tokens) < len(tokens) and (earlier := stored()):
+            reader.restore(earlier, tokens)
+        if reader.known(tokens) == len(tokens):
+            return None
+        reader.read(tokens, progress)
+        return reader.stored
+
+    @cached_property
+    def _vocabulary(self) -> LLTokenizer:
+        stops = sorted(token for token in self._engine.stop_tokens if token is not None)
+        return LLTokenizer(self._engine.tokenizer_json(), eos_token=stops, slices=[])
+
+    def _reader(self, messages: Sequence[Message]) -> Reader:
+        """One for each of the last few system prompts, so that tasks can take turns without undoing what was read."""
+        task = messages[0]["content"] if len(messages) > 1 else ""
+        known = self._readers.pop(task, None)
+        self._readers[task] = known or Reader(self._engine.fork(), self.identity)
+        if len(self._readers) > _READERS:
+            del self._readers[next(iter(self._readers))]
+        return self._readers[task]
 
     def _render(self, messages: Sequence[Message]) -> str:
         return self._engine.render([{**message, "content": self._defused(message["content"])} for message in messages])
@@ -98,21 +110,38 @@ class LocalModel:
         """A transcript that spells out a control token must not be able to start a new message."""
         return self._control.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text)
 
-    def _logits(self, tokens: list[int], outputs: int = 1) -> NDArray[np.float32]:
-        self._require_room(len(tokens))
-        limit = min(len(self._read), len(tokens) - outputs)
-        cached = next((index for index in range(limit) if self._read[index] != tokens[index]), limit)
-        self._read = []  # An interrupted pass leaves the engine's cache unknown.
-        logits = self._engine.forward(tokens, cached=cached, outputs=outputs)
-        self._read = tokens
-        return logits
-
     def _require_room(self, tokens: int) -> None:
         if tokens > self.context_tokens:
             raise ModelError(
                 f"This needs {tokens} tokens and {self.name} reads {self.context_tokens}. "
                 "Shorten the question or the context, or choose a larger model with --llm."
             )
+
+
+def _greedy(reader: Reader, prompt: list[int], most: int) -> Iterator[int]:
+    """The likeliest tokens. Answers copy from their evidence, so each pass also checks a guess at what follows."""
+    tokens = list(prompt)
+    while True:
+        guess = _continuation(tokens)[: max(0, len(prompt) + most - len(tokens) - 1)]
+        best = reader.logits(tokens + guess, len(guess) + 1).argmax(axis=1).tolist()
+        for token, guessed in zip(best, [*guess, None], strict=True):
+            yield token
+            tokens.append(token)
+            if token != guessed:
+                break
+
+
+def _branch(reader: Reader, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
+    """Probabilities of the endings, read only as far as they differ: usually one pass serves them all."""
+    firsts = sorted({ending[0] for ending in endings if ending})
+    if len(endings) == 1 or not all(endings):
+        return np.full(len(endings), 1 / len(endings))
+    logits = reader.logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
+    shares = np.zeros(len(endings))
+    for token, share in zip(firsts, np.exp(logits - np.logaddexp.reduce(logits)), strict=True):
+        members = [index for index, ending in enumerate(endings) if ending[0] == token]
+        shares[members] = share * _branch(reader, [*prompt, token], [endings[index][1:] for index in members])
+    return shares
 
 
 def _continuation(tokens: list[int]) -> list[int]:

@@ -11,7 +11,7 @@ import openai
 
 from socialsig.errors import SetupError
 from socialsig.llm import remote
-from socialsig.llm.protocol import CutOff, Message
+from socialsig.llm.protocol import CutOff, Message, Schema
 
 _OPENAI = "https://api.openai.com/v1"
 _AZURE = ("openai.azure.com", "openai.azure.us", "cognitiveservices.azure.com")
@@ -48,10 +48,10 @@ class OpenAIServer(remote.RemoteModel):
             http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
         )
 
-    def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
+    def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
         reason = chunks = None
         try:
-            with self._open(messages, max_tokens) as chunks:
+            with self._open(messages, max_tokens, schema) as chunks:
                 for choice in (choice for chunk in chunks for choice in chunk.choices or ()):
                     reason = choice.finish_reason or reason
                     if reason == "content_filter" or getattr(choice.delta, "refusal", None):
@@ -59,6 +59,8 @@ class OpenAIServer(remote.RemoteModel):
                     if any(getattr(choice.delta, name, None) for name in ("reasoning", "reasoning_content")):
                         self._thinks = True
                     yield getattr(choice.delta, "content", None) or ""
+                    for call in getattr(choice.delta, "tool_calls", None) or ():
+                        yield getattr(call.function, "arguments", None) or ""
         except (openai.APIError, json.JSONDecodeError) as error:
             raise self._failure(error, accepted=chunks is not None) from error
         if reason is None:
@@ -66,8 +68,11 @@ class OpenAIServer(remote.RemoteModel):
         if reason == "length":
             raise CutOff
 
-    def _open(self, messages: Sequence[Message], max_tokens: int) -> Any:
+    def _open(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Any:
         request: dict[str, Any] = {"model": self._model, "messages": messages, "stream": True}
+        if schema:
+            request["tools"] = [{"type": "function", "function": {"name": remote.TOOL, "parameters": schema}}]
+            request["tool_choice"] = {"type": "function", "function": {"name": remote.TOOL}}
         if self._older_options:
             try:
                 return self._client.chat.completions.create(**request, max_tokens=max_tokens, temperature=0)

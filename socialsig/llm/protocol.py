@@ -1,7 +1,10 @@
 """What socialsig needs from a language model."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, Protocol, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
+
+Schema = dict[str, Any]
+"""A JSON schema."""
 
 
 class Message(TypedDict):
@@ -47,3 +50,18 @@ def complete(model: LanguageModel, messages: Sequence[Message], *, max_tokens: i
     except CutOff:
         return "".join(pieces).strip(), False
     return "".join(pieces).strip(), True
+
+
+def filled(model: LanguageModel, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
+    """The JSON object in a reply, which the caller has to validate. Empty where there is none.
+
+    A model with a `fill` method is held to `schema`. Any other has only the prompt to go by.
+    """
+    try:
+        if fill := getattr(model, "fill", None):
+            reply = fill(messages, schema, max_tokens=max_tokens)
+        else:
+            reply = "".join(model.stream(messages, max_tokens=max_tokens))
+    except CutOff:
+        return ""
+    return reply[reply.find("{") : reply.rfind("}") + 1] if "{" in reply else ""

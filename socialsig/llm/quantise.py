@@ -22,11 +22,12 @@ _BLOCK = 64
 _PAGE = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
 
 
-def convert(source: Path, target: Path) -> None:
-    """Write `model.onnx` and `weights.bin` to `target`, holding one layer in memory at a time."""
+def convert(source: Path, target: Path, positions: int) -> None:
+    """Write `model.onnx` and `weights.bin` for up to `positions` tokens, holding one layer in memory at a time."""
     config = json.loads((source / "config.json").read_text(encoding="utf-8"))
-    with safe_open(source / "model.safetensors", "pt") as checkpoint, (target / "weights.bin").open("wb") as data:
-        graph = _Graph(config, checkpoint, data)
+    shards = [safe_open(file, "pt") for file in source.glob("*.safetensors")]
+    with (target / "weights.bin").open("wb") as data:
+        graph = _Graph(config, {name: shard for shard in shards for name in shard.keys()}, positions, data)  # noqa: SIM118
         embeddings = graph.stored(graph.weight("embed_tokens").astype(np.float16))
         hidden = graph.node("Cast", graph.node("Gather", embeddings, "tokens"), to=TensorProto.FLOAT)
         for layer in range(config["num_hidden_layers"]):
@@ -50,14 +51,14 @@ def _rotation(width: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 class _Graph:
     """Nodes in order. A method that adds one returns the name of its value."""
 
-    def __init__(self, config: dict[str, Any], checkpoint: Any, data: BinaryIO) -> None:
+    def __init__(self, config: dict[str, Any], shard_of: dict[str, Any], positions: int, data: BinaryIO) -> None:
         self.nodes: list[Any] = []
         self.tensors: list[TensorProto] = []
-        self._config, self._checkpoint, self._data = config, checkpoint, data
+        self._config, self._shard_of, self._data = config, shard_of, data
         self._caches: list[str] = []
         self._head = config["hidden_size"] // config["num_attention_heads"]
         speeds = config["rope_theta"] ** (-np.arange(0, self._head, 2) / self._head)
-        angles = np.outer(np.arange(config["max_position_embeddings"]), speeds)
+        angles = np.outer(np.arange(positions), speeds)
         self._rotary = [self.stored(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
@@ -70,7 +71,8 @@ class _Graph:
         return self.tensors[-1].name
 
     def weight(self, name: str) -> NDArray[np.float32]:
-        return self._checkpoint.get_tensor(f"model.{name}.weight").float().numpy()
+        key = f"model.{name}.weight"
+        return self._shard_of[key].get_tensor(key).float().numpy()
 
     def stored(self, array: NDArray[Any]) -> str:
         offset = self._data.seek(-self._data.tell() % _PAGE, 1)
@@ -120,15 +122,17 @@ class _Graph:
         weights = np.concatenate([self.weight(f"{name}.self_attn.{part}_proj") for part in "qkv"])
         (packed,) = self.products(self.normalised(hidden, f"{name}.input_layernorm"), weights)
         self._caches += caches
+        # SmolLM3 gives every fourth layer no positions, and marks it with a 0.
+        rotary = self._config["no_rope_layers"][layer] if "no_rope_layers" in self._config else 1
         self.nodes.append(
             helper.make_node(
                 "GroupQueryAttention",
-                [packed, "", "", *caches, "last", "length", *self._rotary],
+                [packed, "", "", *caches, "last", "length", *(self._rotary if rotary else ())],
                 [f"attended{layer}", *(f"new_{cache}" for cache in caches)],
                 domain=_CONTRIB,
                 num_heads=self._config["num_attention_heads"],
                 kv_num_heads=self._config["num_key_value_heads"],
-                do_rotary=1,
+                do_rotary=rotary,
             )
         )
         return self.products(f"attended{layer}", self.weight(f"{name}.self_attn.o_proj"))[0]

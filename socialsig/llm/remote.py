@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from socialsig.errors import ModelError, UsageError
-from socialsig.llm.protocol import CutOff, Message
+from socialsig.llm.protocol import CutOff, Message, Schema
 from socialsig.llm.thought import OPENING, Reply
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 RETRIES = 4
 """The makers' clients retry time-outs, rate limits and server errors, with back-off and Retry-After."""
 PAUSE_S = 2.0
+TOOL = "submit"
 _TIMEOUT_S = 180.0
 _MOST_THOUGHT_TOKENS = 8192
 _VISIBLE_SHARE = 0.6
@@ -28,6 +29,10 @@ _VISIBLE_SHARE = 0.6
 
 class _BrokeOff(ModelError):
     """The server accepted a request and then failed. The makers' clients do not retry that."""
+
+
+class _Rejected(ModelError):
+    """The server found fault with the request. Some say so with status 500."""
 
 
 def timeout() -> float:
@@ -53,13 +58,13 @@ class RemoteModel(ABC):
         self._announced = is_loopback(self._host)
         # A proxy from the environment must not carry text that is meant for this machine off it.
         self._may_use_proxy = not is_loopback(self._host)
-        self._thinks = False
+        self._thinks, self._has_tools = False, True
         # A thought without an opening tag looks like an answer, so text is held back until that is ruled out.
         self._begins_in_thought: bool | None = False if is_maker else None
 
     @abstractmethod
-    def _request(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
-        """One streamed reply."""
+    def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
+        """One streamed reply. With a `schema`, the arguments of a call of `TOOL` take the place of its text."""
 
     def count(self, text: str) -> int:
         # The tokenizer is unknown. Digits and punctuation often take a token each, other text one for three bytes.
@@ -85,7 +90,21 @@ class RemoteModel(ABC):
             asked += [{"role": "assistant", "content": reply}, {"role": "user", "content": wish.strip()}]
         raise ModelError(f"{self.name} did not pick one of {keys} when asked twice. Choose another model with --llm.")
 
-    def _answer(self, messages: Sequence[Message], max_tokens: int, *, live: bool) -> Iterator[str]:
+    def fill(self, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
+        """The arguments of a tool call, or from a server without tools the reply's text."""
+        try:
+            return "".join(self._answer(messages, max_tokens, live=False, schema=schema if self._has_tools else None))
+        except _Rejected:
+            if not self._has_tools:
+                raise
+        self._has_tools = False
+        reply = self.fill(messages, schema, max_tokens=max_tokens)
+        log.info("%s takes no tool call, so it writes its queries as text.", self.name)
+        return reply
+
+    def _answer(
+        self, messages: Sequence[Message], max_tokens: int, *, live: bool, schema: Schema | None = None
+    ) -> Iterator[str]:
         if not self._announced:
             log.warning(
                 "Text is about to leave this machine for %s (%s). No sound or picture is sent.", self._host, self.name
@@ -96,7 +115,7 @@ class RemoteModel(ABC):
             reply, had_room = Reply(bool(self._begins_in_thought)), self._thinks or cramped
             limit = self._room(messages, max_tokens) if had_room else max_tokens
             try:
-                for piece in self._request(messages, limit):
+                for piece in self._request(messages, limit, schema):
                     reply.add(piece)
                     yield from reply.release() if live and self._begins_in_thought is False else ()
             except CutOff:
@@ -152,7 +171,8 @@ class RemoteModel(ABC):
         if "Timeout" in type(error).__name__:
             advice = "If the server is only slow, allow it more seconds with SOCIALSIG_LLM_TIMEOUT."
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
-        return (_BrokeOff if accepted else ModelError)(f"{self.name} at {self._host} failed ({cause}). {advice}")
+        failure = _BrokeOff if accepted else _Rejected if status in (400, 422, 500) else ModelError
+        return failure(f"{self.name} at {self._host} failed ({cause}). {advice}")
 
     def _unfinished(self) -> ModelError:
         return _BrokeOff(

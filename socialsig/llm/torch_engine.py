@@ -1,5 +1,6 @@
 """Runs any Hugging Face chat model through transformers, on a GPU where there is one."""
 
+import copy
 import inspect
 import json
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from socialsig import models
 from socialsig.errors import ModelError
 from socialsig.llm import thought
 from socialsig.llm.protocol import Message
+from socialsig.llm.reader import TEMPLATE_OPTIONS
 from socialsig.models.hardware import room_on_gpu
 
 _SMALL_PARAMETERS = 4e9
@@ -58,8 +60,11 @@ class TorchEngine:
             "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
         )
 
+    def tokenizer_json(self) -> str:
+        return self._tokenizer.backend_tokenizer.to_str()
+
     def render(self, messages: Sequence[Message]) -> str:
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        options = {"tokenize": False, **TEMPLATE_OPTIONS}
         try:
             prompt = self._tokenizer.apply_chat_template(list(messages), **options)
         except TemplateError:  # Some templates refuse a system message.
@@ -75,11 +80,17 @@ class TorchEngine:
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(tokens, skip_special_tokens=True)
 
+    def fork(self) -> "TorchEngine":
+        fork = copy.copy(self)
+        fork._cache = None
+        return fork
+
     def forward(self, tokens: Sequence[int], *, cached: int, outputs: int) -> NDArray[np.float32]:
         cached = self._rewind(cached)
         with room_on_gpu(self._name), torch.inference_mode():
             new = torch.tensor([tokens[cached:]], device=self._device)
-            result = self._model(new, use_cache=True, logits_to_keep=outputs, **{self._cache_name: self._cache})
+            cache, self._cache = self._cache, None  # An interrupted pass leaves its layers uneven.
+            result = self._model(new, use_cache=True, logits_to_keep=outputs, **{self._cache_name: cache})
         self._cache = getattr(result, self._cache_name, None)
         return result.logits[0, -outputs:].float().cpu().numpy()
 

@@ -10,6 +10,7 @@ class Says:
     pieces: tuple[str, ...] = ("Hello", " there.")
     ending: str = "stop"
     """stop, length, refusal, error, garbage, dropped (no last event), torn (a short body) or stalls."""
+    as_tool_call: bool = False
 
 
 @dataclass
@@ -51,7 +52,8 @@ class Handler(BaseHTTPRequestHandler):
 
 def _openai(reply):
     for piece in reply.pieces:
-        yield "", {"choices": [{"index": 0, "delta": {"content": piece}}]}
+        call = {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
+        yield "", {"choices": [{"index": 0, "delta": call if reply.as_tool_call else {"content": piece}}]}
     if reason := {"stop": "stop", "length": "length", "refusal": "content_filter"}.get(reply.ending):
         yield "", {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
         yield "", {"choices": [], "usage": {"total_tokens": 9}}
@@ -63,6 +65,7 @@ def _openai(reply):
 def _anthropic(reply):
     for piece in reply.pieces:
         delta = {"type": "text_delta", "text": piece}
+        delta = {"type": "input_json_delta", "partial_json": piece} if reply.as_tool_call else delta
         yield "content_block_delta", {"type": "content_block_delta", "index": 0, "delta": delta}
     if reason := {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}.get(reply.ending):
         yield "message_delta", {"type": "message_delta", "delta": {"stop_reason": reason}}

@@ -10,7 +10,8 @@ from socialsig.errors import ModelError
 from socialsig.llm import chat, complete, local, open_model
 from socialsig.llm.int8_engine import Int8Engine
 from socialsig.llm.quantise import convert
-from tests.small_model import NAME, small_model
+from socialsig.llm.torch_engine import TorchEngine
+from tests.small_model import NAME, int8_engine, small_model
 
 SCENE = "Ana: Will you come to the harbour on Friday?\nBen: No, I have to paint the kitchen on Friday."
 ASKED = chat("Answer briefly.", f"{SCENE}\n\nWhat does Ben have to do on Friday?")
@@ -36,8 +37,8 @@ def test_a_reused_prefix_changes_nothing(model):
 
 def test_guessing_ahead_saves_passes_and_changes_nothing(monkeypatch):
     model, passes = open_model(NAME), []
-    forward = model._engine.forward
-    monkeypatch.setattr(model._engine, "forward", lambda *a, **k: passes.append(1) or forward(*a, **k))
+    forward = TorchEngine.forward
+    monkeypatch.setattr(TorchEngine, "forward", lambda *a, **k: passes.append(1) or forward(*a, **k))
     guessed, with_guesses = complete(model, ASKED, max_tokens=14), len(passes)
     monkeypatch.setattr(local, "_GUESSED", 0)
     assert complete(model, ASKED, max_tokens=14) == guessed
@@ -46,14 +47,32 @@ def test_guessing_ahead_saves_passes_and_changes_nothing(monkeypatch):
 
 def test_the_conversion_agrees_with_transformers(tmp_path, monkeypatch):
     source = models.fetch(NAME)
-    convert(source, tmp_path)
+    convert(source, tmp_path, 8192)
     monkeypatch.setattr("socialsig.llm.int8_engine.converted", lambda _: tmp_path)
-    engines = Int8Engine(source), open_model(NAME)._engine
+    engines = Int8Engine(source), open_model(NAME)._engine.fork()
     tokens, same = (engine.encode(engine.render(chat("Read.", SCENE * 12))) for engine in engines)
     assert tokens == same and len(tokens) > 256  # More than one chunk.
     ours, theirs = (log_softmax(engine.forward(tokens, cached=0, outputs=20), axis=1) for engine in engines)
-    open_model(NAME)._read = []
     assert (np.exp(theirs) * (theirs - ours)).sum(axis=1).mean() < 0.03
+
+
+def test_a_schema_is_kept_to_even_by_a_model_that_was_not_told_of_it(model):
+    fields = {"day": {"enum": ["Monday", "Friday"]}, "count": {"type": "integer", "minimum": 3, "maximum": 5}}
+    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    reply = json.loads(model.fill(ASKED, schema, max_tokens=30))
+    assert reply["day"] in ("Monday", "Friday") and 3 <= reply["count"] <= 5
+
+
+def test_a_stored_reading_spares_a_new_model_the_reading():
+    def read(stored, identity=""):
+        model, steps = local.LocalModel(NAME, int8_engine(), identity=identity), []
+        store = model.read_ahead(ASKED, lambda *step: steps.append(step), lambda: stored)
+        reading = store and store()
+        return bool(steps), reading, model.choose([*ASKED, {"role": "user", "content": "Well?"}], ["Paint", "He"])
+
+    had_to_read, reading, shares = read(None)
+    assert had_to_read and read(reading) == (False, None, pytest.approx(shares))
+    assert read(reading[:100])[0] and read(reading, identity="other weights")[0]
 
 
 def test_a_reply_that_reaches_its_limit_is_marked():

@@ -29,6 +29,14 @@ def test_a_reply_arrives_in_pieces(connect, server):
     assert body.get("system", body["messages"][0]["content"]) == "Be brief."
 
 
+def test_a_schema_goes_as_a_tool_call_or_where_that_is_refused_as_text(connect, server):
+    schema = {"type": "object", "properties": {"kind": {"type": "string"}}}
+    pieces = ('{"kind": ', '"nod"}')
+    assert connect(Says(pieces, as_tool_call=True)).fill(ASKED, schema, max_tokens=50) == '{"kind": "nod"}'
+    assert connect(Fails(400), Says(pieces)).fill(ASKED, schema, max_tokens=50) == '{"kind": "nod"}'
+    assert ["tools" in body and "tool_choice" in body for _, body in server.requests] == [True, True, False]
+
+
 def test_a_cut_off_reply_is_marked(connect):
     assert complete(connect(Says(ending="length")), ASKED, max_tokens=2) == ("Hello there.", False)
 
