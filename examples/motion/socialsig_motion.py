@@ -64,7 +64,7 @@ PLUGIN = Plugin(
     processors=lambda extraction: [Motion()],
     kinds=[
         CueKind("stir", "The picture changes around the face", channel="motion", does="stirs", lane="head", weight=1),
-        CueKind("stillness", "No stir after a question", channel="motion", lane="absence", asked_as=("motionless",)),
+        CueKind("stillness", "No stir after a question", channel="motion", lane="absence"),
     ],
     rules=[movements, stillness],
     formats={"stirs": lambda timeline: "".join(f"{cue.start}\t{cue.person}\n" for cue in timeline.cues("stir"))},

@@ -1,70 +1,51 @@
-"""Times answers about a result: socialsig beside plain transformers in bfloat16 reading the whole script.
+"""Times answers about a result with the built-in model, as a user meets them.
 
-    python -m lab.benchmarks.answers out/conversation
+    python -m lab.benchmarks.answers RESULT [QUESTION ...]
 
-Both use the built-in model's weights and the same threads. Loading is timed apart. Questions that socialsig
-answers from computed facts alone take no time to speak of, so the defaults are ones that need the model.
+The first question is a whole command with no reading of the script kept, and then the same again with it. The rest
+are asked in one process. The model's conversion and its reading of the instructions happen once on a machine, and
+are not timed.
 """
 
 import argparse
+import resource
+import subprocess
+import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import socialsig
-from socialsig import llm, models, script
-from socialsig.reasoning import embedding
-from socialsig.timeline import Timeline
+from socialsig import models
+from socialsig.reasoning import Inquiry
+from socialsig.results.outputs import READING
+from socialsig.timeline import clock
 
-QUESTIONS = ("How do the speakers feel about each other?", "What should the first speaker do next?")
-_REPLY_TOKENS = 90  # What socialsig allows the built-in model.
-
-Answerer = Callable[[str], str]
-
-
-def ours(timeline: Timeline) -> Answerer:
-    llm.open_model().choose(llm.chat("Warm up.", "Ready?"), ["yes", "no"])
-    embedding.embed(["Warm up."])
-
-    def answer(question: str) -> str:
-        given = socialsig.ask(timeline, question)
-        return f"({given.basis}) {given.answer}"
-
-    return answer
+QUESTIONS = (
+    "What are they talking about?",
+    "Who talks most?",
+    "How long is the longest silence?",
+    "Did any question go unanswered?",
+    "What is the mood?",
+    "How does it end?",
+)
 
 
-def plain(timeline: Timeline) -> Answerer:
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    torch.set_num_threads(models.threads())
-    folder = models.fetch("chat")
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16)
-    model.generate(**tokenizer("Warm up.", return_tensors="pt"), max_new_tokens=1)
-
-    def answer(question: str) -> str:
-        messages = [{"role": "user", "content": f"{script.render(timeline)}\nQuestion: {question}\nAnswer briefly."}]
-        prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
-        read = prompt["input_ids"].shape[1]
-        reply = model.generate(**prompt, max_new_tokens=_REPLY_TOKENS, do_sample=False)[0, read:]
-        return f"({read} tokens read, {len(reply)} written) {tokenizer.decode(reply, skip_special_tokens=True)}"
-
-    return answer
-
-
-def timed(name: str, load: Callable[[Timeline], Answerer], timeline: Timeline, questions: list[str]) -> list[float]:
-    """Seconds for each question, after printing them with the answers."""
+def command_seconds(result: Path, question: str) -> float:
     began = time.perf_counter()
-    answer = load(timeline)
-    print(f"{name}: loaded in {time.perf_counter() - began:.1f} s")
-    seconds = []
-    for question in questions:
-        began, cpu = time.perf_counter(), time.process_time()
-        text = " ".join(answer(question).split())
-        seconds.append(time.perf_counter() - began)
-        print(f"  {seconds[-1]:.1f} s ({time.process_time() - cpu:.1f} s of CPU)  {question}\n    {text}", flush=True)
-    return seconds
+    subprocess.run([sys.executable, "-m", "socialsig", "ask", result, question], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def answer_seconds(inquiry: Inquiry, question: str) -> tuple[float, float]:
+    """Until the first words, and until the whole answer."""
+    began, words = time.perf_counter(), list[float]()
+
+    def heard(text: str) -> None:
+        words.append(time.perf_counter() - began)
+
+    inquiry.ask(question, on_draft=heard, on_text=heard)
+    return words[0], time.perf_counter() - began
 
 
 def main() -> None:
@@ -72,13 +53,20 @@ def main() -> None:
     parser.add_argument("result", type=Path)
     parser.add_argument("questions", nargs="*", default=list(QUESTIONS))
     options = parser.parse_args()
-    timeline = socialsig.load(options.result)
-    llm.prepare()
-    fast = timed("socialsig", ours, timeline, options.questions)
-    slow = timed("plain transformers", plain, timeline, options.questions)
-    print(f"Times as fast, on {models.threads()} threads:")
-    print(f"  the first question, with nothing cached: {slow[0] / fast[0]:.1f}")
-    print(f"  all questions: {sum(slow) / sum(fast):.1f}")
+    timeline, (first, *later) = socialsig.load(options.result), options.questions
+    print(
+        f"A recording of {clock(timeline.media.duration)} with {len(timeline.words)} words, {models.threads()} threads"
+    )
+    inquiry = Inquiry(timeline, result=options.result)
+    inquiry.prepare()
+    seconds = [answer_seconds(inquiry, question) for question in later]
+    first_words, whole = map(median, zip(*seconds, strict=True))
+    print(f"Later answers: median {whole:.1f} s, first words {first_words:.1f} s")
+    print(f"A command with the reading kept: {command_seconds(options.result, first):.1f} s")
+    (options.result / READING).unlink()
+    print(f"A command that has to read the script: {command_seconds(options.result, first):.1f} s")
+    peaks = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print(f"Most memory in one process: {max(peaks) * 1024 / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

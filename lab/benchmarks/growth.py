@@ -13,8 +13,9 @@ import socialsig
 from lab.benchmarks.footage import joined
 from socialsig import report, results, script
 from socialsig.interaction import derive
-from socialsig.reasoning import ask
+from socialsig.reasoning.asking.facts.evaluator import evaluate
 from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.query import Query
 from socialsig.reasoning.embedding import embed
 from socialsig.timeline import Observations, Span
 
@@ -24,7 +25,6 @@ def growth(folder: Path) -> None:
     if not results.is_result(result):
         socialsig.analyze(joined(folder, 360), output=result)
     base = results.load(result)
-    ask(base, "Who talks most?")
     embed(["Loads the retrieval model."])
     for copies in (1, 10, 40):
         observations = repeated(base.observations, copies)
@@ -32,7 +32,7 @@ def growth(folder: Path) -> None:
         timeline = _timed("rules", derive, observations)
         _timed("script", script.render, timeline)
         _timed("tables", results.tables, timeline)
-        _timed("a factual question", ask, timeline, "Who talks most?")
+        _timed("computed facts", evaluate, Index(timeline), Query("speech", "compare"))
         # With their times the repeated lines all differ, so each is embedded.
         lines = [str(line) for line in script.lines(timeline)]
         _timed("search by meaning", Index(timeline).relevance, "release from prison", lines)

@@ -3,12 +3,15 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from socialsig.cli.common import Llm, LlmContext, LlmUrl, tell, timeline_of
+from socialsig.cli.terminal import Terminal, printable
 from socialsig.errors import InputError, ModelError, SocialsigError, UsageError
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ def command(
         str | None, typer.Option("--as", metavar="PERSON", help="Use only what this person was there to see and hear.")
     ] = None,
     context: Annotated[_File, typer.Option(metavar="FILE", help="A text on the setting and the roles.")] = None,
+    across: Annotated[bool, typer.Option("--across", help="Give one answer about a whole folder of results.")] = False,
     no_cues: Annotated[bool, typer.Option("--no-cues", help="Give the model the bare transcript.")] = False,
     questions: Annotated[
         _File, typer.Option(metavar="FILE", help="Ask each question in it, and print a table.")
@@ -42,7 +46,7 @@ def command(
     """Answer a question about a recording, with the evidence."""
     from socialsig import results
     from socialsig.llm import open_model
-    from socialsig.reasoning import Inquiry
+    from socialsig.reasoning import CorpusInquiry, Inquiry
     from socialsig.reasoning.asking.inquiry import check_question
     from socialsig.reasoning.asking.questionnaire import keep, read_questions
     from socialsig.textfiles import read_text
@@ -52,6 +56,14 @@ def command(
     if question is not None and questions:
         raise UsageError("Give a question or --questions, not both.")
     asked = read_questions(questions) if questions else [] if question is None else [question]
+    if across:
+        if choice or perspective or no_cues or output:
+            raise UsageError("--across goes with none of --choice, --as, --no-cues and --output.")
+        setting, terminal = read_text(context) if context else "", Terminal(streams=not as_json)
+        chosen = open_model(llm, url=llm_url, context_tokens=llm_context) if llm or llm_url or llm_context else None
+        whole = CorpusInquiry(source, context=setting, llm=chosen, progress=terminal.progress)
+        _converse(partial(whole.ask, follow_up=not asked), asked, terminal, as_json, lambda *_: None)
+        return
     sources = results.find(source) if source.is_dir() and not results.is_result(source) else [source]
     if not sources:
         raise InputError(f"{source} holds no results. Make some with `socialsig analyze INPUT -o {source}`.")
@@ -68,11 +80,15 @@ def command(
     model = open_model(llm, url=llm_url, context_tokens=llm_context) if llm or llm_url or llm_context else None
 
     latest: dict[Path, Timeline] = {}
+    terminal = Terminal(streams=not as_json)
 
     def inquiry_of(path: Path) -> "Inquiry":
         latest.clear()
         latest[path] = timeline_of(path)
-        return Inquiry(latest[path], perspective=perspective, context=setting, cues=not no_cues, llm=model)
+        # A table's results are each asked once, so their readings would only take up room.
+        kept = path if path.is_dir() and sources == [source] else None
+        options: dict[str, Any] = {"perspective": perspective, "context": setting, "cues": not no_cues}
+        return Inquiry(latest[path], **options, llm=model, result=kept, progress=terminal.progress)
 
     def record(path: Path, text: str, answer: "Answer") -> None:
         manner = {"as": perspective} if perspective else {}
@@ -85,10 +101,26 @@ def command(
         _tabulate(names, asked, choice or None, inquiry_of, record, output, as_json)
         return
     inquiry = inquiry_of(source)
+    if not asked and sys.stdin.isatty():
+        inquiry.prepare()
+    answering = partial(inquiry.ask, choices=choice or None, follow_up=True)
+    _converse(answering, asked, terminal, as_json, partial(record, source))
+
+
+def _converse(
+    answering: Callable[..., "Answer"],
+    asked: list[str],
+    terminal: Terminal,
+    as_json: bool,
+    record: Callable[[str, "Answer"], None],
+) -> None:
+    """Answer the questions that were `asked`, or else those that are typed."""
     for text in asked or _typed():
-        streamed = (lambda _: None) if as_json else (lambda piece: print(_printable(piece), end="", flush=True))
+        if len(asked) > 1:
+            tell(f"> {text}")
         try:
-            answer = inquiry.ask(text, choices=choice or None, follow_up=True, on_text=streamed)
+            with terminal:
+                answer = answering(text, on_text=terminal.checked, on_draft=terminal.draft)
         except (UsageError, ModelError) as error:
             if asked:
                 raise
@@ -97,7 +129,7 @@ def command(
         print(json.dumps(answer.to_dict(), ensure_ascii=False) if as_json else _grounds(answer), flush=True)
         for note in answer.notes:
             tell(f"note: {note}")
-        record(source, text, answer)
+        record(text, answer)
 
 
 def _typed() -> Iterator[str]:
@@ -119,15 +151,12 @@ def _grounds(answer: "Answer") -> str:
 
     rows = [f"  {share:4.0%}  {choice}" for choice, share in (answer.probabilities or {}).items()]
     rows += ["", "Evidence:"] if answer.evidence else []
-    for cue in answer.evidence:
+    for cue, recording in zip(answer.evidence, answer.recordings or repeat(""), strict=False):
         what = " ".join(filter(None, [cue.kind.replace("_", " "), cue.person and f"({cue.person})"]))
-        rows.append(f"  [{clock(cue.start)}-{clock(cue.end)}] {what}{cue.text and ': '}{cue.text}")
-    return "\n".join(["", *map(_printable, rows)])
-
-
-def _printable(text: str) -> str:
-    """Neither a transcript nor a model may send codes to the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+        rows.append(
+            f"  {recording}{recording and ' '}[{clock(cue.start)}-{clock(cue.end)}] {what}{cue.text and ': '}{cue.text}"
+        )
+    return "\n".join(["", *map(printable, rows)])
 
 
 def _tabulate(

@@ -21,7 +21,7 @@ Llm = Annotated[
     typer.Option(
         "--llm",
         metavar="SPEC",
-        help="A Hugging Face name, a folder, openai:MODEL or anthropic:MODEL. Default: the built-in model.",
+        help="chat-small, a Hugging Face name, a folder, openai:MODEL or anthropic:MODEL. Default: the built-in model.",
     ),
 ]
 LlmUrl = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli.common import tell
+from socialsig.cli.common import progress_bars, tell
 from socialsig.errors import UsageError
 
 
@@ -40,6 +40,7 @@ def _prepare(key: str) -> None:
     from socialsig import llm, models
     from socialsig.extractors import words
     from socialsig.extractors.face import appearance, image_text
+    from socialsig.reasoning.asking.inquiry import learn_instructions
     from socialsig.settings import Extraction
 
     if not models.MODELS[key].files:
@@ -53,4 +54,6 @@ def _prepare(key: str) -> None:
         image_text.prepare()
     elif key == "chat":
         llm.prepare()
+        with progress_bars() as progress:
+            learn_instructions(progress)
     tell(f"{key} is ready.")

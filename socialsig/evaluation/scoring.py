@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from socialsig.evaluation.sets import Item
-from socialsig.reasoning.asking.english import spaced
+from socialsig.reasoning.english import spaced
 
 Interval = tuple[float, float]
 

@@ -15,6 +15,8 @@ from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
+READING = ".reading.safetensors"
+"""What the language model made of the script, for the next question."""
 # These very names are socialsig's in every result, of version 1 too.
 _RESERVED = re.compile(r"answers\.jsonl|report\.html|report-[0-9a-f]{12}\.(mp4|partial)|edits\.previous-\d+\.json")
 
@@ -25,7 +27,7 @@ def delete_outputs(folder: Path, timeline: Timeline) -> None:
     # Version 1 kept no list, but each tier of ratings has its table.
     ratings = {f"ratings/{cue.kind}.csv" for cue in timeline.edits.added_cues if cue.source == "interpreted"}
     for name in list(_files(folder)):
-        unlisted = _RESERVED.fullmatch(name) or name in ratings or is_leftover(Path(name))
+        unlisted = _RESERVED.fullmatch(name) or name in (READING, *ratings) or is_leftover(Path(name))
         if matches(folder, name, added[name]) if name in added else unlisted:
             _delete(folder / name)
             log.info("Deleted %s.", folder / name)

@@ -70,7 +70,7 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
     kind = timeline.kind(cue.kind)
     if cue.kind == "gaze_toward" and cue.label == "head" and cue.duration >= _LONG_HIDDEN:
         return 0.0 if timeline.spans("speech", cue.person).coverage(cue.span) > 0.3 else _FACING
-    if not kind.weight or (cue.source == "interpreted" and cue.kind != "expression"):
+    if (cue.source == "interpreted" and cue.kind not in timeline.kinds) or not kind.weight:
         return 0.0
     if cue.label == "happiness" and timeline.spans("smile", cue.person).coverage(cue.span) > 0.5:
         return 0.0  # The smile says as much.

@@ -20,7 +20,7 @@ class CueKind:
 
     name: str
     meaning: str = ""
-    """Its entry in the codebook, with the unit of its `Cue.value`."""
+    """Its entry in the codebook, with the unit of its `Cue.value`. `ask` knows the kind by its first sentence."""
     _: KW_ONLY
     channel: str = ""
     """What must be observed to find it: audio, words, picture, face, eyes, gaze, hands or a stream's signal."""
@@ -36,10 +36,6 @@ class CueKind:
     """As in "Ana shakes their head"."""
     doing: str = ""
     """As in "Ana (shaking head): No", and under a face while it lasts."""
-    asked_as: tuple[str, ...] = ()
-    """Phrases by which a question names it: * is any ending, a|b either word, and ~ up to three other words."""
-    described_as: tuple[str, ...] = ()
-    """Descriptions, for questions that only come near it in meaning."""
     weight: float = 6.0
     """Its rank where the script has no room for all, from 1 to 8 for a laugh. At 0 it is never told."""
     shortest: float = 0.0
@@ -58,10 +54,9 @@ class CueKind:
     """Whether it is too frequent for the page to list it unasked."""
 
     def __post_init__(self) -> None:
-        for name in ("responds_to", "asked_as", "described_as"):
-            if isinstance(value := getattr(self, name), str):
-                raise UsageError(f"{self.name}: {name} takes a list, such as [{value!r}].")
-            object.__setattr__(self, name, tuple(value))
+        if isinstance(self.responds_to, str):
+            raise UsageError(f"{self.name}: responds_to takes a list, such as [{self.responds_to!r}].")
+        object.__setattr__(self, "responds_to", tuple(self.responds_to))
         object.__setattr__(self, "noun", self.noun or self.name.replace("_", " "))
         if unknown := sorted(set(self.responds_to) - set(PROMPTS)):
             raise UsageError(f"{self.name}: a kind can respond to {', '.join(PROMPTS)}, not to {unknown[0]!r}.")

@@ -11,12 +11,14 @@ from socialsig.errors import UsageError
 from socialsig.formats.anonymous import anonymized
 from socialsig.interaction import derive, editing, measures
 from socialsig.live import composing
-from socialsig.reasoning.asking.facts.gathering import find
-from socialsig.reasoning.asking.grammar.query import read_query
+from socialsig.reasoning import ask
+from socialsig.reasoning.asking.facts.evaluator import evaluate
 from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.query import Query
 from socialsig.report.payload import payload
 from socialsig.timeline import Cue, CueKind
 from tests.builders import conversation, invitation, observations
+from tests.reasoning.scenes import Scripted
 
 SHRUG = CueKind(
     "shoulder_lift",
@@ -83,9 +85,8 @@ def test_its_channel_can_be_a_stream():
     timeline = derive(replace(seen, signals={"body": body}))
     counts = measures.summary_table(timeline).set_index("person")["shrugs"]
     assert counts.dropna().to_dict() == {"Ben": 2}
-    index = Index(timeline)
-    found = find(index, read_query("Does Ana shrug?", index))
-    assert found.verdict is None
+    found = evaluate(Index(timeline), Query("shoulder_lift", who=("Ana",)))
+    assert not found.answerable
     assert "Ana's body was not measured" in found.facts[0].text
 
 
@@ -105,20 +106,18 @@ def test_it_is_drawn_as_declared(timeline):
 
 
 @pytest.mark.parametrize(
-    ("question", "verdict", "told"),
+    ("query", "told"),
     [
-        ("Did Ben shrug?", True, "Ben shrugs their shoulders"),
-        ("Has Ben shrugged his shoulders?", True, "Ben shrugs their shoulders"),
-        ("Does Ana shrug?", False, "Ana does not shrug their shoulders"),
-        ("Does Cy shrug?", None, "Cy's face is never in view"),
-        ("Did Ben answer Ana's question?", True, "with a shrug"),
+        ({"kind": "shoulder_lift", "who": ["Ben"]}, "Ben shrugs their shoulders twice"),
+        ({"kind": "shoulder_lift", "who": ["Ana"]}, "Ana never shrugs their shoulders"),
+        ({"kind": "shoulder_lift", "who": ["Cy"]}, "Cy's face is never in view"),
+        ({"kind": "answer", "who": ["Ben"]}, ": shrug"),
     ],
 )
-def test_a_question_finds_it_by_its_wording(timeline, question, verdict, told):
-    index = Index(timeline)
-    found = find(index, read_query(question, index))
-    assert found.verdict is verdict
-    assert told in " ".join(fact.text for fact in found.facts)
+def test_a_query_can_name_it(timeline, query, told):
+    model = Scripted("Perhaps.", query=query)
+    assert told in ask(timeline, "Who shrugs?", llm=model).queries[0]["facts"]
+    assert "shoulder_lift (Both shoulders rise and fall)" in model.asked_for_queries[0]
 
 
 def test_an_undeclared_kind_is_plain():

@@ -6,8 +6,10 @@ from socialsig import results
 from socialsig.cli.app import app
 from socialsig.errors import UsageError
 from socialsig.interaction import editing
+from socialsig.interaction.delivery import Deliveries, Delivery
 from socialsig.reasoning.rating import EMOTIONS, distribution, rate
 from socialsig.reasoning.rating.tiers import tier_name
+from socialsig.timeline import Cue
 from tests.builders import conversation
 from tests.small_model import small_model
 
@@ -108,3 +110,11 @@ def test_the_command_stores_a_tier_that_replaces_its_like_and_outlasts_renaming(
     assert [(cue.person, cue.label) for cue in tier] == [("Ana", "warm"), ("Benedict", "tense"), ("Ana", "warm")]
     assert {cue.source for cue in tier} == {"interpreted"} and len(timeline.cues("rating_calm_lively")) == 3
     assert pd.read_csv(folder / "ratings" / "rating_tense_warm.csv")["p_tense"].tolist() == [0.1, 0.9, 0.1]
+
+
+def test_a_rating_is_told_of_the_voices_arousal_and_the_faces_expression(monkeypatch):
+    monkeypatch.setattr(Deliveries, "of", lambda *_: Delivery(arousal=1.0))
+    look = Cue(kind="expression", person="Ben", start=7, end=8, source="interpreted", text="Ben looks sad.")
+    timeline = conversation(LINES).with_cues([look])
+    told, bare = (rate(timeline, person="Ben", cues=cues, llm=Listener())[0].text for cues in (True, False))
+    assert "more aroused" in told and "Ben looks sad." in told and "(" not in bare

@@ -41,14 +41,15 @@ class Writer:
 
     name, context_tokens = "writer", 4096
 
-    def __init__(self, *drafts, vouches=True):
+    def __init__(self, *drafts, vouches=True, opening="I see."):
         self.drafts, self.small, self.vouches = list(drafts), not drafts, vouches
+        self.opening = opening
 
     def count(self, text):
         return len(text.split())
 
     def stream(self, messages, *, max_tokens):
-        yield self.drafts.pop(0)
+        yield self.opening if self.small else self.drafts.pop(0)
 
     def choose(self, messages, choices):
         prompt = messages[-1]["content"]
@@ -94,10 +95,30 @@ def test_mounting_frustration_and_a_request_that_keeps_coming_back(docs):
             ("Bot", 14.5, 16, "One moment of patience, please."),
         ]
     )
-    late, early = (reply(timeline, docs, to="ana", at=at, llm=Writer()) for at in (None, 4.2))
+    late, early = (reply(timeline, docs, to="ana", at=at, llm=Writer(opening="")) for at in (None, 4.2))
     assert (late.mounting, late.times_asked, late.handover) == (True, 3, "repeated request")
     assert "more and more frustrating" in late.text and "5 working days" in late.text
     assert (early.mounting, early.times_asked, early.handover) == (False, 1, "")
+
+
+@pytest.mark.parametrize(
+    ("written", "opening"),
+    [
+        ("I'm sorry that you lost your card. We will send one today.", "I'm sorry that you lost your card. If"),
+        ("I'm sorry about your card, and it is free to replace.", "I'm sorry about your card. If"),
+        ("I'll send you a new one.", "Thank you. If"),
+        ("I have cancelled it.", "Thank you. If"),
+        ("It takes 2 days.", "Thank you. If"),
+    ],
+)
+def test_a_small_model_writes_the_opening_and_no_fact(docs, written, opening):
+    drafted = reply(LOST, docs, llm=Writer(opening=written))
+    assert drafted.text.startswith(opening) and drafted.text.endswith("within 5 working days. [1]")
+
+
+def test_the_addressee_is_found_by_the_name_that_they_give(docs):
+    call = conversation([("P1", 1, 5, f"My name is Patricia Brown. {LOST}"), ("P2", 6, 7, "One moment, please.")])
+    assert reply(call, docs, to="Patricia", llm=Writer()).to == "P1"
 
 
 def test_a_large_model_writes_freely_but_not_its_own_figures(docs):

@@ -18,7 +18,7 @@ from socialsig.settings import Extraction, Settings
 from tests.corpus.lab import COMMAND, LINES, SAMPLE, contents, holds, rows
 from tests.corpus.test_resuming import interrupt
 from tests.corpus.test_several_files import camera
-from tests.small_model import small_model
+from tests.reasoning.scenes import Scripted
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "motion"
 FACES = Settings(extraction=Extraction(only=("faces",), also=("motion",)))
@@ -78,7 +78,9 @@ def test_its_stream_and_absence_reach_the_script_the_page_and_answers(result, us
     assert list(stored[1]) == ["time", "person", "change"] and stored[1].equals(timeline.signals["motion"])
     assert timeline.signal("motion", "Ben").observed().coverage(timeline.span) > 0.95
     assert still.id in report.write(result).read_text()
-    answer = socialsig.ask(timeline, "How many times was Ben motionless?", llm=small_model())
+    answer = socialsig.ask(
+        timeline, "How many times was Ben motionless?", llm=Scripted("Once.", query={"kind": "stillness"})
+    )
     assert still in answer.evidence
     assert any("motion is not installed" in note for note in timeline.notes) != installed
 

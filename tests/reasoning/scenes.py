@@ -1,5 +1,7 @@
 """A small conversation, and a model that says what it is told to."""
 
+import json
+
 from socialsig.llm import CutOff
 from tests.builders import conversation
 
@@ -23,13 +25,18 @@ def london(**options):
 
 
 class Scripted:
-    """Gives its replies in turn, and keeps the prompts. A reply that ends in ~ is cut off."""
+    """Writes its query, gives its replies in turn, and keeps the prompts. A reply that ends in ~ is cut off."""
 
     name = "scripted"
 
-    def __init__(self, *replies, small=False, context_tokens=8000):
+    def __init__(self, *replies, query=None, picks=None, small=False, context_tokens=8000):
         self.replies, self.small, self.context_tokens = list(replies), small, context_tokens
-        self.prompts = []
+        self.query, self.picks = query or {"kind": "mood"}, picks
+        self.prompts, self.asked_for_queries = [], []
+
+    def fill(self, messages, schema, *, max_tokens):
+        self.asked_for_queries.append("\n".join(message["content"] for message in messages))
+        return json.dumps(self.query(messages[-1]["content"]) if callable(self.query) else self.query)
 
     def count(self, text):
         return len(text) // 3 + 1
@@ -43,4 +50,4 @@ class Scripted:
             raise CutOff
 
     def choose(self, messages, choices):
-        return [0.7, *[0.3 / (len(choices) - 1)] * (len(choices) - 1)]
+        return [0.7 if choice == (self.picks or choices[0]) else 0.3 / (len(choices) - 1) for choice in choices]

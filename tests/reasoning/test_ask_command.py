@@ -18,7 +18,8 @@ def result(tmp_path):
 
 @pytest.fixture
 def run(monkeypatch, capsys):
-    monkeypatch.setattr("socialsig.reasoning.asking.inquiry.open_model", lambda: Scripted("Perhaps.", small=True))
+    model = Scripted("Perhaps.", query=lambda asked: {"kind": "nod", "who": ["Ben" if "Now:" in asked else "Ana"]})
+    monkeypatch.setattr("socialsig.reasoning.asking.inquiry.open_model", lambda: model)
     monkeypatch.setattr("socialsig.cli.common.log_to_stderr", lambda: None)
 
     def run(*arguments, typed=""):
@@ -35,7 +36,7 @@ def test_json_has_the_contracts_fields_and_is_kept(run, result):
     (result / "answers.jsonl").write_text('{"question": "cut off by a cra')
     status, out, _ = run(result, "Who nods?", "--json")
     printed = json.loads(out)
-    assert (status, list(printed)) == (0, ["answer", "answerable", "evidence", "model"])
+    assert (status, list(printed)) == (0, ["answer", "answerable", "evidence", "model", "queries"])
     assert list(printed["evidence"][0]) == ["id", "kind", "start", "end", "text"]
     assert json.loads((result / "answers.jsonl").read_text().splitlines()[1]) == printed | {"question": "Who nods?"}
 
@@ -49,7 +50,7 @@ def test_an_answer_that_cannot_be_kept_is_still_printed(run, result, caplog):
 
 def test_follow_ups_are_read_from_standard_input(run, result):
     status, out, err = run(result, typed="Does Ana nod?\n???\nAnd Ben?\nexit\nWho smiles?\n")
-    assert (status, "Yes. Ana nods" in out, "No. Ben does not nod" in out, "smile" in out) == (0, True, True, False)
+    assert (status, out.count("Perhaps."), out.count("nod (Ana)")) == (0, 2, 1)
     assert "empty" in err
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import socialsig
 from socialsig.errors import UsageError
 from socialsig.reasoning import Inquiry
-from socialsig.reasoning.asking.english import sentences
+from socialsig.reasoning.english import sentences
 from tests.builders import conversation
 from tests.reasoning.scenes import Scripted, london
 
@@ -18,30 +18,26 @@ def timeline():
     return london()
 
 
-def test_the_built_in_model_answers_with_evidence(timeline):
+def test_the_built_in_model_writes_queries_and_answers_with_evidence(timeline):
     inquiry = Inquiry(timeline)
-    answer = inquiry.ask("Did Ben answer the question about coming along?")
-    assert answer.answer.startswith("No")
-    assert answer.basis == "model"
-    assert "unanswered_question" in {cue.kind for cue in answer.evidence}
-    assert "London" in inquiry.ask("Where is Ana moving?").answer
+    answer = inquiry.ask("Did Ana nod more than once?")
+    assert (answer.answer[:2], answer.basis, answer.queries[0]["kind"]) == ("No", "model", "nod")
+    assert [cue.kind for cue in answer.evidence] == ["nod"]
+    answer = inquiry.ask("Where is Ana moving?")
+    assert "London" in answer.answer and "London" in " ".join(cue.text for cue in answer.evidence)
 
 
 @pytest.mark.parametrize(
     "wrong",
     [
-        "Ben's question went unanswered.",
-        "Ana does not answer Ben.",
-        "The silence lasts 4.0 s.",
-        "Ana smiles seven times.",
+        "The silence lasts 7.7 s.",
         "It turns tense at [0:18.2].",
         'Ben says "I hate London".',
         'Ben asks "Will you come with me?"',
-        "Ben nods in agreement.",
-        "Ana never smiles.",
+        'Yes. Ben (P2) says, "Never mind."',
         "P3 is upset.",
-        "They have known each other for 3 years.",
-        "Ana (smiling): I'm really happy.",
+        "They have known each other for 77 years.",
+        "Kim seems let down.",
     ],
 )
 def test_a_wrong_answer_is_tried_again(timeline, wrong):
@@ -57,8 +53,7 @@ def test_a_wrong_answer_is_tried_again(timeline, wrong):
         "Ben leaves Ana's question unanswered for about 4 seconds [0:16.3].",
         'Ana asks "Will you come with me?" and Ben does not answer.',
         "Both smile at first, but Ben does not return Ana's smile at 0:25.0.",
-        "Ben asks for time, and does not smile when she withdraws.",
-        'If Ben had nodded, Ana could say "Wonderful news".',
+        'If Ben had nodded, Ana could say "What wonderful news".',
     ],
 )
 def test_a_right_answer_passes_with_evidence(timeline, right):
@@ -68,63 +63,116 @@ def test_a_right_answer_passes_with_evidence(timeline, right):
     assert set(answer.evidence) <= set(timeline.all_cues)
 
 
-@pytest.mark.parametrize(
-    ("question", "wrong", "fact"),
-    [
-        ("Does Ben nod?", "Yes.", "No. Ben does not nod"),
-        ("Who nods?", "Ben.", "Ana nods once"),
-        ("When does Ana nod?", "For 1.0 s.", "at 0:10.3"),
-    ],
-)
-def test_the_computed_fact_replaces_a_small_models_mistake(timeline, question, wrong, fact):
+@pytest.mark.parametrize("right", ["It costs 25 euros.", "They can spend 12.50.", "At 9:30."])
+def test_a_number_that_is_said_in_words_may_be_written_in_digits(right):
+    said = conversation(
+        [("Ana", 1, 6, "It sells for twenty five euros, costs twelve fifty, and we meet at nine thirty.")]
+    )
+    assert socialsig.ask(said, "What is the figure?", llm=Scripted(right)).basis == "model"
+
+
+@pytest.mark.parametrize("verdict", ["Yes.", "No."])
+def test_no_pattern_overrules_a_yes_or_no(timeline, verdict):
+    model = Scripted(verdict, query={"kind": "nod", "who": ["Ana"]}, small=True)
+    assert socialsig.ask(timeline, "Did Ana nod more than once?", llm=model).answer == verdict
+
+
+def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
+    model = Scripted("No.", query={"kind": "nod", "who": ["Ben", "the host"], "at": "1:45"}, small=True)
+    (query,) = socialsig.ask(timeline, "Does Ben nod?", llm=model).queries
+    assert query == {"kind": "nod", "who": ["Ben"], "facts": "Ben never nods."}
+
+
+def test_the_model_reads_the_script_the_totals_and_the_facts_of_its_query(timeline):
+    model = Scripted("Once.", query={"kind": "nod", "op": "count", "who": ["ana"]}, small=True)
+    answer = socialsig.ask(timeline, "How often does Ana bob her head?", llm=model)
+    assert all(told in model.prompts[0] for told in ("Never mind", "Ben in all: talks", "Facts: Ana nods once."))
+    assert "Never mind" not in model.asked_for_queries[0]
+    assert answer.to_dict()["queries"] == [{"kind": "nod", "op": "count", "who": ["ana"], "facts": "Ana nods once."}]
+
+
+def test_a_large_model_may_make_several_queries(timeline):
+    model = Scripted("Ana.", query={"queries": [{"kind": "nod"}, {"kind": "speech", "op": "compare"}]})
+    assert len(socialsig.ask(timeline, "Who is the livelier?", llm=model).queries) == 2
+    assert "Ana nods once" in model.prompts[0] and "Ana talks the most" in model.prompts[0]
+
+
+@pytest.mark.parametrize("query", [{"kind": "telepathy"}, {"kind": "nod", "op": "guess"}, {"queries": 3}, ["nod"]])
+def test_an_invalid_query_is_noted_and_the_script_is_still_read(timeline, query):
+    answer = socialsig.ask(timeline, MOOD, llm=Scripted("Warm.", query=query))
+    assert (answer.answer, "no valid query" in answer.notes[0]) == ("Warm.", True)
+
+
+def test_a_model_without_fill_is_asked_for_its_query_as_text(timeline, monkeypatch):
+    monkeypatch.delattr(Scripted, "fill")
+    answer = socialsig.ask(timeline, "Who nods?", llm=Scripted('Here: {"kind": "nod"}', "Ana."))
+    assert (answer.answer, answer.evidence[0].kind) == ("Ana.", "nod")
+
+
+@pytest.mark.parametrize("wrong", ["Ana nods seven times.", "Ana nods 3 times.", "At 0:13.7."])
+def test_the_facts_replace_an_answer_that_fails_twice(timeline, wrong):
     shown = []
-    answer = Inquiry(timeline, llm=Scripted(wrong, small=True)).ask(question, on_text=shown.append)
-    assert fact in answer.answer
-    assert (answer.basis, "".join(shown)) == ("replaced", answer.answer)
+    model = Scripted(wrong, query={"kind": "nod", "who": ["Ana"]}, small=True)
+    answer = Inquiry(timeline, llm=model).ask("Ana's nods?", on_text=shown.append)
+    assert (answer.answer, answer.basis, "".join(shown)) == ("Ana nods once, at 0:10.3.", "replaced", answer.answer)
 
 
 def test_only_checked_sentences_are_streamed(timeline):
-    shown = []
-    model = Scripted("It is warm. Ben nods a lot. Then it cools. And in the~")
-    answer = Inquiry(timeline, llm=model).ask(MOOD, on_text=shown.append)
+    shown, drafts = [], []
+    model = Scripted("It is warm. P9 nods a lot. Then it cools. And in the~")
+    answer = Inquiry(timeline, llm=model).ask(MOOD, on_text=shown.append, on_draft=drafts.append)
     assert shown == ["It is warm.", " Then it cools."]
+    assert (drafts[0], "P9" in drafts[-2], drafts[-1]) == ("I", True, "")
     assert ["left out" in answer.notes[0], "length limit" in answer.notes[1]] == [True, True]
 
 
-@pytest.mark.parametrize(
-    ("question", "model"),
-    [
-        ("What colour is the car?", Scripted("Red.", small=True)),
-        ("What is Ben's new job?", Scripted("He is a software engineer.", small=True)),
-        ("What colour is the car?", Scripted("This cannot be told: no car is mentioned.")),
-    ],
-)
-def test_what_the_recording_does_not_hold_is_unanswerable(timeline, question, model):
-    answer = socialsig.ask(timeline, question, llm=model)
+def test_what_the_recording_does_not_hold_is_unanswerable(timeline):
+    answer = socialsig.ask(timeline, "What colour is the car?", llm=Scripted("This cannot be told: there is no car."))
     assert (answer.answerable, answer.evidence) == (False, ())
-    assert answer.answer.startswith("This cannot be told: ")
 
 
-def test_context_reaches_the_model_and_can_support_an_answer(timeline):
+def test_no_model_can_talk_around_a_channel_that_was_not_observed():
+    model = Scripted("No, he does not.", query={"kind": "smile", "who": ["Ben"]})
+    answer = socialsig.ask(london(faces=None, events=()), "Does Ben smile?", llm=model)
+    assert (answer.answerable, answer.basis, model.prompts) == (False, "computed", [])
+    half_seen = london(faces={"Ana": {}, "Ben": {"hidden": [(10, 20)]}})
+    assert socialsig.ask(half_seen, "Does Ben smile?", llm=model).answer.endswith("for 33% of that time.")
+
+
+@pytest.mark.parametrize("stranger", ["Carl", "P7"])
+def test_nothing_is_computed_for_someone_who_is_not_there(timeline, stranger):
+    answer = socialsig.ask(timeline, "Does he nod?", llm=Scripted("No.", query={"kind": "nod", "who": [stranger]}))
+    assert not answer.answerable and stranger in answer.answer
+
+
+def test_a_description_is_put_to_the_model_and_noted(timeline):
+    model = Scripted("No.", query={"kind": "nod", "who": ["the boyfriend"]}, picks="Ben")
+    answer = socialsig.ask(timeline, "Does the boyfriend nod?", llm=model)
+    assert "The boyfriend (Ben) never nods" in model.prompts[0] and "taken to be Ben" in answer.notes[0]
+    model.picks = "nobody"
+    assert "computed for everyone" in socialsig.ask(timeline, "Does the boyfriend nod?", llm=model).notes[0]
+
+
+def test_context_reaches_the_model(timeline):
     model = Scripted("Ben is a nurse.", small=True)
-    assert socialsig.ask(timeline, "What is Ben's job?", context="Ben works as a nurse.", llm=model).answerable
+    socialsig.ask(timeline, "What is Ben's job?", context="Ben works as a nurse.", llm=model)
+    assert "works as a nurse" in model.prompts[0]
     with pytest.raises(UsageError, match="Shorten"):
         socialsig.ask(timeline, MOOD, context="word " * 9000, llm=model)
 
 
-def test_choices_that_contradict_the_timeline_get_no_probability(timeline):
-    answer = socialsig.ask(timeline, "Who nods?", choices=["Ben", "Ana"], llm=Scripted(""))
-    assert (answer.answer, answer.probabilities, answer.basis) == ("Ana", {"Ben": 0, "Ana": 1}, "replaced")
+def test_choices_get_the_models_probabilities(timeline):
     answer = socialsig.ask(timeline, "How does Ana feel?", choices=["hurt", "bored"], llm=Scripted(""))
-    assert answer.probabilities == pytest.approx({"hurt": 0.7, "bored": 0.3})
+    assert (answer.answer, answer.probabilities) == ("hurt", pytest.approx({"hurt": 0.7, "bored": 0.3}))
 
 
-def test_a_follow_up_takes_what_it_omits_from_the_question_before(timeline):
-    inquiry = Inquiry(timeline, llm=Scripted("Perhaps.", small=True))
-    inquiry.ask("Does Ana nod?")
-    assert "0:10.3" in inquiry.ask("When?", follow_up=True).answer
-    assert "Ben does not nod" in inquiry.ask("And Ben?", follow_up=True).answer
-    assert "nod" not in inquiry.ask("What did Ben do after 0:22?", follow_up=True).answer
+def test_only_a_follow_up_brings_the_question_before(timeline):
+    model = Scripted("She does, briefly.", small=True)
+    inquiry = Inquiry(timeline, llm=model)
+    for question, follow_up in (("Does Ana nod?", False), ("And Ben?", True), ("Who talks?", False)):
+        inquiry.ask(question, follow_up=follow_up)
+    for prompts in (model.prompts, model.asked_for_queries):
+        assert ["She does, briefly." in prompt for prompt in prompts] == [False, True, False]
 
 
 def test_without_cues_the_model_gets_only_the_words(timeline):
@@ -157,10 +205,10 @@ def test_a_perspective_leaves_out_what_was_said_while_away():
 def test_a_long_recording_fits_a_small_context_and_says_what_was_left_out():
     lines = [(("Ana", "Ben")[n % 2], 10 * n, 10 * n + 9.7, "That is the next item on the list.") for n in range(360)]
     lines[251] = ("Ben", 2510, 2519.7, "My sister bought a puppy in Lisbon.")
-    model = Scripted("In Lisbon.", context_tokens=1500)
+    model = Scripted("In Lisbon.", context_tokens=2000)
     answer = socialsig.ask(conversation(lines), "Where does the dog come from?", llm=model)
     assert "puppy in Lisbon" in model.prompts[0]
-    assert "of the script's 36" in answer.notes[0]
+    assert "of the script's 36" in answer.notes[0] and "Outline:" in model.prompts[0]
     assert answer.evidence[0].start == 2510
 
 

@@ -1,4 +1,4 @@
-"""Answers to questions: `grammar` reads one, `facts` computes what bears on it, and a model's wording is checked."""
+"""Answers to questions: a model writes a `query`, `facts` computes it, and the model's wording is checked."""
 
 from socialsig.reasoning.asking.answer import Answer
 from socialsig.reasoning.asking.inquiry import Inquiry, ask

@@ -1,19 +1,19 @@
 """An answer, and the choice of the cues that it rests on."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from socialsig.reasoning.asking.briefing import Briefing
-from socialsig.reasoning.asking.grammar.query import Query
-from socialsig.reasoning.asking.grammar.times import CLOCK, seconds
+from socialsig.reasoning.asking.checks import CLOCK
 from socialsig.reasoning.asking.index import Index
+from socialsig.script import Line
 from socialsig.timeline import Cue, Timeline
+from socialsig.timeline.clock import clock_seconds
 
 Basis = Literal["model", "retry", "replaced", "computed"]
 
 _MOST_CUES = 10
-_NEAREST = 3
+_NEAREST, _NEARLY_AS_NEAR, _OWN = 3, 0.7, 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +27,15 @@ class Answer:
     """Cues of the timeline, in time order."""
     model: str
     basis: Basis
-    """The model's first answer, its second, computed facts that replaced a wrong one, or those without the model."""
+    """The model's first answer, its second, computed facts that replaced a wrong one, or a computed refusal."""
     probabilities: Mapping[str, float] | None = None
     """For multiple choice."""
     notes: tuple[str, ...] = ()
     """What was assumed, left out or corrected."""
+    queries: tuple[Mapping[str, Any], ...] = ()
+    """What the model asked to have computed, each with the `facts` that it got."""
+    recordings: tuple[str, ...] = ()
+    """For an answer about a corpus, the result that each item of the evidence is from."""
 
     def __str__(self) -> str:
         return self.answer
@@ -42,13 +46,17 @@ class Answer:
             {"id": cue.id, "kind": cue.kind, "start": cue.start, "end": cue.end, "text": cue.text}
             for cue in self.evidence
         ]
+        for item, recording in zip(evidence, self.recordings, strict=False):
+            item["recording"] = recording
         chosen = {"probabilities": dict(self.probabilities)} if self.probabilities else {}
         return {
             "answer": self.answer,
             "answerable": self.answerable,
             "evidence": evidence,
             "model": self.model,
-        } | chosen
+            **chosen,
+            "queries": [dict(query) for query in self.queries],
+        }
 
 
 def on_timeline(timeline: Timeline, cues: Iterable[Cue]) -> tuple[Cue, ...]:
@@ -57,23 +65,18 @@ def on_timeline(timeline: Timeline, cues: Iterable[Cue]) -> tuple[Cue, ...]:
     return tuple(sorted(filter(None, map(timeline.cue, ids)), key=lambda cue: cue.start))
 
 
-def at_cited_times(index: Index, briefing: Briefing, text: str) -> Iterator[Cue]:
-    stated = [cue for fact in briefing.facts for cue in fact.cues]
-    for time in map(seconds, CLOCK.findall(text)):
-        ids = [cue_id for line in briefing.lines if abs(line.start - time) < 0.06 for cue_id in line.cue_ids]
-        yield from filter(None, map(index.timeline.cue, ids))
-        yield from (cue for cue in stated if not ids and abs(cue.start - time) < 0.06)
+def at_cited_times(index: Index, lines: Sequence[Line], text: str) -> Iterator[Cue]:
+    for time in CLOCK.findall(text):
+        step = 0.1 if "." in time else 1.0
+        for line in lines:
+            if -0.051 <= line.start - clock_seconds(time) < step - 0.049:
+                yield from index.told_in(line)
 
 
-def grounds(index: Index, query: Query, briefing: Briefing, text: str) -> list[Cue]:
-    """Evidence for a text that cites none: the moment that was asked about or the nearest lines, and the facts."""
-    stated = [cue for fact in briefing.facts for cue in fact.cues] if query.nature == "interpretation" else []
-    return stated if stated and query.scope else _nearest(index, briefing, text) + stated
-
-
-def _nearest(index: Index, briefing: Briefing, text: str) -> list[Cue]:
-    """Of the cues that the model was shown, those nearest in meaning to `text`."""
-    ids = [cue_id for line in briefing.lines for cue_id in line.cue_ids]
-    cues = [cue for cue in map(index.timeline.cue, dict.fromkeys(ids)) if cue and cue.text]
-    scores = index.relevance(index.names.pattern.sub("", text), [cue.text for cue in cues])
-    return [cues[n] for n in (-scores).argsort()[:_NEAREST] if scores[n] >= 0.6 * scores.max()]
+def nearest(index: Index, lines: Sequence[Line], text: str, people: Collection[str]) -> list[Cue]:
+    """Of the cues that the model was shown, those nearest in meaning to `text`. Those of `people` come first."""
+    cues = [cue for cue in dict.fromkeys(cue for line in lines for cue in index.told_in(line)) if cue.text]
+    if not cues:
+        return []
+    scores = index.relevance(text, [cue.text for cue in cues]) + [_OWN * (cue.person in people) for cue in cues]
+    return [cues[n] for n in (-scores).argsort()[:_NEAREST] if scores[n] >= _NEARLY_AS_NEAR * scores.max()]

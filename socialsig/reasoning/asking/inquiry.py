@@ -1,28 +1,35 @@
-"""Answers questions about a timeline: code finds the facts, a model words them, and code checks the result."""
+"""Answers questions about a timeline: a model writes a query, code computes it, and the model words the answer."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from socialsig import models
+import msgspec
+
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, Message, open_model
-from socialsig.reasoning.asking.answer import Answer, Basis, at_cited_times, grounds, on_timeline
-from socialsig.reasoning.asking.briefing import Briefing, brief
+from socialsig.reasoning.asking import readings
+from socialsig.reasoning.asking.answer import Answer, Basis, at_cited_times, nearest, on_timeline
+from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions
 from socialsig.reasoning.asking.checks import Checker
-from socialsig.reasoning.asking.english import stems, words_of
-from socialsig.reasoning.asking.facts.finding import Finding, unanswerable
-from socialsig.reasoning.asking.facts.gathering import find, overview
-from socialsig.reasoning.asking.grammar.query import Query, read_query
-from socialsig.reasoning.asking.grammar.topics import nearest
-from socialsig.reasoning.asking.index import SAME_SUBJECT, Index
+from socialsig.reasoning.asking.facts.evaluator import evaluate
+from socialsig.reasoning.asking.facts.finding import REFUSAL, Finding, unanswerable
+from socialsig.reasoning.asking.index import Index
 from socialsig.reasoning.asking.perspective import known_to
-from socialsig.reasoning.asking.streaming import Draft, checked_reply
+from socialsig.reasoning.asking.query import READINGS, Query, cue_kinds
+from socialsig.reasoning.asking.query_writing import QueryWriter
+from socialsig.reasoning.asking.streaming import Draft, Listener, Writer
 from socialsig.reasoning.choices import distinct, weigh
+from socialsig.reasoning.english import listed, words_of
 from socialsig.timeline import Cue, Timeline
 
-_NOT_SAID = "nothing that is said gives it, and only words, voices and face movements are measured"
+_ANYONE = re.compile(r"(?:any|some|every|no) ?(?:one|body)|both|they|them|each other|(?:the )?(?:others?|people|group)")
+_BESIDE_FACTS, _FOR_A_PERSON = 0.35, 0.5
+"""The share of the usual excerpts that a long recording needs for these."""
 
 
 def ask(
@@ -39,7 +46,7 @@ def ask(
     """Answer one question, freely or by weighing `choices`. `Inquiry` explains the other options.
 
     >>> answer = ask(timeline, "Did any question go unanswered?")
-    >>> "unanswered_question" in [cue.kind for cue in answer.evidence]
+    >>> set(answer.evidence) <= set(timeline.all_cues)
     True
     """
     inquiry = Inquiry(timeline, perspective=perspective, context=context, cues=cues, llm=llm, llm_url=llm_url)
@@ -53,11 +60,32 @@ def check_question(question: str, choices: Sequence[str] | None) -> list[str] | 
     return None if choices is None else distinct(choices, "choices")
 
 
+def learn_instructions(progress: readings.Progress) -> None:
+    """Have the built-in model read now what it needs for any question, and keep that in the cache."""
+    model = open_model()
+    for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)]):
+        readings.read_instructions(model, opening, progress)
+
+
+@dataclass
+class _Groundwork:
+    """What is settled about a question before the model words an answer."""
+
+    finding: Finding = field(default_factory=Finding)
+    queries: list[dict[str, Any]] = field(default_factory=list)
+    called: dict[str, str] = field(default_factory=dict)
+    """The name behind each of the question's own words for a person."""
+    actors: list[str] = field(default_factory=list)
+    measured: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
 class Inquiry:
-    """A series of questions about one timeline, which is indexed once.
+    """A series of questions about one timeline, whose script the model reads once.
 
     `perspective` keeps to what that person was there to see and hear, `context` describes the setting and roles,
-    and without `cues` the model gets the bare transcript. `llm` is a model or its name, as for `--llm`.
+    and without `cues` the model gets the bare transcript. `llm` is a model or its name, as for `--llm`. The built-in
+    model keeps its reading in the folder `result` for a later inquiry, and tells `progress` how far it has read.
     """
 
     def __init__(
@@ -69,20 +97,28 @@ class Inquiry:
         cues: bool = True,
         llm: str | LanguageModel | None = None,
         llm_url: str | None = None,
+        result: str | os.PathLike[str] | None = None,
+        progress: readings.Progress | None = None,
     ) -> None:
         self._timeline, self._notes = timeline, list[str]()
-        # The built-in model is loaded only for a question that needs it.
         self._chosen = None if llm is None and llm_url is None else open_model(llm, url=llm_url)
+        self._result, self._progress = Path(result) if result else None, progress or (lambda *_: None)
         setting = [f"Background: {context.strip()}"] if context.strip() else []
         self._index, self._viewer = Index(timeline, cues=cues), ""
         if perspective is not None:
-            self._viewer = timeline.person(self._index.names.resolved(perspective)[0]).name
-            view, presence = known_to(timeline, self._viewer)
-            self._index, self._notes = Index(view, cues=cues), [presence]
+            viewer = self._index.people.require(perspective, lambda: self._model)
+            view, presence = known_to(timeline, viewer.name)
+            self._index, self._viewer = Index(view, cues=cues), viewer.name
+            self._notes = [presence, *[viewer.note(perspective)] * bool(viewer.reason)]
             setting.append(f"Answer only from what {self._viewer} saw and heard. {presence}")
-        self._setting, self._context = "\n".join(setting), context
+        self._setting = "\n".join(setting)
         self._earlier: list[tuple[str, str]] = []
-        self._previous: Query | None = None
+
+    def prepare(self) -> None:
+        """Have a local model read now what it would read for the first question."""
+        if self._index.cues:
+            readings.read_instructions(self._model, self._query_writer.opening, self._progress)
+        self._read_script()
 
     def ask(
         self,
@@ -90,27 +126,58 @@ class Inquiry:
         *,
         choices: Sequence[str] | None = None,
         follow_up: bool = False,
-        on_text: Callable[[str], object] = lambda text: None,
+        on_text: Listener = lambda text: None,
+        on_draft: Listener = lambda text: None,
     ) -> Answer:
-        """A `follow_up` may refer to the questions before it. `on_text` gets each sentence once it is checked."""
+        """A `follow_up` may refer to the questions before it.
+
+        `on_text` gets each sentence once it is checked. `on_draft` gets all that the model has written so far,
+        unchecked, and an empty text when it stops.
+        """
         options = check_question(question, choices)
-        if not follow_up:
-            self._earlier, self._previous = [], None
-        text, notes = self._index.names.resolved(self._in_third_person(" ".join(question.split())))
-        query = read_query(text, self._index, self._previous)
-        answer = self._answer(query, options, on_text)
+        self._earlier = self._earlier if follow_up else []
+        question = self._in_third_person(" ".join(question.split()))
+        work = self._groundwork(question) if self._index.cues else _Groundwork()
+        if not work.finding.answerable:
+            answer = self._answer(work.finding.text, work.finding.cues, "computed", answerable=False)
+        else:
+            self._read_script()
+            share = _BESIDE_FACTS if work.measured else 1.0
+            briefing = self._briefer.brief(question, work.finding, work.called, self._earlier, share)
+            work.notes += briefing.notes
+            if options:
+                answer = self._chosen_among(options, question, work, briefing)
+            else:
+                speakers = {name: name for name in self._index.people.names} | work.called
+                checker = Checker(briefing, work.finding.text, self._index.timeline.cues("sentence"), speakers)
+                writer = Writer(self._model, checker, work.called, self._briefer.reply_tokens, on_text, on_draft)
+                answer = self._worded(writer.reply(briefing.messages, question), question, work, briefing, checker)
         if answer.basis in ("computed", "replaced") or options:
             on_text(answer.answer)
-        self._earlier, self._previous = [*self._earlier, (text, answer.answer)], query
-        return replace(answer, notes=(*self._notes, *notes, *answer.notes))
+        self._earlier.append((question, answer.answer))
+        if caveats := " ".join(work.finding.caveats) * answer.answerable:
+            if options:
+                work.notes.append(caveats)
+            else:
+                on_text(f" {caveats}")
+                answer = replace(answer, answer=f"{answer.answer} {caveats}")
+        return replace(answer, notes=(*self._notes, *work.notes, *answer.notes), queries=tuple(work.queries))
 
     @cached_property
     def _model(self) -> LanguageModel:
         return self._chosen or open_model()
 
-    @property
-    def _small(self) -> bool:
-        return self._chosen is None or self._chosen.small
+    @cached_property
+    def _query_writer(self) -> QueryWriter:
+        return QueryWriter(self._model, cue_kinds(self._timeline))
+
+    @cached_property
+    def _briefer(self) -> Briefer:
+        return Briefer(self._model, self._index, self._setting)
+
+    def _read_script(self) -> None:
+        readings.read_instructions(self._model, self._briefer.opening[:1], self._progress)
+        readings.read_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
 
     def _in_third_person(self, question: str) -> str:
         if not self._viewer:
@@ -118,109 +185,84 @@ class Inquiry:
         question = re.sub(r"\b(?:[Yy]our|[Mm]y)\b", lambda _: f"{self._viewer}'s", question)
         return re.sub(r"\b(?:[Yy]ou|I|(?<![Tt]ell )me)\b", lambda _: self._viewer, question)
 
-    def _answer(self, query: Query, options: list[str] | None, on_text: Callable[[str], object]) -> Answer:
-        finding = find(self._index, query)
-        if self._small and not options and finding.answerable and self._is_never_mentioned(query):
-            finding = unanswerable(_NOT_SAID)
-        settled = finding.final and (self._small or query.literal or not query.claim)
-        if settled and not (options and finding.answerable):
-            return self._computed(finding, "computed")
-        briefing = brief(self._model, self._index, query, finding, self._setting, self._earlier)
-        checker = Checker(self._index, query, finding, briefing, strict=self._small and not options)
-        if options:
-            return self._choose(query, options, briefing, checker)
-        measured = self._index.cues and query.nature == "behaviour"
-        # A small model does no better a second time where the facts or their lack already settle it.
-        retry = not self._small or query.nature == "interpretation"
-        draft = checked_reply(self._model, briefing, checker, on_text, retry=query.text if retry else None)
+    def _groundwork(self, question: str) -> _Groundwork:
+        readings.read_instructions(self._model, self._query_writer.opening, self._progress)
+        work, findings = _Groundwork(), []
+        queries = self._query_writer.write(question, self._earlier[-1] if self._earlier else None)
+        if not queries:
+            work.notes.append(f"{self._model.name} wrote no valid query, so nothing was computed for this question.")
+        for query in queries:
+            findings.append(self._evaluated(query, work))
+            work.queries.append(query.to_dict() | {"facts": findings[-1].text})
+            work.measured |= query.kind not in READINGS
+        work.finding = Finding(
+            [fact for finding in findings for fact in finding.facts],
+            list(dict.fromkeys(caveat for finding in findings for caveat in finding.caveats)),
+            answerable=not findings or any(finding.answerable for finding in findings),
+            scope=next((finding.scope for finding in findings if finding.scope), None),
+        )
+        return work
+
+    def _evaluated(self, query: Query, work: _Groundwork) -> Finding:
+        people = self._index.people
+        references = [each for each in query.people if not _ANYONE.fullmatch(each.casefold())]
+        matches = {reference: people.find(reference) for reference in references}
+        for reference in [reference for reference, match in matches.items() if not match]:
+            if query.kind in (*READINGS, "silence"):  # The model has the script to go by.
+                continue
+            if people.is_stranger(reference):
+                return unanswerable(
+                    f"nobody in it is known as {reference}. It has {listed(people.names or ['nobody'])}"
+                )
+            self._read_script()
+            taken = [match.name for match in matches.values() if match]
+            matches[reference] = people.guess(reference, self._model, self._asking, taken)
+            if not matches[reference]:
+                work.notes.append(f'It is not clear who "{reference}" is, so the facts were computed for everyone.')
+        names = {reference: match.name for reference, match in matches.items() if match}
+        for reference, match in matches.items():
+            if match and match.reason and reference not in work.called:
+                work.called[reference] = match.name
+                work.notes.append(match.note(reference))
+        who = tuple(names[each] for each in query.who) if names.keys() >= set(query.who) else ()
+        work.actors += who
+        to, speaking = (names.get(each, "") for each in (query.to, query.while_speaking))
+        return evaluate(self._index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
+
+    def _asking(self, question: str) -> list[Message]:
+        return self._briefer.brief(question, Finding(), {}, share=_FOR_A_PERSON).messages
+
+    def _worded(self, draft: Draft, question: str, work: _Groundwork, briefing: Briefing, checker: Checker) -> Answer:
+        finding = work.finding
         if not draft.kept:
-            return self._replacement(query, finding, briefing, draft)
-        if self._small and measured and query.form == "other":
-            # A small model gives one item of a list.
-            covered = set(checker.cited(draft.kept[0]))
-            for fact in finding.facts:
-                if not covered.intersection(fact.cues):
-                    on_text(f" {fact.text}")
-                    draft.kept.append(fact.text)
-        text = " ".join(draft.kept)
-        cues = [cue for fact in finding.facts for cue in fact.cues] if measured else []
-        cues += [*at_cited_times(self._index, briefing, text), *([] if cues else checker.cited(text))]
-        if not cues and not draft.declined and not measured:
-            cues = grounds(self._index, query, briefing, text)
+            notes = [f"The model's answer was not used, because {problem}." for problem in draft.problems[:1]]
+            text = finding.text or f"{REFUSAL}: the model gave no answer that agrees with the recording."
+            return self._answer(text, finding.cues, "replaced", answerable=bool(finding.facts), notes=notes)
+        cues = [*checker.quoted_in(draft.text), *finding.cues, *at_cited_times(self._index, briefing.lines, draft.text)]
+        if not cues and not work.measured:
+            cues = nearest(self._index, briefing.lines, f"{question} {draft.text}", work.actors)
         notes = [f"A sentence of the model's was left out, because {problem}." for problem in draft.problems]
         notes += ["The model's answer reached its length limit and ends early."] * draft.cut_off
-        return self._result(
-            text,
-            cues,
-            "retry" if draft.second else "model",
-            answerable=not draft.declined,
-            notes=[*briefing.notes, *notes],
-        )
+        basis: Basis = "retry" if draft.second else "model"
+        return self._answer(draft.text, cues * (not draft.declined), basis, answerable=not draft.declined, notes=notes)
 
-    def _replacement(self, query: Query, finding: Finding, briefing: Briefing, draft: Draft) -> Answer:
-        notes = [*briefing.notes, *(f"The model's answer was not used, because {p}." for p in draft.problems[:1])]
-        if query.nature == "detail" or not self._index.cues or (draft.declined and query.nature != "behaviour"):
-            finding = unanswerable(_NOT_SAID)
-        elif query.nature == "interpretation":
-            totals = " ".join(fact.text for fact in finding.facts or overview(self._index.timeline))
-            text = (
-                f"The model gave no reading that agrees with the recording. What was measured: {totals or 'nothing.'}"
-            )
-            cues = [cue for fact in finding.facts for cue in fact.cues]
-            return self._result(text, cues, "replaced", answerable=bool(finding.facts), notes=notes)
-        return self._computed(finding, "replaced", notes)
+    def _chosen_among(self, options: list[str], question: str, work: _Groundwork, briefing: Briefing) -> Answer:
+        matches = [self._index.people.find(option) for option in options]
+        named = [f"{o} ({m.name})" if m and m.reason else o for o, m in zip(options, matches, strict=True)]
+        shares = weigh(self._model, briefing.messages, named)
+        best = options[shares.index(max(shares))]
+        cues = work.finding.cues or nearest(self._index, briefing.lines, f"{question} {best}", work.actors)
+        return replace(self._answer(best, cues, "model"), probabilities=dict(zip(options, shares, strict=True)))
 
-    def _choose(self, query: Query, options: list[str], briefing: Briefing, checker: Checker) -> Answer:
-        named = [self._index.names.resolved(option)[0] for option in options]
-        messages = briefing.messages
-        if self._small and query.nature == "interpretation":
-            # Shown the choices at once, a small model picks the most pleasant one.
-            reading = " ".join(checked_reply(self._model, briefing, checker, lambda _: None, retry=None).kept)
-            turns: list[Message] = [
-                {"role": "assistant", "content": reading},
-                {"role": "user", "content": f"So, which of these fits best? {query.text}"},
-            ]
-            messages = messages + turns if reading else messages
-        shares = weigh(self._model, messages, named)
-        possible = [checker.allows(option) for option in named]
-        notes, favourite = list(briefing.notes), shares.index(max(shares))
-        if any(possible) and not all(possible):
-            kept = [max(share, 1e-9) * allowed for share, allowed in zip(shares, possible, strict=True)]
-            shares = [share / sum(kept) for share in kept]
-            notes.append("Choices that contradict the timeline were given no probability.")
-        best = shares.index(max(shares))
-        cues = [cue for fact in briefing.facts for cue in fact.cues] if query.claim else []
-        cues = cues or grounds(self._index, query, briefing, f"{query.text} {named[best]}")
-        answer = self._result(options[best], cues, "model" if best == favourite else "replaced", notes=notes)
-        return replace(answer, probabilities=dict(zip(options, shares, strict=True)))
-
-    def _is_never_mentioned(self, query: Query) -> bool:
-        """Whether a question wants a concrete detail that neither the speech nor the user's context touches on."""
-        about = " ".join(query.subject)
-        opinion = re.search(r"\b(?:think|feel|know|believe)\w* (?:about|of) ", query.text) and about
-        concrete = query.nature == "detail" or (opinion and nearest(about)[0] == "detail")
-        if not concrete or self._timeline.observations.language not in (None, "en"):
-            return False
-        echoed = stems(about) & (self._index.spoken_stems | stems(self._context))
-        # "Does she mention a car?" has an answer even so.
-        if echoed or query.scope or (query.claim and query.form == "whether"):
-            return False
-        texts = [cue.text for cue in self._index.timeline.cues("sentence")] + self._context.splitlines()
-        return bool(self._index.relevance(about, texts).max(initial=0) < SAME_SUBJECT)
-
-    def _computed(self, finding: Finding, basis: Basis, notes: Sequence[str] = ()) -> Answer:
-        cues = [cue for fact in finding.facts for cue in fact.cues]
-        caveat = f" That is as far as {self._viewer} saw and heard." if self._viewer else ""
-        return self._result(finding.text + caveat, cues, basis, answerable=finding.answerable, notes=notes)
-
-    def _result(
+    def _answer(
         self, text: str, cues: Sequence[Cue], basis: Basis, *, answerable: bool = True, notes: Sequence[str] = ()
     ) -> Answer:
+        evidence = on_timeline(self._index.timeline, cues)
         return Answer(
             answer=text,
             answerable=answerable,
-            evidence=on_timeline(self._index.timeline, cues),
-            model=self._chosen.name if self._chosen else models.MODELS["chat"].source,
+            evidence=evidence,
+            model=self._model.name,
             basis=basis,
             notes=tuple(notes),
         )

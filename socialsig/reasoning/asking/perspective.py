@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from socialsig.reasoning.asking.english import listed
+from socialsig.reasoning.english import listed
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 # A face that is lost for less than this has not left the room.

@@ -1,19 +1,23 @@
 """Streams a model's reply through the check, sentence by sentence."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from socialsig.llm import CutOff, LanguageModel, Message
-from socialsig.reasoning.asking.briefing import REFUSAL, Briefing
+from socialsig.reasoning.asking.briefing import as_called
 from socialsig.reasoning.asking.checks import Checker
-from socialsig.reasoning.asking.english import sentences
+from socialsig.reasoning.asking.facts.finding import REFUSAL
+from socialsig.reasoning.english import sentences
+
+Listener = Callable[[str], object]
 
 _DECLINES = re.compile(
-    rf"^{REFUSAL}|\b(?:not|n't) (?:\w+ )?(?:mention|specif|provid|stated?\b|possible to|enough information)"
-    r"|\bno (?:\w+ )?(?:information|mention)\b|\b(?:cannot|can't) (?:be )?(?:determine|tell|answer)",
-    re.IGNORECASE,
+    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)"
+    r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
 )
+_YES_OR_NO = re.compile(r"(Yes|No)[.,]")
+_SMALL_SENTENCES = 2  # After those it starts to invent.
 
 
 @dataclass
@@ -21,50 +25,70 @@ class Draft:
     kept: list[str] = field(default_factory=list)
     """The sentences that passed."""
     rejected: str = ""
-    """The opening sentence, if it did not."""
+    """The opening, if it did not."""
     problems: list[str] = field(default_factory=list)
-    declined: bool = False
     cut_off: bool = False
     second: bool = False
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.kept)
 
-def checked_reply(
-    model: LanguageModel, briefing: Briefing, checker: Checker, on_text: Callable[[str], object], *, retry: str | None
-) -> Draft:
-    """After a wrong opening, the model is told why and is asked the question `retry`, if there is one."""
-    draft = _draft(model, briefing, checker, on_text)
-    if not (draft.rejected and retry):
+    @property
+    def declined(self) -> bool:
+        return any(map(_DECLINES.match, self.kept[: 1 if _YES_OR_NO.match(self.text) else _SMALL_SENTENCES]))
+
+
+@dataclass(frozen=True)
+class Writer:
+    model: LanguageModel
+    checker: Checker
+    called: Mapping[str, str]
+    max_tokens: int
+    on_text: Listener
+    on_draft: Listener
+
+    def reply(self, messages: Sequence[Message], question: str) -> Draft:
+        """After a wrong opening, the model is told why and is asked once more."""
+        draft = self._draft(messages)
+        if not draft.rejected:
+            return draft
+        again: list[Message] = [
+            {"role": "assistant", "content": draft.rejected},
+            {"role": "user", "content": f"That is wrong: {draft.problems[0]}. Answer again: {question}"},
+        ]
+        return replace(self._draft([*messages, *again]), second=True)
+
+    def _draft(self, messages: Sequence[Message]) -> Draft:
+        draft = Draft()
+        for sentence in _openings_joined(sentences(self._pieces(messages, draft))):
+            opening = not draft.kept
+            if problem := self.checker.problem(sentence):
+                draft.problems.append(problem)
+                if opening:
+                    draft.rejected = sentence
+                    break
+            elif opening or not draft.cut_off:
+                draft.kept.append(as_called(sentence, self.called) if opening else sentence)
+                self.on_text(draft.kept[0] if opening else f" {sentence}")
+            if self.model.small and (draft.declined or len(draft.kept + draft.problems) == _SMALL_SENTENCES):
+                break
+        self.on_draft("")
         return draft
-    again: list[Message] = [
-        {"role": "assistant", "content": draft.rejected},
-        {"role": "user", "content": f"That is wrong: {draft.problems[0]}. Answer again: {retry}"},
-    ]
-    return replace(_draft(model, replace(briefing, messages=briefing.messages + again), checker, on_text), second=True)
 
-
-def _draft(model: LanguageModel, briefing: Briefing, checker: Checker, on_text: Callable[[str], object]) -> Draft:
-    draft = Draft()
-
-    def pieces() -> Iterator[str]:
+    def _pieces(self, messages: Sequence[Message], draft: Draft) -> Iterator[str]:
+        written = ""
         try:
-            yield from model.stream(briefing.messages, max_tokens=briefing.reply_tokens)
+            for piece in self.model.stream(messages, max_tokens=self.max_tokens):
+                written += piece
+                self.on_draft(written)
+                yield piece
         except CutOff:
             draft.cut_off = True
 
-    for sentence in sentences(pieces()):
-        opening = not draft.kept
-        if opening and (declines := _DECLINES.search(sentence)) and (model.small or declines[0] == REFUSAL):
-            draft.declined = True
-            if model.small:
-                break
-        if problem := checker.problem(sentence, opening=opening):
-            draft.problems.append(problem)
-            if opening:
-                draft.rejected = sentence
-                break
-        elif opening or not draft.cut_off:
-            on_text(sentence if opening else f" {sentence}")
-            draft.kept.append(sentence)
-            if model.small:  # Its second sentence is where it starts to invent.
-                break
-    return draft
+
+def _openings_joined(written: Iterator[str]) -> Iterator[str]:
+    """A bare "Yes." stands or falls with the reason that follows it."""
+    first = next(written, "")
+    yield from filter(None, [f"{first} {next(written, '')}".strip() if first in ("Yes.", "No.") else first])
+    yield from written

@@ -9,9 +9,11 @@ import pandas as pd
 
 from socialsig.interaction import derive
 from socialsig.reasoning.choices import ranked
+from socialsig.reasoning.rating.answers import evasions
 from socialsig.reasoning.rating.passages import Rating
 from socialsig.timeline import Cue, Timeline
 
+ANSWERS = "rating_answers"
 _LONGEST_NAME = 48
 
 
@@ -31,9 +33,10 @@ def tier_name(labels: Sequence[str] | None) -> str:
 
 def with_tier(timeline: Timeline, kind: str, ratings: Sequence[Rating], model: str) -> Timeline:
     """The timeline with one interpreted cue for each rating, in place of those that `kind` had before."""
-    earlier = [cue for cue in timeline.edits.added_cues if (cue.kind, cue.source) == (kind, "interpreted")]
+    kinds = (kind, "evaded_question") if kind == ANSWERS else (kind,)
+    earlier = [cue for cue in timeline.edits.added_cues if cue.kind in kinds and cue.source == "interpreted"]
     kept = [cue for cue in timeline.edits.added_cues if cue not in earlier]
-    added = [_cue(timeline, kind, rating, model) for rating in ratings]
+    added = [_cue(timeline, kind, rating, model) for rating in ratings] + evasions(timeline, ratings)
     return derive(timeline.observations, replace(timeline.edits, added_cues=(*kept, *added)), timeline.settings)
 
 
@@ -45,6 +48,7 @@ def _cue(timeline: Timeline, kind: str, rating: Rating, model: str) -> Cue:
         person=timeline.person(rating.person).id if rating.person else "",
         confidence=rating.probabilities[rating.label],
         source="interpreted",
+        trigger=rating.question_id,
         label=rating.label,
         text=f"Interpreted by {model}: {ranked(rating.probabilities)}.",
     )
@@ -57,6 +61,7 @@ def rating_table(timeline: Timeline, ratings: Sequence[Rating], model: str) -> p
             "start": round(rating.start, 3),
             "end": round(rating.end, 3),
             "person_id": timeline.person(rating.person).id if rating.person else "",
+            **({"question_id": rating.question_id, "evasion": round(rating.evasion, 4)} if rating.question_id else {}),
             "label": rating.label,
             **{f"p_{label}": round(share, 4) for label, share in rating.probabilities.items()},
             "source": "interpreted",

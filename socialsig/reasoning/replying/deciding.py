@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, open_model
 from socialsig.reasoning.embedding import embed
+from socialsig.reasoning.people import named
 from socialsig.reasoning.rating import distribution
 from socialsig.reasoning.replying import wording
 from socialsig.reasoning.replying.documents import Documents, Source, sentences
@@ -67,7 +68,7 @@ class Reply:
     handover: str
     """Why a person is offered. Empty where none is."""
     quoted: bool
-    """True where the text is made of set phrases and quoted passages, False where the model wrote it."""
+    """True where the facts are passages quoted word for word, False where the model worded them."""
     model: str
 
 
@@ -87,7 +88,7 @@ def reply(
     >>> reply("Can I talk to a real person?", "docs/privacy.md").handover
     'asked for a person'
     """
-    turns, to = _turns(conversation, to, at)
+    turns, to = _turns(conversation, to, at, llm)
     own = [turn for turn in turns if turn.person == to]
     documents = Documents(Path(docs))
     model = open_model(llm)
@@ -111,8 +112,11 @@ def reply(
         draft = wording.written(model, _recent(model, turns), brief, found)
         sources = draft[1] if draft else sources
         handover = handover if draft and draft[0] else _handover(own[-1], times_asked, sources)
+    text, opening = draft[0] if draft else "", ""
+    if not text:
+        opening = wording.acknowledgement(model, own[-1].words, state, mounting) if model.small else ""
     return Reply(
-        text=(draft and draft[0]) or wording.composed(state, mounting, sources, handover),
+        text=text or wording.composed(opening or wording.set_phrase(state, mounting), sources, handover),
         to=to,
         state=states[-1],
         mounting=mounting,
@@ -121,14 +125,16 @@ def reply(
         times_asked=times_asked,
         sources=tuple(sources),
         handover=handover,
-        quoted=not (draft and draft[0]),
+        quoted=not text,
         model=model.name,
     )
 
 
-def _turns(conversation: Timeline | str, to: str | None, at: float | None) -> tuple[list[Turn], str]:
+def _turns(
+    conversation: Timeline | str, to: str | None, at: float | None, llm: str | LanguageModel | None
+) -> tuple[list[Turn], str]:
     if isinstance(conversation, Timeline):
-        turns, to = recorded(conversation, at), to and conversation.person(to).name
+        turns, to = recorded(conversation, at), to and named(conversation, to, llm)
     elif at is None:
         turns = typed(conversation)
     else:

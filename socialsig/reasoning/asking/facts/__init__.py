@@ -1,1 +1,1 @@
-"""What code computes from a timeline for a question."""
+"""Computes a query on a timeline. Nothing here sees the question."""

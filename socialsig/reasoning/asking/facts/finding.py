@@ -1,14 +1,14 @@
-"""Facts that code computes from a timeline, and what they make of a question."""
+"""Facts that code computes from a timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from socialsig.reasoning.asking.english import quoted
-from socialsig.reasoning.asking.grammar.query import Query
+from socialsig.reasoning.english import listed, quoted
 from socialsig.timeline import Cue, Spans, Timeline, clock
 
+REFUSAL = "This cannot be told"
 MOST_LISTED = 4
-PICKS = {
+PICKS: dict[str, Callable[[Cue], float]] = {
     "first": lambda cue: -cue.start,
     "last": lambda cue: cue.start,
     "longest": lambda cue: cue.duration,
@@ -24,47 +24,27 @@ class Fact:
 
 @dataclass(frozen=True)
 class Finding:
-    """The facts that bear on a question, the most telling first, and what they make of it."""
+    """What a query found, the most telling first."""
 
-    facts: list[Fact] = field(default_factory=list)
-    verdict: bool | None = None
-    """The yes or no, where the facts settle it."""
-    people: Sequence[str] = ()
-    """The answer to "who"."""
-    values: Sequence[float] = ()
-    """The right answers to "when", "how many" or "how long"."""
-    final: bool = False
-    """Whether the facts are about a limit of the recording, which no model should talk around."""
+    facts: Sequence[Fact] = ()
+    caveats: Sequence[str] = ()
+    """What was only partly observed. It is added to the answer, so that no model can leave it out."""
     answerable: bool = True
+    """False where the channel that the query needs was not observed."""
+    scope: Spans | None = field(default=None, compare=False)
+    """The part of the recording that the query names."""
 
     @property
     def text(self) -> str:
-        opening = {True: ["Yes."], False: ["No."], None: []}[self.verdict]
-        return " ".join([*opening, *(fact.text for fact in self.facts)])
+        return " ".join(fact.text for fact in self.facts)
+
+    @property
+    def cues(self) -> list[Cue]:
+        return [cue for fact in self.facts for cue in fact.cues]
 
 
 def unanswerable(reason: str, cues: Sequence[Cue] = ()) -> Finding:
-    return Finding([Fact(f"This cannot be told: {reason}.", cues[:MOST_LISTED])], final=True, answerable=False)
-
-
-def within(cues: Sequence[Cue], scope: Spans | None) -> list[Cue]:
-    return [cue for cue in cues if scope is None or scope.coverage(cue.span) > 0]
-
-
-def picked(cues: list[Cue], query: Query) -> tuple[str, list[Cue]]:
-    """The first, last, longest or shortest cue if the question wants that one, with the word for it."""
-    aspect = next((aspect for aspect in PICKS if aspect in query.aspects), "")
-    return (aspect, [max(cues, key=PICKS[aspect])]) if aspect and cues else ("", cues)
-
-
-def values_of(cues: Sequence[Cue], query: Query) -> list[float]:
-    durations = [cue.duration for cue in cues]
-    by_form: dict[str, Sequence[float]] = {
-        "when": [cue.start for cue in cues],
-        "duration": [*durations, sum(durations)],
-        "count": [len(cues)],
-    }
-    return list(by_form.get(query.form, []))
+    return Finding([Fact(f"{REFUSAL}: {reason}.", cues[:MOST_LISTED])], answerable=False)
 
 
 def missing(timeline: Timeline, absence: Cue) -> Fact:
@@ -74,3 +54,17 @@ def missing(timeline: Timeline, absence: Cue) -> Fact:
     if trigger and trigger.kind in ("question", "greeting", "sentence"):
         return Fact(f"{claim}: {quoted(trigger.text)} at {clock(trigger.start)}.", [trigger, absence])
     return Fact(f"{claim} at {clock(absence.start)}.", [trigger, absence] if trigger else [absence])
+
+
+def ranking(amounts: Mapping[str, float], most: str, least: str) -> list[Fact]:
+    """Who leads, in words such as "talks the most". A small model cannot be trusted to compare numbers."""
+    if len(amounts) < 2:
+        return []
+    high, low = ([name for name in amounts if amounts[name] == end(amounts.values())] for end in (max, min))
+    if high == low:
+        return [Fact(f"{listed(high)} are level.")]
+    return [Fact(f"{' or '.join(high)} {most}, and {' or '.join(low)} {least}.")]
+
+
+def seconds(amount: float) -> str:
+    return f"{amount:.1f} s" if amount < 100 else f"{amount:.0f} s ({amount / 60:.1f} min)"

@@ -13,7 +13,7 @@ _HOLES = {
     "gaze": ("unobserved_video", "unobserved_gaze"),
     "anything": (),
 }
-_BY_EAR = ("audio", "words", "laughter", "overlap")
+_BY_EAR = ("audio", "words")
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,6 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
         return "the sound was not analyzed" if timeline.media.has_audio else "the recording has no sound"
     if needs == "words" and not timeline.transcribed:
         return "the words were not transcribed"
-    if needs == "laughter":
-        return "no laugh was found, but too many are missed to rule one out"
-    if needs == "overlap" and not timeline.observations.overlap_heard:
-        return "the voices share one channel, on which overlap is often missed"
     if person and not timeline.would_be_heard(timeline.person(person)):
         return f"no voice could be linked to {person}'s face"
     return ""

@@ -1,0 +1,119 @@
+"""The one way from a query to its facts, which first makes sure that they could have been observed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from socialsig.reasoning.asking.facts import talk
+from socialsig.reasoning.asking.facts.events import absences, events, silences
+from socialsig.reasoning.asking.facts.exchanges import EXCHANGES, exchanges
+from socialsig.reasoning.asking.facts.finding import Fact, Finding, unanswerable
+from socialsig.reasoning.asking.facts.observability import THROUGHOUT, observed
+from socialsig.reasoning.asking.facts.scope import Scope, scope_of
+from socialsig.reasoning.asking.facts.waits import waits
+from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.query import READINGS, Query
+from socialsig.timeline import Cue, Span, Timeline, clock
+
+_NEEDS = (
+    dict.fromkeys(("mood", "behaviour", "absence"), "anything")
+    | dict.fromkeys(("content", "word", "speed"), "words")
+    | dict.fromkeys(("speech", "wait", "silence", "pitch", "loudness"), "audio")
+    | {"face": "face", "gaze": "gaze"}
+    | {name: needs for name, (_, needs, _) in EXCHANGES.items()}
+)
+_FAMILIES = {"face": ("smile", "expression", "brow_furrow", "brow_raise"), "gaze": ("gaze_toward", "gaze_away")}
+_TIMINGS = ("wait", "silence")
+_ENOUGH_TO_SAY = 0.3
+"""The observed share below which finding nothing says nothing."""
+_LINES = 3
+
+
+def evaluate(index: Index, query: Query) -> Finding:
+    """The query's people must be names on the timeline."""
+    timeline, scope = index.timeline, scope_of(index, query)
+    if (query.at or query.after) and any(moment.span.start > timeline.span.end + 1 for moment in scope.moments):
+        return unanswerable(f"the recording ends at {clock(timeline.span.end)}")
+    everyone = index.people.names
+    alone = query.op == "compare" and len(query.who) == 1
+    people = everyone if alone or not query.who else list(dict.fromkeys(query.who))
+    needs = _NEEDS.get(query.kind) or timeline.kind(query.kind).channel or "anything"
+    # What is said, and what everyone falls silent in, do not depend on one person's being observed.
+    watched = [""] if query.kind in ("content", "silence") or not people else people
+    sight = {name: observed(timeline, needs, name, scope.spans or None) for name in watched}
+    worst = min(sight.values(), key=lambda seen: seen.share)
+    if not any(seen.share for seen in sight.values()):
+        return unanswerable(worst.limit, worst.holes)
+    finding = _computed(index, query, scope, [name for name in people if name not in sight or sight[name].share])
+    if query.kind in (*READINGS, *EXCHANGES) or not finding.answerable:
+        return replace(finding, scope=scope.spans)
+    if not finding.cues and max(seen.share for seen in sight.values()) < _ENOUGH_TO_SAY:
+        return unanswerable(worst.limit, worst.holes)
+    if query.kind == "laugh" and not finding.cues:
+        return unanswerable("no laugh was found, but too many are missed to rule one out")
+    limits = [seen.limit for seen in sight.values() if seen.share < THROUGHOUT] + _blind_spots(timeline, query.kind)
+    lead = [Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:")] * bool(
+        scope.worded and not (scope.is_moment and query.kind in _TIMINGS)
+    )
+    caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
+    return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
+
+
+def _computed(index: Index, query: Query, scope: Scope, people: Sequence[str]) -> Finding:
+    timeline = index.timeline
+    match query.kind:
+        case kind if kind in READINGS:
+            return Finding(_passage(index, query, scope))
+        case kind if kind in EXCHANGES:
+            finding = exchanges(timeline, query, scope)
+            return finding if finding.facts else Finding(_passage(index, msgspec.structs.replace(query, who=()), scope))
+        case "speech":
+            return Finding(talk.speech(timeline, query, scope, people))
+        case "word":
+            return Finding(talk.words(timeline, query, scope, people))
+        case "pitch" | "loudness" | "speed":
+            facts = talk.voice(timeline, query, scope, people)
+            return Finding(facts) if facts else unanswerable(f"the {query.kind} of the voice was not measured")
+        case "wait":
+            return Finding(waits(timeline, query, scope, people))
+        case "silence":
+            return Finding(silences(timeline, query, scope))
+        case "absence":
+            return Finding(absences(timeline, query, scope.of(_left_undone(timeline))))
+        case "face" | "gaze":
+            kinds = [kind for n, kind in enumerate(_FAMILIES[query.kind]) if not n or timeline.cues(kind)]
+            parts = (msgspec.structs.replace(query, kind=kind, op="duration") for kind in kinds)
+            return Finding([fact for part in parts for fact in events(timeline, part, scope, people)])
+    return Finding(events(timeline, query, scope, people))
+
+
+def _passage(index: Index, query: Query, scope: Scope) -> list[Fact]:
+    """The few lines at the place that the query names, which a model finds hard to pick out of a script."""
+    lines = [line for line in index.lines if scope.spans is None or scope.spans.coverage(Span(line.start, line.end))]
+    if scope.moments:
+        if query.before and not query.at and not query.after:
+            lines = lines[-_LINES:]
+        elif query.after:
+            lines = [line for line in lines if line.start >= scope.moments[0].span.end - 0.5]
+        lead = f"{'Just ' * (not query.at)}{scope.worded}"
+    elif query.op in ("first", "last"):
+        lines = [line for line in lines if line.person and (not query.who or line.person in query.who)]
+        lines, lead = (lines[:2], "The first lines") if query.op == "first" else (lines[-_LINES:], "The last lines")
+    else:
+        return []
+    shown = lines[: _LINES + bool(query.at)]
+    text = " ".join(f"[{clock(line.start)}] {line.text}" for line in shown) or "nothing is said or seen."
+    return [Fact(f"{lead[0].upper()}{lead[1:]}: {text}", [cue for line in shown for cue in index.told_in(line)[:1]])]
+
+
+def _blind_spots(timeline: Timeline, kind: str) -> list[str]:
+    if kind == "laugh":
+        return ["many laughs are missed"]
+    if kind in ("overlap", "interruption", "backchannel") and not timeline.observations.overlap_heard:
+        return ["the voices share one channel, on which overlap is often missed"]
+    return []
+
+
+def _left_undone(timeline: Timeline) -> list[Cue]:
+    return [cue for cue in timeline.all_cues if cue.is_absence or cue.kind == "evaded_question"]

@@ -1,0 +1,137 @@
+"""Facts about one kind of cue: counts, totals, firsts, and what never happened."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from socialsig.reasoning.asking.facts.finding import MOST_LISTED, PICKS, Fact, missing, ranking, seconds
+from socialsig.reasoning.asking.facts.scope import Scope
+from socialsig.reasoning.asking.query import Query
+from socialsig.reasoning.english import counted, listed, quoted, times
+from socialsig.timeline import Cue, CueKind, Span, Timeline, clock
+
+_SILENCES = ("pause", "gap", "lapse")
+_NOTICEABLE, _LONG = 1.0, 2.0
+_UNSURE = {"laugh": "possible_laugh"}
+
+
+def events(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
+    """What each of `people` did, of the query's kind."""
+    kind = timeline.kind(query.kind)
+    found = [cue for name in (kind.name, _UNSURE.get(kind.name, "")) for cue in scope.of(timeline.cues(name))]
+    found = [cue for cue in found if cue.duration >= query.over]
+    both = kind.mutual or kind.name == "overlap"
+    if not both:
+        found = [cue for cue in found if not query.to or cue.target in ("", query.to)]
+    if kind.lane == "absence":
+        return absences(timeline, query, found, kind.noun)
+    if both or (not any(cue.person for cue in timeline.cues(kind.name)) and (found or not kind.does)):
+        shared = [cue for cue in found if not cue.person or len(query.who) != 1 or query.who[0] in _involved(cue)]
+        return list(_shared(query, kind, shared))
+    own = {name: [cue for cue in found if cue.person == name] for name in people if name != query.to}
+    every = [cue for cues in own.values() for cue in cues]
+    if query.op in PICKS and every:
+        return [_picked(query.op, kind, max(every, key=PICKS[query.op]), compared=len(own) > 1)]
+    facts = [_tally(query, kind, name, own[name], len(own)) for name in sorted(own, key=lambda name: -len(own[name]))]
+    return [*_compared(query, kind, own), *facts]
+
+
+def absences(timeline: Timeline, query: Query, found: Sequence[Cue], noun: str = "absence") -> list[Fact]:
+    found = [cue for cue in found if not query.who or cue.person in ("", *query.who)]
+    if not found:
+        return [Fact(f"No {noun} is found{f' for {listed(query.who)}' if query.who else ''}.")]
+    if query.op in PICKS:
+        return [missing(timeline, max(found, key=PICKS[query.op]))]
+    surest = sorted(found, key=lambda cue: (cue.kind == "delayed_answer", -cue.confidence))[:MOST_LISTED]
+    facts = [missing(timeline, cue) for cue in sorted(surest, key=lambda cue: cue.start)]
+    if len(found) > MOST_LISTED or query.op == "count":
+        kinds = [timeline.kind(cue.kind).noun for cue in found]
+        facts.append(Fact(f"In all: {listed(counted(kinds.count(each), each) for each in dict.fromkeys(kinds))}."))
+    return facts
+
+
+def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
+    # The recording's running on before the first word or after the last is no silence in the talk.
+    talk = timeline.spans("speech")
+    inside = Span(talk[0].start, talk[-1].end) if talk else timeline.span
+    found = sorted((c for k in _SILENCES for c in scope.of(timeline.cues(k, span=inside))), key=lambda cue: cue.start)
+    found = [cue for cue in found if not query.who or cue.person in query.who] or found
+    if not found:
+        return [Fact("There is no silence.")]
+    least = query.over or _NOTICEABLE
+    marked = [cue for cue in found if cue.duration >= least]
+    if query.op in PICKS:
+        return [_silence(timeline, query.op, max(marked or found, key=PICKS[query.op]))]
+    if scope.is_moment:
+        return [_silence(timeline, "longest", max(found if query.at else found[:1], key=PICKS["longest"]))]
+    longest = max(found, key=PICKS["longest"])
+    facts = [Fact(f"Silences of {least:g} s or more: {len(marked) or 'none'}.", marked[:MOST_LISTED])]
+    if query.op in ("duration", "average") and marked:
+        total = sum(cue.duration for cue in marked)
+        facts.append(Fact(f"They last {seconds(total)} in all, and {seconds(total / len(marked))} on average."))
+    elif not query.over:
+        facts.append(Fact(f"Long ones, of {_LONG:g} s or more: {sum(c.duration >= _LONG for c in found) or 'none'}."))
+    return [*facts, _silence(timeline, "longest", longest)]
+
+
+def _silence(timeline: Timeline, which: str, cue: Cue) -> Fact:
+    before = timeline.cues("sentence", span=Span(cue.start - 1, cue.start))[-1:]
+    after = timeline.cues("sentence", span=Span(cue.end, cue.end + 1))[:1]
+    text = f"The {which} silence lasts {seconds(cue.duration)}, from {clock(cue.start)} to {clock(cue.end)}."
+    text += "".join(f" It follows {each.person}'s {quoted(each.text, 10)}" for each in before)
+    text += "".join(f" {each.person} ends it with {quoted(each.text, 10)}" for each in after)
+    return Fact(text, [cue, *before])
+
+
+def _involved(cue: Cue) -> tuple[str, str]:
+    return cue.person, cue.target
+
+
+def _shared(query: Query, kind: CueKind, cues: Sequence[Cue]) -> Iterator[Fact]:
+    if not cues:
+        yield Fact(f"There is no {kind.noun} at any time.")
+        return
+    yield Fact(f"{kind.noun.capitalize()} is found {times(len(cues))}, for {_total(cues)} in all.", cues[:MOST_LISTED])
+    which = query.op if query.op in PICKS else "longest"
+    cue = max(cues, key=PICKS[which])
+    yield Fact(f"The {which} is at {clock(cue.start)}: {cue.text or seconds(cue.duration)}", [cue])
+
+
+def _picked(which: str, kind: CueKind, cue: Cue, *, compared: bool) -> Fact:
+    when = f"at {clock(cue.start)}, for {seconds(cue.duration)}{_detail(kind, cue)}"
+    if compared or not kind.does or which not in ("first", "last"):
+        return Fact(f"The {which} {kind.noun} is {cue.person}'s, {when}.", [cue])
+    return Fact(f"{cue.person} {which} {kind.does} {when}.", [cue])
+
+
+def _tally(query: Query, kind: CueKind, name: str, cues: Sequence[Cue], people: int) -> Fact:
+    does = kind.does or f"has a {kind.noun}"
+    if not cues:
+        return Fact(f"{name} never {does}.")
+    text = f"{name} {does} {times(len(cues))}"
+    if query.op in ("duration", "average") or (query.op == "compare" and not kind.audible):
+        mean = sum(cue.duration for cue in cues) / len(cues)
+        text += f", for {_total(cues)} in all" + f" and {seconds(mean)} on average" * (query.op == "average")
+    elif query.op == "list":
+        shown = cues[: max(1, MOST_LISTED // people)]
+        moments = listed(f"at {clock(cue.start)}{_detail(kind, cue)}" for cue in shown)
+        text += f", {'first ' * (len(shown) < len(cues))}{moments}"
+    return Fact(f"{text}.", cues[:MOST_LISTED])
+
+
+def _compared(query: Query, kind: CueKind, own: Mapping[str, Sequence[Cue]]) -> list[Fact]:
+    if query.op == "compare":
+        does = kind.does or f"has a {kind.noun}"
+        return ranking({name: len(cues) for name, cues in own.items()}, f"{does} most often", "least often")
+    if query.op == "count" and len(own) > 1:
+        return [Fact(f"In all: {counted(sum(map(len, own.values())), kind.noun)}.")]
+    return []
+
+
+def _total(cues: Sequence[Cue]) -> str:
+    return seconds(sum(cue.duration for cue in cues))
+
+
+def _detail(kind: CueKind, cue: Cue) -> str:
+    if cue.kind in ("question", "greeting", "turn", "backchannel"):
+        return f" ({quoted(cue.text)})" if cue.text else ""
+    details = [cue.label.replace("_", " "), cue.target and f"to {cue.target}", "unsure" * (cue.kind != kind.name)]
+    return f" ({', '.join(filter(None, details))})" if any(details) else ""

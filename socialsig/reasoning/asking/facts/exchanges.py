@@ -1,0 +1,145 @@
+"""Facts about responses: which questions were answered, which smiles and greetings returned, and which not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from socialsig.interaction.responses import Response, responses
+from socialsig.reasoning.asking.facts.finding import MOST_LISTED, PICKS, REFUSAL, Fact, Finding, seconds
+from socialsig.reasoning.asking.facts.observability import THROUGHOUT, observed
+from socialsig.reasoning.asking.facts.scope import Scope
+from socialsig.reasoning.asking.query import Query
+from socialsig.reasoning.english import counted, listed, quoted
+from socialsig.timeline import Cue, Span, Spans, Timeline, clock
+
+EXCHANGES = {  # The prompt, the channel that shows the response, and the word for having drawn one.
+    "answer": ("question", "words", "answered"),
+    "smile_back": ("smile", "face", "returned"),
+    "greeting_back": ("greeting", "words", "returned"),
+}
+_EARLY = 0.5
+_SPOKEN = ("sentence", "untranscribed", "speech")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prompt: Cue
+    state: Literal["met", "unmet", "unobserved", "unclear"]
+    responder: str
+    text: str
+    cues: tuple[Cue, ...] = ()
+
+    @property
+    def fact(self) -> Fact:
+        return Fact(self.text, [self.prompt, *self.cues])
+
+
+def exchanges(timeline: Timeline, query: Query, scope: Scope) -> Finding:
+    noun, _, met_word = EXCHANGES[query.kind]
+    every = list(_answers(timeline) if noun == "question" else _returns(timeline, noun))
+    every = [outcome for outcome in every if scope.of([outcome.prompt])]
+    found = [outcome for outcome in every if _concerns(query, outcome)]
+    if not found:
+        if not every and query.at and scope.moments:
+            return Finding()
+        whose, to = f" from {query.to}" * bool(query.to), f" to {listed(query.who)}" if query.who else ""
+        none = [Fact(f"There is no {noun}{whose}{to}.")] * (not (every and query.at))
+        # A query can have the two people the wrong way round, so the model is told of the other direction too.
+        others = exchanges(timeline, msgspec.structs.replace(query, who=(), to=""), scope) if every else Finding()
+        return Finding([*none, *others.facts], others.caveats) if others.answerable else others
+    met, unmet, hidden = ([o for o in found if o.state == state] for state in ("met", "unmet", "unobserved"))
+    if hidden and not met and not unmet:
+        return Finding([Fact(f"{REFUSAL}."), *(each.fact for each in hidden[:MOST_LISTED])], answerable=False)
+    if query.op in ("first", "last"):
+        return Finding([max(found, key=lambda outcome: PICKS[query.op](outcome.prompt)).fact])
+    shown = [*unmet[:MOST_LISTED], *met[: 0 if unmet and not query.at else 2]] or found[:2]
+    facts = [outcome.fact for outcome in shown]
+    if len(found) > 1 and not query.at:
+        tally = f"{len(met)} {'is' if len(met) == 1 else 'are'} {met_word}, and {len(unmet) or 'none'} un{met_word}"
+        askers = {outcome.prompt.person for outcome in found}
+        whose = f"{min(askers)}'s " if len(askers) == 1 else ""
+        facts.insert(0, Fact(f"Of {whose}{counted(len(found), noun)}, {tally}."))
+    caveats = [f"For {counted(len(hidden), noun)} the response could not be observed."] * bool(hidden)
+    return Finding([*facts, *_evasions(timeline, found)], caveats)
+
+
+def _concerns(query: Query, outcome: Outcome) -> bool:
+    asker = outcome.prompt.person
+    responds = outcome.responder in query.who or (not outcome.responder and query.who != (asker,))
+    return query.to in ("", asker) and (not query.who or responds)
+
+
+def _evasions(timeline: Timeline, found: list[Outcome]) -> list[Fact]:
+    prompts = {outcome.prompt.id for outcome in found}
+    evaded = [cue for cue in timeline.cues("evaded_question") if cue.trigger in prompts][:MOST_LISTED]
+    return [Fact(f"At {clock(cue.start)}: {cue.text}", [cue]) for cue in evaded]
+
+
+def _answers(timeline: Timeline) -> Iterator[Outcome]:
+    absences = {cue.trigger: cue for kind in ("unanswered_question", "delayed_answer") for cue in timeline.cues(kind)}
+    for found in responses(timeline):
+        yield _answer(timeline, found, absences.get(found.question.id))
+
+
+def _answer(timeline: Timeline, found: Response, absence: Cue | None) -> Outcome:
+    question, cues = found.question, tuple(filter(None, (absence, found.response)))
+    what = f"{question.person}'s question {quoted(question.text)} at {clock(question.start)}"
+    if found.outcome == "unanswered":
+        return Outcome(
+            question, "unmet", found.responder, f"{found.responder or 'The group'} does not answer {what}.", cues
+        )
+    if not found.response:
+        due = Span(question.end, question.end + timeline.settings.absences.answer_window)
+        if (heard := observed(timeline, "audio", "", Spans([due]))).share < THROUGHOUT:
+            text = f"It is not known whether {what} is answered: {heard.limit}."
+            return Outcome(question, "unobserved", "", text, tuple(heard.holes[:1]))
+        return Outcome(question, "unclear", "", f"No reply is heard to {what}. {found.note}")
+    wait = f" after {seconds(found.latency_ms / 1000)}" if (found.latency_ms or 0) >= 50 and found.latency_ms else ""
+    how = quoted(found.response.text) if found.response.kind == "sentence" else timeline.kind(found.response.kind).noun
+    return Outcome(question, "met", found.responder, f"{found.responder} answers {what}{wait}: {how}", cues)
+
+
+def _returns(timeline: Timeline, kind: str) -> Iterator[Outcome]:
+    unmet = {cue.trigger: cue for cue in timeline.cues(f"unreturned_{kind}")}
+    returns: dict[str, Cue] = {}
+    for prompt in timeline.cues(kind):
+        what = f"{prompt.person}'s {kind}{f' {quoted(prompt.text)}' * (kind == 'greeting')} at {clock(prompt.start)}"
+        if absence := unmet.get(prompt.id):
+            text = f"{absence.person or 'The group'} does not return {what}."
+            yield Outcome(prompt, "unmet", absence.person, text, (absence,))
+        # One that itself returns another calls for nothing.
+        elif not ((own := returns.get(prompt.person)) and own.span.overlaps(prompt.span)):
+            yield (outcome := _return(timeline, prompt, what))
+            if outcome.state == "met":
+                returns[outcome.responder] = outcome.cues[0]
+
+
+def _return(timeline: Timeline, prompt: Cue, what: str) -> Outcome:
+    rules, spoken = timeline.settings.absences, prompt.kind == "greeting"
+    if spoken:
+        window = Span(prompt.end - _EARLY, prompt.end + rules.answer_window)
+    else:
+        window = Span(prompt.start, prompt.start + rules.smile_window)
+    # A like response comes first, and one that is too unsure for the script is not named.
+    wordless = sorted(timeline.responses_to(prompt.kind), key=lambda kind: kind != prompt.kind)
+    for kind in (*(_SPOKEN if spoken else ()), *(kind for kind in wordless if timeline.kind(kind).weight)):
+        for reply in timeline.cues(kind, span=window):
+            if reply.person not in ("", prompt.person):
+                how = (
+                    quoted(reply.text)
+                    if kind == "sentence"
+                    else "words"
+                    if kind in _SPOKEN
+                    else f"a {timeline.kind(kind).noun}"
+                )
+                text = f"{reply.person} returns {what} with {how} at {clock(max(reply.start, prompt.start))}."
+                return Outcome(prompt, "met", reply.person, text, (reply,))
+    for person in timeline.people:
+        seen = observed(timeline, "words" if spoken else "face", person.name, Spans([window]))
+        if person.name != prompt.person and (seen.share < THROUGHOUT or window.end > timeline.span.end):
+            reason = seen.limit if seen.share < THROUGHOUT else "the recording ends too soon"
+            text = f"It is not known whether {person.name} returns {what}: {reason}."
+            return Outcome(prompt, "unobserved", "", text, tuple(seen.holes[:1]))
+    return Outcome(prompt, "unclear", "", f"No clear response follows {what}, though none may have been expected.")
