@@ -53,7 +53,11 @@ def test_what_a_query_finds(out, query, told, recordings):
         assert socialsig.load(out / name).cue(cue.id).start == cue.start
 
 
-@pytest.mark.parametrize("query", [{"kind": "smiles", "by": ["role"]}, {"kind": "cue", "about": "nod"}], ids=str)
+@pytest.mark.parametrize(
+    "query",
+    [{"kind": "smiles", "by": ["role"]}, *({"kind": "cue", "about": kind} for kind in ("nod", "evaded_question"))],
+    ids=str,
+)
 def test_what_no_recording_shows_is_not_zero(out, query):
     answer = ask_across(out, "Who is friendlier?", llm=Scripted("Nobody.", query=query))
     assert (answer.answerable, answer.basis) == (False, "computed")

@@ -9,6 +9,7 @@ from socialsig.reasoning.across.query import CorpusQuery, values_of
 from socialsig.reasoning.across.selection import CorpusFinding, Found, Selection, refused, selected
 from socialsig.reasoning.asking.index import Relevance
 from socialsig.reasoning.english import counted, listed, quoted, stems
+from socialsig.reasoning.rating.tiers import ANSWERS
 from socialsig.study.reading import PERSON, RECORDING, Study
 from socialsig.timeline import KINDS
 
@@ -58,6 +59,8 @@ def _cues(selection: Selection, kind: str) -> CorpusFinding:
     if not found:
         if kind != SILENCE and kind not in KINDS:
             return refused(f"there is no cue of the kind {quoted(kind)}")
+        if kind == "evaded_question" and not selection.cues((ANSWERS,)):
+            return refused("no responses have been judged, which `socialsig rate --answers` does")
         time = "heard_s" if kind == SILENCE or KINDS[kind].audible else "seen_s"
         if not any(float(row[time] or 0) for result in results for row in result.summary):
             return refused(f"nobody is {time.removesuffix('_s')} in these recordings")

@@ -20,7 +20,7 @@ MEASURES = (
 _WITHIN_MEASURES = frozenset(
     [
         *("speech", "sentence", "untranscribed", "floor_transfer", "pause", "gap", "lapse", "possible_laugh"),
-        *("unanswered_question", "unreturned_smile", "unreturned_greeting", "delayed_answer"),
+        *("unanswered_question", "unreturned_smile", "unreturned_greeting", "delayed_answer", "evaded_question"),
     ]
 )
 _TEXT = {"type": "string", "minLength": 1, "maxLength": 80}

@@ -11,6 +11,7 @@ _HOLES = {
     "face": ("unobserved_video",),
     "picture": ("unobserved_video",),
     "gaze": ("unobserved_video", "unobserved_gaze"),
+    "eyes": ("unobserved_video", "unobserved_eyes"),
     "anything": (),
 }
 _BY_EAR = ("audio", "words")
@@ -37,15 +38,18 @@ def observed(timeline: Timeline, needs: str, person: str, scope: Spans | None = 
     kinds = _HOLES.get(needs, ("unobserved_audio",))
     overlapping = (cue for kind in kinds for span in scope for cue in timeline.cues(kind, span=span))
     holes = list(dict.fromkeys(cue for cue in overlapping if cue.person in owners))
-    share = (scope - Spans(cue.span for cue in holes)).duration / scope.duration if scope else 0.0
-    if lacking := _lacking(timeline, needs, person):
+    # Where a head in profile faces is known, though the face is not measured.
+    shown = timeline.observed(needs, person) if needs == "gaze" and person else Spans()
+    share = ((scope - Spans(cue.span for cue in holes)) | (scope & shown)).duration / scope.duration if scope else 0.0
+    if not shown and (lacking := _lacking(timeline, needs, person)):
         return Observed(0.0, lacking, holes)
     if needs not in _HOLES:
         subject, state = "sound", "missing"
-    elif needs == "gaze" and any(cue.kind == "unobserved_gaze" for cue in holes):
+    elif any(cue.kind != "unobserved_video" for cue in holes):
         subject, state = f"{person}'s gaze", "not readable"
     else:
-        subject, state = f"{person}'s face", "out of view"
+        in_view = any(timeline.in_view(person).coverage(cue.span) > 0.5 for cue in holes)
+        subject, state = f"{person}'s face", "covered, turned away or unreadable" if in_view else "out of view"
     return Observed(share, f"{subject} is {state} for {1 - share:.0%} of that time", holes)
 
 
@@ -59,7 +63,11 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
         if needs != "picture" and not (person and timeline.seen(person)):
             if person and (faces := [other.name for other in timeline.people if other.tracks and not other.voices]):
                 return f"no face could be linked to {person}'s voice, though it may be that of {' or '.join(faces)}"
-            return f"{person}'s face is never in view" if person else "no face was found"
+            return (
+                f"{person}'s face is never {'readable' if timeline.in_view(person) else 'in view'}"
+                if person
+                else "no face was found"
+            )
         return ""
     if not timeline.heard():
         return "the sound was not analyzed" if timeline.media.has_audio else "the recording has no sound"
