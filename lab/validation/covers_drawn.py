@@ -40,7 +40,8 @@ def covered(picture: Image, landmarks: Landmarks, cover: str, variant: int = 0) 
     elif cover == "cup":
         outline = np.array([(-0.45, -0.22), (0.45, -0.22), (0.33, 0.9), (-0.33, 0.9)])
         shape(mouth + outline @ [across, down], cloth)
-        stroke(*(mouth + outline[:2] @ [across, down]), 0.8 * cloth, 0.06)
+        left, right = mouth + outline[:2] @ [across, down]
+        stroke(left, right, 0.8 * cloth, 0.06)
     else:
         dark, turn = np.array([(12, 12, 14), (45, 30, 20), (20, 35, 30)][variant % 3]), np.linspace(0, 2 * np.pi, 40)
         for eye in ([33, 133], [362, 263]):
