@@ -37,12 +37,16 @@ def out(tmp_path_factory):
     ("query", "told", "recordings"),
     [
         ({"kind": "median_offset_ms", "by": ["role"]}, "slowest to respond is agent, and the quickest is caller", 2),
-        ({"kind": "median_offset_ms", "only": ["agents", "callers"]}, "They differ by 0.85 s, which is clear", 2),
+        ({"kind": "median_offset_ms", "only": ["agents", "callers"]}, "They differ by 0.85 s (95 % interval 0.", 2),
         ({"kind": "median_offset_ms", "by": ["condition"], "only": ["agent"]}, "Means: b 1.20 s; a 1.10 s.", 2),
-        ({"kind": "duration_s", "by": ["recording"]}, "The longest is call3 (b)", 4),
-        ({"kind": "recordings", "by": ["person"], "only": ["agent"]}, "agent0 3, agent1 1", 0),
+        ({"kind": "duration_s", "by": ["recording"]}, "the longest is call3 (b)", 4),
+        (
+            {"kind": "recordings", "by": ["person"], "only": ["agent"]},
+            "agent0 has 3, agent1 has 1. agent0's condition: a, b",
+            0,
+        ),
         ({"kind": "cue", "about": "unanswered_question"}, "1 in all, in 1 of 4 recordings", 1),
-        ({"kind": "said", "about": "Let me speak to a manager", "only": ["caller"]}, "In call2 (a) at 0:03.3", 1),
+        ({"kind": "said", "about": "Let me speak to a manager", "only": ["caller"]}, "In call2 at 0:03.3", 1),
     ],
     ids=str,
 )

@@ -36,13 +36,16 @@ def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFin
     means = [_amount(fmean(points.values()), comparison.unit) for _, points in shown]
     more, less = _DIRECTIONS.get(measure, ("highest", "lowest"))
     text = f"{comparison.meaning.partition('. ')[0]}."
-    text += f" The {more} is {labels[0]}, and the {less} is {labels[-1]}." * (len(groups) > 1)
+    difference, is_clear = _difference(groups[0][1], groups[1][1], comparison.unit) if len(groups) == 2 else ("", True)
+    if len(groups) > 1:
+        ranking = f"the {more} is {labels[0]}, and the {less} is {labels[-1]}."
+        text += f" On average {ranking}" if is_clear else f" There is no clear difference, though on average {ranking}"
     text += f" Means: {'; '.join(map(' '.join, zip(labels, means, strict=True)))}."
     if not by or RECORDING in by:
         overall = fmean(value for _, points in groups for value in points.values())
         text += f" Over all recordings: {_amount(overall, comparison.unit)}."
     if len(groups) == 2:
-        text += _difference(groups[0][1], groups[1][1], comparison.unit)
+        text += difference + _exceptions(groups[0][1], groups[1][1], labels, comparison.unit)
     evidence = [each for cells, points in shown for each in _example(selection, measure, cells, points)]
     return CorpusFinding(text, evidence, comparison.notes)
 
@@ -52,15 +55,24 @@ def _label(selection: Selection, cells: Mapping[str, str], by: Sequence[str]) ->
     return " ".join(names[cells[column]] if column == RECORDING else cells[column] for column in by or [RECORDING])
 
 
-def _difference(higher: Points, lower: Points, unit: str) -> str:
+def _difference(higher: Points, lower: Points, unit: str) -> tuple[str, bool]:
+    """In words, and whether chance is ruled out or cannot be judged."""
     low, high = interval(higher, lower)
     if math.isnan(low):
-        return ""
+        return "", True
     difference = _amount(fmean(higher.values()) - fmean(lower.values()), unit)
-    verdict = "is clear" if low > 0 else "may be chance"
-    return (
-        f" They differ by {difference}, which {verdict} (95 % interval {_amount(low, unit)} to {_amount(high, unit)})."
-    )
+    return f" They differ by {difference} (95 % interval {_amount(low, unit)} to {_amount(high, unit)}).", low > 0
+
+
+def _exceptions(higher: Points, lower: Points, labels: Sequence[str], unit: str) -> str:
+    """Of the recordings that hold both groups, those in which it is the other way round."""
+    both = higher.keys() & lower.keys()
+    turned = sorted((name for name in both if lower[name] > higher[name]), key=lambda name: higher[name] - lower[name])
+    if not turned:
+        return " It is so in every recording." * bool(both)
+    name = turned[0]
+    amounts = f"{labels[1]} {_amount(lower[name], unit)}, {labels[0]} {_amount(higher[name], unit)}"
+    return f" It is the other way round in {len(turned)} of {len(both)} recordings, most of all in {name}: {amounts}."
 
 
 def _example(selection: Selection, measure: str, cells: Mapping[str, str], points: Points) -> list[Found]:

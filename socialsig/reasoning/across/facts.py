@@ -1,7 +1,7 @@
 """Computes a query on a corpus, from its results' tables. Nothing here sees the question."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from socialsig.reasoning.across.comparisons import compared
@@ -16,7 +16,7 @@ from socialsig.timeline import KINDS
 SILENCE = "silence"
 _SILENCES = ("pause", "gap", "lapse")
 _MOST_GROUPS, _MOST_LINES, _MOST_EMBEDDED = 8, 4, 3000
-_SAYS_SO, _NEAR = 0.75, 0.35
+_SAYS_SO, _NEAR, _AS_NEAR = 0.75, 0.4, 0.25
 
 
 class Evaluator:
@@ -50,8 +50,16 @@ def _recordings(selection: Selection, by: Sequence[str]) -> CorpusFinding:
     for column in (column for column in by if column != RECORDING):
         pairs = sorted({(own[column], own[RECORDING]) for own in cells if column in own})
         counts = Counter(value for value, _ in pairs).most_common(_MOST_GROUPS)
-        text += f" Recordings by {column}, the most first: {', '.join(f'{value} {n}' for value, n in counts)}."
+        text += f" By {column}, the most first: {', '.join(f'{value} has {n}' for value, n in counts)}."
+        if column == PERSON and counts:
+            own = [each for each in cells if each[PERSON] == counts[0][0]]
+            shared = [name for name in study.columns if name not in study.personal_columns]
+            text += "".join(f" {counts[0][0]}'s {name}: {_different(own, name)}." for name in shared)
     return CorpusFinding(f"{text} They are {listed(names)}." if 0 < len(names) <= _MOST_LINES else text)
+
+
+def _different(cells: Sequence[Mapping[str, str]], column: str) -> str:
+    return ", ".join(list(dict.fromkeys(own.get(column, "none") for own in cells))[:_MOST_GROUPS])
 
 
 def _cues(selection: Selection, kind: str) -> CorpusFinding:
@@ -67,8 +75,9 @@ def _cues(selection: Selection, kind: str) -> CorpusFinding:
     where = len({each.result.name for each in found})
     text = f"{kind.replace('_', ' ').capitalize()}: {len(found)} in all, in {where} of {len(results)} recordings."
     shown = sorted(found, key=lambda each: -each.cue.duration)[:_MOST_LINES]
-    told = " ".join(f"In {each.where}: {each.cue.text or each.cue.person}" for each in shown)
-    return CorpusFinding(f"{text}{' The longest first: ' * bool(shown)}{told}", shown)
+    for number, each in enumerate(shown):
+        text += f" {'Another' if number else 'The longest'} is in {each.where}: {each.cue.text or each.cue.person}"
+    return CorpusFinding(text, shown)
 
 
 def _said(selection: Selection, about: str, relevance: Relevance) -> CorpusFinding:
@@ -82,16 +91,27 @@ def _said(selection: Selection, about: str, relevance: Relevance) -> CorpusFindi
     best: dict[str, tuple[float, Found]] = {}
     for number in (-scores).argsort(kind="stable"):
         best.setdefault(found[number].result.name, (float(scores[number]), found[number]))
-    close = sum(score >= _SAYS_SO for score, _ in best.values())
-    shown = [each for score, each in best.values() if score >= _NEAR][:_MOST_LINES]
-    text = f"Words close to {quoted(about)} are said in {close or 'none'} of the {len(best)} recordings."
-    lines = " ".join(f"In {each.where}, {each.cue.person} says {quoted(_and_next(each), 30)}" for each in shown)
-    return CorpusFinding(f"{text}{' The nearest lines: ' * bool(shown)}{lines}", shown, notes)
+    close = [
+        name for name, (score, each) in best.items() if score >= _SAYS_SO or set() != wanted <= stems(each.cue.text)
+    ]
+    others = sorted(best.keys() - close)
+    if 2 * len(close) > len(best) > _MOST_LINES:
+        but = f" It is not said in {listed(others)}." if 0 < len(others) <= _MOST_LINES else ""
+        shown, text = [best[close[0]][1]], f"This is said in {len(close)} of the {len(best)} recordings.{but}"
+    else:
+        least = max(_NEAR, scores.max() - _AS_NEAR)
+        shown = [each for score, each in best.values() if score >= least][:_MOST_LINES]
+        text = "These are the nearest lines in all recordings." if shown else "Nobody says anything like that."
+        text += f" {len(close)} recordings have such a line." * (len(close) > _MOST_LINES)
+    lines = "".join(f" In {each.where}, {_in_context(each)}" for each in shown)
+    return CorpusFinding(f"Searched for {quoted(about)}. {text}{lines}", shown, notes)
 
 
-def _and_next(found: Found) -> str:
-    """What is asked for often stands in the speaker's next sentence."""
-    sentences = (row for row in found.result.rows("cues") if row["kind"] == "sentence")
-    following = next((row for row in sentences if float(row["start"]) > found.cue.start), None)
-    goes_on = following and following[PERSON] == found.cue.person
-    return f"{found.cue.text} {following['text']}" if following and goes_on else found.cue.text
+def _in_context(found: Found) -> str:
+    """With the speaker's sentences on both sides, since a recogniser can cut one anywhere, and any reply."""
+    rows = [row for row in found.result.rows("cues") if row["kind"] == "sentence"]
+    place = next(number for number, row in enumerate(rows) if row["id"] == found.cue.id)
+    near = [row["text"] for row in rows[max(0, place - 1) : place + 2] if row[PERSON] == found.cue.person]
+    replies = [row for row in rows[place + 1 : place + 2] if row[PERSON] != found.cue.person and "?" in found.cue.text]
+    reply = "".join(f" and {row[PERSON]} replies {quoted(row['text'])}" for row in replies)
+    return f"{found.cue.person} says {quoted(' '.join(near), 36)}{reply}"

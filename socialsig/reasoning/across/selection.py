@@ -19,7 +19,7 @@ class Found:
 
     @property
     def where(self) -> str:
-        return f"{with_design(self.result)} at {clock(self.cue.start)}"
+        return f"{self.result.name} at {clock(self.cue.start)}"
 
 
 @dataclass(frozen=True)
