@@ -6,6 +6,8 @@ import pytest
 
 from socialsig import pipeline
 from socialsig.extractors import face
+from socialsig.extractors.face.regions import Region
+from socialsig.extractors.face.tiles import tiled
 from socialsig.extractors.graph import Graph
 from socialsig.interaction import derive
 from socialsig.interaction.faces import participants
@@ -82,6 +84,14 @@ def test_tiles_are_told_from_a_room(stills):
     call[:, call.shape[1] // 2 :] //= 2
     assert set(watched(call).faces["tiled"]) == {1}
     assert set(watched(stills["rest"]).faces["tiled"]) == {0}
+
+
+def test_an_edge_between_two_small_faces_far_apart_is_no_seam():
+    stage = np.zeros((400, 1600, 3), np.uint8)
+    stage[:, 500:] = 200
+    left, onlooker, right = (Region(x, 200, 100) for x in (200, 800, 1400))
+    assert tiled(stage, [left, onlooker]) == [1, 1]
+    assert tiled(stage, [left, right], [onlooker])[:2] == [0, 0]
 
 
 def test_a_snapshot_names_faces_as_the_latest_frame_does(stills):

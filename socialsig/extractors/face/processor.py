@@ -66,7 +66,7 @@ class FaceProcessor(StreamProcessor):
         self._crowded |= len(sightings) == MOST_FACES
         interval, self._time = chunk.time - self._time, chunk.time
         heads = self._turned.update(chunk, self._tracker.shot, sightings)
-        seams = tiled(chunk.image, [*(each.region for each in sightings), *(head.skeleton.head for head in heads)])
+        seams = tiled(chunk.image, [each.region for each in sightings], [head.skeleton.head for head in heads])
         self._last_frame = {sighting.run: describe(sighting.landmarks) for sighting in sightings}
         read = self._reader.update(chunk, self._last_frame, self._tracker.open_runs)
         self._identities.note_covered(each.reading.run for each in read if each.reading.covered)

@@ -15,11 +15,18 @@ _WIDEST_TILE = 9
 """Faces that are more crops apart are in a wide shot, where some straight edge always lies between them."""
 
 
-def tiled(image: Image, faces: Sequence[Region]) -> list[float]:
-    """For each face, 1 where a seam parts it from the nearest face of its size, 0 where none does, NaN when alone."""
+def tiled(image: Image, faces: Sequence[Region], heads: Sequence[Region] = ()) -> list[float]:
+    """For each face, 1 where a seam parts it from the nearest face of its size, 0 where none does, NaN when alone.
+
+    The turned `heads` come last. They may be onlookers', so they are a neighbour only to whoever has no other.
+    """
     answers = []
-    for face in faces:
-        peers = [other for other in faces if other is not face and other.side > 0.45 * face.side]
+    for face in (*faces, *heads):
+        of_faces, of_heads = (
+            [other for other in group if other is not face and other.side > 0.45 * face.side]
+            for group in (faces, heads)
+        )
+        peers = of_faces or of_heads
         answers.append(float(_parted(image, face, min(peers, key=face.distance))) if peers else math.nan)
     return answers
 

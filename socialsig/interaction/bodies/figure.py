@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from socialsig.interaction.faces.series import Mask, Values, changes, column, rolling, smoothed
+from socialsig.interaction.faces.series import Mask, Values, changes, column, quantile, rolling, smoothed
 from socialsig.timeline import Signal, Timeline
 
 SIDES = ("left", "right")
@@ -51,7 +51,7 @@ class Figure:
             if person.name != self.name and len(other := self.timeline.face_signal(person.name)):
                 rows = np.searchsorted(other.times, self.body.times).clip(max=len(other) - 1)
                 elsewhere |= (other.times[rows] == self.body.times) & (_from_chest(other, rows, places) < own)
-        return elsewhere & (self.of_face("tiled") == 1)
+        return elsewhere & (quantile(self.of_face("tiled")) >= 0.5)
 
     def between(self, part: str) -> Values:
         """The point halfway between the left and the right one."""

@@ -8,8 +8,6 @@ from socialsig.timeline import Signal, Spans, Timeline
 
 _BEHIND, _LOWERED = 150.0, -25.0
 """Degrees of yaw and of pitch beyond which a head faces nobody at its side."""
-_UNSURE = 0.5
-"""Between this share of `facing_degrees` and all of it, a head is neither toward a partner nor elsewhere."""
 
 
 def facing(timeline: Timeline, name: str, face: Signal) -> tuple[dict[str, Spans], Spans]:
@@ -24,7 +22,7 @@ def facing(timeline: Timeline, name: str, face: Signal) -> tuple[dict[str, Spans
         return {}, Spans()
     turn = np.array([side * yaw for side in placed.values()])
     toward = (turn >= rules.facing_degrees) & (turn <= _BEHIND) & ~(pitch < _LOWERED)
-    elsewhere = ((turn < _UNSURE * rules.facing_degrees) | (np.isfinite(turn) & (pitch < _LOWERED))).all(axis=0)
+    elsewhere = (np.abs(turn) <= _BEHIND).any(axis=0) & ~toward.any(axis=0)
     # A head cannot tell two partners on one side apart.
     alone = toward.sum(axis=0) == 1
     faced = {
