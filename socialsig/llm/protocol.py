@@ -1,6 +1,6 @@
 """What socialsig needs from a language model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypedDict
 
 Schema = dict[str, Any]
@@ -40,6 +40,14 @@ class CutOff(Exception):
 def chat(system: str, user: str) -> list[Message]:
     """The messages for one request under a system prompt."""
     return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+
+
+def with_examples(system: str, examples: Mapping[str, str]) -> list[Message]:
+    """A system prompt, and each request with its reply as a turn: a small model follows those better than prose."""
+    messages: list[Message] = [{"role": "system", "content": system}]
+    for request, reply in examples.items():
+        messages += [{"role": "user", "content": request}, {"role": "assistant", "content": reply}]
+    return messages
 
 
 def complete(model: LanguageModel, messages: Sequence[Message], *, max_tokens: int) -> tuple[str, bool]:

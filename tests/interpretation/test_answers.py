@@ -22,8 +22,8 @@ class Judge:
 
     def choose(self, messages, choices):
         prompt = messages[-1]["content"]
-        wanted = ("information", "It avoids") if "money" in prompt else ("a yes or a no", "Yes, subject")
-        return [float(any(f"{letter}. {text}" in prompt for text in wanted)) for letter in choices]
+        wanted = "It avoids" if "money" in prompt else "Yes, subject"
+        return [float(f"{letter}. {wanted}" in prompt) for letter in choices]
 
 
 def test_the_built_in_model_tells_a_condition_from_a_dodge():

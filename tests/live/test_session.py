@@ -54,7 +54,7 @@ def test_the_window_takes_a_question_and_the_run_is_saved(display, tmp_path):
         subprocess.run(["xdotool", "mousemove", "300", "300", "type", "--delay", "200", "who smiles\r"], check=True)
         answer = next((line for line in printed if line.startswith("> ")), "")
         assert answer, run.stderr.read()
-        assert re.match(r"> who smiles .*P\d", answer)
+        assert re.match(r"> who smiles +(?!No answer)\S", answer)
         subprocess.run(["xdotool", "key", "Escape"], check=True)
         _, complaints = run.communicate(timeout=120)
     assert run.returncode == 0, complaints

@@ -45,7 +45,8 @@ def out(tmp_path_factory):
             "agent0 has 3, agent1 has 1. agent0's condition: a, b",
             0,
         ),
-        ({"kind": "cue", "about": "unanswered_question"}, "1 in all, in 1 of 4 recordings", 1),
+        ({"kind": "cue", "about": "unanswered_question"}, "occurs in 1 of 4 recordings", 1),
+        ({"kind": "cue", "about": "silence", "over": 60}, "occurs in 0 of 4 recordings", 0),
         ({"kind": "said", "about": "Let me speak to a manager", "only": ["caller"]}, "In call2 at 0:03.3", 1),
     ],
     ids=str,
@@ -65,6 +66,18 @@ def test_what_a_query_finds(out, query, told, recordings):
 def test_what_no_recording_shows_is_not_zero(out, query):
     answer = ask_across(out, "Who is friendlier?", llm=Scripted("Nobody.", query=query))
     assert (answer.answerable, answer.basis) == (False, "computed")
+
+
+def test_a_small_models_query_is_held_to_the_columns_that_the_question_names(out):
+    model = Scripted("So it is.", query={"kind": "words", "by": ["condition"]}, small=True)
+    (query,) = ask_across(out, "How much does a caller say?", llm=model).queries
+    assert (query.get("by"), query["only"]) == (None, ["caller"])
+
+
+def test_a_question_about_one_recording_is_answered_from_its_script(out):
+    model = Scripted("The address.", query={"kind": "answer"})
+    answer = ask_across(out, "What goes unanswered in call3?", llm=model)
+    assert "Never mind" in model.prompts[0] and set(answer.recordings) == {"call3"}
 
 
 def test_a_figure_of_the_models_own_gives_way_to_the_facts(out):

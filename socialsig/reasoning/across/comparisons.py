@@ -23,7 +23,8 @@ _DIRECTIONS = (
 def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFinding:
     # Two values of one column are what is to be compared.
     by = list(dict.fromkeys([*by, *(column for column, own in selection.kept.items() if len(own) > 1)]))
-    kept = {column: own for column, own in selection.kept.items() if len(own) > 1 or by != [column]}
+    by = by or list(selection.kept)
+    kept = selection.kept
     columns = list(dict.fromkeys([*(by or [RECORDING]), *kept]))
     comparison = compare(selection.study.folder, measure, columns)
     groups = [(dict(zip(columns, group, strict=True)), points) for group, points in comparison.groups.items() if points]

@@ -26,16 +26,21 @@ class Evaluator:
 
     def evaluate(self, query: CorpusQuery) -> CorpusFinding:
         selection = selected(self._study, self.values, query.only)
+        if query.about == SILENCE:  # It is nobody's own.
+            shared = {
+                column: own for column, own in selection.kept.items() if column not in self._study.personal_columns
+            }
+            selection = Selection(self._study, shared)
         if query.kind == "said":
             finding = _said(selection, query.about, self._relevance)
         elif query.kind == "cue":
-            finding = _cues(selection, query.about)
+            finding = _cues(selection, query.about, query.over)
         elif query.kind == "recordings":
             finding = _recordings(selection, query.by)
         else:
             finding = compared(selection, query.kind, query.by)
         among = "".join(f"Only {column} {' or '.join(own)}. " for column, own in selection.kept.items())
-        if sum(map(len, selection.kept.values())) < len(query.only):
+        if query.about != SILENCE and sum(map(len, selection.kept.values())) < len(query.only):
             note = f"Not all of {listed(map(quoted, query.only))} are in the manifest. What is not was ignored."
             finding = replace(finding, notes=[*finding.notes, note])
         return replace(finding, text=among * finding.answerable + finding.text)
@@ -62,7 +67,7 @@ def _different(cells: Sequence[Mapping[str, str]], column: str) -> str:
     return ", ".join(list(dict.fromkeys(own.get(column, "none") for own in cells))[:_MOST_GROUPS])
 
 
-def _cues(selection: Selection, kind: str) -> CorpusFinding:
+def _cues(selection: Selection, kind: str, over: float) -> CorpusFinding:
     results, found = selection.study.results, selection.cues(_SILENCES if kind == SILENCE else (kind,))
     if not found:
         if kind != SILENCE and kind not in KINDS:
@@ -72,8 +77,10 @@ def _cues(selection: Selection, kind: str) -> CorpusFinding:
         time = "heard_s" if kind == SILENCE or KINDS[kind].audible else "seen_s"
         if not any(float(row[time] or 0) for result in results for row in result.summary):
             return refused(f"nobody is {time.removesuffix('_s')} in these recordings")
+    found = [each for each in found if each.cue.duration >= over]
     where = len({each.result.name for each in found})
-    text = f"{kind.replace('_', ' ').capitalize()}: {len(found)} in all, in {where} of {len(results)} recordings."
+    what = kind.replace("_", " ").capitalize() + f" of {over:g} s or more" * bool(over)
+    text = f"{what} occurs in {where} of {len(results)} recordings, {len(found)} times in all."
     shown = sorted(found, key=lambda each: -each.cue.duration)[:_MOST_LINES]
     for number, each in enumerate(shown):
         text += f" {'Another' if number else 'The longest'} is in {each.where}: {each.cue.text or each.cue.person}"

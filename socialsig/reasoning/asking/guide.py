@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from socialsig.llm import LanguageModel, Message
-from socialsig.llm.protocol import Schema, filled
+from socialsig.llm.protocol import Schema, filled, with_examples
 
 _Query = TypeVar("_Query")
 
@@ -46,12 +46,8 @@ class Guide:
         kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
         if not self._model.small:
             return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
-        # A small model follows examples better as turns of its own.
-        messages: list[Message] = [{"role": "system", "content": task}]
-        for example in (*kept, f"{particulars}\n{last}"):
-            question, _, query = example.rpartition(" {")
-            messages += [{"role": "user", "content": question}, {"role": "assistant", "content": f"{{{query}"}]
-        return messages
+        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
+        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
 
     def _cost(self, text: str) -> int:
         return self._model.count(text) + _TURN_TOKENS

@@ -1,5 +1,6 @@
 """Judges whether each response answers its question. A reply is not always an answer."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,15 +15,18 @@ CLOSED = {
     "yes": "Yes",
     "no": "No",
     "conditional": "Yes, subject to some conditions",
-    "neither": "Neither yes nor no",
+    "neither": "In the middle, neither yes nor no",
 }
 OPEN = {
     "answered": "It answers the question, fully or in part",
     "not answered": "It avoids the question, or changes the subject",
 }
-_FORMS = ("a yes or a no", "information, a choice or an action")
+_ASKS_OPENLY = re.compile(
+    r"\b(?:what|which|who|whom|whose|where|when|why|how|(?:tell|give) (?:me|us)|or(?! not| no\b| \w+thing))\b",
+    re.IGNORECASE,
+)
 _MOST_WORDS, _LEAD_IN_WORDS = 120, 40
-_EVADES = 0.6
+_PLAIN, _EVADES = 0.5, 0.6
 
 
 def rate_answers(
@@ -55,14 +59,15 @@ def judge(
     model: LanguageModel, asker: str, responder: str, question: str, reply: str
 ) -> tuple[dict[str, float], float]:
     """The distribution for one reply, and the probability that it dodges the question."""
-    closed = weigh(model, about(f"{asker}: {question}", f"What does {asker} ask for?"), _FORMS)[0] > 0.5
+    # A small model takes nearly every question for an open one, so the wording decides.
+    closed = not _ASKS_OPENLY.search(re.split(r"(?<=[.!])\s", question)[-1])
     exchange = f"{asker}: {question}\n{responder}: {reply}"
 
     def weighed(asked: str, labels: dict[str, str]) -> dict[str, float]:
         return dict(zip(labels, weigh(model, about(exchange, asked), list(labels.values())), strict=True))
 
     shares = weighed(f"How will {asker} interpret {responder}'s answer?", CLOSED) if closed else {}
-    if closed and max(shares, key=shares.__getitem__) != "neither":
+    if closed and max(shares["yes"], shares["no"], shares["conditional"]) >= _PLAIN:
         return shares, 0.0
     # "I don't know" is neither yes nor no, and dodges nothing.
     response = weighed(f"What does {responder}'s reply do?", OPEN)
