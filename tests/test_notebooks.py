@@ -16,7 +16,7 @@ PARAMETERS = {
 # By notebook: what it must print, the fewest figures that it must show, and the files that it must write.
 EXPECTED = {
     "1_recording_to_answers": (
-        ["unanswered_question: Ben", "unreturned_smile: Ben", "answerable: False"],
+        ["unanswered_question: Ben", "unreturned_smile: Ben", "How old is Ben?"],
         1,
         ["out/conversation/report.html", "out/conversation/timeline.pdf"],
     ),

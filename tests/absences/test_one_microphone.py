@@ -5,6 +5,7 @@ from dataclasses import replace
 from socialsig import results, script
 from socialsig.corpus.quality import quality_of
 from socialsig.interaction import derive
+from socialsig.results.record import read_overview
 from tests.builders import conversation, observations
 
 QUESTION = ("Ana", 4.0, 6.0, "Will you come with me?")
@@ -47,7 +48,7 @@ def test_an_unsure_speaker_shows_in_the_script_the_notes_and_the_tables(tmp_path
     assert "Ana (speaker unsure): Will you" in script.render(timeline)
     assert "Ben: I like" in script.render(timeline)
     assert results.tables(timeline)["words"]["speaker_confidence"].tolist() == [1.0] * 7 + [0.6] * 5
-    quality = quality_of(results.save(timeline, tmp_path / "talk"))
+    quality = quality_of(read_overview(results.save(timeline, tmp_path / "talk")))
     assert quality["unsure_speaker"] == round(5 / 12, 3)
     assert "5 of 12 words is unsure" in quality["warnings"]
 
