@@ -117,6 +117,12 @@ def test_the_facts_replace_an_answer_that_fails_twice(timeline, wrong):
     assert (answer.answer, answer.basis, "".join(shown)) == ("Ana nods once, at 0:10.3.", "replaced", answer.answer)
 
 
+def test_a_small_model_is_stopped_after_two_sentences_but_not_inside_a_list(timeline):
+    replies = ("It is warm. It cools. It ends.", "They speak of:\n- work\n- London\n- tomorrow")
+    told, listed = (socialsig.ask(timeline, MOOD, llm=Scripted(reply, small=True)).answer for reply in replies)
+    assert (told, listed) == ("It is warm. It cools.", "They speak of: - work - London - tomorrow")
+
+
 def test_only_checked_sentences_are_streamed(timeline):
     shown, drafts = [], []
     model = Scripted("It is warm. P9 nods a lot. Then it cools. And in the~")

@@ -43,7 +43,7 @@ _EXAMPLES = {
         "Tennis in lesson3, and rowing in lesson8."
     ),
     "Facts: Turns. Means: Kim 8.0; Lou 7.0.\nQuestion: Who pays for the lessons?": (
-        f"{REFUSAL}: only turns were counted."
+        f"{REFUSAL}: it never comes up."
     ),
 }
 _SMALL_REPLY, _LARGE_REPLY = 120, 400

@@ -17,6 +17,7 @@ _DECLINES = re.compile(
     r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
 )
 _YES_OR_NO = re.compile(r"(Yes|No)[.,]")
+_ITEM = re.compile(r"(?:[-*]|\d+\.) ")
 _SMALL_SENTENCES = 2  # After those it starts to invent.
 
 
@@ -71,7 +72,9 @@ class Writer:
             elif opening or not draft.cut_off:
                 draft.kept.append(as_called(sentence, self.called) if opening else sentence)
                 self.on_text(draft.kept[0] if opening else f" {sentence}")
-            if self.model.small and (draft.declined or len(draft.kept + draft.problems) == _SMALL_SENTENCES):
+            in_list = sentence.endswith(":") or _ITEM.match(sentence)
+            enough = len(draft.kept + draft.problems) >= _SMALL_SENTENCES and not in_list
+            if self.model.small and (draft.declined or enough):
                 break
         self.on_draft("")
         return draft
