@@ -48,7 +48,8 @@ class Reading:
 
 def without_hidden(face: Face, reading: Reading) -> Face:
     hidden = (name for part, names in _HIDDEN.items() if getattr(reading, part) >= COVERED for name in names)
-    return replace(face, **dict[str, Any].fromkeys(hidden, math.nan))
+    unknown: dict[str, Any] = dict.fromkeys(hidden, math.nan)
+    return replace(face, **unknown)
 
 
 def marked(faces: pd.DataFrame, readings: Sequence[Reading], track_of: Callable[[int], str]) -> pd.DataFrame:

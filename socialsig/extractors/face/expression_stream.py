@@ -35,7 +35,7 @@ class ExpressionProcessor(StreamProcessor):
         table = pd.DataFrame(np.array(self._shares, np.float32).reshape(-1, len(self._labels)), columns=self._labels)
         starts, ends = np.array([(each.start, each.end) for each in self._readings]).reshape(-1, 2).round(3).T
         table.insert(0, "time", starts)
-        table.insert(1, "track", pd.array([f"run{each.run}" for each in self._readings], dtype="str"))
+        table.insert(1, "track", pd.Series([f"run{each.run}" for each in self._readings], dtype="str"))
         table.insert(2, "duration", (ends - starts).round(3))
         ordered = table.sort_values("time", kind="stable", ignore_index=True)
         return Findings(signals={"expression": ordered}, models=(self._model,) if self._readings else ())

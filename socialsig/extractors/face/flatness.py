@@ -26,7 +26,7 @@ class Flatness:
     def update(self, frame: Frame, sightings: Sequence[Sighting], open_runs: Collection[int]) -> dict[int, float]:
         """By run, for the faces that are due: what no movement of the camera explains, as a share of the contrast."""
         self._views = {run: views for run, views in self._views.items() if run in open_runs}
-        deformation = {}
+        deformation: dict[int, float] = {}
         for run, _, region in sightings:
             views = self._views.setdefault(run, deque(maxlen=_KEPT))
             if not views or frame.time - views[-1][0] >= _EVERY:

@@ -42,9 +42,7 @@ _EXAMPLES = {
     'Facts: In lesson3, Kim says "I play tennis." In lesson8, Lou says "I row."\nQuestion: Which sports come up?': (
         "Tennis in lesson3, and rowing in lesson8."
     ),
-    "Facts: Turns. Means: Kim 8.0; Lou 7.0.\nQuestion: Who pays for the lessons?": (
-        f"{REFUSAL}: it never comes up."
-    ),
+    "Facts: Turns. Means: Kim 8.0; Lou 7.0.\nQuestion: Who pays for the lessons?": (f"{REFUSAL}: it never comes up."),
 }
 _SMALL_REPLY, _LARGE_REPLY = 120, 400
 
