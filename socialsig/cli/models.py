@@ -25,6 +25,8 @@ def command(
         raise UsageError(f"There is no model {unknown[0]!r}. Choose from: {', '.join(MODELS)}, all.")
     if download:
         wanted = keys or [key for key, model in MODELS.items() if model.default]
+        if any(key.startswith("whisper-") for key in wanted):  # For --transcript, which must work offline too.
+            wanted = [*dict.fromkeys([*wanted, "aligner"])]
         announce((MODELS[key] for key in wanted), "For offline use")
         for key in wanted:
             _prepare(key)
@@ -53,7 +55,6 @@ def _prepare(key: str) -> None:
         if find_spec("whisper"):  # The engine openai-whisper runs the original weights.
             models.fetch(key)
         convert.whisper_int8(key)
-        convert.aligner_int8()
     elif key == "aligner":
         convert.aligner_int8()
     elif key == "appearance":

@@ -22,8 +22,8 @@ from socialsig.models.hardware import leaving_a_core
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Observations, ObservedWord, Timeline
 
-SETTINGS = Settings(extraction=Extraction(whisper="base", align=False))
-"""Whisper small and word alignment are too slow for captions on a laptop."""
+SETTINGS = Settings(extraction=Extraction(whisper="base"))
+"""Whisper small is too slow for captions on a laptop."""
 
 _REFRESH_SECONDS = 0.7
 _LIPS_GROWTH = 1.1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from socialsig._version import __version__
 from socialsig.timeline import ModelUsed
 
 
@@ -62,12 +63,13 @@ MODELS = {
         _whisper("small", 971, "973afd24965f72e36ca33b3055d56a652f456b4d"),
         Model(
             key="aligner",
-            purpose="English word times",
+            purpose="English word times in your transcripts, and for other Whispers",
             source="facebook/wav2vec2-base-960h",
             revision="22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
             megabytes=378,
             licence="Apache-2.0",
             files=(*_WEIGHTS, "preprocessor_config.json", "vocab.json"),
+            default=False,
         ),
         Model(
             key="segmentation",
@@ -131,6 +133,15 @@ MODELS = {
             megabytes=91,
             licence="Apache-2.0",
             files=("onnx/model.onnx", "tokenizer.json"),
+        ),
+        Model(
+            key="speller",
+            purpose="English word times",
+            name="a speller distilled from wav2vec 2.0",
+            source="socialsig",
+            revision=__version__,
+            megabytes=2,
+            licence="MIT",
         ),
         _from_mediapipe("faces", "face detector and mesh", "MediaPipe Face Mesh", 3),
         _from_mediapipe("body", "bodies and turned heads", "MediaPipe BlazePose and Hands", 13),

@@ -61,7 +61,7 @@ class Extraction:
     language: str | None = None
     """Whisper language code such as "en". None detects it."""
     align: bool = True
-    """Time English words with wav2vec 2.0 rather than Whisper."""
+    """Time English words by their letters, rather than by Whisper's attention."""
     face_rate: float = 12.0
     """Least face measurements a second, where the video has that many frames."""
     expressions: tuple[str, ...] = ()

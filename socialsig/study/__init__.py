@@ -1,7 +1,6 @@
 """A folder of results as one study: comparisons by its design, what is usual for its people, and its methods."""
 
-from socialsig.study.comparison import Comparison, compare
-from socialsig.study.describing import methods
-from socialsig.study.variables import design_table, measures
+import lazy_loader
 
-__all__ = ["Comparison", "compare", "design_table", "measures", "methods"]
+# Every analysis imports this package, and needs none of the statistics.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

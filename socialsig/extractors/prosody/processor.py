@@ -1,14 +1,13 @@
 """Prosody of a stream of utterances."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from socialsig import models
 from socialsig.extractors.processor import StreamProcessor, Utterance
-from socialsig.extractors.prosody.measures import HOP, STEP, harmonicity, loudness, pitch
-from socialsig.media.chunks import SAMPLE_RATE, to_samples
+from socialsig.extractors.prosody.measures import harmonicity, loudness
+from socialsig.extractors.prosody.utterances import on_grid, pitch_of
+from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.timeline import Findings, Spans
 
 
@@ -21,13 +20,10 @@ class ProsodyProcessor(StreamProcessor):
         self._tables: list[pd.DataFrame] = []
 
     def process(self, chunk: Utterance) -> None:
-        # All utterances and channels share one grid of frames, so that their tables can be joined on time.
-        first_frame = math.ceil(to_samples(chunk.start) / HOP)
-        samples = chunk.samples[first_frame * HOP - to_samples(chunk.start) :]
-        track = pitch(samples, SAMPLE_RATE)
+        samples, track = on_grid(chunk), pitch_of(chunk)
         table = pd.DataFrame(
             {
-                "time": np.round(first_frame * STEP + track.times, 3),
+                "time": np.round(track.times, 3),
                 "channel": chunk.channel,
                 "f0_hz": track.f0_hz.astype(np.float32),
                 "loudness_db": loudness(samples, SAMPLE_RATE).loudness_db.astype(np.float32),

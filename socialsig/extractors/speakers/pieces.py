@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.prosody.measures import Pitch, pitch
+from socialsig.extractors.prosody.measures import Pitch
+from socialsig.extractors.prosody.utterances import pitch_of
 from socialsig.extractors.speakers.segmentation import FRAME, Window, averaged, to_frame
 from socialsig.extractors.speakers.worker import WINDOW
 from socialsig.media.chunks import SAMPLE_RATE, Samples, to_samples
@@ -37,13 +38,13 @@ class Piece:
 
 def cut(utterance: Utterance, windows: Sequence[Window]) -> Iterator[tuple[Piece, Samples]]:
     """Pieces that together cover the utterance's speech, each with the sound to embed."""
-    track = pitch(utterance.samples, SAMPLE_RATE)
+    track = pitch_of(utterance)
     for stretch in utterance.speech:
         changes = [_quietest(utterance, Span(time, time).padded(_LEEWAY)) for time in _changes(stretch, windows)]
         for start, end in pairwise([stretch.start, *changes, stretch.end]):
             for span in _shortened(utterance, Span(start, end)):
                 sound = _sound(utterance, span)[:WINDOW]
-                yield Piece(span, _semitones(track, span, utterance.start), is_narrowband(sound)), sound
+                yield Piece(span, _semitones(track, span), is_narrowband(sound)), sound
 
 
 def is_narrowband(sound: Samples) -> bool:
@@ -76,8 +77,8 @@ def _turnover(window: Window, reach: int) -> NDArray[np.floating]:
     return np.asarray(np.minimum(rise.max(axis=1), -rise.min(axis=1)))
 
 
-def _semitones(track: Pitch, span: Span, offset: float) -> float:
-    first, last = np.searchsorted(track.times, [span.start - offset, span.end - offset])
+def _semitones(track: Pitch, span: Span) -> float:
+    first, last = np.searchsorted(track.times, [span.start, span.end])
     voiced = track.f0_hz[first:last][np.isfinite(track.f0_hz[first:last])]
     return float(12 * np.log2(np.median(voiced) / 100)) if len(voiced) >= _LEAST_VOICED else np.nan
 

@@ -80,6 +80,11 @@ def _load() -> Any:
         diarizer = senko.Diarizer(warmup=False, vad="silero", clustering="cpu")
         # Snippets are too small to gain from threads, and the parent has work for the other cores.
         diarizer.logical_cores = 1
+        # The same detector in one call for each snippet, which is several times quicker.
+        import silero_vad
+
+        diarizer.vad_model_silero = silero_vad.load_silero_vad(sequence=True)
+        diarizer.get_speech_timestamps_silero = silero_vad.get_speech_timestamps_sequence
     gc.freeze()
     gc.enable()
     return diarizer

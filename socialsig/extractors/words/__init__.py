@@ -1,4 +1,4 @@
-"""Words and their times: Whisper writes them, and for English wav2vec 2.0 places them."""
+"""Words and their times: Whisper writes them, and English ones are then placed by their letters."""
 
 from socialsig.extractors.words.imported import TextAligner
 from socialsig.extractors.words.processor import Transcript, WordProcessor, transcribe

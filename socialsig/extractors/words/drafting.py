@@ -1,4 +1,4 @@
-"""The costly first steps for a batch of windows: encoding, a first decoding, and the aligner's letters."""
+"""The costly first steps for a batch of windows: encoding, a first decoding, and its rough times."""
 
 import math
 from collections import defaultdict
@@ -8,11 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from socialsig.extractors.words import aligner, repeats
-from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine
+from socialsig.extractors.words import repeats
+from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine, Piece
 from socialsig.extractors.words.window import Window
 from socialsig.models import hardware
 from socialsig.timeline import Span
@@ -40,7 +37,7 @@ class Draft:
     phrases: dict[Span, dict[str, float]] = field(default_factory=dict)
     """The same for each phrase."""
     attempts: dict[Attempt, Decoded] = field(default_factory=dict)
-    _letters: NDArray[np.float32] | None = None
+    _pieces: dict[tuple[str, tuple[int, ...]], list[Piece]] = field(default_factory=dict)
 
     def limit(self, language: str) -> int:
         """The tokens to allow at first. A loop takes all of them, and loops are much of the decoder's work."""
@@ -60,10 +57,10 @@ class Draft:
             self.attempts[how] = self.whisper.decode([self.encoded], *how)[0]
         return self.attempts[how]
 
-    def letters(self) -> NDArray[np.float32]:
-        if self._letters is None:
-            self._letters = aligner.load().log_probabilities(self.window.samples)
-        return self._letters
+    def pieces(self, language: str, tokens: list[int]) -> list[Piece]:
+        if (key := (language, tuple(tokens))) not in self._pieces:
+            self._pieces[key] = self.whisper.pieces(self.encoded, language, tokens, self.window.duration)
+        return self._pieces[key]
 
 
 def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: bool = True) -> list[Draft]:
@@ -80,29 +77,27 @@ def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: b
     return _run([partial(draft, window) for window in windows], _lanes(whisper))
 
 
-def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, str], *, align: bool) -> None:
-    """Decode the drafts together, each in its likely language, while a free lane runs the aligner."""
+def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, str]) -> None:
+    """Decode the drafts together, each in its likely language, and time those that will probably be kept."""
     groups: dict[tuple[str, int], list[Draft]] = defaultdict(list)
     for draft, language in languages.items():
         groups[language, draft.limit(language)].append(draft)
 
-    def decode() -> None:
-        for (language, limit), group in groups.items():
-            prompt = prompts.get(language, "")
-            results = whisper.decode([draft.encoded for draft in group], language, prompt, limit, True)
-            for draft, decoded in zip(group, results, strict=True):
-                draft.attempts[language, prompt, limit, True] = decoded
+    def decode(group: list[Draft], language: str, limit: int) -> None:
+        prompt = prompts.get(language, "")
+        results = whisper.decode([draft.encoded for draft in group], language, prompt, limit, True)
+        for draft, decoded in zip(group, results, strict=True):
+            draft.attempts[language, prompt, limit, True] = decoded
 
-    english = [draft for draft, language in languages.items() if language == "en" and align and _lanes(whisper) > 1]
-    if english:
-        aligner.load()  # Here, where its share of the cores is known.
+    def time(draft: Draft, language: str) -> None:
+        decoded = draft.attempts[language, prompts.get(language, ""), draft.limit(language), True]
+        if decoded.tokens and not decoded.cut_short and not repeats.mostly_repeats(decoded):
+            draft.pieces(language, decoded.tokens)
 
-    def spell() -> None:
-        # One after another: each call at once would keep its own working memory.
-        for draft in english:
-            draft.letters()
-
-    _run([decode, spell] if english else [decode], _lanes(whisper))
+    lanes = _lanes(whisper)
+    shares = [(group[lane::lanes], *how) for how, group in groups.items() for lane in range(min(lanes, len(group)))]
+    _run([partial(decode, *share) for share in shares], lanes)
+    _run([partial(time, *each) for each in languages.items()], _lanes(whisper))
 
 
 def _agreed(phrases: dict[Span, dict[str, float]]) -> dict[str, float]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from socialsig.errors import SetupError
 from socialsig.media.chunks import Samples
 from socialsig.timeline import Span
@@ -50,6 +53,9 @@ class Engine(Protocol):
 
     def encode(self, samples: Samples) -> Any:
         """The encoder's output for up to 30 s at 16 kHz."""
+
+    def states(self, encoded: Any) -> NDArray[np.float32]:
+        """The same as an array of shape (positions, width)."""
 
     def languages(self, encoded: Any, part: Span | None = None) -> dict[str, float]:
         """The probability of each language code, in the whole window or in a part of it.

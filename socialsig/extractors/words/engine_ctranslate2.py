@@ -27,8 +27,10 @@ _WINDOW_SECONDS = 30
 # Whisper was trained on full windows. These sizes were measured to do as well on shorter ones, which cost far less.
 _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
 _SPARE_SECONDS = 3
+_NEARLY_FULL = 24
+"""Seconds from which filling a window costs less than decoding it apart from the full ones."""
 _FRAMES_A_SECOND = 100
-_BATCH_BYTES, _LARGEST_BATCH = 250_000_000, 4
+_BATCH_BYTES, _LARGEST_BATCH = 450_000_000, 4
 
 
 class CTranslate2Engine:
@@ -52,7 +54,7 @@ class CTranslate2Engine:
 
     def encode(self, samples: Samples) -> ctranslate2.StorageView:
         seconds = min(_WINDOW_SECONDS, max(self._least_seconds, math.ceil(len(samples) / SAMPLE_RATE) + _SPARE_SECONDS))
-        return self._encoded(samples, seconds)
+        return self._encoded(samples, _WINDOW_SECONDS if seconds >= _NEARLY_FULL else seconds)
 
     @cached_property
     def _silence(self) -> Samples:
@@ -70,6 +72,9 @@ class CTranslate2Engine:
                 f"Whisper could not run on the GPU ({error}). "
                 "Set CUDA_VISIBLE_DEVICES to an empty value to use the processor."
             ) from error
+
+    def states(self, encoded: ctranslate2.StorageView) -> Samples:
+        return np.asarray(np.array(encoded)[0], np.float32)
 
     def languages(self, encoded: ctranslate2.StorageView, part: Span | None = None) -> dict[str, float]:
         if not self._model.is_multilingual:

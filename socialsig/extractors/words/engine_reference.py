@@ -59,6 +59,9 @@ class ReferenceEngine:
             mel = mel.to(self._model.device)
             return mel, self._model.embed_audio(mel[None])[0]
 
+    def states(self, encoded: tuple[Any, Any]) -> Samples:
+        return np.asarray(encoded[1].cpu().numpy())
+
     @cached_property
     def _silence(self) -> Any:
         return self.encode(np.zeros(1, np.float32))[1][-POSITIONS_A_SECOND:]

@@ -1,5 +1,6 @@
 """Windows in, their words out."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from socialsig.extractors.words import (
     languages,
     numerals,
     repeats,
+    speller,
     switching,
     tags,
     text,
@@ -59,7 +61,7 @@ def prepare(extraction: Extraction) -> None:
         convert.whisper_int8(name)
     else:
         convert.whisper_folder(name)
-    if extraction.align and languages.checked(extraction.language) in (None, "en"):
+    if extraction.align and name not in speller.FILES and languages.checked(extraction.language) in (None, "en"):
         convert.aligner_int8()
 
 
@@ -116,7 +118,7 @@ class Transcriber:
             unmixed = {
                 draft: code for draft, code in likely.items() if self._language or not switching.suspects(draft, code)
             }
-            drafting.work_ahead(self._whisper, unmixed, prompts, align=self._extraction.align)
+            drafting.work_ahead(self._whisper, unmixed, prompts)
             results += [self._complete(draft, prompts, retry) for draft in drafts]
             windows = windows[self.batch :]
         return results
@@ -167,8 +169,15 @@ class Transcriber:
         result.missed.extend((window.cut(span), language) for span in timing.missed(written, window.speech))
 
     def _align(self, draft: Draft, pieces: list[engine.Piece]) -> list[ctc.Aligned] | None:
-        self._record("word times", "aligner")
-        return ctc.align(pieces, draft.letters(), aligner.load().letters, Spans(draft.window.speech))
+        name, window = engine.model_name(self._extraction.whisper), draft.window
+        self._record("word times", "speller" if name in speller.FILES else "aligner")
+        if name in speller.FILES:
+            own = speller.load(name)
+            read = own.log_probabilities(draft.whisper.states(draft.encoded))
+            letters, scores = own.letters, read[: math.ceil(len(window.samples) / aligner.HOP)]
+        else:
+            letters, scores = aligner.load().letters, aligner.load().log_probabilities(window.samples)
+        return ctc.align(pieces, scores, letters, Spans(window.speech))
 
     def _record(self, role: str, name: str) -> None:
         if role not in self._models:
@@ -199,7 +208,7 @@ def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece]
             continue
         if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
             return [], []
-        pieces, tagged = tags.separate(draft.whisper.pieces(draft.encoded, language, tokens, draft.window.duration))
+        pieces, tagged = tags.separate(draft.pieces(language, tokens))
         if not (text.echoes(pieces, before) or any(map(tags.hides_speech, tagged))):
             break
     return repeats.spoken(text.written_words(pieces, language), Spans(draft.window.speech)), tagged
