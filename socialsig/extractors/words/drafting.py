@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from socialsig.extractors.words import repeats
 from socialsig.extractors.words.engine import MAX_TOKENS, Decoded, Engine, Piece
@@ -19,10 +19,19 @@ _STEP = MAX_TOKENS // 4
 """Only windows with the same limit share a batch."""
 _SPARE_TOKENS = 16
 _AGREED = 0.8
+_SHORT = 12.0
 
 Result = TypeVar("Result")
-Attempt = tuple[str, str, int, bool]
-"""The language, the prompt, the limit on tokens, and whether tags are allowed."""
+
+
+class Attempt(NamedTuple):
+    """The arguments of `Engine.decode`."""
+
+    language: str
+    prompt: str
+    limit: int
+    tags: bool
+    timestamps: bool
 
 
 @dataclass(eq=False)
@@ -39,20 +48,24 @@ class Draft:
     attempts: dict[Attempt, Decoded] = field(default_factory=dict)
     _pieces: dict[tuple[str, tuple[int, ...]], list[Piece]] = field(default_factory=dict)
 
-    def limit(self, language: str) -> int:
-        """The tokens to allow at first. A loop takes all of them, and loops are much of the decoder's work."""
-        most = min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * self.window.spoken))
-        english = _STEP * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * self.window.spoken) / _STEP)
-        return min(most, english) if language == "en" else most
+    def attempt(self, language: str, prompt: str, tags: bool) -> Attempt:
+        """How to decode at first. A loop takes all the tokens that it is allowed, so they are limited by the speech."""
+        window = self.window
+        most = min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * window.spoken))
+        if language != "en":
+            return Attempt(language, prompt, most, tags, timestamps=True)
+        limit = min(most, _STEP * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken) / _STEP))
+        # Timestamps keep Whisper from skipping in a long window or among scraps. Elsewhere they only make it loop.
+        return Attempt(language, prompt, limit, tags, timestamps=window.duration > _SHORT or not window.flows)
 
     def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
-        decoded = self._attempt(language, prompt, self.limit(language), tags)
-        # The lower limit only saves time on loops. Some scripts take several tokens for each letter.
-        if decoded.cut_short and not repeats.loops(decoded):
-            return self._attempt(language, prompt, MAX_TOKENS, tags)
+        decoded = self._tried(first := self.attempt(language, prompt, tags))
+        # Some scripts take several tokens for each letter.
+        if decoded.cut_short and language != "en" and not repeats.loops(decoded):
+            return self._tried(first._replace(limit=MAX_TOKENS))
         return decoded
 
-    def _attempt(self, *how: *Attempt) -> Decoded:
+    def _tried(self, how: Attempt) -> Decoded:
         if how not in self.attempts:
             self.attempts[how] = self.whisper.decode([self.encoded], *how)[0]
         return self.attempts[how]
@@ -79,25 +92,24 @@ def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: b
 
 def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, str]) -> None:
     """Decode the drafts together, each in its likely language, and time those that will probably be kept."""
-    groups: dict[tuple[str, int], list[Draft]] = defaultdict(list)
-    for draft, language in languages.items():
-        groups[language, draft.limit(language)].append(draft)
+    attempts = {draft: draft.attempt(code, prompts.get(code, ""), True) for draft, code in languages.items()}
+    groups: dict[Attempt, list[Draft]] = defaultdict(list)
+    for draft, how in attempts.items():
+        groups[how].append(draft)
 
-    def decode(group: list[Draft], language: str, limit: int) -> None:
-        prompt = prompts.get(language, "")
-        results = whisper.decode([draft.encoded for draft in group], language, prompt, limit, True)
-        for draft, decoded in zip(group, results, strict=True):
-            draft.attempts[language, prompt, limit, True] = decoded
+    def decode(group: list[Draft], how: Attempt) -> None:
+        for draft, decoded in zip(group, whisper.decode([draft.encoded for draft in group], *how), strict=True):
+            draft.attempts[how] = decoded
 
-    def time(draft: Draft, language: str) -> None:
-        decoded = draft.attempts[language, prompts.get(language, ""), draft.limit(language), True]
+    def time(draft: Draft, how: Attempt) -> None:
+        decoded = draft.attempts[how]
         if decoded.tokens and not decoded.cut_short and not repeats.mostly_repeats(decoded):
-            draft.pieces(language, decoded.tokens)
+            draft.pieces(how.language, decoded.tokens)
 
     lanes = _lanes(whisper)
-    shares = [(group[lane::lanes], *how) for how, group in groups.items() for lane in range(min(lanes, len(group)))]
+    shares = [(group[lane::lanes], how) for how, group in groups.items() for lane in range(min(lanes, len(group)))]
     _run([partial(decode, *share) for share in shares], lanes)
-    _run([partial(time, *each) for each in languages.items()], _lanes(whisper))
+    _run([partial(time, *each) for each in attempts.items()], _lanes(whisper))
 
 
 def _agreed(phrases: dict[Span, dict[str, float]]) -> dict[str, float]:

@@ -63,10 +63,13 @@ class Engine(Protocol):
         A part is read together with a second of encoded silence. Without any, the smaller models only guess.
         """
 
-    def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
+    def decode(
+        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
+    ) -> list[Decoded]:
         """Greedy decoding of at most `limit` tokens for each encoded window, as if `prompt` had been said before.
 
         With `tags`, Whisper may write "(coughs)" or "[Music]". Without, it has to make up words for such sounds.
+        Its `timestamps` are not returned, but they count toward the limit and change what it writes.
         """
 
     def pieces(self, encoded: Any, language: str, tokens: list[int], seconds: float) -> list[Piece]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -86,11 +87,11 @@ class CTranslate2Engine:
         return {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
 
     def decode(
-        self, windows: Sequence[ctranslate2.StorageView], language: str, prompt: str, limit: int, tags: bool
+        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
     ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
-        start = [*before, *tokenizer.sot_sequence]
+        start = [*before, *tokenizer.sot_sequence, *[tokenizer.no_timestamps] * (not timestamps)]
         decoded = {}
         # Padding would change the words, so only windows of one length share a batch.
         for length in {window.shape[1] for window in windows}:

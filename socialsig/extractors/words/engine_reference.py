@@ -77,10 +77,17 @@ class ReferenceEngine:
         probabilities = logits[list(tokenizer.all_language_tokens)].softmax(dim=0).tolist()
         return dict(zip(tokenizer.all_language_codes, probabilities, strict=True))
 
-    def decode(self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool) -> list[Decoded]:
+    def decode(
+        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
+    ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         options = whisper.DecodingOptions(
-            language=language, prompt=prompt, sample_len=limit, suppress_tokens=suppressed(tokenizer, tags), fp16=False
+            language=language,
+            prompt=prompt,
+            sample_len=limit,
+            suppress_tokens=suppressed(tokenizer, tags),
+            without_timestamps=not timestamps,
+            fp16=False,
         )
         with room_on_gpu(self._name):
             results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]

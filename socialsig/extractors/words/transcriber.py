@@ -30,10 +30,12 @@ from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 
 # Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
-_PROMPTS = {"en": "Um, well, I, I was, uh, thinking. Mm-hmm. Yeah. Hmm, okay."}
+_HESITANT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
+# The smallest sizes copy a stutter too, and go on with it in place of the speech.
+_UNBROKEN, _EASILY_LED = "Mm-hmm. Um, so that's, uh, one way to do it. {}Hmm, okay.", ("tiny", "base")
 # Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
 # The first prompt has none, since a tag in every window costs words.
-_RETRY_PROMPTS = {"en": "Um, well, I, I was, uh, thinking. (laughs) Mm-hmm. Yeah. Hmm, okay."}
+_RETRY_TAG = "(laughs) "
 # The reference package's own rule for a window without speech.
 _NO_SPEECH = 0.6
 _UNLIKELY = -1.0
@@ -110,9 +112,11 @@ class Transcriber:
 
     def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
         """Each window's words, as if the windows had been transcribed one after another."""
-        prompts, results = _RETRY_PROMPTS if retry else _PROMPTS, []
+        name, results = engine.model_name(self._extraction.whisper), []
+        size = name.removeprefix("openai/whisper-").removesuffix(".en")
+        prompts = {"en": (_UNBROKEN if size in _EASILY_LED else _HESITANT).format(_RETRY_TAG * retry)}
         while windows:
-            self._record("words", engine.model_name(self._extraction.whisper))
+            self._record("words", name)
             drafts = drafting.encode(self._whisper, windows[: self.batch], detect=True, whole=not self._language)
             likely = {draft: self._language_of(draft) for draft in drafts}
             unmixed = {

@@ -17,6 +17,7 @@ _TARGET_PEAK = 0.5
 _PHRASE, _LONGEST_SCRAP = 1.0, 7.0
 _OFF_CENTRE = 0.05
 """The seconds of pause that a second's distance from the middle outweighs."""
+_BREAK, _SHORTEST_FLOW = 1.0, 2.0
 _QUIET = 0.1
 _ROUNDING = 0.001
 
@@ -44,6 +45,12 @@ class Window:
     def parts(self) -> list[Span]:
         """Where each utterance lies."""
         return list(map(Span, self._offsets, [*self._offsets[1:], self.duration]))
+
+    @property
+    def flows(self) -> bool:
+        """Whether it is one run of talk, and not scraps from here and there."""
+        apart = any(abs(after.start - before.end) > _BREAK for before, after in pairwise(self.utterances))
+        return self.spoken >= _SHORTEST_FLOW and not apart
 
     @cached_property
     def scraps(self) -> list[Span]:
