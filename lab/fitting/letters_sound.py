@@ -44,7 +44,9 @@ def _calls(data: Path) -> Iterator[Example]:
         for line in pd.read_csv(path.with_suffix(".transcript.csv")).dropna().itertuples():
             start, end, text = float(str(line.start)), float(str(line.end)), str(line.text).replace("[noise]", "")
             if not any(mark in text for mark in "[<") and end - start < min(_WINDOW_SECONDS) - 1:
-                own = both[max(0, round((start - 0.2) * rate)) : round((end + 0.2) * rate), int(line.speaker == "agent")]
+                own = both[
+                    max(0, round((start - 0.2) * rate)) : round((end + 0.2) * rate), int(line.speaker == "agent")
+                ]
                 sound = _levelled(mono_16k(own, rate))
                 yield Example(sound, sound, text)
 
@@ -94,7 +96,9 @@ def _windows(lines: Iterator[Example], random: np.random.Generator) -> Iterator[
 
 
 def _joined(lines: list[Example]) -> Example:
-    clean, heard = (np.concatenate(sounds) for sounds in zip(*((line.clean, line.heard) for line in lines), strict=True))
+    clean, heard = (
+        np.concatenate(sounds) for sounds in zip(*((line.clean, line.heard) for line in lines), strict=True)
+    )
     return Example(clean, heard * np.float32(0.5 / np.abs(heard).max()), " ".join(line.text for line in lines))
 
 
