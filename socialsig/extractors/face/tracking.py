@@ -23,12 +23,6 @@ _CUT = 0.5
 _SURELY_SAME, _SURELY_OTHER, _SUDDEN = 0.24, 0.55, 4
 """Between the first two, a face is in doubt when it changes `_SUDDEN` times as much as it usually does."""
 _LARGEST_GROWTH = 0.3
-_STILL, _LONGEST_HELD = 0.15, 0.3
-"""A mesh serves again, for up to these seconds, while no spot of the face has changed by this share of its contrast.
-
-The mesh itself flickers more than such a change moves it."""
-_CALM = 0.04
-"""The usual change under which a face is worth checking for stillness."""
 
 
 class Sighting(NamedTuple):
@@ -42,18 +36,13 @@ class Sighting(NamedTuple):
 class _Run:
     number: int
     fit: search.Fit
-    picture: Image
-    """The face when its mesh was last fitted."""
+    thumbnail: Image
     seen: float
     confirmed: float
-    fitted: float
     usual_change: float = _SURELY_OTHER / _SUDDEN
     vouched: Image | None = None
     """The thumbnail when the detector last agreed that this is a face."""
     agreements: int = 0
-
-    def __post_init__(self) -> None:
-        self.thumbnail = _thumbnail(self.picture)
 
     def confirm(self, time: float) -> None:
         self.confirmed, self.vouched, self.agreements = time, self.thumbnail, self.agreements + 1
@@ -113,7 +102,8 @@ class Tracker:
         followed: list[_Run] = []
         self._lost = [run for run in self._lost if frame.time - run.seen < _SEEK_LOST_FOR]
         for run in self._runs:
-            if self._is_found(run, frame, cut=cut) and self._is_confirmed(run, frame):
+            found = search.fit(self._networks, frame.image, run.fit.region)
+            if found and self._continues(run, found, frame, strict=cut) and self._is_confirmed(run, frame):
                 followed.append(run)
             else:
                 self._lost.append(run)
@@ -126,22 +116,14 @@ class Tracker:
         if len(self._runs) < len(followed):
             self._searched = -math.inf
 
-    def _is_found(self, run: _Run, frame: Frame, *, cut: bool) -> bool:
-        may_hold = not cut and run.usual_change < _CALM and frame.time - run.fitted < _LONGEST_HELD
-        if may_hold and _sharpest_change(run.picture, _picture(frame.image, run.fit.region)) < _STILL:
-            run.seen = frame.time
-            return True
-        found = search.fit(self._networks, frame.image, run.fit.region)
-        return found is not None and self._continues(run, found, frame, strict=cut)
-
     def _continues(self, run: _Run, found: search.Fit, frame: Frame, *, strict: bool = False) -> bool:
         """Move `run` on to `found`, unless that may be another face, as when a call switches speaker."""
-        small = _thumbnail(picture := _picture(frame.image, found.region))
-        changed = change(run.thumbnail, small)
+        picture = _face_thumbnail(frame.image, found.region)
+        changed = change(run.thumbnail, picture)
         allowed = _SURELY_SAME if strict else min(max(_SURELY_SAME, _SUDDEN * run.usual_change), _SURELY_OTHER)
         if changed > allowed or abs(math.log(found.region.side / run.fit.region.side)) > _LARGEST_GROWTH:
             return False
-        run.fit, run.picture, run.thumbnail, run.seen, run.fitted = found, picture, small, frame.time, frame.time
+        run.fit, run.thumbnail, run.seen = found, picture, frame.time
         run.usual_change += 0.3 * (changed - run.usual_change)
         return True
 
@@ -171,8 +153,8 @@ class Tracker:
                 near[0].confirm(frame.time)
                 self._runs.append(near[0])
             else:
-                picture = _picture(frame.image, found.region)
-                self._runs.append(_Run(self._runs_begun, found, picture, frame.time, frame.time, frame.time))
+                picture = _face_thumbnail(frame.image, found.region)
+                self._runs.append(_Run(self._runs_begun, found, picture, frame.time, frame.time))
                 self._runs_begun += 1
 
 
@@ -180,17 +162,5 @@ def _surroundings(region: Region) -> Region:
     return Region(region.x, region.y, 3 * region.side)
 
 
-def _picture(image: Image, region: Region) -> Image:
-    return region.crop(image, 48, extend=True)
-
-
-def _thumbnail(picture: Image) -> Image:
-    return thumbnail(picture, 12, 12)
-
-
-def _sharpest_change(before: Image, after: Image) -> float:
-    """In any two by two pixels of the face, which is about half an eye."""
-    import cv2
-
-    before, after = before[8:-8, 8:-8], after[8:-8, 8:-8]
-    return float(cv2.blur(cv2.absdiff(before, after), (2, 2)).sum(axis=2).max() / 3 / (before.std() + 4))
+def _face_thumbnail(image: Image, region: Region) -> Image:
+    return thumbnail(region.crop(image, 48, extend=True), 12, 12)
