@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -76,6 +76,9 @@ def local(workers: int) -> Iterator[Client]:
         with cluster, Client(cluster, set_as_default=False) as client:
             client.register_plugin(_IgnoreInterrupts())
             yield client
+            # Dask fails to close a worker that it is just starting again after a crash.
+            with suppress(TimeoutError):
+                client.wait_for_workers(workers, _CONNECT_SECONDS)
 
 
 @contextmanager
