@@ -39,11 +39,11 @@ class Assembly:
     def seeing(self) -> list[StreamProcessor]:
         return following("faces", self.extraction)
 
-    def hearing(self, **options: float) -> list[StreamProcessor]:
+    def hearing(self, *, live: bool = False) -> list[StreamProcessor]:
         if not self.transcript or "speech" not in self.extraction.streams:
-            return following("speech", self.extraction, **options)
+            return following("speech", self.extraction, live=live)
         remaining = self.transcript.remaining(self.extraction)
-        return [*following("speech", remaining, **options), *self.transcript.processors(self.extraction)]
+        return [*following("speech", remaining, live=live), *self.transcript.processors(self.extraction)]
 
     @property
     def listens(self) -> bool:

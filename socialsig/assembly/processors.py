@@ -13,17 +13,19 @@ from socialsig.timeline import Findings
 from socialsig.timeline.signal import OWNERS
 
 _FACE = "socialsig.extractors.face"
+_LONGEST_CAPTION = 6.0
+"""Seconds. A caption waits for its utterance to end."""
 
 
-def following(first: str, extraction: Extraction, *, longest_utterance: float = 27.5) -> list[StreamProcessor]:
-    """Those of one pass, which begins with "faces" or "speech". Whisper hears 30 seconds of an utterance at most."""
+def following(first: str, extraction: Extraction, *, live: bool = False) -> list[StreamProcessor]:
+    """Those of one pass, which begins with "faces" or "speech"."""
     streams = [name for name in extraction.streams if plugins.follows(name) == first]
     # Words come last, because a live run hands them to a thread of their own.
     streams.sort(key=lambda name: name == "words")
-    return [processor for name in streams for processor in _measuring(name, extraction, longest_utterance)]
+    return [processor for name in streams for processor in _measuring(name, extraction, live)]
 
 
-def _measuring(stream: str, extraction: Extraction, longest_utterance: float) -> list[StreamProcessor]:
+def _measuring(stream: str, extraction: Extraction, live: bool) -> list[StreamProcessor]:
     """Each stream's libraries are imported only where it is wanted."""
     match stream:
         case "faces":
@@ -42,7 +44,8 @@ def _measuring(stream: str, extraction: Extraction, longest_utterance: float) ->
             from socialsig.extractors import music, speakers, speech
 
             voices = speakers.SpeakerProcessor(extraction.speakers)
-            return [speech.SpeechProcessor(longest_utterance), voices, music.MusicProcessor()]
+            finder = speech.SpeechProcessor(_LONGEST_CAPTION, hasty=True) if live else speech.SpeechProcessor()
+            return [finder, voices, music.MusicProcessor()]
         case "prosody":
             from socialsig.extractors import prosody
 

@@ -4,16 +4,18 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
 from queue import Empty, Full, Queue
 
 from socialsig.extractors import StreamProcessor, Utterance, words
+from socialsig.extractors.words.transcriber import Transcribed
 from socialsig.timeline import Findings, ObservedWord, Spans
 
 _MOST_WAITING_UTTERANCES, _MOST_WAITING_TURNS = 30, 4
 _MOST_CAPTION_WORDS = 40
 _TURN_PAUSE, _LONGEST_TURN = 1.0, 20.0
-"""Seconds. A longer second reading would hold up the next caption."""
+"""Seconds."""
 
 OnWords = Callable[[list[Utterance], list[ObservedWord]], object]
 """Called with the utterances that were just transcribed, and their last words."""
@@ -22,7 +24,7 @@ OnWords = Callable[[list[Utterance], list[ObservedWord]], object]
 class Scribe(StreamProcessor):
     """Takes utterances from the listening thread to Whisper's, which transcribes together whatever has piled up.
 
-    Alone, a part of a sentence is written as a whole one, so turns are read again while no caption waits.
+    Alone, a part of a sentence is written as a whole one, so turns are read again beside the captions.
     `quiet_until` gives the time up to which nobody has begun a new utterance.
     """
 
@@ -32,6 +34,7 @@ class Scribe(StreamProcessor):
         self._writer, self._on_words, self._quiet_until = writer, on_words, quiet_until
         self._turns: dict[int, list[Utterance]] = {}
         self._to_revise: deque[list[Utterance]] = deque(maxlen=_MOST_WAITING_TURNS)
+        self._revising: tuple[list[Utterance], Future[list[Transcribed]]] | None = None
         self._waiting: Queue[Utterance] = Queue(_MOST_WAITING_UTTERANCES)
         self._ended = threading.Event()
         self._skipped = 0.0
@@ -44,17 +47,19 @@ class Scribe(StreamProcessor):
             self._skipped += Spans(chunk.speech).duration
 
     def write(self) -> None:
-        while not (self._ended.is_set() and self._waiting.empty()):
-            try:
-                first = self._waiting.get(timeout=0.1)
-            except Empty:
-                self._end_turns(self._quiet_until())
-                self._revise_one()
-            else:
-                self._caption([first, *(self._waiting.get() for _ in range(self._waiting.qsize()))])
-        self._end_turns(math.inf)
-        while self._to_revise:
-            self._revise_one()
+        with ThreadPoolExecutor(1, thread_name_prefix="socialsig-revision") as pool:
+            while not (self._ended.is_set() and self._waiting.empty()):
+                try:
+                    first = self._waiting.get(timeout=0.1)
+                except Empty:
+                    self._end_turns(self._quiet_until())
+                    if not self._revising or self._revising[1].done():
+                        self._revise(pool)
+                else:
+                    self._caption([first, *(self._waiting.get() for _ in range(self._waiting.qsize()))])
+            self._end_turns(math.inf)
+            while self._to_revise or self._revising:
+                self._revise(pool)
         self._writer.flush()
         self._written = self._writer.finish()
 
@@ -80,10 +85,14 @@ class Scribe(StreamProcessor):
         if len(turn := self._turns.pop(channel)) > 1:
             self._to_revise.append(turn)
 
-    def _revise_one(self) -> None:
+    def _revise(self, pool: Executor) -> None:
+        """Take the second reading that was begun, and begin the next."""
+        if self._revising:
+            self._writer.revise(*self._revising)
+            self._written, self._revising = self._writer.snapshot(), None
         if self._to_revise:
-            self._writer.revise(self._to_revise.popleft())
-            self._written = self._writer.snapshot()
+            turn = self._to_revise.popleft()
+            self._revising = turn, self._writer.second_reading(turn, pool)
 
     def snapshot(self) -> Findings:
         note = f"The machine was too slow to transcribe {self._skipped:.0f} s of speech, which stay untranscribed."

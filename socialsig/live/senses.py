@@ -3,14 +3,15 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from socialsig.assembly.passes import Assembly
-from socialsig.extractors import speakers, words
+from socialsig.extractors import StreamProcessor, Utterance, speakers, words
 from socialsig.extractors.face import Face, appearance
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.graph import Graph, combine
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.words.transcriber import load_engine
 from socialsig.live.scribe import OnWords, Scribe
@@ -18,8 +19,6 @@ from socialsig.media import AudioBlock, Frame
 from socialsig.settings import Extraction
 from socialsig.timeline import Event, Findings, Span, Spans
 
-# Captions wait for an utterance to end, so a long one is cut.
-_LONGEST_UTTERANCE = 8.0
 _LONGEST_FRAME_GAP, _FRAME_SECONDS = 1.0, 0.04
 
 
@@ -100,17 +99,44 @@ class Eyes:
             return frame
 
 
+class _Backlog(StreamProcessor):
+    """Keeps the chunks for processors that no caption should wait for, until their findings are wanted."""
+
+    needs = (AudioBlock, Utterance)
+
+    def __init__(self, processors: list[StreamProcessor]) -> None:
+        self._graph = Graph(processors)
+        self._chunks: deque[object] = deque()
+        self._busy = threading.Lock()
+
+    def process(self, chunk: object) -> None:
+        self._chunks.append(chunk)
+
+    def findings(self, *, final: bool) -> Findings:
+        with self._busy:
+            for _ in range(len(self._chunks)):
+                self._graph.process(self._chunks.popleft())
+            return self._graph.finish() if final else self._graph.snapshot()
+
+    def snapshot(self) -> Findings:
+        return Findings()
+
+    def close(self) -> None:
+        self._graph.__exit__()
+
+
 class Ears:
-    """`listen` runs the quick processors on every block of sound."""
+    """`listen` finds the speech in every block of sound, and passes it on."""
 
     def __init__(self, assembly: Assembly | None, on_words: OnWords) -> None:
-        processors = assembly.hearing(longest_utterance=_LONGEST_UTTERANCE) if assembly else []
+        processors = assembly.hearing(live=True) if assembly else []
         self._speech = next((each for each in processors if isinstance(each, SpeechProcessor)), None)
         writer = next((each for each in processors if isinstance(each, words.WordProcessor)), None)
         self.scribe = Scribe(writer, on_words, self._quiet_until) if writer else None
         # What follows Whisper in a file, the unsure laughs, is left out.
-        quick = list(takewhile(lambda each: each is not writer, processors))
-        self.graph = Graph([*quick, self.scribe] if self.scribe else quick)
+        before_words = takewhile(lambda each: each is not writer, processors)
+        self._backlog = _Backlog([each for each in before_words if each is not self._speech])
+        self.graph = Graph([each for each in (self._speech, self._backlog, self.scribe) if each])
         self.heard_until = 0.0
         self.speaking_since: float | None = None
         """When the utterance in progress began. It is not among the findings until it ends."""
@@ -135,15 +161,14 @@ class Ears:
         return self.heard_until if since is None else since
 
     def watch(self, lips: speakers.Lips) -> None:
-        with self._busy:
-            self.graph.process(lips)
+        self._backlog.process(lips)
 
     def findings(self, *, final: bool) -> tuple[Findings, float]:
         """What was found, and until when there was sound."""
         with self._busy:
-            found = self.graph.finish() if final else self.graph.snapshot()
-            if self.speaking_since is not None and self.speaking_since < self.heard_until:
-                # Nobody's yet, but it must not be taken for silence.
-                ongoing = Event(kind="speech", start=self.speaking_since, end=self.heard_until)
-                found = replace(found, events=(*found.events, ongoing))
-            return found, self.heard_until if self._speech else 0.0
+            quick = self.graph.finish() if final else self.graph.snapshot()
+            since, until = self.speaking_since, self.heard_until
+        # Nobody's yet, but it must not be taken for silence.
+        ongoing = (Event(kind="speech", start=since, end=until),) if since is not None and since < until else ()
+        found = combine([self._backlog.findings(final=final), replace(quick, events=(*quick.events, *ongoing))])
+        return found, until if self._speech else 0.0

@@ -1,6 +1,7 @@
 """One live run: its threads, and its timeline so far."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -14,11 +15,11 @@ from socialsig.extractors import Utterance
 from socialsig.extractors.speakers import Lips
 from socialsig.interaction import derive
 from socialsig.interaction.faces import talking
-from socialsig.live.recent import Recent
+from socialsig.live.recent import LINKING_SECONDS, Recent, found_since
 from socialsig.live.senses import Ears, Eyes, Sighting, warm_up, yield_priority
 from socialsig.live.sources import Source, open_feed
 from socialsig.media.feeds import Clock
-from socialsig.models.hardware import leaving_a_core
+from socialsig.models.hardware import leaving_a_core, release_memory
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Observations, ObservedWord, Timeline
 
@@ -26,6 +27,8 @@ SETTINGS = Settings(extraction=Extraction(whisper="base"))
 """Whisper small is too slow for captions on a laptop."""
 
 _REFRESH_SECONDS = 0.7
+_REST = 2.0
+"""Times its own duration that a refresh leaves to the captions and the faces before the next."""
 _LIPS_GROWTH = 1.1
 
 
@@ -129,20 +132,24 @@ class Session:
 
     def _refresh(self, senses: list[Future[None]]) -> None:
         yield_priority(2)
-        recent, ended = Recent(self._settings), False
+        recent, ended, took = Recent(self._settings), False, 0.0
         while not ended:
-            self._news.wait(_REFRESH_SECONDS)
+            self._news.wait(max(_REFRESH_SECONDS, _REST * took))
             self._news.clear()
-            ended = all(work.done() for work in senses)
-            self.recent = recent.timeline(self._observations(final=False))
+            ended, began = all(work.done() for work in senses), time.thread_time()
+            self.recent = recent.timeline(self._observations(final=False, since=self.time - LINKING_SECONDS))
+            took = time.thread_time() - began
+            release_memory()
 
-    def _observations(self, *, final: bool) -> Observations:
+    def _observations(self, *, final: bool, since: float = 0.0) -> Observations:
         seen, video = self._eyes.findings(final=final)
         # Reading the lips of the whole run costs more as it grows, so it is done ever less often.
         if final or len(seen.faces) > _LIPS_GROWTH * self._lips_read:
             self._lips_read = len(seen.faces)
             self._ears.watch(Lips(talking(seen.faces)))
         heard, until = self._ears.findings(final=final)
+        if since > 0:
+            seen, heard = found_since(seen, since), found_since(heard, since)
         observations = self._assembly.observations(
             self._feed.facts(round(max(until, self._ears.heard_until, self._eyes.seen_until), 3)),
             seen,

@@ -8,12 +8,17 @@ from dataclasses import replace
 from itertools import pairwise
 
 import av
+import numpy as np
 import pytest
 
 from socialsig import Span, live, results
 from socialsig.assembly.passes import Assembly
+from socialsig.extractors import Utterance
 from socialsig.extractors.face.processor import FaceProcessor
+from socialsig.extractors.speakers import SpeakerProcessor
 from socialsig.extractors.speech.arrays import arranged_blocks
+from socialsig.extractors.words import WordProcessor
+from socialsig.extractors.words.transcriber import Transcribed
 from socialsig.interaction import derive
 from socialsig.interaction.sentences import joined
 from socialsig.live.demo import Printer
@@ -161,3 +166,26 @@ def test_a_missing_display_is_named(monkeypatch, screen, cause):
         _, complaints = run.communicate(timeout=120)
     assert run.returncode == 1
     assert re.fullmatch(f"error: .*{cause}.*--no-window.*\n", complaints)
+
+
+def test_a_caption_waits_neither_for_a_second_reading_nor_for_the_speakers(monkeypatch):
+    captioned, late = threading.Event(), []
+
+    def held_up(*_):
+        late.append(captioned.wait(120))
+        return [Transcribed([], [], [])]
+
+    monkeypatch.setattr(SpeakerProcessor, "process", lambda *_: late.append(captioned.is_set()))
+    monkeypatch.setattr(WordProcessor, "second_reading", lambda _, turn, pool: pool.submit(held_up))
+    assembly = Assembly(Extraction(only=("words",), whisper="tiny", speakers=1))
+    ears = Ears(assembly, lambda utterances, _: captioned.set() if utterances[-1].start > 10 else None)
+    ears.scribe._to_revise.append([Utterance(0, 0.0, np.zeros(16_000, np.float32), (Span(0, 1),))])
+    writing = threading.Thread(target=ears.scribe.write)
+    writing.start()
+    while ears.scribe._to_revise:
+        time.sleep(0.05)
+    with ears.graph:
+        ears.listen(arranged_blocks(read_audio(SAMPLE).mean(axis=0)[: 17 * 16_000], 16_000))
+        writing.join()
+        assert ears.findings(final=True)[0].words
+    assert len(late) > 2 and all(late)

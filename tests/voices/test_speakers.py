@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -12,6 +13,7 @@ from socialsig.extractors import speakers
 from socialsig.extractors.graph import Graph
 from socialsig.extractors.speakers.embedder import Embedder, shared_embedder
 from socialsig.extractors.speakers.pieces import is_narrowband
+from socialsig.extractors.speakers.provisional import Provisional
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, to_samples
 from socialsig.timeline import Span, Spans
@@ -82,6 +84,21 @@ def test_a_live_stream_ends_with_the_same_voices_as_a_file(talked_over):
             provisional = graph.snapshot().speech
         assert provisional
         assert graph.finish().speech == findings(talked_over, None).speech
+
+
+def test_between_regroupings_new_talk_keeps_the_voices_and_old_talk_is_left_alone(data):
+    processor = speakers.SpeakerProcessor(2)
+    with Graph([SpeechProcessor(), processor]) as graph:
+        call = validation.read_sound(data / "calls" / "bank_call.flac").mean(axis=0, keepdims=True)
+        graph.process(AudioBlock(0, np.hstack([call, call])))
+        final = voices(graph.finish().speech)
+    whole, provisional = processor.evidence, Provisional(2)
+    count = round(0.93 * len(whole))
+    earlier = replace(whole, pieces=whole.pieces[:count], embeddings=whole.embeddings[:count])
+    before, after = provisional.speech(earlier, count), provisional.speech(whole, len(whole))
+    assert before[:3] == after[:3] and after[-1].end > earlier.ends[-1]
+    for voice, spans in voices(after).items():
+        assert (spans - final[voice]).duration + (final[voice] - spans).duration < 0.1 * spans.duration
 
 
 @pytest.mark.parametrize(

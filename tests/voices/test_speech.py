@@ -7,6 +7,7 @@ import soxr
 from socialsig.errors import UsageError
 from socialsig.extractors import speech
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, to_samples
+from socialsig.timeline import Spans
 
 
 def utterances(sound, block, **options):
@@ -53,6 +54,21 @@ def test_a_monologue_is_split_without_loss(sound, lines):
     assert max(item.end - item.start for item in split) < 3.1 < max(item.end - item.start for item in whole)
     seconds = [sum(span.duration for item in items for span in item.speech) for items in (split, whole)]
     assert seconds[0] == pytest.approx(seconds[1], abs=0.5)
+
+
+def test_in_haste_no_utterance_comes_more_than_a_second_after_its_end(sound, lines):
+    talk = np.concatenate([sound[to_samples(span.start) : to_samples(span.end)] for _, span in lines])
+
+    def heard(**options):
+        processor = speech.SpeechProcessor(6, **options)
+        blocks = (AudioBlock(at / SAMPLE_RATE, talk[None, at : at + 1600]) for at in range(0, len(talk), 1600))
+        found = [(block.end, item) for block in blocks for item in processor.process(block)]
+        items = [*(item for _, item in found), *processor.flush()]
+        return max(now - item.speech[-1].end for now, item in found), Spans(s for item in items for s in item.speech)
+
+    (hasty, spoken), (patient, all_spoken) = heard(hasty=True), heard()
+    assert hasty < 1 < patient
+    assert spoken.duration == pytest.approx(all_spoken.duration, abs=0.5)
 
 
 def test_unfinished_talk_is_announced(sound, lines):

@@ -1,6 +1,6 @@
 """From the pieces' voices and the windows to stretches of speech, which overlap where two people speak at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -28,8 +28,8 @@ _SECOND = 0.7
 """The most confidence that the second voice has, beside the one that the piece sounds like."""
 
 
-def stretches(evidence: Evidence, chances: Floats) -> tuple[Speech, ...]:
-    """`chances` has shape (pieces, voices). The voices are numbered as they first speak.
+def stretches(evidence: Evidence, chances: Floats, earlier: Sequence[int] = ()) -> tuple[Speech, ...]:
+    """`chances` has shape (pieces, voices). The voices are numbered as they first speak, after the `earlier` ones.
 
     A doubtful piece is not joined to its neighbours, so that the words can still give it to another voice.
     """
@@ -37,7 +37,7 @@ def stretches(evidence: Evidence, chances: Floats) -> tuple[Speech, ...]:
     parts = _filled(evidence, first, both)
     talk = [(voice, span, float(row[voice])) for voice, span, row in zip(first, parts, chances, strict=True)]
     talk += _second_voices(evidence, chances, parts, both) if both and chances.shape[1] > 1 else ()
-    order = list(dict.fromkeys(voice for voice, _, _ in sorted(talk, key=lambda part: part[1].start)))
+    order = list(dict.fromkeys([*earlier, *(voice for voice, _, _ in sorted(talk, key=lambda part: part[1].start))]))
     speech = (
         Speech(start=span.start, end=span.end, voice=f"voice{order.index(voice) + 1}", confidence=round(sure, 3))
         for voice, span, sure in talk

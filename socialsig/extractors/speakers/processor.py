@@ -19,9 +19,10 @@ from socialsig.extractors.speakers.assignment import assign
 from socialsig.extractors.speakers.clustering import find_voices
 from socialsig.extractors.speakers.doubts import doubts
 from socialsig.extractors.speakers.embedder import shared_embedder
-from socialsig.extractors.speakers.evidence import Evidence, Labels
+from socialsig.extractors.speakers.evidence import Evidence
 from socialsig.extractors.speakers.lips import Lips
 from socialsig.extractors.speakers.pieces import Piece, cut
+from socialsig.extractors.speakers.provisional import Provisional
 from socialsig.extractors.speakers.worker import DIMENSIONS
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.speech.arrays import arranged_blocks
@@ -30,7 +31,6 @@ from socialsig.timeline import Findings, Speech
 
 _MOST_WAITING = 200
 """Pieces that may wait for the model. It bounds memory when a file is read faster than it is embedded."""
-_REGROUP_GROWTH = 1.1
 
 
 class SpeakerProcessor(StreamProcessor):
@@ -54,7 +54,7 @@ class SpeakerProcessor(StreamProcessor):
         self._embeddings: list[Samples] = []
         self._waiting: deque[Future[Samples]] = deque()
         self._lips = Lips()
-        self._labels: Labels = np.empty(0, np.intp)
+        self._provisional = Provisional(speakers)
         self._latest: tuple[tuple[int, int], tuple[Speech, ...]] = ((0, 0), ())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,11 +85,7 @@ class SpeakerProcessor(StreamProcessor):
         self._collect(leave=len(self._waiting))
         progress = (len(self._pieces), len(self._embeddings))
         if progress != self._latest[0]:
-            evidence = self.evidence
-            if len(self._embeddings) >= _REGROUP_GROWTH * len(self._labels):
-                self._labels = find_voices(evidence, self._speakers)
-            labels = np.pad(self._labels, (0, len(evidence) - len(self._labels)), constant_values=-1)
-            self._latest = (progress, stretches(evidence, assign(evidence, labels)))
+            self._latest = (progress, self._provisional.speech(self.evidence, len(self._embeddings)))
         return self._findings(self._latest[1])
 
     def finish(self) -> Findings:

@@ -21,15 +21,16 @@ class SpeechProcessor(StreamProcessor):
     """Finds the speech on each channel, and returns each `Utterance` about 0.4 s after it ends.
 
     Where there are several channels, a voice that leaks into another person's channel is not speech there.
-    An utterance of `longest` seconds is split at its weakest moment.
+    An utterance of `longest` seconds is split at its weakest moment. `hasty` is for captions: from half that
+    length any breath ends an utterance, and a split is made within the last 0.7 s.
     """
 
     needs = (AudioBlock,)
 
-    def __init__(self, longest: float = _LONGEST) -> None:
+    def __init__(self, longest: float = _LONGEST, *, hasty: bool = False) -> None:
         if not 2 <= longest <= _LONGEST:
             raise UsageError(f"longest must be from 2 to {_LONGEST} seconds, not {longest}.")
-        self._longest = longest
+        self._longest, self._hasty = longest, hasty
         self._meters: list[FrameMeter] = []
         self._cutters: list[Cutter] = []
         self._prepare(0)
@@ -58,7 +59,7 @@ class SpeechProcessor(StreamProcessor):
 
     def _prepare(self, channels: int) -> None:
         self._meters = [FrameMeter() for _ in range(channels)]
-        self._cutters = [Cutter(channel, self._longest) for channel in range(channels)]
+        self._cutters = [Cutter(channel, self._longest, self._hasty) for channel in range(channels)]
         self._background = Background(channels)
         self._waiting: Frames = np.empty((channels, 0), EVIDENCE)
 

@@ -10,13 +10,14 @@ from socialsig.timeline import Span
 
 CLOSING_SILENCE = to_frames(0.35)
 PADDING = to_frames(0.2)
+_BREATH, _HASTY_REACH = to_frames(0.2), to_frames(0.7)
 
 
 class Cutter:
     """Holds the sound and the frames of the utterance in progress, and nothing older."""
 
-    def __init__(self, channel: int, longest: float) -> None:
-        self._channel = channel
+    def __init__(self, channel: int, longest: float, hasty: bool = False) -> None:
+        self._channel, self._hasty = channel, hasty
         self._longest = to_frames(longest)
         self._first = 0
         self._frames: Frames = np.empty(0, EVIDENCE)
@@ -40,7 +41,7 @@ class Cutter:
         if self._last_stir is None:
             self._drop(max(0, len(self._frames) - 2 * PADDING))
             return []
-        if len(self._frames) - self._last_stir > CLOSING_SILENCE:
+        if len(self._frames) - self._last_stir > CLOSING_SILENCE or (self._hasty and self._takes_breath()):
             return self.close()
         return self._split() if len(self._frames) >= self._longest else []
 
@@ -51,13 +52,19 @@ class Cutter:
         self._drop(max(stretches[-1][1] if stretches else 0, len(self._frames) - 2 * PADDING))
         return utterances
 
+    def _takes_breath(self) -> bool:
+        """Whether an utterance of half the longest has paused, even amid sounds that might still become speech."""
+        stretches = find_stretches(self._frames) if 2 * len(self._frames) >= self._longest else []
+        return bool(stretches) and len(self._frames) - stretches[-1][1] > _BREATH
+
     def _split(self) -> list[Utterance]:
-        """End an overlong utterance at the moment of its second half that is least like speech."""
-        stretches, half = find_stretches(self._frames), len(self._frames) // 2
+        """End an overlong utterance where its second half, or in haste its very end, is least like speech."""
+        stretches = find_stretches(self._frames)
+        first = len(self._frames) - _HASTY_REACH if self._hasty else len(self._frames) // 2
         strength = self._frames["level"] + 30 * self._frames["probability"]
         for start, end in stretches:
             strength[start:end] += 100
-        cut = half + 4 + int(np.convolve(strength[half:-PADDING], np.ones(9), "valid").argmin())
+        cut = first + 4 + int(np.convolve(strength[first:-PADDING], np.ones(9), "valid").argmin())
         utterances = self._utterances([(start, min(end, cut)) for start, end in stretches if start < cut], cut)
         self._drop(cut)
         return utterances

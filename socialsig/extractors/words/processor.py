@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future, wait
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -50,9 +52,17 @@ class WordProcessor(StreamProcessor):
         """Transcribe now whatever waits for a full window or batch, without a second try. For live captions."""
         self._transcribe(self._waiting())
 
-    def revise(self, utterances: Sequence[Utterance]) -> None:
-        """Transcribe together utterances of one channel that were taken apart, and that fit in one window."""
-        (result,) = self._transcriber.transcribe([Window(utterances)])
+    def second_reading(self, utterances: Sequence[Utterance], pool: Executor) -> Future[list[Transcribed]]:
+        """Transcribe together, in `pool`, utterances of one channel that were taken apart and fit in one window."""
+        # A copy knows the language so far, and shares nothing that changes.
+        reading = pool.submit(deepcopy(self._transcriber).transcribe, [Window(utterances)])
+        if self._transcriber.lanes == 1:
+            wait([reading])
+        return reading
+
+    def revise(self, utterances: Sequence[Utterance], reading: Future[list[Transcribed]]) -> None:
+        """Replace the words of `utterances` by those of their `second_reading`."""
+        (result,) = reading.result()
         # One that gets no words this time keeps those that it had.
         again = Spans(Span(each.start, each.end) for each in utterances if _any_in(replace(result, sounds=[]), each))
         channel = utterances[0].channel

@@ -110,6 +110,11 @@ class Transcriber:
         """How many windows `transcribe` is quickest with."""
         return self._whisper.batch
 
+    @property
+    def lanes(self) -> int:
+        """How many threads may transcribe at once, each with a transcriber of its own."""
+        return self._whisper.lanes
+
     def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
         """Each window's words, as if the windows had been transcribed one after another."""
         name, results = engine.model_name(self._extraction.whisper), []
