@@ -1,5 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || command -v python3.13 || echo python3)
 BIN := .venv/bin
+# The packages are installed uncompiled, so without bytecode every command would compile what it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install
 
@@ -16,7 +18,7 @@ demo: install
 		page=$$($(BIN)/socialsig report out/conversation) && echo "file://$(CURDIR)/$$page"; fi
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -28,6 +28,8 @@ def against(folder: Path, other: Path, seconds: int = 300) -> None:
         repeats = 1 if video == joined(folder, seconds) else 3
         times = []
         for checkout in (other, ROOT):
+            if repeats > 1:
+                run_module(*arguments, checkout=checkout)  # For downloads, conversions and bytecode.
             runs = [run_module(*arguments, checkout=checkout).seconds for _ in range(repeats)]
             times.append(median(runs))
             shutil.rmtree(folder / "out")

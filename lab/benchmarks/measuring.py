@@ -1,5 +1,6 @@
 """Time and memory of a whole process with its children."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,9 @@ def run_module(*arguments: object, checkout: Path = ROOT) -> Run:
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0.0
         command = [sys.executable, "-m", *map(str, arguments)]
-        process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=checkout)
+        # Python keeps its bytecode on a user's machine.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=checkout, env=environment)
         while process.poll() is None:
             peak = max(peak, megabytes(process))
             time.sleep(0.02 if time.perf_counter() - started < 3 else 0.2)

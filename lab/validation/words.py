@@ -41,7 +41,7 @@ def rows(data: Path) -> Iterable[Row]:
     yield Row("Laughter F1, by bout", "meetings", "none", laughs_found(found))
     yield from _call(data)
     grids = sorted((data / "speech").glob("*.TextGrid"))
-    for measure, align in (("", True), (" without the aligner", False)):
+    for measure, align in (("", True), (" with align off", False)):
         timed: Transcripts = {grid: heard(grid.with_suffix(".flac"), align=align).words for grid in grids}
         measure = f"Median word-boundary error{measure}"
         yield Row(measure, "speech TextGrids", "Whisper small 70 ms (quoted)", boundary_error(timed))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,11 @@ _LONGEST_SKIP = 0.5
 
 def empty_table(*keys: str, values: tuple[str, ...] = ()) -> pd.DataFrame:
     """A table with no rows: `time`, the text columns `keys` and the number columns `values`."""
+    return _empty_table(keys, tuple(values)).copy()
+
+
+@cache
+def _empty_table(keys: tuple[str, ...], values: tuple[str, ...]) -> pd.DataFrame:
     types = {"time": "float64"} | dict.fromkeys(keys, "str") | dict.fromkeys(values, "float32")
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in types.items()})
 

@@ -172,12 +172,12 @@ def told(monkeypatch):
 
 
 def test_the_whole_size_is_said_once_before_the_first_download(hub, tiny, told):
-    hub.files |= dict.fromkeys(models.MODELS["aligner"].files, "{}")
+    hub.files |= dict.fromkeys(models.MODELS["appearance"].files, "{}")
     models.fetch(tiny.key)
-    models.fetch("aligner")
+    models.fetch("appearance")
     models.fetch("a/unlisted")
-    assert re.match(r"For analysis: up to 1\.4 GB .*whisper-tiny, aligner", told[0]) and "small" not in told[0]
-    assert [line.split()[-2] for line in told[1:]] == ["(155", "(378", "(2"]
+    assert re.match(r"For analysis: up to 1\.1 GB .*whisper-tiny, segmentation", told[0]) and "small" not in told[0]
+    assert [line.split()[-2] for line in told[1:]] == ["(155", "(88", "(2"]
 
 
 def test_a_slow_download_reports_its_progress(told, monkeypatch, capsys):

@@ -11,6 +11,7 @@ import sys
 import av
 import pytest
 
+from socialsig import models
 from socialsig.extractors import words
 from socialsig.extractors.face import appearance, image_text
 from socialsig.settings import Extraction
@@ -71,7 +72,8 @@ def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
     words.prepare(Extraction(whisper="tiny"))
     appearance.prepare()
     image_text.prepare()
-    small_model.small_model()
+    models.fetch(small_model.NAME)
+    models.fetch("retrieval")
     watched(*COMMAND, "analyze", opening(tmp_path / "clip.mp4", 5.7), "-o", tmp_path, "--whisper", "tiny")
     answer, log, trace = watched(
         *COMMAND, "ask", tmp_path / "clip", "Why are they glad?", "--json", "--llm", small_model.NAME

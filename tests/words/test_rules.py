@@ -11,9 +11,10 @@ from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
 from socialsig.extractors.words import Sound, WordProcessor, repeats, tags, text, timing
+from socialsig.extractors.words.drafting import Draft
 from socialsig.extractors.words.engine import Decoded, Piece
 from socialsig.extractors.words.languages import LanguageVote
-from socialsig.extractors.words.window import Packer
+from socialsig.extractors.words.window import Packer, Window
 from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, Span, Spans
@@ -61,6 +62,21 @@ def test_tags_are_not_words(written, left, named):
     kept, found = tags.separate(pieces(written))
     assert "".join(piece.text for piece in kept).split() == left.split()
     assert [tag.text for tag in found] == named
+
+
+@pytest.mark.parametrize(
+    ("utterances", "language", "timestamps"),
+    [
+        ([(5, 3.0), (8.5, 3.0)], "en", False),
+        ([(5, 3.0), (60, 3.0)], "en", True),
+        ([(5, 0.4)], "en", True),
+        ([(5, 20.0)], "en", True),
+        ([(5, 3.0)], "ja", True),
+    ],
+)
+def test_only_a_short_run_of_english_is_decoded_without_timestamps(utterances, language, timestamps):
+    draft = Draft(None, Window([utterance(*each) for each in utterances]), None)
+    assert draft.attempt(language, "", True).timestamps is timestamps
 
 
 def test_a_loop_is_cut_but_a_repetition_is_not():
@@ -136,7 +152,7 @@ def scripted(monkeypatch):
             def decode(self, encoded, language, prompt, *_):
                 self.prompted = bool(prompt)
                 loops = bool(prompt) and loops_on_prompt
-                return [Decoded([1] * 40 if loops else [1], -0.1, 0.0, cut_short=loops)]
+                return [Decoded([1] * 40 if loops else [len(waiting)], -0.1, 0.0, cut_short=loops)]
 
             def pieces(self, *_):
                 assert not (loops_on_prompt and self.prompted)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from socialsig.extractors import speech, words
 from socialsig.extractors.graph import Graph
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
+from socialsig.extractors.words import speller
 from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
 from socialsig.timeline import Span
@@ -79,6 +81,35 @@ def test_catching_up_gives_the_waiting_words_with_their_channel(sound, engine):
     found = processor.snapshot().words
     assert " ".join(word.text for word in found) == LINES[2]["text"]
     assert {(word.channel, word.estimated) for word in found} == {(1, True)}
+
+
+def test_a_whisper_without_a_speller_gets_the_same_times_from_the_aligner(sound, monkeypatch):
+    def heard():
+        found = run(sound[: 8 * RATE], words.WordProcessor(Extraction(whisper="tiny")))
+        (timer,) = (model.name for model in found.models if model.role == "word times")
+        return timer, np.array([(word.start, word.end) for word in found.words if not word.estimated])
+
+    own, spelled = heard()
+    monkeypatch.setattr(speller, "FILES", {})
+    other, aligned = heard()
+    assert "wav2vec2" in other and "wav2vec2" not in own
+    assert len(spelled) > 10 and np.median(np.abs(spelled - aligned)) < 0.05
+
+
+def test_a_second_reading_replaces_the_words_of_its_utterances_alone(sound):
+    processor = words.WordProcessor(Extraction(whisper="tiny", language="en"))
+    middle = (LINES[2]["start"] + LINES[2]["end"]) / 2
+    halves = [LINES[2] | {"end": middle - 0.2}, LINES[2] | {"start": middle + 0.2}]
+    turn = [utterance(sound, half) for half in halves]
+    for each in (*turn, utterance(sound, QUESTION)):
+        processor.process(each)
+        processor.catch_up()
+    other = [word for word in processor.snapshot().words if word.start > LINES[2]["end"]]
+    with ThreadPoolExecutor(1) as pool:
+        processor.revise(turn, processor.second_reading([utterance(sound, LINES[2])], pool))
+    found = list(processor.snapshot().words)
+    assert other == found[-len(other) :]
+    assert " ".join(word.text for word in found[: -len(other)]) == LINES[2]["text"]
 
 
 def test_silence_noise_and_a_tune_get_no_words():
