@@ -10,10 +10,6 @@ from hypothesis import settings
 import socialsig  # noqa: F401 (switches telemetry off before a test imports a model library)
 from socialsig.models.hardware import cores
 
-# Threads that outnumber the cores wait for each other by spinning.
-if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
-    os.environ["OMP_NUM_THREADS"] = str(max(1, cores() // int(workers)))
-
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -21,6 +17,11 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SAMPLE = Path(__file__).parents[1] / "sample_media" / "conversation.mp4"
+
+
+def pytest_xdist_setupnodes(specs):
+    """Threads that outnumber the cores wait for each other by spinning, so each worker inherits its share."""
+    os.environ["OMP_NUM_THREADS"] = str(max(1, cores() // len(specs)))
 
 
 def pytest_collection_finish():

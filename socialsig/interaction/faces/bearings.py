@@ -24,7 +24,8 @@ _HABIT, _NEAR = 0.33, 15.0
 """A direction is a habit when this share of the gaze is within so many degrees of it."""
 _EDGES = np.arange(-91.0, 92.0, 2.0)
 _CENTRES = _EDGES[1:] - 1
-_BLUR = np.exp(-(((_CENTRES[:, None] - _CENTRES) / 5) ** 2) / 2)
+_BLUR = np.exp(-(((_CENTRES[:, None] - _CENTRES) / 5) ** 2) / 2).round(15)
+"""Rounded, because products of its tails would be subnormal numbers, which are slow."""
 _LEVEL = np.exp(-(((_CENTRES + 3) / 15) ** 2) / 2)
 
 
