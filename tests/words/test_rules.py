@@ -79,6 +79,15 @@ def test_only_a_short_run_of_english_is_decoded_without_timestamps(utterances, l
     assert draft.attempt(language, "", True).timestamps is timestamps
 
 
+@given(st.integers(0, 200_000), st.lists(st.integers(20, 400), min_size=2, max_size=4))
+def test_unbroken_talk_that_was_split_can_be_halved(first, lengths):
+    edges = np.cumsum([first, *lengths]).tolist()
+    spans = [Span(round(start * 0.016, 3), round(end * 0.016, 3)) for start, end in pairwise(edges)]
+    parts = zip(spans, lengths, strict=True)
+    window = Window([Utterance(0, span.start, np.ones(256 * length, np.float32), (span,)) for span, length in parts])
+    assert sum(half.spoken for half in window.halves("en")) == pytest.approx(window.spoken, abs=0.01)
+
+
 def test_a_loop_is_cut_but_a_repetition_is_not():
     tokens = [1, 2, *[3, 4] * 20]
     assert repeats.before_loop(Decoded(tokens, -0.1, 0.0, cut_short=True)) == [1, 2, 3, 4]

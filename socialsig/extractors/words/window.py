@@ -34,11 +34,13 @@ class Window:
         self.samples = samples * np.float32(_TARGET_PEAK / max(float(np.abs(samples).max()), 1e-4))
         self.duration = len(samples) / SAMPLE_RATE
         self._offsets = (np.cumsum([0, *(len(item.samples) for item in utterances[:-1])]) / SAMPLE_RATE).tolist()
-        self.speech = [
-            shifted(span, offset - utterance.start)
-            for utterance, offset in zip(utterances, self._offsets, strict=True)
-            for span in Spans(utterance.speech).within(Span(utterance.start, utterance.end))
-        ]
+        self.speech: list[Span] = []
+        for utterance, offset in zip(utterances, self._offsets, strict=True):
+            for span in Spans(utterance.speech).within(Span(utterance.start, utterance.end)):
+                own = shifted(span, offset - utterance.start)
+                # The parts of a split utterance touch, and rounding must not make them overlap.
+                start = max(own.start, self.speech[-1].end) if self.speech else own.start
+                self.speech.append(Span(start, max(start, own.end)))
         self.spoken = Spans(self.speech).duration
 
     @property
