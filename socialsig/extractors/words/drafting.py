@@ -19,7 +19,7 @@ _STEP = MAX_TOKENS // 4
 """Only windows with the same limit share a batch."""
 _SPARE_TOKENS = 16
 _AGREED = 0.8
-_SHORT = 12.0
+SHORT = 12.0
 
 Result = TypeVar("Result")
 
@@ -56,7 +56,7 @@ class Draft:
             return Attempt(language, prompt, most, tags, timestamps=True)
         limit = min(most, _STEP * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken) / _STEP))
         # Timestamps keep Whisper from skipping in a long window or among scraps. Elsewhere they only make it loop.
-        return Attempt(language, prompt, limit, tags, timestamps=window.duration > _SHORT or not window.flows)
+        return Attempt(language, prompt, limit, tags, timestamps=window.duration > SHORT or not window.flows)
 
     def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
         decoded = self._tried(first := self.attempt(language, prompt, tags))
@@ -90,9 +90,9 @@ def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: b
     return _run([partial(draft, window) for window in windows], _lanes(whisper))
 
 
-def work_ahead(whisper: Engine, languages: dict[Draft, str], prompts: dict[str, str]) -> None:
+def work_ahead(whisper: Engine, languages: dict[Draft, str], prompt: Callable[[Window, str], str]) -> None:
     """Decode the drafts together, each in its likely language, and time those that will probably be kept."""
-    attempts = {draft: draft.attempt(code, prompts.get(code, ""), True) for draft, code in languages.items()}
+    attempts = {draft: draft.attempt(code, prompt(draft.window, code), True) for draft, code in languages.items()}
     groups: dict[Attempt, list[Draft]] = defaultdict(list)
     for draft, how in attempts.items():
         groups[how].append(draft)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from statistics import fmean
 
 from socialsig import models
@@ -31,7 +31,7 @@ from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 
 # Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
 _HESITANT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
-# The smallest sizes copy a stutter too, and go on with it in place of the speech.
+# In a short window the smallest sizes copy a stutter too, and go on with it in place of the speech.
 _UNBROKEN, _EASILY_LED = "Mm-hmm. Um, so that's, uh, one way to do it. {}Hmm, okay.", ("tiny", "base")
 # Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
 # The first prompt has none, since a tag in every window costs words.
@@ -118,8 +118,7 @@ class Transcriber:
     def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
         """Each window's words, as if the windows had been transcribed one after another."""
         name, results = engine.model_name(self._extraction.whisper), []
-        size = name.removeprefix("openai/whisper-").removesuffix(".en")
-        prompts = {"en": (_UNBROKEN if size in _EASILY_LED else _HESITANT).format(_RETRY_TAG * retry)}
+        prompt = partial(self._prompt, retry=retry)
         while windows:
             self._record("words", name)
             drafts = drafting.encode(self._whisper, windows[: self.batch], detect=True, whole=not self._language)
@@ -127,8 +126,8 @@ class Transcriber:
             unmixed = {
                 draft: code for draft, code in likely.items() if self._language or not switching.suspects(draft, code)
             }
-            drafting.work_ahead(self._whisper, unmixed, prompts)
-            results += [self._complete(draft, prompts, retry) for draft in drafts]
+            drafting.work_ahead(self._whisper, unmixed, prompt)
+            results += [self._complete(draft, retry) for draft in drafts]
             windows = windows[self.batch :]
         return results
 
@@ -136,10 +135,15 @@ class Transcriber:
     def _whisper(self) -> engine.Engine:
         return load_engine(self._extraction.engine, self._extraction.whisper)
 
+    def _prompt(self, window: Window, language: str, *, retry: bool) -> str:
+        size = engine.model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
+        style = _UNBROKEN if size in _EASILY_LED and window.duration <= drafting.SHORT else _HESITANT
+        return style.format(_RETRY_TAG * retry) if language == "en" else ""
+
     def _language_of(self, draft: Draft) -> str:
         return self._language or draft.window.language or self._vote.choose(draft.detected, draft.window.spoken)
 
-    def _complete(self, draft: Draft, prompts: dict[str, str], retry: bool) -> Transcribed:
+    def _complete(self, draft: Draft, retry: bool) -> Transcribed:
         result = Transcribed([], [], [])
         # The windows before this one have voted since it was drafted.
         usual = self._language_of(draft)
@@ -147,9 +151,9 @@ class Transcriber:
             self._unheeded += switching.clearly_other(draft, usual)
         parts = [(draft, usual)] if self._language else switching.by_language(draft, usual, self._vote.spoken)
         for part, language in parts:
-            before = len(result.words)
-            for whole in _within_the_limit(part, language, prompts.get(language, "")):
-                self._add(result, whole, language, prompts.get(language, ""), retry)
+            before, prompt = len(result.words), self._prompt(part.window, language, retry=retry)
+            for whole in _within_the_limit(part, language, prompt):
+                self._add(result, whole, language, prompt, retry)
             detected = draft.detected if (part, language) == (draft, usual) else {language: 1.0}
             if len(result.words) > before and detected:
                 self._vote.count(language, detected, part.window.spoken)
