@@ -1,6 +1,7 @@
 """Speed, start-up and scale of analyzing files."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -27,10 +28,12 @@ def against(folder: Path, other: Path, seconds: int = 300) -> None:
         arguments = ("socialsig", "analyze", video, "-o", folder / "out", "--force")
         repeats = 1 if video == joined(folder, seconds) else 3
         times = []
-        for checkout in (other, ROOT):
+        # An older version cannot read the models that this one has converted.
+        for checkout, variables in ((other, {"SOCIALSIG_CACHE": str(folder / "cache")}), (ROOT, {})):
+            run = partial(run_module, *arguments, checkout=checkout, **variables)
             if repeats > 1:
-                run_module(*arguments, checkout=checkout)  # For downloads, conversions and bytecode.
-            runs = [run_module(*arguments, checkout=checkout).seconds for _ in range(repeats)]
+                run()  # For downloads, conversions and bytecode.
+            runs = [run().seconds for _ in range(repeats)]
             times.append(median(runs))
             shutil.rmtree(folder / "out")
         print(

@@ -30,13 +30,13 @@ def megabytes(process: psutil.Process) -> float:
     return total / 1e6
 
 
-def run_module(*arguments: object, checkout: Path = ROOT) -> Run:
+def run_module(*arguments: object, checkout: Path = ROOT, **variables: str) -> Run:
     """Runs `python -m ...`, start-up included."""
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0.0
         command = [sys.executable, "-m", *map(str, arguments)]
         # Python keeps its bytecode on a user's machine.
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
         process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=checkout, env=environment)
         while process.poll() is None:
             peak = max(peak, megabytes(process))
