@@ -45,7 +45,7 @@ def _calls(data: Path) -> Iterator[Example]:
             start, end, text = float(str(line.start)), float(str(line.end)), str(line.text).replace("[noise]", "")
             if not any(mark in text for mark in "[<") and end - start < min(_WINDOW_SECONDS) - 1:
                 own = both[
-                    max(0, round((start - 0.2) * rate)) : round((end + 0.2) * rate), int(line.speaker == "agent")
+                    max(0, round((start - 0.2) * rate)) : round((end + 0.2) * rate), int(str(line.speaker) == "agent")
                 ]
                 sound = _levelled(mono_16k(own, rate))
                 yield Example(sound, sound, text)
