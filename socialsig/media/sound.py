@@ -8,7 +8,7 @@ from operator import and_
 import av
 import numpy as np
 
-from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples, to_samples
+from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples, mix_pieces, to_samples
 from socialsig.timeline import Span, Spans
 
 # Containers round timestamps and recorders' clocks drift. Below this, a frame just follows the last one.
@@ -94,11 +94,7 @@ class SoundTrack:
 
     def blocks(self, mix: Samples, seconds: float = 1.0) -> Iterator[AudioBlock]:
         """The track in order, through the matrix `mix` of shape (channels out, channels in)."""
-        size = to_samples(seconds)
-        for first in range(0, self._length, size):
-            self._file.seek(first * self.channels * 4)
-            block = np.frombuffer(self._file.read(size * self.channels * 4), np.float32).reshape(-1, self.channels)
-            yield AudioBlock(first / SAMPLE_RATE, np.clip(mix @ block.T, -1, 1).astype(np.float32))
+        return mix_pieces(self._pieces(to_samples(seconds)), mix)
 
     def overwrite(self, first: int, samples: Samples) -> None:
         """Replace the sound from sample `first` on with `samples`, shape (channels, n)."""
@@ -114,6 +110,11 @@ class SoundTrack:
 
     def close(self) -> None:
         self._file.close()
+
+    def _pieces(self, size: int) -> Iterator[Samples]:
+        for first in range(0, self._length, size):
+            self._file.seek(first * self.channels * 4)
+            yield np.frombuffer(self._file.read(size * self.channels * 4), np.float32).reshape(-1, self.channels).T
 
     def _write(self, frames: list[av.AudioFrame]) -> None:
         for frame in frames:
