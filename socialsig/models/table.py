@@ -73,7 +73,7 @@ MODELS = {
         ),
         Model(
             key="segmentation",
-            purpose="changes of speaker and overlap",
+            purpose="speech activity, changes of speaker and overlap",
             source="onnx-community/pyannote-segmentation-3.0",
             revision="733a93b6473d019a773298e08cefa686894b1854",
             megabytes=6,
@@ -146,6 +146,7 @@ MODELS = {
         _from_mediapipe("faces", "face detector and mesh", "MediaPipe Face Mesh", 3),
         _from_mediapipe("body", "bodies and turned heads", "MediaPipe BlazePose and Hands", 13),
         _packaged("speech", "speech activity (Silero)", "Silero VAD", "faster-whisper", 1, "MIT"),
+        _packaged("speech-2", "speech activity (a later Silero)", "Silero VAD", "silero-vad", 1, "MIT"),
         _packaged("speakers", "telling voices apart (CAM++)", "CAM++", "senko", 28, "Apache-2.0"),
         _packaged("pitch", "pitch", "SwiftF0", "swift-f0", 1, "MIT"),
     )

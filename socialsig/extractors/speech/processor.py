@@ -55,7 +55,7 @@ class SpeechProcessor(StreamProcessor):
         return utterances + [utterance for cutter in self._cutters for utterance in cutter.close()]
 
     def snapshot(self) -> Findings:
-        return Findings(models=(models.used("speech", "speech"),))
+        return Findings(models=tuple(models.used("speech", key) for key in ("speech", "speech-2", "segmentation")))
 
     def _prepare(self, channels: int) -> None:
         self._meters = [FrameMeter() for _ in range(channels)]

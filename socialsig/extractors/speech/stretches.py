@@ -1,4 +1,4 @@
-"""Decides which frames are speech. Silero says whether there is speech, and the level says where its edges are."""
+"""Decides which frames are speech. The models say whether there is speech, and the level says where its edges are."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,102 +6,192 @@ from numpy.typing import NDArray
 from socialsig.extractors.speech.frames import Frames, to_frames
 
 # docs/accuracy.md says what these were tuned on. Levels are in decibels, times in seconds.
-LEAST_EVIDENCE = 0.5
-"""Silero's log-odds, plus `PER_DECIBEL` for each decibel over the noise floor, at which a frame is speech."""
-PER_DECIBEL = 0.05
+LEAST_EVIDENCE = 1.8
+"""A frame is speech where Silero's log-odds, the weighted log-odds of pyannote and the loudness add up to this."""
+STIR_MARGIN = 0.5
+"""A frame that lacks no more evidence than this keeps an utterance open."""
+PYANNOTE_WEIGHT = 0.55
+PYANNOTE_LEAST_PROBABILITY = 0.5
+PYANNOTE_MOST_PROBABILITY = 0.98
+"""The model overlooks short, quiet replies and runs over short pauses, so it is believed only between these."""
+PER_DECIBEL = 0.075
 LOUD = 30.0
 """More than this over the floor adds no evidence."""
-LOOK_BACK, LOOK_AHEAD = 0.016, 0.064
-"""The log-odds are averaged over a window that leans ahead, because Silero reacts late."""
+CLEAR = 25.0
+PER_MASKED_DECIBEL = 0.1
+MOST_MASKING = 1.5
+"""An utterance whose peak is less than `CLEAR` over the floor gains evidence for each decibel it lacks, up to this."""
+LOOK_AHEAD = 0.048
+"""Silero's log-odds are averaged over the time ahead, because it reacts late."""
+
 ABOVE_FLOOR = 12.0
 BELOW_PEAK = 35.0
 REACH = 0.1
 """How far an edge may move outward through loud frames."""
+AUDIBLE = 2.0
+HANGOVER = 0.032
+LONGEST_LAG = 0.3
+"""Silero lets go up to this late, so speech ends `HANGOVER` after its last frame that is `AUDIBLE` over the floor."""
 SHORTEST_PAUSE = 0.15
 SHORTEST_SPEECH = 0.06
 
-FAINT = 0.03
+LONGEST_BLIP = 0.6
+LEAST_VOICING = 0.048
+BLIP_PROBABILITY = 0.6
+"""A short sound with less voicing is a click or a breath, unless the models' weighted mean peak reaches this."""
+BLIP_PYANNOTE_SHARE = 0.25
+
+HUM_PROBABILITY = 0.03
 PERIODIC = 0.5
 SHORTEST_HUM = 0.1
-"""A loud, periodic sound this long is speech even at a probability of `FAINT`: Silero doubts "mm-hm"."""
-_LONGEST_HUM = 1.0
-_SHORTEST_TUNE, _LEGATO = 1.4, 0.8
-"""Such sounds are the notes of a tune where they fill most of a longer time. The bursts of a laugh fill less."""
+"""A loud, periodic sound this long is speech even at `HUM_PROBABILITY`: Silero doubts "mm-hm"."""
+LONGEST_HUM = 1.0
+SHORTEST_TUNE = 1.4
+LONGEST_REST = 0.3
+LEGATO_SHARE = 0.7
+"""Such sounds are the notes of a tune where they fill this much of a longer time. The bursts of a laugh fill less."""
+
+SHORTEST_WHISPER = 0.6
+WHISPER_PROBABILITY = 0.2
+"""A loud sound without pitch is a whisper where both models give most of it this. Silero gives a breath less."""
+WHISPER_EDGE_PROBABILITY = 0.1
+LONGEST_WHISPER_GAP = 0.2
+WHISPER_VOICED_SHARE = 0.15
+
+PULSE_RISE = 9.0
+LONGEST_PULSE_GAP = 0.064
+FEWEST_PULSES = 4
+"""Creak is a train of so many glottal pulses or more. Typing and footsteps are slower."""
+LEAST_CREAK_IN_SPEECH = 0.1
+"""Creak carries speech on only if this much of it lies within that speech. A creaking door does not."""
 
 Mask = NDArray[np.bool_]
+Run = tuple[int, int]
+"""The first and the after-last frame."""
 
 
 def stirring(frames: Frames) -> Mask:
     """The frames that may turn out to be speech. Each is judged alone."""
-    likely = _log_odds(frames) + _loudness(frames) > LEAST_EVIDENCE
-    return np.asarray(likely & frames["own"] | _voiced(frames))
+    return _likely(frames, _log_odds(frames["silero"]) + STIR_MARGIN) | _voiced(frames)
 
 
-def find_stretches(frames: Frames) -> list[tuple[int, int]]:
+def find_stretches(frames: Frames) -> list[Run]:
     """The first and the after-last frame of each stretch of speech."""
     if not len(frames):
         return []
     speech = np.zeros(len(frames), bool)
-    likely = (_averaged(_log_odds(frames)) + _loudness(frames) > LEAST_EVIDENCE) & frames["own"]
-    for run in runs(likely) + _hums(frames, likely):
+    likely = _likely(frames, _averaged(_log_odds(frames["silero"])) + _masking(frames))
+    for run in runs(likely) + _hums(frames, likely) + _whispers(frames):
         start, end = _edges(frames, *run)
         speech[start:end] = True
-    shortest = to_frames(SHORTEST_SPEECH)
-    return [(start, end) for start, end in _bridged(runs(speech)) if speech[start:end].sum() >= shortest]
+    for start, end in _creaks(frames):
+        speech[start:end] |= speech[start:end].sum() >= to_frames(LEAST_CREAK_IN_SPEECH)
+    return [
+        (start, end)
+        for start, end in _bridged(runs(speech))
+        if speech[start:end].sum() >= to_frames(SHORTEST_SPEECH) and not _is_blip(frames[start:end])
+    ]
 
 
-def runs(mask: Mask) -> list[tuple[int, int]]:
+def runs(mask: Mask) -> list[Run]:
     """The first and the after-last frame of each run of true frames."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _log_odds(frames: Frames) -> NDArray[np.floating]:
-    return np.asarray(np.log((frames["probability"] + 0.003) / (1.003 - frames["probability"])))
+def _likely(frames: Frames, silero: NDArray[np.floating]) -> Mask:
+    pyannote = PYANNOTE_WEIGHT * _log_odds(
+        frames["pyannote"].clip(PYANNOTE_LEAST_PROBABILITY, PYANNOTE_MOST_PROBABILITY)
+    )
+    loudness = PER_DECIBEL * np.clip(frames["level"] - frames["floor"], 0, LOUD)
+    return np.asarray((silero + pyannote + loudness > LEAST_EVIDENCE) & frames["own"])
 
 
-def _loudness(frames: Frames) -> NDArray[np.floating]:
-    return np.asarray(PER_DECIBEL * np.clip(frames["level"] - frames["floor"], 0, LOUD))
+def _masking(frames: Frames) -> float:
+    """Evidence to make up for the loudness that speech cannot have in noise, which also buries its faint sounds."""
+    clearance = frames["level"].max() - np.median(frames["floor"])
+    return float(np.clip(PER_MASKED_DECIBEL * (CLEAR - clearance), 0, MOST_MASKING))
+
+
+def _log_odds(probability: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.asarray(np.log((probability + 0.003) / (1.003 - probability)))
 
 
 def _averaged(values: NDArray[np.floating]) -> NDArray[np.floating]:
-    back, ahead = to_frames(LOOK_BACK), to_frames(LOOK_AHEAD)
-    width = back + 1 + ahead
-    return np.convolve(np.pad(values, (back, ahead), "edge"), np.full(width, 1 / width), "valid")
+    width = 1 + to_frames(LOOK_AHEAD)
+    return np.convolve(np.pad(values, (0, width - 1), "edge"), np.full(width, 1 / width), "valid")
+
+
+def _loud(frames: Frames) -> Mask:
+    return np.asarray((frames["level"] > frames["floor"] + ABOVE_FLOOR) & frames["own"])
 
 
 def _voiced(frames: Frames) -> Mask:
-    loud = frames["level"] > frames["floor"] + ABOVE_FLOOR
-    return np.asarray(loud & (frames["periodicity"] > PERIODIC) & frames["own"])
+    return np.asarray(_loud(frames) & (frames["periodicity"] > PERIODIC))
 
 
-def _hums(frames: Frames, likely: Mask) -> list[tuple[int, int]]:
+def _hums(frames: Frames, likely: Mask) -> list[Run]:
     notes, tunes = _voiced(frames) & ~likely, np.zeros(len(frames), bool)
-    for start, end in _bridged(runs(notes)):
-        tunes[start:end] = end - start >= to_frames(_SHORTEST_TUNE) and notes[start:end].mean() >= _LEGATO
+    for start, end in _bridged(runs(notes), LONGEST_REST):
+        tunes[start:end] = end - start >= to_frames(SHORTEST_TUNE) and notes[start:end].mean() >= LEGATO_SHARE
     return [
         (start, end)
         for start, end in runs(_voiced(frames))
-        if to_frames(SHORTEST_HUM) <= end - start <= to_frames(_LONGEST_HUM)
+        if to_frames(SHORTEST_HUM) <= end - start <= to_frames(LONGEST_HUM)
         and not tunes[start:end].any()
-        and frames["probability"][start : end + to_frames(LOOK_AHEAD)].max() >= FAINT
+        and frames["silero"][start : end + to_frames(LOOK_AHEAD)].max() >= HUM_PROBABILITY
     ]
 
 
-def _edges(frames: Frames, start: int, end: int) -> tuple[int, int]:
+def _whispers(frames: Frames) -> list[Run]:
+    suspected = np.minimum(_averaged(frames["silero"]), frames["pyannote"])
+    return [
+        (start, end)
+        for start, end in _bridged(runs(_loud(frames) & (suspected > WHISPER_EDGE_PROBABILITY)), LONGEST_WHISPER_GAP)
+        if end - start >= to_frames(SHORTEST_WHISPER)
+        and _voiced(frames[start:end]).mean() <= WHISPER_VOICED_SHARE
+        and np.median(suspected[start:end]) >= WHISPER_PROBABILITY
+    ]
+
+
+def _creaks(frames: Frames) -> list[Run]:
+    pulses = (frames["rise"] > PULSE_RISE) & frames["own"]
+    trains = _bridged(runs(pulses), LONGEST_PULSE_GAP)
+    return _bridged([(start, end) for start, end in trains if len(runs(pulses[start:end])) >= FEWEST_PULSES])
+
+
+def _edges(frames: Frames, start: int, end: int) -> Run:
     """Drop the frames at each end that are far quieter than the speech, then take in the loud ones beyond."""
     level, faintest = frames["level"], frames["level"][start:end].max() - BELOW_PEAK
     audible = np.flatnonzero(level[start:end] > faintest)
     start, end = start + int(audible[0]), start + int(audible[-1]) + 1
+    end = start + _without_lag(frames[start:end])
     loud = (level > max(frames["floor"][start:end].min() + ABOVE_FLOOR, faintest)) & frames["own"]
     before, after = loud[:start][::-1][: to_frames(REACH)], loud[end:][: to_frames(REACH)]
     return start - int(before.cumprod().sum()), end + int(after.cumprod().sum())
 
 
-def _bridged(stretches: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
+def _without_lag(frames: Frames) -> int:
+    """How many of a run's frames remain. Where none is loud, the level cannot say when the speech ends."""
+    if not _loud(frames).any():
+        return len(frames)
+    heard = int(np.flatnonzero(frames["level"] > frames["floor"] + AUDIBLE)[-1]) + 1
+    return (
+        min(len(frames), heard + to_frames(HANGOVER)) if len(frames) - heard < to_frames(LONGEST_LAG) else len(frames)
+    )
+
+
+def _is_blip(frames: Frames) -> bool:
+    if len(frames) >= to_frames(LONGEST_BLIP) or (frames["periodicity"] > PERIODIC).sum() >= to_frames(LEAST_VOICING):
+        return False
+    peak = (1 - BLIP_PYANNOTE_SHARE) * frames["silero"].max() + BLIP_PYANNOTE_SHARE * frames["pyannote"].max()
+    return bool(peak < BLIP_PROBABILITY)
+
+
+def _bridged(stretches: list[Run], seconds: float = SHORTEST_PAUSE) -> list[Run]:
+    joined: list[Run] = []
     for start, end in stretches:
-        if joined and start - joined[-1][1] <= to_frames(SHORTEST_PAUSE):
+        if joined and start - joined[-1][1] <= to_frames(seconds):
             start = joined.pop()[0]
         joined.append((start, end))
     return joined

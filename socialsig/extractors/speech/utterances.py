@@ -1,7 +1,11 @@
 """Cuts one channel into utterances as soon as each has ended."""
 
-import numpy as np
+from math import ceil
 
+import numpy as np
+from numpy.typing import NDArray
+
+from socialsig.extractors import pyannote
 from socialsig.extractors.processor import Utterance
 from socialsig.extractors.speech.frames import EVIDENCE, FRAME, HOP, Frames, to_frames
 from socialsig.extractors.speech.stretches import find_stretches, stirring
@@ -11,10 +15,15 @@ from socialsig.timeline import Span
 CLOSING_SILENCE = to_frames(0.35)
 PADDING = to_frames(0.2)
 _BREATH, _HASTY_REACH = to_frames(0.2), to_frames(0.7)
+_CONTEXT = to_frames(3.0)
+"""What the segmentation model hears before the frames that it judges."""
+_REVISED = to_frames(0.5)
+"""Frames at the end of what it heard are judged again, once it can hear what follows them."""
+_MOST_JUDGED = to_frames(pyannote.LONGEST_SECONDS) - _CONTEXT - _REVISED
 
 
 class Cutter:
-    """Holds the sound and the frames of the utterance in progress, and nothing older."""
+    """Holds the sound and the frames of the utterance in progress, and the few seconds of sound before it."""
 
     def __init__(self, channel: int, longest: float, hasty: bool = False) -> None:
         self._channel, self._hasty = channel, hasty
@@ -22,6 +31,8 @@ class Cutter:
         self._first = 0
         self._frames: Frames = np.empty(0, EVIDENCE)
         self._sound: Samples = np.empty(0, np.float32)
+        self._earlier: Samples = np.empty(0, np.float32)
+        self._judged = 0
         self._last_stir: int | None = None
 
     @property
@@ -41,16 +52,40 @@ class Cutter:
         if self._last_stir is None:
             self._drop(max(0, len(self._frames) - 2 * PADDING))
             return []
-        if len(self._frames) - self._last_stir > CLOSING_SILENCE or (self._hasty and self._takes_breath()):
+        if self._hasty and self._takes_breath():
+            return self.close()
+        if len(self._frames) - self._last_stir > CLOSING_SILENCE and not self._goes_on():
             return self.close()
         return self._split() if len(self._frames) >= self._longest else []
 
     def close(self) -> list[Utterance]:
-        stretches = find_stretches(self._frames)
+        stretches = self._stretches()
         utterances = self._utterances(stretches, len(self._frames))
         self._last_stir = None
         self._drop(max(stretches[-1][1] if stretches else 0, len(self._frames) - 2 * PADDING))
         return utterances
+
+    def _goes_on(self) -> bool:
+        """Whether speech that Silero does not hear, such as creak, lasts until now. It then counts as a stir."""
+        stretches = self._stretches()
+        if not stretches or len(self._frames) - stretches[-1][1] >= PADDING:
+            return False
+        self._last_stir = stretches[-1][1]
+        return True
+
+    def _stretches(self) -> list[tuple[int, int]]:
+        """The speech in the frames held, once the segmentation model has heard them all."""
+        count = len(self._frames)
+        if self._judged < count:
+            sound, offset = np.concatenate([self._earlier, self._sound[: count * HOP]]), len(self._earlier)
+            for part in _parts(max(0, self._judged - _REVISED), count):
+                first = max(0, offset + (part[0] - _CONTEXT) * HOP)
+                heard = sound[first : offset + (part[-1] + 1 + _REVISED) * HOP]
+                self._frames["pyannote"][part] = pyannote.speech_probability(
+                    heard, offset + part * HOP + HOP // 2 - first
+                )
+            self._judged = count
+        return find_stretches(self._frames)
 
     def _takes_breath(self) -> bool:
         """Whether an utterance of half the longest has paused, even amid sounds that might still become speech."""
@@ -59,9 +94,9 @@ class Cutter:
 
     def _split(self) -> list[Utterance]:
         """End an overlong utterance where its second half, or in haste its very end, is least like speech."""
-        stretches = find_stretches(self._frames)
+        stretches = self._stretches()
         first = len(self._frames) - _HASTY_REACH if self._hasty else len(self._frames) // 2
-        strength = self._frames["level"] + 30 * self._frames["probability"]
+        strength = self._frames["level"] + 30 * self._frames["silero"]
         for start, end in stretches:
             strength[start:end] += 100
         cut = first + 4 + int(np.convolve(strength[first:-PADDING], np.ones(9), "valid").argmin())
@@ -87,6 +122,13 @@ class Cutter:
 
     def _drop(self, count: int) -> None:
         self._first += count
+        self._judged = max(0, self._judged - count)
+        self._earlier = np.concatenate([self._earlier, self._sound[: count * HOP]])[-_CONTEXT * HOP :]
         self._frames, self._sound = self._frames[count:], self._sound[count * HOP :]
         if self._last_stir is not None:
             self._last_stir -= count
+
+
+def _parts(first: int, last: int) -> list[NDArray[np.integer]]:
+    """The frames from `first` up to `last`, in equal parts that the segmentation model can judge at once."""
+    return np.array_split(np.arange(first, last), ceil((last - first) / _MOST_JUDGED))
