@@ -50,6 +50,8 @@ SHORTEST_TUNE = 1.4
 LONGEST_REST = 0.3
 LEGATO_SHARE = 0.7
 """Such sounds are the notes of a tune where they fill this much of a longer time. The bursts of a laugh fill less."""
+OVER_TUNE_PROBABILITY = 0.6
+SYLLABLE_PROBABILITY = 0.6
 
 SHORTEST_WHISPER = 0.6
 WHISPER_PROBABILITY = 0.2
@@ -63,7 +65,10 @@ LONGEST_PULSE_GAP = 0.064
 FEWEST_PULSES = 4
 """Creak is a train of so many glottal pulses or more. Typing and footsteps are slower."""
 LEAST_CREAK_IN_SPEECH = 0.1
-"""Creak carries speech on only if this much of it lies within that speech. A creaking door does not."""
+"""Creak carries speech on if this much of it lies within that speech."""
+SHORTEST_LONE_CREAK = 0.6
+CREAK_PROBABILITY = 0.35
+"""Creak by itself must last so long and reach this probability from Silero, or it may be a door or a rattle."""
 
 Mask = NDArray[np.bool_]
 Run = tuple[int, int]
@@ -81,11 +86,14 @@ def find_stretches(frames: Frames) -> list[Run]:
         return []
     speech = np.zeros(len(frames), bool)
     likely = _likely(frames, _averaged(_log_odds(frames["silero"])) + _masking(frames))
-    for run in runs(likely) + _hums(frames, likely) + _whispers(frames):
-        start, end = _edges(frames, *run)
+    tunes = _tunes(frames, likely)
+    for run in runs(likely) + _hums(frames) + _whispers(frames):
+        if not _is_note(frames, tunes, *run):
+            speech[slice(*_edges(frames, *run))] = True
+    for run in _first_syllables(frames, speech, tunes):
+        speech[slice(*_edges(frames, *run))] = True
+    for start, end in _creaks(frames, speech):
         speech[start:end] = True
-    for start, end in _creaks(frames):
-        speech[start:end] |= speech[start:end].sum() >= to_frames(LEAST_CREAK_IN_SPEECH)
     return [
         (start, end)
         for start, end in _bridged(runs(speech))
@@ -130,15 +138,35 @@ def _voiced(frames: Frames) -> Mask:
     return np.asarray(_loud(frames) & (frames["periodicity"] > PERIODIC))
 
 
-def _hums(frames: Frames, likely: Mask) -> list[Run]:
+def _tunes(frames: Frames, likely: Mask) -> Mask:
     notes, tunes = _voiced(frames) & ~likely, np.zeros(len(frames), bool)
     for start, end in _bridged(runs(notes), LONGEST_REST):
         tunes[start:end] = end - start >= to_frames(SHORTEST_TUNE) and notes[start:end].mean() >= LEGATO_SHARE
+    return tunes
+
+
+def _is_note(frames: Frames, tunes: Mask, start: int, end: int) -> bool:
+    """Silero rises at the attack of a note and falls again, so a short run in or before a tune must be surer."""
+    is_short = end - start <= to_frames(LONGEST_HUM)
+    is_sure = np.median(frames["silero"][start:end]) >= OVER_TUNE_PROBABILITY
+    return bool(tunes[start : end + 1].any() and is_short and not is_sure)
+
+
+def _first_syllables(frames: Frames, speech: Mask, tunes: Mask) -> list[Run]:
+    """Voiced sound just before speech that pyannote hears. After music or noise, Silero is slow to start."""
+    heard = _voiced(frames) & (frames["pyannote"] > SYLLABLE_PROBABILITY) & ~speech & ~tunes
+    return [
+        (start, end)
+        for start, end in _bridged(runs(heard))
+        if heard[start:end].sum() >= to_frames(LEAST_VOICING) and speech[end : end + to_frames(SHORTEST_PAUSE)].any()
+    ]
+
+
+def _hums(frames: Frames) -> list[Run]:
     return [
         (start, end)
         for start, end in runs(_voiced(frames))
         if to_frames(SHORTEST_HUM) <= end - start <= to_frames(LONGEST_HUM)
-        and not tunes[start:end].any()
         and frames["silero"][start : end + to_frames(LOOK_AHEAD)].max() >= HUM_PROBABILITY
     ]
 
@@ -154,10 +182,18 @@ def _whispers(frames: Frames) -> list[Run]:
     ]
 
 
-def _creaks(frames: Frames) -> list[Run]:
-    pulses = (frames["rise"] > PULSE_RISE) & frames["own"]
-    trains = _bridged(runs(pulses), LONGEST_PULSE_GAP)
-    return _bridged([(start, end) for start, end in trains if len(runs(pulses[start:end])) >= FEWEST_PULSES])
+def _creaks(frames: Frames, speech: Mask) -> list[Run]:
+    # A buzz or an engine has such pulses too, but it is the floor. Long creak raises the floor, so the lowest counts.
+    pulses = (frames["rise"] > PULSE_RISE) & (frames["level"] > frames["floor"].min() + AUDIBLE) & frames["own"]
+    trains = [
+        run for run in _bridged(runs(pulses), LONGEST_PULSE_GAP) if len(runs(pulses[slice(*run)])) >= FEWEST_PULSES
+    ]
+    return [
+        (start, end)
+        for start, end in _bridged(trains)
+        if speech[start:end].sum() >= to_frames(LEAST_CREAK_IN_SPEECH)
+        or (end - start >= to_frames(SHORTEST_LONE_CREAK) and frames["silero"][start:end].max() >= CREAK_PROBABILITY)
+    ]
 
 
 def _edges(frames: Frames, start: int, end: int) -> Run:
