@@ -1,6 +1,7 @@
 """Accuracy measures on real recordings with known truth."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,3 +21,7 @@ def data_folder() -> Path:
     if not folder or not Path(folder).is_dir():
         raise SystemExit("error: set SOCIALSIG_DATA to the validation data. docs/accuracy.md lists its folders.")
     return Path(folder)
+
+
+def share(right: Sequence[bool]) -> str:
+    return f"{sum(right)} of {len(right)} ({100 * sum(right) / max(len(right), 1):.1f} %)"

@@ -20,6 +20,7 @@ PARTS = (
     "echoes",
     "like_lines",
     "one_microphone",
+    "conversations",
     "absences",
     "awkward",
     "synchrony",

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -14,7 +14,7 @@ import soundfile
 from lab.validation import Row
 from lab.validation.absences_scenes import NEAR
 from lab.validation.absences_store import analyzed
-from socialsig.timeline import Cue, Span
+from socialsig.timeline import Cue, Span, Timeline
 
 VERDICTS = Path(__file__).with_name("absences_verdicts.tsv")
 """Model-labelled: whether each reported absence holds, by the reference transcript or the frames."""
@@ -67,15 +67,23 @@ def recordings(data: Path) -> list[Path]:
 
 
 def false_alarms(data: Path, work: Path) -> Row:
+    return false_alarms_in(
+        {media.stem: analyzed(media, work / media.stem) for media in recordings(data)}, "short clips"
+    )
+
+
+def false_alarms_in(timelines: Mapping[str, Timeline], data: str) -> Row:
     """An absence that has no verdict counts as false."""
-    verdicts, tally, seconds = _table(VERDICTS), Counter[str](), 0.0
-    for media in recordings(data):
-        timeline = analyzed(media, work / media.stem)
-        seconds += timeline.media.duration
-        tally.update(_verdict(verdicts, media.stem, cue) for cue in timeline.all_cues if cue.is_absence)
+    verdicts, seconds = _table(VERDICTS), sum(timeline.media.duration for timeline in timelines.values())
+    tally = Counter(
+        _verdict(verdicts, name, cue)
+        for name, timeline in timelines.items()
+        for cue in timeline.all_cues
+        if cue.is_absence
+    )
     wrong = tally.total() - tally["holds"]
     result = f"{600 * wrong / seconds:.1f} ({wrong} of {tally.total()} reported; {tally['unchecked']} unchecked)"
-    about = f"{len(recordings(data))} unedited recordings, {seconds / 60:.1f} min, model-labelled"
+    about = f"{data}: {len(timelines)} unedited recordings, {seconds / 60:.1f} min, model-labelled"
     return Row("False alarms per ten minutes", about, "", result)
 
 

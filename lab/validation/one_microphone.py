@@ -14,7 +14,7 @@ import pandas as pd
 import soundfile
 from scipy.optimize import linear_sum_assignment
 
-from lab.validation import Row, data_folder
+from lab.validation import Row, data_folder, share
 from lab.validation.absences_scenes import NEAR
 from lab.validation.absences_store import analyzed
 from lab.validation.mixdowns import EXCERPT, Mixdown, calls
@@ -46,7 +46,7 @@ def rows_kept_in(work: Path, data: Path) -> Iterator[Row]:
     yield from _muted_replies(whole, work)
     yield from _counts(whole)
     voices = [len(_talk(analyzed(data / "video" / name, work / name))) for name in ONE_PERSON]
-    yield _row("One voice found", "videos in which one person talks", _of([count == 1 for count in voices]))
+    yield _row("One voice found", "videos in which one person talks", share([count == 1 for count in voices]))
 
 
 def _meetings(folder: Path, work: Path) -> Iterator[Row]:
@@ -60,7 +60,7 @@ def _meetings(folder: Path, work: Path) -> Iterator[Row]:
 
 def _whole_calls(whole: Sequence[Mixdown], work: Path) -> Iterator[Row]:
     found, data = [_analyzed(call, work) for call in whole], "service_calls as mono"
-    yield _row("Exactly two people", data, _of([len(own.people) == 2 for own in found]))
+    yield _row("Exactly two people", data, share([len(own.people) == 2 for own in found]))
     error = diarization_error((call.truth, _talk(own), call.part.end) for call, own in zip(whole, found, strict=True))
     yield _row("Diarization error", data, f"{100 * error:.1f} %")
     said = (pd.read_csv(call.path.with_suffix(".words.csv")) for call in whole)
@@ -84,7 +84,7 @@ def _muted_replies(whole: Sequence[Mixdown], work: Path) -> Iterator[Row]:
             for call, asked in edited
         }
         both = [hit for call, hit in found.items() if len(call.truth) == 2]
-        result = f"{_of(list(found.values()))}; {_of(both)} where both people are still heard"
+        result = f"{share(list(found.values()))}; {share(both)} where both people are still heard"
         yield _row("Unanswered question found", f"service_calls as mono, a reply muted, {data}", result)
 
 
@@ -97,7 +97,7 @@ def _counts(whole: Sequence[Mixdown]) -> Iterator[Row]:
     }
     for name, (people, clips) in sets.items():
         right = [len(diarize(clip.sound())) == people for clip in clips if len(clip.truth) == people]
-        yield _row("Right number of voices", f"service_calls, {name}", _of(right))
+        yield _row("Right number of voices", f"service_calls, {name}", share(right))
 
 
 def _right_speakers(data: str, recordings: Sequence[tuple[Timeline, pd.DataFrame]]) -> Row:
@@ -116,7 +116,9 @@ def _right_speakers(data: str, recordings: Sequence[tuple[Timeline, pd.DataFrame
             names = dict(zip(table.index[ours], table.columns[theirs], strict=True))
             for word, name in pairs:
                 (unsure if word.speaker_unsure else sure).append(names.get(word.person) == name)
-    return _row("Words with the right speaker", data, f"{_of(sure + unsure)}; of those marked unsure, {_of(unsure)}")
+    return _row(
+        "Words with the right speaker", data, f"{share(sure + unsure)}; of those marked unsure, {share(unsure)}"
+    )
 
 
 def _analyzed(call: Mixdown, work: Path) -> Timeline:
@@ -130,10 +132,6 @@ def _analyzed(call: Mixdown, work: Path) -> Timeline:
 
 def _talk(timeline: Timeline) -> Talk:
     return {person.name: list(timeline.spans("speech", person.name)) for person in timeline.people if person.voices}
-
-
-def _of(right: Sequence[bool]) -> str:
-    return f"{sum(right)} of {len(right)} ({100 * sum(right) / max(len(right), 1):.1f} %)"
 
 
 def _row(measure: str, data: str, result: str) -> Row:
