@@ -1,5 +1,6 @@
 import pytest
 
+from socialsig.interaction.responses import responses
 from socialsig.timeline import Cue, Edits
 from tests.absences.helpers import OPENING, absences
 from tests.builders import conversation
@@ -67,6 +68,35 @@ def test_a_question_that_the_user_marked_is_judged_once(text):
 def test_a_late_answer_is_only_delayed():
     (cue,) = absences(conversation([OPENING, QUESTION, ("Ben", 9.6, 11, "I suppose so.")]))
     assert (cue.kind, cue.person, cue.start, cue.end, cue.value) == ("delayed_answer", "Ben", 6, 9.6, 3600)
+
+
+@pytest.mark.parametrize("wait", [5.3, 12, 25])
+def test_an_answer_after_a_long_silence_is_late_and_not_missing(wait):
+    timeline = conversation([OPENING, QUESTION, ("Ben", 6 + wait, 7 + wait, "For a week.")])
+    assert [(cue.kind, cue.value) for cue in absences(timeline)] == [("delayed_answer", wait * 1000)]
+    assert [(each.outcome, each.response.text) for each in responses(timeline)] == [("delayed", "For a week.")]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [("Ben", 40, 41, "For a week.")],
+        [("Ben", 12, 14, "Anyway, the bus is here.")],
+        [("Ben", 12, 12.2, "")],
+        [("Ana", 12, 13, "It is late."), ("Ben", 13.2, 14, "Yes.")],
+    ],
+)
+def test_what_comes_after_the_talk_has_moved_on_is_no_answer(later):
+    assert kinds(QUESTION, *later, duration=45) == ["unanswered_question"]
+
+
+def test_a_hole_could_hide_a_late_answer():
+    assert kinds(QUESTION, holes=[(14, 16)]) == []
+    assert kinds(QUESTION, ("Ana", 11.5, 12, "Right."), holes=[(14, 16)]) == ["unanswered_question"]
+
+
+def test_in_a_group_late_talk_answers_if_it_opens_like_an_answer():
+    assert kinds(QUESTION, ("Cleo", 15, 17, "Yes, I will.")) == ["delayed_answer"]
 
 
 @pytest.mark.parametrize(

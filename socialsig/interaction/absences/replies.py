@@ -19,6 +19,8 @@ _WORD_SLACK, _RELEASE = 0.15, 0.25
 # People often answer before a question is over: in its second half, or in its last half second.
 _EARLY = 0.5
 _LONGEST_AFTERTHOUGHT = 3.0
+_LONGEST_WAIT = 30.0
+"""Seconds of silence after which talk is a new beginning, and no longer an answer."""
 _BREATH = 0.5
 _SURE_OF_VOICE = 0.7
 _SURE_OF_QUESTION = 0.9
@@ -32,7 +34,7 @@ class Sequel:
     """What follows a question."""
 
     window: Span
-    """The time for an answer, from where the asker's voice stops."""
+    """The time for an answer, from where the asker's voice stops. It reaches as far as a late answer."""
     early: float
     """From this time on, before the question is over, a response counts already."""
     replies: list[Cue]
@@ -50,6 +52,9 @@ def sequel(watcher: Watcher, question: Cue) -> Sequel:
     piece = min([question, *timeline.cues("sentence", question.person, question.span)[-1:]], key=_duration)
     early = min(asked, question.end - min(piece.duration, max(_EARLY, piece.duration / 2)))
     window = Span(asked, asked + watcher.rules.answer_window)
+    following = _next_talk(timeline, asked)
+    if following and following.start >= window.end and _is_late_answer(timeline, question, following):
+        window = Span(asked, following.start + _EDGE)
     resumed = _resumption(timeline, question.person, window)
     replies = watcher.responses(("speech", *timeline.responses_to("question")), question, Span(early, window.end))
     return Sequel(window, early, replies, resumed, _first_to_time(timeline, replies, resumed, asked))
@@ -84,6 +89,8 @@ def answers(watcher: Watcher) -> Iterator[Cue]:
             continue
         people = [question.target] if question.target in people else people
         if not resumed:
+            if not _heard_until_talk_goes_on(watcher, asked):
+                continue
             if people:
                 yield from watcher.unmet(expected, question, window, people)
             elif _others_may_go_unnoticed(timeline) and _asks_the_listener(timeline, question):
@@ -156,6 +163,25 @@ def _resumption(timeline: Timeline, person: str, window: Span) -> Cue | None:
         if not timeline.observations.overlap_heard or speech.duration > _BREATH or _said(timeline, speech):
             return speech
     return None
+
+
+def _next_talk(timeline: Timeline, asked: float) -> Cue | None:
+    """The first speech after a question, by anyone, that is more than a blip."""
+    later = timeline.cues("speech", span=Span(asked, asked + _LONGEST_WAIT))
+    return next((cue for cue in later if not is_blip(timeline, cue)), None)
+
+
+def _is_late_answer(timeline: Timeline, question: Cue, talk: Cue) -> bool:
+    """Whether `talk` is the addressee's, or another's that opens like an answer. After "Anyway", it has moved on."""
+    if talk.person == question.person or _gives_up_waiting(timeline, talk):
+        return False
+    return talk.person in (question.target, "") or lexicon_of(timeline, talk).starts("answers", _said(timeline, talk))
+
+
+def _heard_until_talk_goes_on(watcher: Watcher, asked: float) -> bool:
+    """Whether a late answer would have been heard. A hole in the sound could hide one."""
+    following = _next_talk(watcher.timeline, asked)
+    return watcher.has_context("audio", [""], asked, following.start if following else asked + _LONGEST_WAIT)
 
 
 def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None, asked: float) -> Cue | None:
