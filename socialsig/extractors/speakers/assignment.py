@@ -11,6 +11,9 @@ SHARPNESS = 0.7
 """The pieces' evidence is not independent, since they share windows, so each counts for less."""
 STRANGER = -3.0
 """A piece with lower log-odds than this for every voice is more likely someone else's."""
+OWN_WORDS = 10.0
+"""Log-odds for each unit of likeness between a brief word and those of a voice's brief words that are most like it."""
+_NEAREST_WORDS = 3
 _KEPT = 0.8
 _GAPS, _CHANCES_OF_CHANGE = (0.0, 0.15, 1.0), (0.1, 0.25, 0.5)
 """After a silence of so many seconds, the chance that the next piece is someone else's."""
@@ -21,7 +24,7 @@ def assign(evidence: Evidence, labels: Labels) -> Floats:
 
     What a row lacks of 1 is the chance of someone who says too little to be a voice of their own.
     """
-    odds = SHARPNESS * (_fits(evidence, labels) - STRANGER)
+    odds = SHARPNESS * (_fits(evidence, labels) + OWN_WORDS * _like_own_words(evidence, labels) - STRANGER)
     known = 1 - 1 / (1 + np.exp(odds).sum(axis=1, keepdims=True))
     chances = known * smoothed(odds, _changes(evidence)) if labels.max() else known
     # How many voices there are is settled, so one that would lose all its pieces keeps those that defined it.
@@ -50,3 +53,17 @@ def _fits(evidence: Evidence, labels: Labels) -> Floats:
         others = voices.rows(np.s_[voice : voice + 1,]).without(pieces, (labels == voice) * float(size > 1))
         fits.append(log_odds(pieces, others, agreed[:, voice], linked[:, voice], evidence))
     return np.column_stack(fits)
+
+
+def _like_own_words(evidence: Evidence, labels: Labels) -> Floats:
+    """For each brief piece, how far each voice's own brief words fall short of the voice with the likest ones.
+
+    Two people's "No" differ more clearly from each other than either does from the other person's sentences.
+    """
+    brief, shortfall = np.flatnonzero(evidence.brief), np.zeros((len(evidence), labels.max() + 1))
+    examples = [brief[labels[brief] == voice] for voice in range(labels.max() + 1)]
+    if min(map(len, examples)) > _NEAREST_WORDS:
+        for voice, own in enumerate(examples):
+            alike = np.where(brief[:, None] == own, -1, evidence.embeddings[brief] @ evidence.embeddings[own].T)
+            shortfall[brief, voice] = np.sort(alike, axis=1)[:, -_NEAREST_WORDS:].mean(axis=1)
+    return np.asarray(shortfall - shortfall.max(axis=1, keepdims=True))

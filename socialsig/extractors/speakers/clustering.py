@@ -17,6 +17,17 @@ LEAST_TALK, LEAST_SHARE, ENOUGH_TALK = 1.5, 0.02, 10.0
 """A voice with fewer seconds, or under this share of the talk, needs more evidence: an hour has many odd pieces."""
 SCARCITY = 2.0
 """Log-odds against such a voice, for each factor of e by which its talk falls short."""
+FURTHER_VOICE = 3.0
+"""The log-odds against a third or further voice grow with all the talk beyond `CLIP_SECONDS`, since each minute is
+another chance for someone to sound unlike themselves. This is their most for a voice that has whole phrases, and one
+of `MINOR_SECONDS` has none against it."""
+MINOR_SECONDS = 30.0
+CLIP_SECONDS = 20.0
+LEAST_IN_PHRASES = 0.3
+"""A group with less of its talk in long pieces consists of brief words."""
+BRIEF_WEIGHT = 0.6
+"""The most that such a group's embeddings weigh: as much as two words. "Okay" sounds like "Okay" from everyone, and
+unlike its speaker's other talk, so more such words are no more proof of a new voice."""
 IN_TURN, UNSEEN = 3.0, 2.0
 """Log-odds against having fewer voices than people whose lips move in turn, and more than people who are in view."""
 AT_ONCE, MOST_AT_ONCE = 3.0, 12.0
@@ -69,13 +80,12 @@ def same_voice(evidence: Evidence, labels: Labels) -> Floats:
 def mergers(evidence: Evidence, labels: Labels) -> Iterator[tuple[Labels, float]]:
     """Ever fewer groups, down to one: each with the log-odds that it still has too many."""
     table = Table(evidence, labels)
-    least = np.clip(LEAST_SHARE * evidence.durations.sum(), LEAST_TALK, ENOUGH_TALK)
     while (count := len(table.talk)) > 1:
         odds = table.odds()
         first, second = np.unravel_index(odds.argmax(), odds.shape)
         if odds[first, second] < 0:
             # Only now, or the small groups would be swallowed before they had found each other.
-            odds += SCARCITY * np.log(least / np.minimum.outer(table.talk, table.talk)).clip(0)
+            odds = table.sceptical_odds()
             first, second = np.unravel_index(odds.argmax(), odds.shape)
         yield labels, float(odds[first, second] + _too_many(evidence, count))
         renamed = _renumbered(np.where(np.arange(count) == second, first, np.arange(count)))
@@ -89,23 +99,42 @@ class Table:
 
     def __init__(self, evidence: Evidence, labels: Labels) -> None:
         self._evidence, self.groups, self.talk = evidence, Groups.of_pieces(evidence), evidence.durations
+        self.in_phrases = evidence.durations * ~evidence.brief
         self.links: tuple[Floats, ...] = evidence.links
         self.join(members_of(labels))
 
     def join(self, members: sparse.csr_array) -> None:
         self.groups, self.talk = self.groups.summed(members), members @ self.talk
+        self.in_phrases = members @ self.in_phrases
         self.links = tuple(members @ (matrix @ members.T.toarray()) for matrix in self.links)
 
     def signs(self) -> dict[str, Floats]:
-        return signs(*self._pairs(), self._evidence)
+        return signs(*self._pairs(self.groups), self._evidence)
 
     def odds(self) -> Floats:
-        odds = log_odds(*self._pairs(), self._evidence)
+        return self._odds(self.groups)
+
+    def sceptical_odds(self) -> Floats:
+        """The same, with what speaks against a voice of little talk or of brief words."""
+        talk, smaller = self._evidence.durations.sum(), np.minimum.outer(self.talk, self.talk)
+        scarce = SCARCITY * np.log(np.clip(LEAST_SHARE * talk, LEAST_TALK, ENOUGH_TALK) / smaller).clip(0)
+        if talk <= CLIP_SECONDS:
+            return np.asarray(self.odds() + scarce)
+        brief = self.in_phrases < LEAST_IN_PHRASES * self.talk
+        odds = self._odds(self.groups.weighing_at_most(np.where(brief, BRIEF_WEIGHT, np.inf))) + scarce
+        if len(self.talk) > 2:
+            further = SCARCITY * np.log(talk / CLIP_SECONDS)
+            minor = np.where(smaller < MINOR_SECONDS, min(further, FURTHER_VOICE), 0.0)
+            odds += np.where(np.logical_or.outer(brief, brief), further, minor)
+        return odds
+
+    def _odds(self, groups: Groups) -> Floats:
+        odds = log_odds(*self._pairs(groups), self._evidence)
         np.fill_diagonal(odds, -np.inf)
         return odds
 
-    def _pairs(self) -> tuple[Groups, Groups, Floats, Floats]:
-        return self.groups.rows(np.s_[:, None]), self.groups.rows(np.s_[None, :]), self.links[0], self.links[1]
+    def _pairs(self, groups: Groups) -> tuple[Groups, Groups, Floats, Floats]:
+        return groups.rows(np.s_[:, None]), groups.rows(np.s_[None, :]), self.links[0], self.links[1]
 
 
 def _merged(evidence: Evidence, labels: Labels, speakers: int | None) -> Labels:

@@ -17,6 +17,8 @@ Labels = NDArray[np.intp]
 
 HALF_RELIABLE = 0.6
 """Seconds of speech at which an embedding is half the voice and half the words."""
+BRIEF_SECONDS = 0.8
+"""A shorter piece is a word or two, whose embedding tells as much of the word as of the voice."""
 _MOSTLY = 0.75
 _SURELY, _ERROR_SHARE = 0.6, 0.01
 _CLEARLY = 0.5
@@ -51,6 +53,10 @@ class Evidence:
     @cached_property
     def durations(self) -> Floats:
         return self.ends - self.starts
+
+    @cached_property
+    def brief(self) -> NDArray[np.bool_]:
+        return self.durations < BRIEF_SECONDS
 
     @cached_property
     def semitones(self) -> Floats:

@@ -1,7 +1,7 @@
 """The log-odds that two groups of pieces are one person, from their sound, their pitch, the windows and the lips."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib.resources import files
 from typing import Self
 
@@ -59,6 +59,13 @@ class Groups:
         """For each row of `part`, this one group less that row where its `share` is 1."""
         pairs = ((getattr(self, field.name), getattr(part, field.name)) for field in fields(self))
         return type(self)(*(whole - (own.T * share).T for whole, own in pairs))
+
+    def weighing_at_most(self, most: Floats) -> Self:
+        """The same groups, each with no more certainty about its embedding than its value of `most` gives."""
+        share = np.minimum(1, most / np.maximum(self.weight, 1e-6))
+        return replace(
+            self, vectors=self.vectors * share[:, None], weight=self.weight * share, squares=self.squares * share**2
+        )
 
     @property
     def within(self) -> Floats:
