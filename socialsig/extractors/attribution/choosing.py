@@ -6,20 +6,19 @@ from itertools import pairwise
 
 import numpy as np
 
+from socialsig.extractors.attribution.sequence import CLOSING_MARKS, TITLES, chances_of_change, ends_sentence
 from socialsig.extractors.attribution.stretches import Stretches, joined
 from socialsig.extractors.chains import Floats, smoothed
 from socialsig.timeline import ObservedWord, Span, Speech
 
 # The chance that the next word is someone else's. docs/accuracy.md says what these were tuned on.
-IN_CLAUSE, AFTER_CLAUSE, BEFORE_CAPITAL, AFTER_SENTENCE = 0.005, 0.05, 0.1, 0.4
-ANSWERED, ASKED_ON = 0.7, 0.3
-"""After a question: before a statement, and before another question."""
+IN_CLAUSE, AFTER_CLAUSE, BEFORE_CAPITAL = 0.005, 0.05, 0.1
 REPEATED, _FEWEST_REPEATED = 0.1, 3
 """Before the very same sentence: people say again in the clear what they said under another's talk."""
 HANDOVER, SURE = 0.08, 0.9
 """At least, between two voices that are so sure: Whisper can run two people's words into one sentence."""
 PAUSES, AFTER_PAUSE = (0.05, 0.2, 1.0), (0.0, 0.15, 0.5)
-"""Seconds of silence, and the least chance after them. After the last, the words say no more."""
+"""Seconds of silence, and the least chance after them within a sentence."""
 
 FULL_EVIDENCE = 1.0
 """Seconds. The words within so much of one stretch share its evidence between them."""
@@ -31,10 +30,7 @@ NEWCOMER, ONSET = 4.4, 0.3
 UNDER_OVERLAP = 0.65
 """The most that a word's speaker can be trusted where two speak: Whisper passes from one to the other unmarked."""
 
-_QUESTION_ENDS = tuple("?？؟")  # noqa: RUF001
-_SENTENCE_ENDS, _CLAUSE_ENDS = (*".!…。！।", *_QUESTION_ENDS), tuple(",;:-–—、，،")  # noqa: RUF001
-_TITLES = ("Mr.", "Mrs.", "Ms.", "Dr.", "Prof.")
-_CLOSING_MARKS = "\"')]”’»」"  # noqa: RUF001
+_CLAUSE_ENDS = tuple(",;:-–—、，،")  # noqa: RUF001
 
 
 def with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> list[ObservedWord]:
@@ -90,30 +86,22 @@ def _is_overlapped(word: ObservedWord, heard: Sequence[Speech]) -> bool:
 
 def _changes(words: Sequence[ObservedWord]) -> Floats:
     """The chance of a change of speaker after each word but the last."""
-    sentences: list[list[str]] = [[]]
-    for word in words:
-        sentences[-1].append(word.text.rstrip(_CLOSING_MARKS))
-        if sentences[-1][-1].endswith(_SENTENCE_ENDS) and word.text not in _TITLES:
-            sentences.append([])
-    written = []
-    for sentence, following in pairwise([*sentences, []]):
-        written += [_within_sentence(*pair) for pair in pairwise(sentence)]
-        written += [_after_sentence(sentence, following)] if sentence and following else []
-    pauses = np.array([after.start - before.end for before, after in pairwise(words)])
-    least = np.interp(pauses, PAUSES, AFTER_PAUSE)
-    return np.where(pauses >= PAUSES[-1], least, np.maximum(written, least))
+    pauses = [after.start - before.end for before, after in pairwise(words)]
+    within = [_within_sentence(before.text, after.text) for before, after in pairwise(words)]
+    changes = np.maximum(within, np.interp(pauses, PAUSES, AFTER_PAUSE))
+    ends = [number for number, word in enumerate(words[:-1]) if ends_sentence(word.text)]
+    edges = [0, *(number + 1 for number in ends), len(words)]
+    sentences = [[word.text for word in words[first:last]] for first, last in pairwise(edges)]
+    for number, chance, (sentence, following) in zip(
+        ends, chances_of_change(sentences), pairwise(sentences), strict=True
+    ):
+        is_repeated = sentence == following and len(sentence) >= _FEWEST_REPEATED
+        changes[number] = REPEATED if is_repeated else chance
+    return changes
 
 
 def _within_sentence(before: str, after: str) -> float:
     # Whisper often leaves an interrupted sentence without a stop, but starts the next with a capital.
-    if after[:1].isupper() and after.partition("'")[0] != "I" and before not in _TITLES:
+    if after[:1].isupper() and after.partition("'")[0] != "I" and before not in TITLES:
         return BEFORE_CAPITAL
-    return AFTER_CLAUSE if before.endswith(_CLAUSE_ENDS) else IN_CLAUSE
-
-
-def _after_sentence(sentence: list[str], following: list[str]) -> float:
-    if sentence == following and len(sentence) >= _FEWEST_REPEATED:
-        return REPEATED
-    if sentence[-1].endswith(_QUESTION_ENDS):
-        return ASKED_ON if following[-1].endswith(_QUESTION_ENDS) else ANSWERED
-    return AFTER_SENTENCE
+    return AFTER_CLAUSE if before.rstrip(CLOSING_MARKS).endswith(_CLAUSE_ENDS) else IN_CLAUSE
