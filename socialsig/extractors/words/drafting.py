@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -67,8 +67,15 @@ class Draft:
 
     def _tried(self, how: Attempt) -> Decoded:
         if how not in self.attempts:
-            self.attempts[how] = self.whisper.decode([self.encoded], *how)[0]
+            self.keep(how, self.whisper.decode([self.encoded], *how)[0])
         return self.attempts[how]
+
+    def keep(self, how: Attempt, decoded: Decoded) -> None:
+        """Whisper leaves a last segment for a next window, which never holds it. Without timestamps it goes on."""
+        if decoded.unfinished and not decoded.cut_short:
+            (whole,) = self.whisper.decode([self.encoded], *how._replace(timestamps=False), prefix=decoded.tokens)
+            decoded = decoded if whole.cut_short else replace(decoded, tokens=whole.tokens)
+        self.attempts[how] = decoded
 
     def pieces(self, language: str, tokens: list[int]) -> list[Piece]:
         if (key := (language, tuple(tokens))) not in self._pieces:
@@ -99,7 +106,7 @@ def work_ahead(whisper: Engine, languages: dict[Draft, str], prompt: Callable[[W
 
     def decode(group: list[Draft], how: Attempt) -> None:
         for draft, decoded in zip(group, whisper.decode([draft.encoded for draft in group], *how), strict=True):
-            draft.attempts[how] = decoded
+            draft.keep(how, decoded)
 
     def time(draft: Draft, how: Attempt) -> None:
         decoded = draft.attempts[how]

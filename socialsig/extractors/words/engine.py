@@ -29,6 +29,8 @@ class Decoded:
     """Whisper's probability that nobody speaks in the window."""
     cut_short: bool = False
     """Whether the limit on tokens stopped it, and not Whisper's own end of text."""
+    unfinished: bool = False
+    """Whether Whisper marked the start of a last segment and left it unwritten, as it does near a window's end."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,20 @@ class Engine(Protocol):
         """
 
     def decode(
-        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
+        self,
+        windows: Sequence[Any],
+        language: str,
+        prompt: str,
+        limit: int,
+        tags: bool,
+        timestamps: bool = True,
+        prefix: Sequence[int] = (),
     ) -> list[Decoded]:
         """Greedy decoding of at most `limit` tokens for each encoded window, as if `prompt` had been said before.
 
         With `tags`, Whisper may write "(coughs)" or "[Music]". Without, it has to make up words for such sounds.
         Its `timestamps` are not returned, but they count toward the limit and change what it writes.
+        Its text begins with the tokens of `prefix`, which count too.
         """
 
     def pieces(self, encoded: Any, language: str, tokens: list[int], seconds: float) -> list[Piece]:
@@ -78,6 +88,11 @@ class Engine(Protocol):
 
 def positions(part: Span) -> slice:
     return slice(int(part.start * POSITIONS_A_SECOND), int(part.end * POSITIONS_A_SECOND) + 1)
+
+
+def is_unfinished(tokens: Sequence[int], tokenizer: Any) -> bool:
+    """Two timestamps end one segment and begin another. Both packages' tokenizers fit."""
+    return len(tokens) > 2 and min(tokens[-2:]) >= tokenizer.timestamp_begin
 
 
 def suppressed(tokenizer: Any, tags: bool) -> list[int]:

@@ -17,7 +17,7 @@ from faster_whisper.tokenizer import Tokenizer
 from socialsig import models
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_described, whisper_int8
-from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, positions, suppressed
+from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, is_unfinished, positions, suppressed
 from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.models.hardware import cores, lanes
 from socialsig.timeline import Span
@@ -87,7 +87,14 @@ class CTranslate2Engine:
         return {token.strip("<|>"): probability for token, probability in self._model.detect_language(encoded)[0]}
 
     def decode(
-        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
+        self,
+        windows: Sequence[Any],
+        language: str,
+        prompt: str,
+        limit: int,
+        tags: bool,
+        timestamps: bool = True,
+        prefix: Sequence[int] = (),
     ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
@@ -98,7 +105,7 @@ class CTranslate2Engine:
             numbers = [number for number, window in enumerate(windows) if window.shape[1] == length]
             results = self._model.generate(
                 _stacked([windows[number] for number in numbers]),
-                [start] * len(numbers),
+                [[*start, *prefix]] * len(numbers),
                 beam_size=1,
                 # CTranslate2 writes at most half of this length, and counts the prompt in the whole.
                 max_length=max(2 * limit, len(start) + limit),
@@ -107,9 +114,14 @@ class CTranslate2Engine:
                 return_no_speech_prob=True,
             )
             for number, result in zip(numbers, results, strict=True):
-                tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
-                cut_short = len(result.sequences_ids[0]) >= limit
-                decoded[number] = Decoded(tokens, result.scores[0], result.no_speech_prob, cut_short)
+                written = result.sequences_ids[0]
+                decoded[number] = Decoded(
+                    [token for token in written if token < tokenizer.eot],
+                    result.scores[0],
+                    result.no_speech_prob,
+                    cut_short=len(written) >= limit,
+                    unfinished=is_unfinished(written, tokenizer),
+                )
         return [decoded[number] for number in range(len(windows))]
 
     def pieces(self, encoded: ctranslate2.StorageView, language: str, tokens: list[int], seconds: float) -> list[Piece]:

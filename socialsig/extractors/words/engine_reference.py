@@ -16,7 +16,7 @@ from whisper.tokenizer import LANGUAGES, get_tokenizer
 from socialsig import models
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors.words.convert import whisper_folder
-from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, positions, suppressed
+from socialsig.extractors.words.engine import POSITIONS_A_SECOND, Decoded, Piece, is_unfinished, positions, suppressed
 from socialsig.media.chunks import Samples
 from socialsig.models.hardware import room_on_gpu
 from socialsig.timeline import Span
@@ -78,13 +78,21 @@ class ReferenceEngine:
         return dict(zip(tokenizer.all_language_codes, probabilities, strict=True))
 
     def decode(
-        self, windows: Sequence[Any], language: str, prompt: str, limit: int, tags: bool, timestamps: bool = True
+        self,
+        windows: Sequence[Any],
+        language: str,
+        prompt: str,
+        limit: int,
+        tags: bool,
+        timestamps: bool = True,
+        prefix: Sequence[int] = (),
     ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         options = whisper.DecodingOptions(
             language=language,
             prompt=prompt,
-            sample_len=limit,
+            prefix=list(prefix),
+            sample_len=limit - len(prefix),
             suppress_tokens=suppressed(tokenizer, tags),
             without_timestamps=not timestamps,
             fp16=False,
@@ -93,10 +101,11 @@ class ReferenceEngine:
             results = [whisper.decode(self._model, encoded, options) for _, encoded in windows]
         return [
             Decoded(
-                [token for token in result.tokens if token < tokenizer.eot],
+                [token for token in (*prefix, *result.tokens) if token < tokenizer.eot],
                 result.avg_logprob,
                 result.no_speech_prob,
-                cut_short=len(result.tokens) >= limit,
+                cut_short=len(prefix) + len(result.tokens) >= limit,
+                unfinished=is_unfinished(result.tokens, tokenizer),
             )
             for result in results
         ]

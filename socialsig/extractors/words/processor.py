@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from socialsig.extractors.graph import Graph
 from socialsig.extractors.processor import StreamProcessor, Utterance
 from socialsig.extractors.sound import mono_16k
+from socialsig.extractors.words import insertions
 from socialsig.extractors.words.languages import UNSPACED
 from socialsig.extractors.words.tags import Sound
 from socialsig.extractors.words.transcriber import Transcribed, Transcriber
@@ -34,6 +35,7 @@ class WordProcessor(StreamProcessor):
 
     def __init__(self, extraction: Extraction) -> None:
         self._transcriber = Transcriber(extraction)
+        self._aligns = extraction.align
         self._channels: dict[int, Packer] = defaultdict(Packer)
         self._full: list[Window] = []
         self._missed: dict[str, Packer] = {}
@@ -106,6 +108,14 @@ class WordProcessor(StreamProcessor):
 
     def _transcribe(self, windows: list[Window], *, retry: bool = False) -> list[Transcribed]:
         results = self._transcriber.transcribe(windows, retry=retry)
+        if retry:
+            results = [
+                replace(
+                    result,
+                    words=insertions.credible(result.words, window.utterances, self._words, aligned=self._aligns),
+                )
+                for window, result in zip(windows, results, strict=True)
+            ]
         for result in results:
             self._words += result.words
             self._sounds += result.sounds

@@ -44,6 +44,8 @@ _DOUBTED, _GUESSED = 0.5, 0.1
 _FEWEST_CRAMMED, _MOST_WORDS_A_SECOND = 4, 10
 _MOST_SECONDS_A_WORD = 1.5
 _SHORTEST_HALVED = 2.0
+_FILLERS = ("um", "uh")
+_SHORTEST_FILLER_SECONDS = 0.15
 _BACKCHANNEL_WORDS, _LONGEST_BACKCHANNEL = 2, 0.8
 
 
@@ -167,6 +169,8 @@ class Transcriber:
         spans = timing.fitted([item.span for item in rough], window.speech)
         for number in _made_up(window, pieces, rough, retry):
             spans[number] = None
+        if pieces and spans[0] and _is_prompts_filler(pieces[0], spans[0], prompt):
+            spans[0] = None
         spans = numerals.widened(window, pieces, [item.span for item in rough], spans)
         written = [span for span in spans if span]
         result.words.extend(
@@ -243,6 +247,12 @@ def _made_up(window: Window, pieces: list[engine.Piece], rough: list[ctc.Aligned
         backchannel = len(own) <= _BACKCHANNEL_WORDS and not pieces[own[-1]].text[-1].isalnum()
         if crammed or guessed or (retry and not backchannel):
             yield from own
+
+
+def _is_prompts_filler(first: engine.Piece, span: Span, prompt: str) -> bool:
+    """The prompt opens with "Um", and so Whisper may open with it too, where there is no time to say one."""
+    is_filler = first.text.lower().strip(".,") in _FILLERS
+    return bool(prompt) and is_filler and first.probability < _GUESSED and span.duration < _SHORTEST_FILLER_SECONDS
 
 
 def _on_clock(window: Window, piece: engine.Piece, span: Span, language: str, *, estimated: bool) -> ObservedWord:
