@@ -1,4 +1,4 @@
-"""Keeps the script readable: minute by minute, cues may take about as many tokens as the words have."""
+"""Keeps the script readable: minute by minute, cues may add less than half to the tokens of the bare transcript."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from socialsig.timeline import Span, Timeline
 
 SAME_MOMENT = 1.0
 _STRETCH = 60.0
+_CUE_SHARE = 0.45
 # Where nobody's words are known, the cues are all there is to read.
 _TOKENS_PER_WORDLESS_SECOND = 5.0
 _TIME_TOKENS = 9
@@ -36,7 +37,7 @@ def affordable(timeline: Timeline, spoken: Sequence[Spoken], remarks: Iterable[R
     if not spoken:
         room[0] = max(room[0], _LEAST_ROOM)
     for line in spoken:
-        room[int(line.span.start // length)] += sum(tokens(cue.text) for cue in line.cues)
+        room[int(line.span.start // length)] += _CUE_SHARE * (_TIME_TOKENS + tokens(f"{line.person}: {line.text}"))
     starts: dict[int, list[float]] = defaultdict(list)
     for remark in sorted(remarks, key=lambda remark: -remark.weight):
         index = int(remark.span.start // length)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from socialsig.script.marked import longest_ordinary_silence
 from socialsig.script.recollection import recollections
 from socialsig.timeline import Person, Spans, Timeline, clock
 
@@ -29,6 +30,8 @@ def header(timeline: Timeline) -> str:
         rows.append("Someone who took part has been erased from this result.")
     if "words" not in timeline.observations.streams and timeline.heard() and not timeline.words:
         rows.append("The words were not transcribed.")
+    if (ordinary := longest_ordinary_silence(timeline)) > timeline.kind("gap").shortest:
+        rows.append(f"Silences of up to {ordinary:.1f} s are ordinary here, and are left out.")
     return "\n".join(rows + [f"Note: {note}" for note in timeline.notes])
 
 

@@ -1,17 +1,22 @@
 """What the script could say beside the words, and how much each remark matters."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from socialsig.interaction.delivery import Deliveries
+from socialsig.interaction.delivery import Deliveries, Delivery
+from socialsig.interaction.sentences import has_question_mark
+from socialsig.script.marked import SILENCES, is_ordinary_silence, ordinary_range, rare
 from socialsig.script.speech import Spoken, is_unsure
-from socialsig.timeline import Cue, Span, Timeline
+from socialsig.timeline import Cue, Span, Timeline, Word
 
 ESSENTIAL = math.inf
 
 _LONG_HIDDEN, _RAGGED_END = 5.0, 0.5
-_LOUDER_DB, _HIGHER_ST, _FASTER = 5.0, 3.5, 1.4
+_LOUDER_DB = 5.0
+_HIGHER_SEMITONES = 3.5
+_FASTER_RATIO = 1.4
+_SHORTEST_TIMED = 1.5
 _SHORTEST_JUDGED = 0.6
 _FACING = 4.5
 """The weight of whom a listener faces, which may be all that a profile shows."""
@@ -29,15 +34,15 @@ class Remark:
     """The spoken line whose manner it describes. Without one it is a stage direction."""
 
 
-def is_essential(timeline: Timeline, cue: Cue) -> bool:
+def is_essential(timeline: Timeline, cue: Cue, ordinary_silence: float) -> bool:
     hidden = cue.kind == "unobserved_video" and (not cue.person or cue.duration >= _LONG_HIDDEN)
     # A lapse that nobody ends is only the recording running on.
-    ended_lapse = cue.kind == "lapse" and cue.person
+    ended_lapse = cue.kind == "lapse" and cue.person and not is_ordinary_silence(cue, ordinary_silence)
     return bool(cue.is_absence or hidden or ended_lapse or timeline.kind(cue.kind).hides_talk)
 
 
-def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
-    deliveries, looked_at = Deliveries(timeline), dict[str, str]()
+def remarks(timeline: Timeline, spoken: Sequence[Spoken], ordinary_silence: float) -> Iterator[Remark]:
+    looked_at: dict[str, str] = {}
     manner = [
         remark
         for line in spoken
@@ -45,16 +50,17 @@ def remarks(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
         for remarks in (
             _doubt(timeline, line),
             _face(timeline, line),
+            _pauses(timeline, line, ordinary_silence),
             _gaze(timeline, line, looked_at),
-            _voice(deliveries, line),
         )
         for remark in remarks
     ]
+    manner += _voices(timeline, spoken)
     triggers = {cue.trigger for cue in timeline.all_cues}
     yield from (replace(each, weight=ESSENTIAL) if each.cue and each.cue.id in triggers else each for each in manner)
     told = {remark.cue.id for remark in manner if remark.cue}
     for cue in timeline.all_cues:
-        if cue.id not in told and (weight := _weight(timeline, cue)):
+        if cue.id not in told and (weight := _weight(timeline, cue, ordinary_silence)):
             yield Remark(cue.span, cue.text or _worded(timeline, cue), ESSENTIAL if cue.id in triggers else weight, cue)
 
 
@@ -66,7 +72,7 @@ def _worded(timeline: Timeline, cue: Cue) -> str:
     return f"{cue.person}: {cue.kind.replace('_', ' ')}.".removeprefix(": ")
 
 
-def _weight(timeline: Timeline, cue: Cue) -> float:
+def _weight(timeline: Timeline, cue: Cue, ordinary_silence: float) -> float:
     kind = timeline.kind(cue.kind)
     if cue.kind == "gaze_toward" and cue.label == "head" and cue.duration >= _LONG_HIDDEN:
         return 0.0 if timeline.spans("speech", cue.person).coverage(cue.span) > 0.3 else _FACING
@@ -84,9 +90,9 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
         return 0.0  # A file's streams seldom begin and end together.
     if cue.kind in ("gap", "lapse") and timeline.spans("delayed_answer").coverage(cue.span) > 0.9:
         return 0.0  # That cue gives the same seconds.
-    if is_essential(timeline, cue):
+    if is_essential(timeline, cue, ordinary_silence):
         return ESSENTIAL
-    if cue.duration < kind.shortest:
+    if cue.duration < kind.shortest or is_ordinary_silence(cue, ordinary_silence):
         return 0.0
     if cue.kind in ("gaze_away", "hand_gesture") and timeline.spans("speech", cue.person).coverage(cue.span) > 0.3:
         return 0.0  # People look away and gesture much of the time while they speak.
@@ -98,7 +104,7 @@ def _weight(timeline: Timeline, cue: Cue) -> float:
 
 
 def _doubt(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
-    if any(is_unsure(timeline, cue) for cue in line.cues):
+    if is_unsure(timeline, line):
         yield Remark(line.span, "speaker unsure", ESSENTIAL, None, line)
 
 
@@ -114,6 +120,15 @@ def _face(timeline: Timeline, line: Spoken) -> Iterator[Remark]:
             yield Remark(line.span, f"cutting in on {cue.target}", 7.0, cue, line)
 
 
+def _pauses(timeline: Timeline, line: Spoken, ordinary_silence: float) -> Iterator[Remark]:
+    """A silence within a line is told with it. After the line, it would pass for a wait for the next."""
+    for cue in (cue for kind in SILENCES for cue in timeline.cues(kind, span=line.span)):
+        following = timeline.words_in(Span(min(cue.end, line.span.end), line.span.end), line.person)
+        weight = _weight(timeline, cue, ordinary_silence)
+        if weight and following and cue.start > line.span.start:
+            yield Remark(line.span, f'pausing {cue.duration:.1f} s before "{_bare(following[0])}"', weight, cue, line)
+
+
 def _gaze(timeline: Timeline, line: Spoken, looked_at: dict[str, str]) -> Iterator[Remark]:
     """Whom the speaker looks toward, where that has changed since their last line."""
     looks = timeline.cues("gaze_toward", line.person, line.span)
@@ -125,19 +140,39 @@ def _gaze(timeline: Timeline, line: Spoken, looked_at: dict[str, str]) -> Iterat
     looked_at[line.person] = target
 
 
-def _voice(deliveries: Deliveries, line: Spoken) -> Iterator[Remark]:
-    if line.span.duration < _SHORTEST_JUDGED:
-        return
-    said = deliveries.of(line.person, line.span)
-    if said.relative_loudness_db and abs(said.relative_loudness_db) >= _LOUDER_DB:
-        yield Remark(
-            line.span, f"{'louder' if said.relative_loudness_db > 0 else 'quieter'} than usual", 5.5, None, line
-        )
-    if said.pitch_st and abs(said.pitch_st) >= _HIGHER_ST:
-        yield Remark(line.span, f"{'higher' if said.pitch_st > 0 else 'lower'} than usual", 4.0, None, line)
-    if said.relative_rate and line.span.duration > 1.5 and not 1 / _FASTER < said.relative_rate < _FASTER:
-        yield Remark(line.span, f"{'faster' if said.relative_rate > 1 else 'slower'} than usual", 3.2, None, line)
-    if said.ending == "rising":
-        yield Remark(line.span, "pitch rising", 3.8 if line.text.endswith("?") else 1.8, None, line)
-    for word in said.emphasised[:1]:
-        yield Remark(line.span, f'stressing "{word.text.strip(".,?!;:")}"', 1.5, None, line)
+def _voices(timeline: Timeline, spoken: Sequence[Spoken]) -> Iterator[Remark]:
+    """How lines are said, where that stands out among their speaker's lines."""
+    deliveries = Deliveries(timeline)
+    for person in timeline.people:
+        own = (line for line in spoken if line.person == person.name and line.span.duration >= _SHORTEST_JUDGED)
+        said = {line: deliveries.of(person.name, line.span) for line in own}
+        loudness = {line: each.relative_loudness_db for line, each in said.items()}
+        for line, more in _outliers(loudness, _LOUDER_DB):
+            yield Remark(line.span, f"{'louder' if more else 'quieter'} than usual", 5.5, None, line)
+        for line, more in _outliers({line: each.pitch_st for line, each in said.items()}, _HIGHER_SEMITONES):
+            yield Remark(line.span, f"{'higher' if more else 'lower'} than usual", 4.0, None, line)
+        for line, more in _outliers(
+            {line: _log_rate(line, each) for line, each in said.items()}, math.log(_FASTER_RATIO)
+        ):
+            yield Remark(line.span, f"{'faster' if more else 'slower'} than usual", 3.2, None, line)
+        # A rise is expected of a question, and its mark says as much.
+        statements = {line: each.ending == "rising" for line, each in said.items() if not has_question_mark(line.text)}
+        for line in rare(statements):
+            yield Remark(line.span, "pitch rising", 1.8, None, line)
+        for line in rare({line: bool(each.emphasised) for line, each in said.items()}):
+            yield Remark(line.span, f'stressing "{_bare(said[line].emphasised[0])}"', 1.5, None, line)
+
+
+def _bare(word: Word) -> str:
+    return word.text.strip(".,?!;:")
+
+
+def _log_rate(line: Spoken, said: Delivery) -> float | None:
+    return math.log(said.relative_rate) if said.relative_rate and line.span.duration > _SHORTEST_TIMED else None
+
+
+def _outliers(values: Mapping[Spoken, float | None], least: float) -> Iterator[tuple[Spoken, bool]]:
+    """The lines whose value is `least` or more from 0 and outside the ordinary range, and whether it is above 0."""
+    known = {line: value for line, value in values.items() if value is not None}
+    low, high = ordinary_range(known.values())
+    return ((line, value > 0) for line, value in known.items() if abs(value) >= least and not low <= value <= high)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from socialsig.script.budget import SAME_MOMENT, affordable
 from socialsig.script.heading import header
+from socialsig.script.marked import longest_ordinary_silence
 from socialsig.script.remarks import Remark, is_essential, remarks
 from socialsig.script.speech import Spoken, spoken_lines
 from socialsig.timeline import Timeline, clock
@@ -35,9 +36,10 @@ def lines(timeline: Timeline, cues: bool = True) -> list[Line]:
 
 def with_parts(timeline: Timeline, cues: bool = True) -> list[tuple[Line, Spoken | None, Sequence[Remark]]]:
     """Each line with the talk and the remarks that it is made of."""
-    breaks = [cue.start for cue in timeline.all_cues if is_essential(timeline, cue)] if cues else []
-    spoken = list(spoken_lines(timeline, breaks))
-    chosen = list(affordable(timeline, spoken, remarks(timeline, spoken))) if cues else []
+    ordinary = longest_ordinary_silence(timeline)
+    breaks = [cue.start for cue in timeline.all_cues if is_essential(timeline, cue, ordinary)] if cues else []
+    spoken = list(spoken_lines(timeline, breaks, ordinary))
+    chosen = list(affordable(timeline, spoken, remarks(timeline, spoken, ordinary))) if cues else []
     by_line: dict[Spoken | None, list[Remark]] = defaultdict(list)
     for remark in chosen:
         by_line[remark.line].append(remark)
