@@ -13,6 +13,7 @@ STYLES: dict[str, Callable[[Observations], Observations]] = {
     "without question marks": without_question_marks,
     "without any marks": unpunctuated,
 }
+_FOLDERS = ("dialogue_acts", "dialogue_acts_more")
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,31 @@ class Meeting:
         return [act for act in self.acts if act.sort == sort]
 
 
-def meetings(data: Path) -> list[Meeting]:
-    folder = data / "dialogue_acts"
-    answered = {row["id"] for row in _table(folder / "questions.csv") if row["status"] == "answered"}
+def team_of(meeting_name: str) -> str:
+    """ES2008a and ES2008b are meetings of the team ES2008."""
+    return meeting_name[:6]
+
+
+def set_aside_teams(data: Path) -> set[str]:
+    """The teams that no weight, sign or threshold may be chosen on.
+
+    They are those that only dialogue_acts_more has and whose number leaves 1 when divided by 3. Taking every third
+    team instead would take only final meetings.
+    """
+    first, more = ({team_of(path.name) for path in (data / name).glob("*.words.csv")} for name in _FOLDERS)
+    return {team for team in more - first if int(team[2:]) % 3 == 1}
+
+
+def meetings(data: Path, *, set_aside: bool = False) -> list[Meeting]:
+    """The meetings to fit on, or else those of the teams that are set aside."""
+    teams = set_aside_teams(data)
+    questions = (row for name in _FOLDERS for row in _table(data / name / "questions.csv"))
+    answered = {row["id"] for row in questions if row["status"] == "answered"}
     found = []
-    for path in sorted(folder.glob("*.words.csv")):
+    for path in (path for name in _FOLDERS for path in sorted((data / name).glob("*.words.csv"))):
         name = path.name.removesuffix(".words.csv")
+        if (team_of(name) in teams) != set_aside:
+            continue
         acts = tuple(
             Act(
                 row["class"],
@@ -53,7 +73,7 @@ def meetings(data: Path) -> list[Meeting]:
                 tuple(filter(None, row["addressee"].split(";"))),
                 row["id"] in answered,
             )
-            for row in _table(folder / f"{name}.truth.csv")
+            for row in _table(path.with_name(f"{name}.truth.csv"))
         )
         found.append(Meeting(name, transcribed(path), acts))
     return found
