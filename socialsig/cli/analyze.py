@@ -92,7 +92,7 @@ def command(
                 scheduler=scheduler,
                 transcript=transcript,
                 force=force,
-                progress=progress,
+                progress=progress if common.stderr.is_terminal else None,
             )
     except KeyboardInterrupt:
         common.tell("Interrupted. What was done is kept: run the same command to go on.")

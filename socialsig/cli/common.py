@@ -98,10 +98,11 @@ def timeline_of(path: Path) -> "Timeline":
         from socialsig.results import load
 
         return load(path)
+    from socialsig.corpus.progress import ProgressLines
     from socialsig.pipeline import analyze
 
-    with progress_bars() as progress:
-        timeline = analyze(path, progress=progress)
+    with progress_bars() as bars:
+        timeline = analyze(path, progress=bars if stderr.is_terminal else ProgressLines(path.name, tell))
     for note in timeline.notes:
         tell(f"note: {note}")
     return timeline

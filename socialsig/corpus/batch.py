@@ -11,6 +11,7 @@ from pathlib import Path
 from socialsig import plugins, results
 from socialsig.corpus import pacing, tables
 from socialsig.corpus.discovery import discover, is_manifest
+from socialsig.corpus.progress import ProgressLines
 from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import Progress, settled, update
 from socialsig.errors import InputError, UsageError
@@ -39,7 +40,8 @@ def analyze(
 
     The work is done in this process, by `jobs` local workers, or on the Dask cluster at the address `scheduler`.
     A recording that fails does not stop the others: its `Outcome` says why. `force` extracts everything again,
-    writes into folders that hold other files, and sets aside corrections that no longer fit.
+    writes into folders that hold other files, and sets aside corrections that no longer fit. Without a `progress`
+    callback, the progress of long recordings is logged at the level INFO.
 
     >>> quick = socialsig.Settings(extraction=socialsig.settings.Extraction(only=("speech",), speakers=1))
     >>> [(outcome.name, outcome.status) for outcome in analyze("sample_media", "study", quick)]
@@ -126,10 +128,10 @@ def _run(
             progress("recordings", len(conversations) - len(waiting), len(conversations))
         workers = min(jobs or 1, len(waiting))
         with cluster.local(workers) if scheduler is None else cluster.existing(scheduler) as client:
-            yield from cluster.update_all(client, waiting, output, settings, force)
+            yield from cluster.update_all(client, waiting, output, settings, force, log_progress=progress is None)
     else:
         for conversation in waiting:
-            yield update(conversation, output, settings, force, progress)
+            yield update(conversation, output, settings, force, progress or ProgressLines(conversation.name, log.info))
 
 
 def _tell(outcome: Outcome, output: Path, done: int, total: int, told: Counter[str]) -> None:

@@ -8,17 +8,20 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 from distributed.client import FutureCancelledError
 from distributed.comm import get_address_host_port
 
 from socialsig._version import __version__
+from socialsig.corpus.progress import ProgressLines
 from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import update
 from socialsig.errors import SetupError, UsageError
@@ -114,13 +117,20 @@ def _wait_for(address: str) -> None:
 
 
 def update_all(
-    client: Client, conversations: Sequence[Conversation], output: Path, settings: Settings, force: bool
+    client: Client,
+    conversations: Sequence[Conversation],
+    output: Path,
+    settings: Settings,
+    force: bool,
+    *,
+    log_progress: bool = False,
 ) -> Iterator[Outcome]:
-    """Each recording's outcome, as it finishes."""
+    """Each recording's outcome, as it finishes. With `log_progress`, the workers' progress is logged here."""
     output.mkdir(parents=True, exist_ok=True)
+    topic = _progress_topic(client) if log_progress else None
 
     def attempt(batch: Sequence[Conversation]) -> Iterator[tuple[Conversation, Outcome | None]]:
-        arguments = (output.absolute(), settings, force, __version__)
+        arguments = (output.absolute(), settings, force, topic, __version__)
         futures = {client.submit(_work, (each.absolute(), *arguments), pure=False): each for each in batch}
         for future in as_completed(futures, loop=client.loop):
             try:
@@ -151,18 +161,26 @@ def update_all(
             )
 
 
-def _work(task: tuple[Conversation, Path, Settings, bool, str]) -> tuple[Outcome, list[tuple[int, str]]]:
-    conversation, output, settings, force, version = task
+def _progress_topic(client: Client) -> str:
+    """A topic of Dask events whose lines are logged until the client closes. Other runs may share the cluster."""
+    topic = f"socialsig-progress-{uuid.uuid4().hex}"
+    client.subscribe_topic(topic, lambda event: log.info("%s", event[1]))
+    return topic
+
+
+def _work(task: tuple[Conversation, Path, Settings, bool, str | None, str]) -> tuple[Outcome, list[tuple[int, str]]]:
+    conversation, output, settings, force, topic, version = task
     if version != __version__:
         raise SetupError(f"it has socialsig {__version__}, not {version}")
     if not output.is_dir():
         raise SetupError(f"it cannot see {output}, which must be on a shared file system")
+    progress = ProgressLines(conversation.name, partial(get_worker().log_event, topic)) if topic else None
     # A worker's warnings are collected, to be shown where the user is.
     logger, collector = logging.getLogger("socialsig"), BufferingHandler(capacity=sys.maxsize)
     with _one_at_a_time:
         logger.addHandler(collector)
         try:
-            outcome = update(conversation, output, settings, force)
+            outcome = update(conversation, output, settings, force, progress)
         finally:
             logger.removeHandler(collector)
     return outcome, [(record.levelno, record.getMessage()) for record in collector.buffer]
