@@ -1,7 +1,7 @@
 """Fits the weights for English questions and backchannels: python -m lab.fitting.acts [--write]
 
-It uses dialogue_acts in SOCIALSIG_DATA: meetings of the AMI Meeting Corpus, CC BY 4.0.
-`python -m lab.validation acts` scores them on meetings that are left out of the fit.
+It uses dialogue_acts and dialogue_acts_more in SOCIALSIG_DATA, less the teams that are set aside: meetings of the AMI
+Meeting Corpus, CC BY 4.0. `python -m lab.validation acts` scores the weights on teams that are left out of the fit.
 """
 
 import argparse
@@ -29,7 +29,7 @@ _SHARES = {"as written": 1.0, "without question marks": 0.3, "without any marks"
 """How much each way of writing counts. A recogniser that punctuates leaves out only some question marks."""
 _HEADER = """\
 # Log-odds that each sign adds; asking.py and listening.py say what the signs are. Written by lab/fitting/acts.py.
-# Fitted on the words and dialogue acts of eight meetings of the AMI Meeting Corpus, by its makers and annotators:
+# Fitted on the words and dialogue acts of {count} meetings of the AMI Meeting Corpus, by its makers and annotators:
 # https://groups.inf.ed.ac.uk/ami/corpus/, CC BY 4.0. It holds none of their text.
 """
 
@@ -37,7 +37,7 @@ _HEADER = """\
 @dataclass(frozen=True)
 class Example:
     act: str
-    signs: list[str]
+    signs: acts.Signs
     truth: bool
     weight: float = 1.0
 
@@ -47,8 +47,9 @@ def examples(meeting: Meeting) -> Iterator[Example]:
     for style, rewritten in STYLES.items():
         timeline = in_sentences(rewritten(meeting.observations))
         for sentence in whole_sentences(timeline):
-            truth = any(act.matches(sentence) for act in questions)
-            yield Example("question", asking.signs(sentence.text, english), truth, _SHARES[style])
+            if not has_question_mark(sentence.text):
+                truth = any(act.matches(sentence) for act in questions)
+                yield Example("question", asking.signs(sentence.text, english), truth, _SHARES[style])
         if style == "as written":
             # The marks stand in for the questions, so that neither fit depends on the other.
             marked = (cue for cue in timeline.cues("sentence") if has_question_mark(cue.text))
@@ -71,7 +72,7 @@ def fit(seen: Sequence[Example]) -> acts.Weights:
     fitted = {}
     for act in ("question", "backchannel"):
         own, names = [example for example in seen if example.act == act], DictVectorizer(sparse=False)
-        table = names.fit_transform(dict.fromkeys(example.signs, 1) for example in own)
+        table = names.fit_transform(example.signs for example in own)
         model = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
         model.fit(table, [example.truth for example in own], [example.weight for example in own])
         fitted[act] = dict(zip(names.feature_names_, model.coef_[0].round(2).tolist(), strict=True))
@@ -82,8 +83,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--write", action="store_true", help="Replace the weights in the package.")
     write = parser.parse_args().write
-    text = _HEADER
-    for act, weights in fit([each for meeting in meetings(data_folder()) for each in examples(meeting)]).items():
+    fitted_on = meetings(data_folder())
+    text = _HEADER.format(count=len(fitted_on))
+    for act, weights in fit([each for meeting in fitted_on for each in examples(meeting)]).items():
         text += f"\n[{act}]\n" + "".join(f"{sign} = {weight}\n" for sign, weight in weights.items())
     print(text, end="")
     if write:

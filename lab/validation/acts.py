@@ -1,49 +1,66 @@
 """Questions, backchannels, addressees and false absences on people's transcripts: python -m lab.validation acts
 
-Each meeting is derived with weights that were fitted on the other seven.
+Each meeting that the weights are fitted on is derived with weights fitted on the other teams. The teams that are set
+aside are derived with the weights in the package, and reported by themselves.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 from lab.fitting.acts import examples, fit
 from lab.validation import Row
-from lab.validation.meetings import STYLES, Act, Meeting, meetings
+from lab.validation.meetings import STYLES, Act, Meeting, meetings, team_of
 from lab.validation.transcripts import transcribed
 from socialsig.formats import read_transcript
 from socialsig.interaction import acts, derive
-from socialsig.interaction.questions import expects_answer
+from socialsig.interaction.questions import expects_answer, question_chance
 from socialsig.settings import AbsenceRules, Settings
 from socialsig.timeline import Cue, Span, Timeline
 
-_DATA = "dialogue_acts"
+_ANY_SILENCE = Settings(absences=replace(AbsenceRules(), silence_chance=1.0))
 
 
 def rows(data: Path) -> Iterator[Row]:
     every = meetings(data)
     seen = {meeting.name: list(examples(meeting)) for meeting in every}
-    fitted: dict[str, Counter[str]] = {}
-    listed: dict[str, Counter[str]] = {}
-    for meeting in every:
-        weights = fit([each for name, own in seen.items() if name != meeting.name for each in own])
-        for style, rewritten in STYLES.items():
-            observations = rewritten(meeting.observations)
-            with patch.object(acts, "weights", return_value=weights):
-                _count(fitted, style, meeting, derive(observations))
-            with patch.object(acts, "weights", return_value={}):
-                _count(listed, style, meeting, derive(observations, settings=_ANY_SILENCE))
-    for name, counts in fitted.items():
-        if "marked" in counts:
-            yield Row(name, _DATA, f"Word lists alone {_f1(listed[name])}", _f1(counts))
-        else:
-            yield Row(name, _DATA, f"Word lists alone, silence_chance 1: {_listed(listed[name])}", _listed(counts))
+    without = {
+        team: fit([each for name, own in seen.items() if team_of(name) != team for each in own])
+        for team in set(map(team_of, seen))
+    }
+    yield from _meetings("each team left out", [(meeting, without[team_of(meeting.name)]) for meeting in every])
+    yield from _meetings("teams set aside", [(each, acts.weights("en")) for each in meetings(data, set_aside=True)])
     yield from _calls(data)
 
 
-_ANY_SILENCE = Settings(absences=replace(AbsenceRules(), silence_chance=1.0))
+def _meetings(part: str, weighed: Sequence[tuple[Meeting, acts.Weights]]) -> Iterator[Row]:
+    fitted: dict[str, Counter[str]] = {}
+    listed: dict[str, Counter[str]] = {}
+    for meeting, weights in weighed:
+        for style, rewritten in STYLES.items():
+            observations = rewritten(meeting.observations)
+            with _using(weights):
+                _count(fitted, style, meeting, derive(observations))
+            with _using({}):
+                _count(listed, style, meeting, derive(observations, settings=_ANY_SILENCE))
+    data = f"{len(weighed)} meetings, {part}"
+    for name, counts in fitted.items():
+        if "marked" in counts:
+            yield Row(name, data, f"Word lists alone {_f1(listed[name])}", _f1(counts))
+        else:
+            yield Row(name, data, f"Word lists alone, silence_chance 1: {_listed(listed[name])}", _listed(counts))
+
+
+@contextmanager
+def _using(weights: acts.Weights) -> Iterator[None]:
+    """The chance of each sentence is remembered, and must not outlive the weights that gave it."""
+    question_chance.cache_clear()
+    with patch.object(acts, "weights", return_value=weights):
+        yield
+    question_chance.cache_clear()
 
 
 def _count(totals: dict[str, Counter[str]], style: str, meeting: Meeting, timeline: Timeline) -> None:
@@ -105,7 +122,7 @@ def _calls(data: Path) -> Iterator[Row]:
         marked = [Act("question", line.speaker, Span(line.start, line.end), (), False) for line in said]
         observations = transcribed(path)
         for name, weights in (("listed", {}), ("fitted", acts.weights("en"))):
-            with patch.object(acts, "weights", return_value=weights):
+            with _using(weights):
                 totals[name].update(_agreement(derive(observations).cues("question"), marked))
     measure = "Questions, without any marks"
     yield Row(measure, "service_calls", f"Word lists alone {_f1(totals['listed'])}", _f1(totals["fitted"]))

@@ -24,10 +24,7 @@ def backchannels(timeline: Timeline) -> Iterator[Cue]:
     for remark, said in remarks(timeline):
         words = lexicon_of(timeline, said) if said else Lexicon()
         weighed = is_weighed(timeline, remark, said, words)
-        if (
-            weighed
-            and acts.chance("backchannel", words.language, listening.signs(timeline, remark, words)) >= acts.LIKELY
-        ):
+        if weighed and _is_likely(timeline, remark, words):
             yield remark
         elif _is_brief(timeline, remark, said, words) and (speaker := _talking_around(timeline, remark)):
             # In a group, "right" or "good" is often a vote. The weights know meetings, and not talk between two.
@@ -45,20 +42,66 @@ def remarks(timeline: Timeline) -> Iterator[tuple[Cue, list[Word]]]:
             before = Span(spurt.start - rules.turn_pause, spurt.end)
             others = dict.fromkeys(cue.person for cue in timeline.cues("speech", span=before))
             others.pop(person.name, None)
-            asked = (cue for cue in timeline.cues("question", span=before) if cue.person != person.name)
-            answers = any(expects_answer(cue) and cue.end <= spurt.end + _EARLY_ANSWER for cue in asked)
-            if others and not answers and not timeline.cues("backchannel", person.name, spurt):
+            if others and not timeline.cues("backchannel", person.name, spurt):
                 around = spurt.padded(2 * rules.turn_pause)
                 speaker = max(others, key=lambda name: timeline.spans("speech", name).coverage(around))
                 said = timeline.words_in(spurt.padded(_WORD_SLACK), person.name)
                 cue = Cue(kind="backchannel", start=spurt.start, end=spurt.end, person=person.name, target=speaker)
-                yield replace(cue, text=joined(said)), said
+                remark = replace(cue, text=joined(said))
+                if not _is_an_answer(timeline, remark, said):
+                    yield remark, said
 
 
 def is_weighed(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:
     """Whether the language's weights can judge a remark."""
     brief = 0 < len(said) <= timeline.settings.turns.backchannel_words
     return brief and bool(remark.target) and acts.is_fitted(words.language)
+
+
+def _is_likely(timeline: Timeline, remark: Cue, words: Lexicon) -> bool:
+    chance = acts.chance("backchannel", words.language, listening.signs(timeline, remark, words))
+    return chance >= acts.MIN_CHANCE["backchannel"]
+
+
+def _is_an_answer(timeline: Timeline, remark: Cue, said: list[Word]) -> bool:
+    if _follows_a_question(timeline, remark):
+        return True
+    words = lexicon_of(timeline, said) if said else Lexicon()
+    if words.is_only("denials", remark.text) and _fills_a_pause_between_two(timeline, remark):
+        # The question may have had the form of a statement, and lost its mark: "And no fever." "No."
+        return True
+    return words.matches("polar_answer", remark.text) and _is_first_after_a_question(timeline, remark, said)
+
+
+def _fills_a_pause_between_two(timeline: Timeline, remark: Cue) -> bool:
+    in_a_pause = timeline.spans("speech", remark.target).coverage(remark.span) < 0.5
+    return in_a_pause and len(listeners(timeline, remark.person, remark.span)) == 1
+
+
+def _follows_a_question(timeline: Timeline, remark: Cue) -> bool:
+    """Whatever is said as someone else's direct question ends is an answer."""
+    before = Span(remark.start - timeline.settings.turns.turn_pause, remark.end)
+    asked = (cue for cue in timeline.cues("question", span=before) if cue.person != remark.person)
+    return any(expects_answer(cue) and cue.end <= remark.end + _EARLY_ANSWER for cue in asked)
+
+
+def _is_first_after_a_question(timeline: Timeline, remark: Cue, said: list[Word]) -> bool:
+    """A "yes" or "no" also answers early, late, or after a tag, if it is the first thing that the addressee says."""
+    window = Span(remark.start - timeline.settings.absences.answer_window, remark.end)
+    for question in timeline.cues("question", span=window):
+        if question.span.middle < remark.start and _is_put_to(timeline, question, remark.person):
+            since = timeline.words_in(Span(question.span.middle, remark.start), remark.person)
+            if all(word in said for word in since):
+                return True
+    return False
+
+
+def _is_put_to(timeline: Timeline, question: Cue, person: str) -> bool:
+    """A tag has no target, so it is put to the only listener. "You know?" asks for no more than a backchannel."""
+    if question.label != "tag":
+        return expects_answer(question) and question.target == person
+    asks_for_attention = lexicon_of(timeline, question).matches("attention_tag", question.text)
+    return not asks_for_attention and list(listeners(timeline, question.person, question.span)) == [person]
 
 
 def _is_brief(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:

@@ -88,7 +88,9 @@ def _question_confidence(sentence: Cue, words: Lexicon, deliveries: Deliveries) 
     text = sentence.text
     form = any(words.matches("interrogative", clause) for clause in clauses(text))
     if has_question_mark(text):
-        return _MARK_AND_FORM if form else _MARK if _is_likely(text, words, otherwise=True) else 0.0
+        if form:
+            return _MARK_AND_FORM
+        return 0.0 if words.matches("trouble", text) else _MARK
     if has_ellipsis(text) or text.endswith(("!", "-")):
         return 0.0
     if _is_likely(text, words, otherwise=form):
@@ -107,11 +109,11 @@ def _is_likely(text: str, words: Lexicon, *, otherwise: bool) -> bool:
     """What the language's weights say, where it has any."""
     if not acts.is_fitted(words.language):
         return otherwise
-    return _chance(text, words.language) >= acts.LIKELY
+    return question_chance(text, words.language) >= acts.MIN_CHANCE["question"]
 
 
 @lru_cache(maxsize=8192)
-def _chance(text: str, language: str) -> float:
+def question_chance(text: str, language: str) -> float:
     """It is remembered, since each correction reads all the sentences again."""
     return acts.chance("question", language, asking.signs(text, lexicon(language)))
 

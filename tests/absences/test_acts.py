@@ -95,3 +95,51 @@ def test_two_listeners_respond_to_the_speaker_and_not_to_each_other():
 
 def test_an_early_yeah_answers_the_question():
     assert backchannels(("Ana", 12.2, 15, "Have you been there before?"), ("Ben", 14.4, 14.8, "Yeah.")) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["Fever?", "Any pain?", "Could you sit down please?", "Shall we start?", "And your mother?", "No cough?"]
+)
+def test_a_plain_question_with_its_mark_is_a_question(text):
+    assert asked(OPENING, ("Ana", 4, 6, text)) == [text]
+
+
+@pytest.mark.parametrize(
+    "text", ["Any fever or chills.", "Do do uh y- you smoke at all.", "is is um it any worse today"]
+)
+def test_a_question_is_found_without_its_mark_and_through_hesitation(text):
+    assert asked(OPENING, ("Ana", 4, 6, text)) == [text]
+
+
+def between_two(*lines):
+    return [cue.text for cue in conversation([OPENING, *lines], duration=25).cues("backchannel")]
+
+
+@pytest.mark.parametrize("answer", ["No.", "Yeah."])
+@pytest.mark.parametrize(
+    ("asking", "answered_at"),
+    [
+        ([("Ana", 4, 6, "Do you smoke?")], 6.2),
+        ([("Ana", 4, 6, "You don't smoke, do you?")], 6.2),
+        ([("Ana", 2, 6.9, "Have you had any fever or chills or sweats at night?")], 5.2),
+        ([("Ana", 3.6, 4.4, "Any fever?"), ("Ana", 4.5, 6.1, "It has been going around.")], 6.2),
+    ],
+    ids=["prompt", "after a tag", "early", "after an afterthought"],
+)
+def test_a_yes_or_no_that_answers_is_no_backchannel(asking, answered_at, answer):
+    goes_on = ("Ana", 7, 10, "Then I will have a listen to the chest.")
+    assert between_two(*asking, ("Ben", answered_at, answered_at + 0.4, answer), goes_on) == []
+
+
+def test_a_yeah_after_you_know_is_a_backchannel():
+    lines = [("Ana", 4, 6, "It was odd, you know?"), ("Ben", 6.1, 6.5, "Yeah."), ("Ana", 6.7, 9, "So we went home.")]
+    assert between_two(*lines) == ["Yeah."]
+
+
+def test_a_yeah_after_the_answer_was_given_is_a_backchannel():
+    asking = [("Ana", 4, 5, "Do you smoke?"), ("Ben", 5.2, 5.6, "No.")]
+    assert between_two(*asking, ("Ana", 5.8, 12, TELLING[3]), ("Ben", 8, 8.4, "Yeah.")) == ["Yeah."]
+
+
+def test_a_bare_no_answers_a_question_that_lost_its_mark():
+    assert between_two(("Ana", 4, 6, "And no fever."), ("Ben", 6.2, 6.6, "No."), ("Ana", 7, 9, "That is good.")) == []

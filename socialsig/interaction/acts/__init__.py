@@ -2,15 +2,18 @@
 
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+
+Signs = Mapping[str, float]
+"""The value of each sign: 1 for one that is present, or a share from 0 to 1."""
 
 Weights = Mapping[str, Mapping[str, float]]
 """For each act, the log-odds that each sign adds."""
 
-LIKELY = 0.4
-"""The chance from which an act is reported. Misses and false alarms weigh alike at about half the F1."""
+MIN_CHANCE = {"question": 0.45, "backchannel": 0.4}
+"""The chance from which each act is reported, chosen by cross-validation by team."""
 
 
 @cache
@@ -26,6 +29,10 @@ def is_fitted(language: str) -> bool:
     return bool(weights(language))
 
 
-def chance(act: str, language: str, signs: Iterable[str]) -> float:
+def present(found: Mapping[str, bool]) -> Signs:
+    return {sign: 1.0 for sign, is_present in found.items() if is_present}
+
+
+def chance(act: str, language: str, signs: Signs) -> float:
     known = weights(language)[act]
-    return 1 / (1 + math.exp(-math.fsum(known.get(sign, 0.0) for sign in signs)))
+    return 1 / (1 + math.exp(-math.fsum(known.get(sign, 0.0) * value for sign, value in signs.items())))
