@@ -1,3 +1,7 @@
+import re
+
+import pytest
+
 from socialsig import script
 from socialsig.script.budget import tokens
 from tests.builders import conversation, invitation
@@ -50,3 +54,37 @@ def test_what_was_not_observed_is_told():
     assert "Ben's face is out of view" in told
     assert "Ben: [1.0 s of speech, not transcribed]" in told
     assert "does not answer" not in told
+
+
+def slow_talk(*last):
+    """Twenty turns with 1.6 to 2.4 s between them, until 80 s."""
+    lines = [("Ben" if n % 2 else "Ana", 4.0 * n, 4.0 * n + 1.6 + n % 5 / 5, "We walked all day.") for n in range(20)]
+    return conversation([*lines, *last], duration=last[-1][2] + 1)
+
+
+def test_only_a_silence_that_is_long_for_this_conversation_is_told():
+    told = script.render(slow_talk(("Ana", 84.4, 86, "Then it rained.")))
+    assert re.findall(r"\(.*\)", told) == ["(6.0 s of silence.)"]
+    assert "Silences of up to 2.9 s are ordinary here" in told
+
+
+def test_a_sentence_stays_on_one_line_across_a_pause_and_a_backchannel():
+    lines = [("Ana", 1, 3, "We went to the,"), ("Ben", 3.2, 3.5, "Mm-hmm."), ("Ana", 4.2, 6, "um, old harbour.")]
+    told = [line.text for line in script.lines(conversation(lines), cues=False)]
+    assert told == ["Ana: We went to the, um, old harbour.", "Ben: Mm-hmm."]
+
+
+def test_a_sentence_ends_where_someone_takes_over():
+    lines = [("Ana", 1, 3, "We went to the,"), ("Ben", 3.2, 5, "I know where you went."), ("Ana", 5.2, 6, "um, yes.")]
+    assert [line.person for line in script.lines(conversation(lines), cues=False)] == ["Ana", "Ben", "Ana"]
+
+
+def test_a_long_pause_inside_a_sentence_is_told_with_its_line():
+    timeline = slow_talk(("Ana", 80.4, 82, "Then we saw the"), ("Ana", 85.5, 87, "old harbour."))
+    assert script.lines(timeline)[-1].text == 'Ana (pausing 3.5 s before "old"): Then we saw the old harbour.'
+
+
+@pytest.mark.parametrize(("first", "told"), [("We walked all day.", False), ("Did you walk all day?", True)])
+def test_a_scrap_of_sound_is_told_only_as_the_reply_to_a_question(first, told):
+    timeline = conversation([("Ana", 1, 3, first), ("Ben", 3.3, 3.6, ""), ("Ana", 4, 6, "It was a long way.")])
+    assert ("Ben: [0.3 s of speech, not transcribed]" in script.render(timeline)) == told

@@ -35,6 +35,35 @@ def test_a_one_word_answer_keeps_its_speaker(confidence):
     assert voices(speech, said("Are you coming? Yeah. That is good.")) == "AAABAAA"
 
 
+@pytest.mark.parametrize("pause", [0.3, 1.5])
+@pytest.mark.parametrize("heard", "AB")
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["Do you smoke?", "No.", "And any allergies?"], "ABA"),
+        (["Fuma usted ahora?", "No.", "Y tiene alergias?"], "ABA"),
+        (["It is usually worse at night.", "Okay.", "And any allergies?"], "ABB"),
+    ],
+)
+def test_a_doubtful_word_goes_by_the_sequence_even_between_pauses(lines, expected, heard, pause):
+    speech, words, start = [], (), 0.0
+    for text, voice, confidence in zip(lines, (expected[0], heard, expected[2]), (1.0, 0.7, 1.0), strict=True):
+        words += said(text, start)
+        speech.append(Speech(start=start, end=words[-1].end, voice=voice, confidence=confidence))
+        start = words[-1].end + pause
+    speech.append(Speech(start=start + 5, end=start + 6, voice="B"))
+    assert voices(speech, words) == "".join(v * len(text.split()) for v, text in zip(expected, lines, strict=True))
+
+
+def test_a_sure_voice_outweighs_the_sequence():
+    speech = [
+        Speech(start=0, end=0.9, voice="A"),
+        Speech(start=4, end=4.9, voice="A"),
+        Speech(start=6, end=7, voice="B"),
+    ]
+    assert voices(speech, said("Will you come?") + said("Okay, never mind.", 4) + said("Sorry.", 6)) == "AAAAAAB"
+
+
 def test_a_doubtful_scrap_inside_a_sentence_goes_with_it():
     speech = [
         Speech(start=0, end=0.9, voice="A"),

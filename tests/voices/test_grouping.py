@@ -122,3 +122,33 @@ def test_a_voice_that_rests_on_one_sound_is_doubted():
     owners = np.array([0] * 4 + [1] + [0] * 4)
     found = evidence(owners, told_apart=owners)
     assert [note[:36] for note in doubts(found, find_voices(found, None))] == ["The voice at 0:06.3 rests on one sou"]
+
+
+def with_brief_words(owners, brief, **options):
+    """The `brief` pieces are one word, which makes their embeddings more like each other than like their speakers'."""
+    found = evidence(owners, seconds=np.where(brief, 0.4, 1.2), **options)
+    word = unit(np.random.default_rng(2).normal(size=192))
+    return replace(found, embeddings=unit(found.embeddings + 1.1 * np.outer(brief, word)))
+
+
+@pytest.mark.parametrize("turns", [12, 60, 400])
+@pytest.mark.parametrize("speakers", [None, 2])
+def test_everyones_okay_is_no_third_person(turns, speakers):
+    owners, brief = np.repeat(np.arange(turns) % 2, 5), np.tile([True, False, False, False, False], turns)
+    found = with_brief_words(owners, brief, told_apart=owners)
+    chances = assign(found, find_voices(found, speakers))
+    assert chances.shape[1] == 2
+    assert np.mean((chances.argmax(axis=1) == chances[1].argmax()) == (owners == 0)) >= 0.99
+
+
+def test_a_listener_who_only_says_okay_for_ten_minutes_is_a_person():
+    owners = np.tile([0] * 9 + [1], 40)
+    assert count(with_brief_words(owners, owners == 1, told_apart=owners)) == 2
+
+
+def test_a_third_person_with_one_sentence_in_ten_minutes_is_found():
+    owners = np.repeat(np.arange(100) % 2, 4)
+    owners[200:204] = 2
+    found = evidence(owners, told_apart=owners)
+    voices = assign(found, find_voices(found, None)).argmax(axis=1)
+    assert len(set(voices)) == len(set(zip(voices, owners, strict=True))) == 3

@@ -76,6 +76,26 @@ def test_a_line_repeated_more_often_than_whisper_can_count_is_written_each_time(
     assert plain(transcribed(said, language="en", align=False).text) == " ".join([plain(LINES[2]["text"])] * 7)
 
 
+def test_the_end_of_a_full_window_is_written(data):
+    sound = decode_audio(str(data / "video" / "blackjournal_interview.mp4"))[31 * RATE : round(64.6 * RATE)]
+    said = " ".join(word for word in plain(words.transcribe(sound, RATE).text).split() if word not in ("um", "uh"))
+    assert said.endswith("original decision and stated that cases that had been")
+
+
+@pytest.mark.parametrize("name", ["ctranslate2", "openai-whisper"])
+def test_both_engines_go_on_from_a_prefix(sound, name):
+    whisper = load_engine(name, "tiny")
+    encoded = [whisper.encode(line(sound, 2))]
+    (whole,) = whisper.decode(encoded, "en", "", 56, True, False)
+    (continued,) = whisper.decode(encoded, "en", "", 56, True, False, prefix=whole.tokens[:3])
+    assert len(whole.tokens) > 3 and continued.tokens == whole.tokens and not continued.cut_short
+
+
+def test_drawn_out_words_in_noise_are_written_once(data):
+    found = words.transcribe(decode_audio(str(data / "video" / "cafeteria_background_people.mp4")), RATE)
+    assert plain(found.text).endswith("talking their audio gets cleaned up and everything else gets suppressed")
+
+
 def test_a_long_number_is_one_word_as_long_as_its_sound(data):
     (number,) = (word for word in reported(data, "numbers").words if word.span.shared(Span(1.6, 4.4)) > 0.3)
     assert number.text.rstrip(",") == "$7,462"

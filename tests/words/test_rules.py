@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import Sound, WordProcessor, repeats, tags, text, timing
+from socialsig.extractors.words import Sound, WordProcessor, insertions, repeats, tags, text, timing
 from socialsig.extractors.words.drafting import Draft
 from socialsig.extractors.words.engine import Decoded, Piece
 from socialsig.extractors.words.languages import LanguageVote
 from socialsig.extractors.words.window import Packer, Window
 from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
-from socialsig.timeline import ModelUsed, Span, Spans
+from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 
 spans = st.builds(lambda start, length: Span(start, start + length), st.floats(0, 20), st.floats(0.01, 3))
 
@@ -232,3 +232,22 @@ def test_laughs_join_into_bouts_and_have_a_voice_only_on_own_channels(channels, 
     for start, name in ((1.0, "laughs"), (2.2, "ha ha ha"), (5.0, "coughs")):
         processor.process(Sound(channels - 1, Span(start, start + 1), name, 0.5))
     assert [(event.start, event.end, event.voice) for event in processor.finish().events] == [(1.0, 3.2, voice)]
+
+
+@pytest.mark.parametrize(
+    ("written", "heard", "start", "kept"),
+    [
+        ("their", True, 1.0, False),
+        ("Mm-hmm. Mm-hmm.", False, 1.0, False),
+        ("own new audio", True, 1.0, True),
+        ("1406", False, 1.0, True),
+        ("Mm-hmm.", False, 1.4, True),
+    ],
+)
+def test_the_second_try_adds_only_new_and_heard_words_inside_a_stretch(written, heard, start, kept):
+    earlier = [ObservedWord(start=0.5, end=1.0, text="their", language="en")]
+    found = [
+        ObservedWord(start=start + n / 4, end=start + (n + 1) / 4, text=word, estimated=not heard, language="en")
+        for n, word in enumerate(written.split())
+    ]
+    assert insertions.credible(found, [utterance(start, 1.0)], earlier, aligned=True) == (found if kept else [])
