@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 
 from socialsig.errors import MediaError
-from socialsig.media import opening
+from socialsig.media import opening, tracks
 from socialsig.media.chunks import Frame, Samples
 from socialsig.media.clock import StreamClock
 from socialsig.media.length import declared_duration
@@ -21,7 +21,6 @@ from socialsig.timeline import MediaFacts, Spans, clock
 # Headers overstate the length by an encoder's padding, and by up to a frame of a slow stream.
 _TRUNCATION = 0.6
 SILENT_PEAK = 1e-4
-_QUIET_TRACK = 0.03
 _LONGEST_GROUP = 1000
 
 
@@ -94,13 +93,13 @@ class Recording:
                 self._tracks[stream.index].add(frame, time)
         for track in self._tracks.values():
             track.flush()
-        self._used = _needed(self._tracks, [stream.language for stream in self._container.streams])
+        self._used = tracks.choose(self._tracks, [stream.language for stream in self._container.streams])
         chosen = [self._tracks[index] for index in self._used]
         self._sound = SoundTrack.together(chosen) if len(chosen) > 1 else next(iter(chosen), None)
 
     @property
     def sound(self) -> SoundTrack | None:
-        """The first audio track that is not next to silent, with the channels of any that hold what it lacks."""
+        """The channels of the audio tracks that hold each voice once. Personal tracks are preferred to their mix."""
         return self._sound
 
     @property
@@ -213,19 +212,6 @@ class Recording:
             yield from container.demux(streams) if streams else ()
         except av.FFmpegError:
             self._damaged_packets += 1
-
-
-def _needed(tracks: dict[int, SoundTrack], languages: list[str | None]) -> list[int]:
-    """The first track with sound, and those that add a voice to it. Copies, parts of a mix and dubs add none."""
-    loudest = max((track.peak for track in tracks.values() if track.observed), default=0.0)
-    audible = [index for index, track in tracks.items() if track.observed and track.peak >= _QUIET_TRACK * loudest]
-    used = audible[:1]
-    for index in audible[1:]:
-        is_dub = len({languages[used[0]], languages[index]} - {None, "und"}) > 1
-        fits = sum(tracks[each].channels for each in (*used, index)) <= opening.MAX_CHANNELS
-        if fits and not is_dub and all(tracks[index].adds_to(tracks[other]) for other in used):
-            used.append(index)
-    return used
 
 
 def _in_order(packets: list[Any]) -> list[Any]:

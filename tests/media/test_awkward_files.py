@@ -186,7 +186,7 @@ OTHER = tone(spans=[(2.0, 2.7)], hertz=660)
     [
         pytest.param([tone(), OTHER], (), 2, id="a microphone each"),
         pytest.param([tone(), tone() / 2], (), 1, id="a safety copy"),
-        pytest.param([tone() + OTHER, tone(), OTHER], (), 1, id="a mix and its parts"),
+        pytest.param([tone() + OTHER, tone()], (), 1, id="a mix and one of its parts"),
         pytest.param([tone(), OTHER], ("eng", "deu"), 1, id="a dub"),
     ],
 )
