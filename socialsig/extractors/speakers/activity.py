@@ -17,7 +17,7 @@ SHORTEST_OVERLAP = 0.15
 SURELY_SPEECH, LOUD = 0.85, 12.0
 """Speech activity loses a voice among laughter or other voices. A sound beside speech is speech too where the model
 gives it this probability and it stands so many decibels over the background."""
-AUDIBLE, LONGEST_FAINT = 3.0, 0.7
+AUDIBLE, LONGEST_FAINT = 3.0, 1.0
 """Fewer decibels are enough for up to so many seconds in the middle of one person's talk."""
 NEARBY = 2.0
 """Seconds over which someone who has just spoken, or is about to, stays the likely second voice."""
