@@ -28,7 +28,7 @@ def test_an_unanswered_question_has_its_trigger_window_and_coverage():
     [
         (None, ""),
         ({"Ana": {}}, " (face not in view)"),
-        ({"Ana": {}, "Ben": {"hidden": [(6.5, 7.5)]}}, " (face seen for 83% of that time)"),
+        ({"Ana": {}, "Ben": {"hidden": [(6.5, 7.5)]}}, " (face seen for 80% of that time)"),
     ],
 )
 def test_without_the_face_only_the_sound_is_claimed(faces, why):

@@ -20,6 +20,8 @@ _MOST_DROWNED = 0.2
 _ROOM_TO_HIDE = 1.0
 _ROUNDING = 1e-6
 _GLIMPSED = 0.1
+_NEARLY_ALL = 0.995
+"""A share that would be written as 100%."""
 
 
 class Watcher:
@@ -74,7 +76,8 @@ class Watcher:
         name = people[0] if len(people) == 1 else ""
         coverage = min(self.observed(need, person).coverage(window) for need in needs for person in people)
         unobserved = relevant - set(channels)
-        unseen = self._unseen(people, Span(max(0.0, window.start - expected.lookback), window.end))
+        seen = [round(self.timeline.seen(person).coverage(window), 3) for person in people]
+        unseen = self._unseen(people, window, seen)
         yield Cue(
             kind=expected.kind,
             start=window.start,
@@ -84,7 +87,7 @@ class Watcher:
             trigger=trigger.id,
             confidence=trigger.confidence * certainty * coverage * (_ONE_CHANNEL if unobserved else 1.0),
             heard=round(self._heard.coverage(window), 3),
-            seen=round(min(self.timeline.seen(person).coverage(window) for person in people), 3),
+            seen=min(seen),
             text=_wording(expected, unobserved, unseen).format(person=name or "The group", target=trigger.person),
             label="+".join(channels),
         )
@@ -104,16 +107,23 @@ class Watcher:
         own = {"hands", "body", *expected.channels} - {"gaze"}
         return {"audio" if kind.audible else kind.channel if kind.channel in own else "face" for kind in kinds}
 
-    def _unseen(self, people: Sequence[str], watched: Span) -> str:
-        """Why nothing is claimed of the face. Empty without a picture, of which the script's header tells."""
+    def _unseen(self, people: Sequence[str], window: Span, shares: Sequence[float]) -> str:
+        """Why nothing is claimed of the face. Empty without a picture, of which the script's header tells.
+
+        `shares` says for how much of `window` each person's face was seen.
+        """
         timeline = self.timeline
         if not timeline.seen():
             return ""
-        shares = [timeline.seen(person).coverage(watched) for person in people]
         if max(shares) >= _GLIMPSED:
-            part = f"face seen for {min(shares[0], 0.99):.0%} of that time"
-            return part if len(people) == 1 else "not every face seen throughout"
-        if any(timeline.in_view(person).coverage(watched) > 0.5 for person in people):
+            if len(people) > 1:
+                return "not every face seen throughout"
+            if shares[0] >= self.rules.least_seen:
+                return "face not seen just before"
+            return (
+                "face lost for a moment" if shares[0] >= _NEARLY_ALL else f"face seen for {shares[0]:.0%} of that time"
+            )
+        if any(timeline.in_view(person).coverage(window) > 0.5 for person in people):
             return "face not readable"
         if any(timeline.seen(person).coverage(timeline.span) > 0.5 for person in people):
             return "face not seen at that moment"
