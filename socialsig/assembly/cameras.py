@@ -16,11 +16,17 @@ _OWNERS_SIZE = 0.5
 
 @dataclass(frozen=True)
 class Camera:
-    part: Part
+    parts: tuple[Part, ...]
+    """Its files, in the order of time."""
     width: int
     picture: Spans
+    """On the conversation's clock."""
     findings: Findings
-    """Like `picture`, on the file's own clock."""
+    """On the first file's clock."""
+
+    @property
+    def person(self) -> str:
+        return self.parts[0].person
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Seen:
 
 def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
     """Where one person has two cameras running, or two are shared, the first in `cameras` is used."""
-    all_have_their_own = len(people) > 1 and set(people) <= {camera.part.person for camera in cameras}
+    all_have_their_own = len(people) > 1 and set(people) <= {camera.person for camera in cameras}
     covered: dict[str, Spans] = defaultdict(Spans)
     seats: dict[str, int] = {}
     lefts: dict[Part, int] = {}
@@ -43,15 +49,17 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
     events, notes = [], []
     right = tracks = 0
     for camera in cameras:
-        part, person = camera.part, camera.part.person
-        wanted = part.placed(camera.picture) - covered[person]
+        part, person = camera.parts[0], camera.person
+        wanted = camera.picture - covered[person]
         if not wanted or (all_have_their_own and not person):
-            notes.append(f"The picture of {part.file.name} was not used, as other files cover it.")
+            notes += [
+                f"The picture of {each.file.name} was not used, as other files cover it." for each in camera.parts
+            ]
             continue
         covered[person] |= wanted
         if person not in seats:
-            seats[person], right = right, right + max(other.width for other in cameras if other.part.person == person)
-        lefts[part] = seats[person]
+            seats[person], right = right, right + max(other.width for other in cameras if other.person == person)
+        lefts |= dict.fromkeys(camera.parts, seats[person])
         placed = {name: _placed(table, part, lefts[part], wanted) for name, table in camera.findings.tables.items()}
         faces = placed["faces"]
         if person and len(faces):

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from socialsig.assembly.cameras import Camera, Seen, see_all
+from socialsig.assembly.chapters import Chapter, by_camera
 from socialsig.assembly.microphones import Heard, Microphone, hear_all
 from socialsig.assembly.passes import Assembly, OnTime
 from socialsig.errors import InputError
@@ -82,10 +83,10 @@ def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress 
         if all(lengths.values()):
             _check_offsets({part: length or 0.0 for part, length in lengths.items()})
         microphones = [found for part in parts if (found := _microphone(part, recordings[part.whole], stack))]
-        watched = {
-            part: assembly.watch(recording, _on_time(progress, "picture", lengths[part]), f"picture {number}")
-            for number, (part, recording) in enumerate(recordings.items(), 1)
-        }
+        cameras = [
+            _camera(assembly, {part: recordings[part] for part in files}, progress, f"picture {number}")
+            for number, files in enumerate(by_camera(recordings), 1)
+        ]
         facts = {part: recording.facts for part, recording in recordings.items()}
         # Exports link to this file, so it should be on the conversation's clock and have a picture.
         main = min(facts, key=lambda part: (part.offset != 0, not facts[part].has_video, bool(part.person)))
@@ -93,9 +94,8 @@ def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress 
         media = _together(facts, main)
         check_time(main.file, media.duration)
 
-        filmed = sorted((part for part in facts if facts[part].has_video), key=lambda part: part != main)
-        cameras = [Camera(part, facts[part].width or 0, recordings[part].picture, watched[part]) for part in filmed]
-        seen = see_all(cameras, people)
+        filmed = sorted((camera for camera in cameras if camera.picture), key=lambda camera: main not in camera.parts)
+        seen = see_all(filmed, people)
         microphones.sort(key=lambda each: (each.sound.peak < SILENT_PEAK, facts[each.part.whole].has_video))
         if microphones and assembly.listens:
             on_time = _on_time(progress, "sound", media.duration)
@@ -116,6 +116,17 @@ def several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress 
     spelling = {folded(person): person for person in people}
     written = {voice: spelling.get(folded(name), name) for voice, name in observations.names.items()}
     return replace(observations, names=seen.names | heard.names | written, voice_holes=heard.holes)
+
+
+def _camera(assembly: Assembly, files: dict[Part, Recording], progress: Progress | None, stage: str) -> Camera:
+    """Watches one camera's files in one pass, so that its faces are followed from each file into the next."""
+    first, *_ = files
+    chapters = [Chapter(recording, part.offset - first.offset) for part, recording in files.items()]
+    length = chapters[-1].recording.declared_duration
+    on_time = _on_time(progress, "picture", length and chapters[-1].start + length)
+    findings = assembly.watch(files[first], on_time, stage, chapters[1:])
+    picture = Spans(span for part, recording in files.items() for span in part.placed(recording.picture))
+    return Camera(tuple(files), files[first].facts.width or 0, picture, findings)
 
 
 def _microphone(part: Part, recording: Recording, stack: ExitStack) -> Microphone | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from socialsig import plugins
+from socialsig.assembly.chapters import Chapter, frames_after
 from socialsig.assembly.processors import following, split_by_sense
 from socialsig.extractors import StreamProcessor
 from socialsig.extractors.attribution import attribute
@@ -49,14 +50,15 @@ class Assembly:
     def listens(self) -> bool:
         return "speech" in self.extraction.streams or bool(split_by_sense(self.own)[1])
 
-    def watch(self, recording: Recording, on_time: OnTime, stage: str = "picture") -> Findings:
-        """One file's pictures, on its own clock."""
+    def watch(
+        self, recording: Recording, on_time: OnTime, stage: str = "picture", later: Sequence[Chapter] = ()
+    ) -> Findings:
+        """One file's pictures and those of the same camera's `later` files, on the first file's clock."""
         own, _ = split_by_sense(self.own)
         checkpoint = Checkpoint(None if own else self.checkpoints, stage)
         with Graph(checkpoint.processors(lambda: [*(self.seeing() if recording.has_video else []), *own])) as graph:
-            rate, resumed_at = self.extraction.face_rate if graph.needs(Frame) else None, checkpoint.done
-            # Earlier frames are decoded too, though not measured: only that picks the same ones as an unbroken run.
-            frames = recording.decode(rate, on_time=on_time, wanted=lambda at: at > resumed_at)
+            rate = self.extraction.face_rate if graph.needs(Frame) else None
+            frames = frames_after(checkpoint.done, [Chapter(recording, 0.0), *later], rate, on_time)
             # The next frame is decoded while this one is measured.
             with ThreadPoolExecutor(1, thread_name_prefix="socialsig-decoder") as decoder:
                 coming = decoder.submit(next, frames, None)
