@@ -25,6 +25,9 @@ _HIDDEN = {
 }
 """The measures that each cover leaves unobserved."""
 
+_BLUR_LOG_ODDS = 1.5
+_BLURRED_PIXELS = (48, 72)
+"""The face heights up to which a reading loses all of `_BLUR_LOG_ODDS`, and from which it loses none."""
 _SIDE = 64
 _MOUTH = [61, 291, 0, 17, 40, 270, 91, 321, 164, 18, 57, 287, 165, 391, 182, 406]
 _EYES = [33, 133, 362, 263, 159, 386, 230, 450, 223, 443, 117, 346, 226, 446, 245, 465]
@@ -77,6 +80,12 @@ def chances(vector: Vectors) -> tuple[float, float]:
     weights, biases = _model()
     mouth, eyes = 0.5 + 0.5 * np.tanh((weights @ vector + biases) / 2)
     return float(mouth), float(eyes)
+
+
+def unconfirmed(chance: float, face_pixels: float) -> float:
+    """The chance of a covered mouth that one reading alone supports. Blur on a small face can pass for a cover."""
+    odds = chance * math.exp(-float(np.interp(face_pixels, _BLURRED_PIXELS, (_BLUR_LOG_ODDS, 0))))
+    return odds / (odds + 1 - chance)
 
 
 def colours(image: Image, landmarks: Landmarks) -> NDArray[np.float32]:

@@ -18,6 +18,7 @@ from socialsig.extractors.face.covers import Reading
 from socialsig.extractors.face.measurement import Face
 from socialsig.extractors.face.regions import Image, Region
 from socialsig.media.chunks import Frame
+from socialsig.timeline.observations import COVERED
 
 _RATE, _MOST_SAVED = 0.6, 8.0
 """Readings a second for all faces together, and how many can be saved up."""
@@ -68,6 +69,8 @@ class _Watched:
     """The notes, smoothed."""
     read: _State | None = None
     reading: Reading | None = None
+    mouth_covered: float = 0.0
+    """The model's own chance at the last reading. Two readings in a row confirm each other."""
     talking: bool = False
 
     def note(self, time: float, image: Image, face: Face) -> None:
@@ -155,7 +158,13 @@ class Reader:
             start = max(start, min(before.end, (watched.read.time + frame.time) / 2))
             before.end = min(before.end, start)
         watched.read = watched.states[-1]._replace(time=frame.time)
-        watched.reading = Reading(run, start, frame.time, *covers.chances(vector))
+        mouth, eyes = covers.chances(vector)
+        earlier, watched.mouth_covered = watched.mouth_covered, mouth
+        if before and min(earlier, mouth) >= COVERED:
+            before.mouth_covered = earlier
+        else:
+            mouth = covers.unconfirmed(mouth, face.box.height)
+        watched.reading = Reading(run, start, frame.time, mouth, eyes)
         self.readings.append(watched.reading)
         return FaceRead(watched.reading, vector)
 
