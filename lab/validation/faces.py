@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from lab.fitting.faces import fit_smile, main_face
 from lab.validation import Row
-from lab.validation.faces_identity import observed, people_rows, returning_row
+from lab.validation.faces_identity import observed, people_rows, returning_rows
 from socialsig.extractors import head
 from socialsig.extractors.face.features import smile_features
 from socialsig.interaction.faces.lips import lip_movement
@@ -32,7 +32,7 @@ def rows(data: Path) -> Iterator[Row]:
     yield wide_angle_row(data)
     yield lip_row(data)
     yield from people_rows(data)
-    yield returning_row(data)
+    yield from returning_rows(data)
     yield openface_row(data)
 
 

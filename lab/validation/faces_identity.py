@@ -1,6 +1,7 @@
 """Whether each person has one face track, and each track one person."""
 
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from lab.fitting.faces import picture
 from lab.validation import Row
 from socialsig import pipeline
 from socialsig.extractors import face
+from socialsig.extractors.face.regions import Image
 from socialsig.extractors.graph import Graph
 from socialsig.interaction.faces import participants
 from socialsig.media.chunks import Frame
@@ -49,6 +51,8 @@ SEATS = {
         *(Seat("b", 640, 360, start, end) for start, end in ((1.55, 5.18), (6.94, 8.95))),
     ],
 }
+LIGHTS = [(0.8, 0.45, 0.15), (0.55, 0.75, 1.1), (0.35, 0.35, 0.35), (0.7, 1.0, 0.7)]
+"""Gains of red, green and blue: orange, blue, dim and green light."""
 
 
 def observed(video: Path) -> Observations:
@@ -76,19 +80,27 @@ def sitters(table: pd.DataFrame, seats: Sequence[Seat]) -> list[str]:
     return [seats[index].person for index in np.argmin(distances, axis=0)]
 
 
-def returning_row(data: Path) -> Row:
+def returning_rows(data: Path) -> Iterator[Row]:
     """The hard case: one backdrop, one T-shirt, one seat. A face leaves; it returns smiling, or another comes."""
     neutral, smiling = (sorted(data.glob(f"portraits/*_{kind}.jpg")) for kind in ("neutral", "smiling"))
     firsts = range(0, len(neutral) - 1, 2)
-    rejoined = sum(tracks_in(neutral[first], smiling[first]) == 1 for first in firsts)
-    parted = sum(tracks_in(neutral[first], neutral[first + 1]) == 2 for first in firsts)
-    result = f"same person rejoined {rejoined} of {len(firsts)}; another kept apart {parted} of {len(firsts)}"
-    return Row("Same seat after an absence", "portraits, joined into clips", "", result)
+    for measure, lights in (("Same seat after an absence", [(1, 1, 1)]), ("The same in other light", LIGHTS)):
+        rejoined = parted = 0
+        for first, light in zip(firsts, cycle(lights)):
+            before = picture(neutral[first])
+            rejoined += tracks_in(before, relit(picture(smiling[first]), light)) == 1
+            parted += tracks_in(before, relit(picture(neutral[first + 1]), light)) == 2
+        result = f"same person rejoined {rejoined} of {len(firsts)}; another kept apart {parted} of {len(firsts)}"
+        yield Row(measure, "portraits, joined into clips", "", result)
 
 
-def tracks_in(before: Path, after: Path) -> int:
+def relit(image: Image, gains: Sequence[float]) -> Image:
+    return np.asarray((image * np.array(gains)).clip(0, 255), np.uint8)
+
+
+def tracks_in(before: Image, after: Image) -> int:
     with Graph(face.processors(Extraction())) as graph:
-        for start, image in ((0, picture(before)), (10, picture(after))):
+        for start, image in ((0, before), (10, after)):
             for step in range(3):
                 graph.process(Frame(start + step / 5, image))
         return int(graph.finish().faces["track"].nunique())

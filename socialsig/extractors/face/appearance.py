@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from socialsig.extractors.face.figures import Figure
+from socialsig.extractors.face.light import balanced
 from socialsig.extractors.face.regions import Image, Region, change, thumbnail
 from socialsig.models.conversions import in_onnx
 from socialsig.models.hardware import onnx_session, picture_threads
@@ -22,6 +24,10 @@ _BUST = 1.36
 _THUMBNAIL_WEIGHT, _SKIN_WEIGHT = 0.4, 0.005
 _UNRELATED_THUMBNAILS = 0.9
 _BEST_LOOKS = 3
+_BLACK_LEVEL = 12
+_SAME_SCENE_CHANGE = 0.35
+_SAME_SCENE_LEVELS = 6
+"""Grey levels by which a part of an unchanged scene may differ."""
 
 
 def prepare() -> Path:
@@ -44,33 +50,56 @@ class Appearance:
         return np.asarray(summary / np.linalg.norm(summary))
 
 
-class Look:
-    """One face at one moment: crops of the head and of the head and shoulders."""
+class Portrait:
+    """Crops of a head, and of the head and shoulders."""
 
-    def __init__(self, time: float, image: Image, region: Region) -> None:
+    def __init__(self, crops: Sequence[Image]) -> None:
         import cv2
 
-        self.time, self.region = time, region
-        bust = Region(region.x, region.y, _BUST * region.side, region.angle)
-        self.crops = [part.crop(image, SIDE, extend=True) for part in (region, bust)]
-        self.thumbnail = thumbnail(self.crops[0], 12, 12)
+        self.crops = crops
+        self.thumbnail = thumbnail(crops[0], 12, 12)
         middle = slice(SIDE // 4, -SIDE // 4)
-        colours = cv2.cvtColor(self.crops[0][middle, middle], cv2.COLOR_RGB2LAB).reshape(-1, 3)
+        colours = cv2.cvtColor(crops[0][middle, middle], cv2.COLOR_RGB2LAB).reshape(-1, 3)
         self.skin = np.median(colours, axis=0) * (0.4, 1, 1)
         self.vectors: Vector | None = None
 
 
+class Look:
+    """One person at one moment, and the scene around them."""
+
+    def __init__(self, time: float, image: Image, region: Region) -> None:
+        self.time, self.region = time, region
+        bust = Region(region.x, region.y, _BUST * region.side, region.angle)
+        self.portrait = Portrait([part.crop(image, SIDE, extend=True) for part in (region, bust)])
+        self.figure = Figure(image, region)
+        self._scene = thumbnail(image, 24, 16)
+
+    @cached_property
+    def balanced(self) -> Portrait:
+        """The portrait without the colour and strength of its light."""
+        return Portrait([balanced(crop) for crop in self.portrait.crops])
+
+    def same_scene(self, other: "Look") -> bool:
+        """Whether most of the picture is unchanged, as from one fixed camera in one light. Black bars do not count."""
+        lit = np.maximum(self._scene, other._scene).max(axis=2) > _BLACK_LEVEL
+        steps = np.abs(self._scene.astype(int) - other._scene).max(axis=2)[lit]
+        return not steps.size or bool(np.median(steps) <= _SAME_SCENE_LEVELS)
+
+    def same_scene_in_any_light(self, other: "Look") -> bool:
+        return change(balanced(self._scene), balanced(other._scene)) <= _SAME_SCENE_CHANGE
+
+
 class Likeness:
-    """Scores pairs of look sets: 1 for the same picture, and under about 0.5 for different people."""
+    """Scores two sets of portraits: 1 for the same picture, and under about 0.5 for different people."""
 
     def __init__(self) -> None:
         self.used_model = False
 
-    def __call__(self, one: Sequence[Look], other: Sequence[Look]) -> float:
-        nearest = min(change(a.thumbnail, b.thumbnail) for a, b in itertools.product(one, other))
+    def __call__(self, one: Sequence[Portrait], other: Sequence[Portrait]) -> float:
+        nearest = least_change(one, other)
         if nearest > _UNRELATED_THUMBNAILS:
             return -math.inf
-        first, second = (np.stack([self._vectors(look) for look in looks]) for looks in (one, other))
+        first, second = (np.stack([self._vectors(each) for each in own]) for own in (one, other))
         # A person seen by several cameras is compared on the looks that match best.
         alike = np.einsum("avd,bvd->ab", first, second)
         rows, columns = (np.argsort(alike.max(axis=axis))[-_BEST_LOOKS:] for axis in (1, 0))
@@ -80,16 +109,21 @@ class Likeness:
         similarity = (means[0] * means[1]).sum(axis=1).mean()
         return float(similarity - _THUMBNAIL_WEIGHT * nearest - _SKIN_WEIGHT * np.linalg.norm(skin))
 
-    def consistency(self, looks: Sequence[Look]) -> float:
+    def consistency(self, portraits: Sequence[Portrait]) -> float:
         """How like itself a face is from one look to the next; 0 with a single look."""
-        return float(np.median([max(0.0, self([a], [b])) for a, b in itertools.pairwise(looks)] or [0.0]))
+        return float(np.median([max(0.0, self([a], [b])) for a, b in itertools.pairwise(portraits)] or [0.0]))
 
     @cached_property
     def _appearance(self) -> Appearance:
         self.used_model = True
         return Appearance()
 
-    def _vectors(self, look: Look) -> Vector:
-        if look.vectors is None:
-            look.vectors, look.crops = np.stack([self._appearance(crop) for crop in look.crops]), []
-        return look.vectors
+    def _vectors(self, portrait: Portrait) -> Vector:
+        if portrait.vectors is None:
+            portrait.vectors = np.stack([self._appearance(crop) for crop in portrait.crops])
+        return portrait.vectors
+
+
+def least_change(one: Sequence[Portrait], other: Sequence[Portrait]) -> float:
+    """Between the two thumbnails that are most alike. It needs no model."""
+    return min(change(a.thumbnail, b.thumbnail) for a, b in itertools.product(one, other))

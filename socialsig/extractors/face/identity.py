@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from socialsig.extractors.face.appearance import Likeness, Look
+from socialsig.extractors.face import figures
+from socialsig.extractors.face.appearance import Likeness, Look, Portrait, least_change
+from socialsig.extractors.face.figures import Figure
 from socialsig.extractors.face.regions import Region
 from socialsig.extractors.face.tracking import Sighting
 from socialsig.media.chunks import Frame
@@ -20,6 +22,16 @@ _SAME_IF_COVERED = 0.45
 _JUST_NOW, _LEEWAY = 4.0, 0.15
 _TRANSITION_FRAMES, _SAME_IF_SEEN_TOGETHER = 10, 0.7
 """A wipe or a dissolve shows one person twice. Faces that share more frames are surely different people."""
+_SURELY_SAME = 0.7
+"""The likeness from which a face needs no support from its colours or its figure."""
+_SAME_IF_RELIT = 0.62
+"""For balanced portraits, where nothing but the light has changed in the scene."""
+_MOST_BALANCED_CHANGE = 0.4
+"""Balanced thumbnails that differ more are not worth the model's time."""
+_SAME_FIGURE = 0.845
+_OTHER_FIGURE = 0.83
+"""The similarity of figures from which two faces are joined, and under which a doubtful likeness is refused."""
+_FIGURE_LEAD = 0.03
 
 
 @dataclass(eq=False)
@@ -37,6 +49,24 @@ class _Known:
     just_left: set["_Known"] = field(default_factory=set)
     """Those lost a moment before near where this face appeared."""
     covered: bool = False
+
+    @property
+    def portraits(self) -> list[Portrait]:
+        return [look.portrait for look in self.looks]
+
+    @property
+    def balanced(self) -> list[Portrait]:
+        return [look.balanced for look in self.looks]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [look.figure for look in self.looks]
+
+    def just_there(self, other: "_Known") -> bool:
+        return self in other.just_left or other in self.just_left
+
+    def same_scene(self, other: "_Known") -> bool:
+        return any(one.same_scene(look) for one in self.looks for look in other.looks)
 
 
 @dataclass
@@ -90,16 +120,21 @@ class Identities:
     def same_person(self, run: int, other: int) -> None:
         """Join two runs between which the head was followed."""
         owners = {self.owner(run), self.owner(other)}
-        both = sorted((known for known in self._known if known.number in owners), key=lambda known: known.number)
+        both = [known for known in self._known if known.number in owners]
         if len(both) == 2 and not both[0].beside[both[1]]:
             self._join(*both)
 
     def finish(self) -> None:
         """Compare everyone again, now that there are more looks of each."""
         self._watches.clear()
-        for known in sorted(self._known, key=lambda known: known.frames):
-            if known in self._known:
-                self._join_best(known)
+        before = math.inf
+        # Each join gives its person more looks, which may match someone who was passed over.
+        while len(self._known) < before:
+            before = len(self._known)
+            for known in sorted(self._known, key=lambda known: known.frames):
+                if known in self._known:
+                    self._join_best(known)
+            self._join_across_cameras()
 
     def _note(self, frame: Frame, shot: int, sighting: Sighting) -> None:
         if sighting.run not in self._watches:
@@ -124,17 +159,62 @@ class Identities:
             self._join_best(watch.known)
 
     def _join_best(self, known: _Known) -> None:
+        others = self._could_be(known)
+        if match := self._match(known, others) or self._match_in_other_light(known, others):
+            self._join(known, match)
+
+    def _could_be(self, known: _Known) -> list[_Known]:
         # A run that is lost but may still go on could turn up beside this one.
         taken = {known, *(watch.known for watch in self._watches.values())}
         taken |= {other for other, frames in known.beside.items() if frames > _TRANSITION_FRAMES}
-        others = [other for other in self._known if other not in taken and other.looks]
-        scores = {other: self.likeness(known.looks, other.looks) for other in others if known.looks}
+        return [other for other in self._known if other not in taken and other.looks and known.looks]
+
+    def _match(self, known: _Known, others: Sequence[_Known]) -> _Known | None:
+        scores = {other: self.likeness(known.portraits, other.portraits) for other in others}
+        for best in sorted(scores, key=scores.__getitem__, reverse=True):
+            if scores[best] < _SAME_IF_JUST_THERE or scores[best] < self._needed(known, best):
+                return None
+            # Two people with a like cast of face pass for each other from another camera, unless their hair differs.
+            sure = scores[best] >= _SURELY_SAME or known.just_there(best) or known.same_scene(best)
+            if sure or figures.similarity(known.figures, best.figures) >= _OTHER_FIGURE:
+                return best
+        return None
+
+    def _match_in_other_light(self, known: _Known, others: Sequence[_Known]) -> _Known | None:
+        """Without colour people are more alike, so a face must match nearly as well as it matches itself."""
+        scores = {
+            other: self.likeness(known.balanced, other.balanced)
+            for other in others
+            if not known.beside[other]
+            and not known.same_scene(other)
+            and least_change(known.balanced, other.balanced) <= _MOST_BALANCED_CHANGE
+        }
         best = max(scores, key=scores.__getitem__, default=None)
-        if best and scores[best] >= _SAME_IF_JUST_THERE and scores[best] >= self._needed(known, best):
-            self._join(*sorted((known, best), key=lambda one: one.number))
+        if not best:
+            return None
+        one_camera = any(one.same_scene_in_any_light(other) for one in known.looks for other in best.looks)
+        if scores[best] < (_SAME_IF_RELIT if one_camera else _SURELY_SAME):
+            return None
+        consistency = min(self.likeness.consistency(each.balanced) for each in (known, best))
+        return best if scores[best] >= min(consistency - _LEEWAY, _STRICTEST) else None
+
+    def _join_across_cameras(self) -> None:
+        """Join the two whose figures are most alike, unless a person seen beside one of them fits nearly as well."""
+        scores = {
+            (one, other): figures.similarity(one.figures, other.figures)
+            for one, other in itertools.permutations(self._known, 2)
+            if one.looks and other.looks and not one.beside[other] and not one.same_scene(other)
+        }
+        for (one, other), score in sorted(scores.items(), key=lambda item: -item[1]):
+            if score < _SAME_FIGURE:
+                return
+            rivals = [scores.get((a, rival), 0.0) for a, b in ((one, other), (other, one)) for rival in +b.beside]
+            if score - max(rivals, default=0.0) >= _FIGURE_LEAD:
+                self._join(one, other)
+                return
 
     def _needed(self, one: _Known, other: _Known) -> float:
-        just_there = one in other.just_left or other in one.just_left
+        just_there = one.just_there(other)
         least = _SAME_IF_JUST_THERE if just_there else _SAME
         least = _SAME_IF_SEEN_TOGETHER if one.beside[other] else least
         sizes = [abs(math.log(a.region.side / b.region.side)) for a in one.looks for b in other.looks]
@@ -143,10 +223,11 @@ class Identities:
         if just_there and (one.covered or other.covered) and one.beside & other.beside:
             return max(least, _SAME_IF_COVERED)
         # One camera makes everyone look alike, so there a face must match about as well as it matches itself.
-        consistency = min(self.likeness.consistency(known.looks) for known in (one, other))
+        consistency = min(self.likeness.consistency(known.portraits) for known in (one, other))
         return min(max(least, consistency - _LEEWAY), _STRICTEST)
 
-    def _join(self, kept: _Known, gone: _Known) -> None:
+    def _join(self, one: _Known, other: _Known) -> None:
+        kept, gone = sorted((one, other), key=lambda known: known.number)
         self._joined[gone.number] = kept.number
         if gone.seen > kept.seen:
             kept.last, kept.seen, kept.shot = gone.last, gone.seen, gone.shot

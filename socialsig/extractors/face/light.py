@@ -1,4 +1,7 @@
-"""Brightens dark crops. Without it, small faces in poor light are lost far more often for some people than others."""
+"""Evens out the light on a crop.
+
+Without brightening, small faces in poor light are lost far more often for some people than others.
+"""
 
 import numpy as np
 
@@ -7,6 +10,9 @@ from socialsig.extractors.face.regions import Image
 _LIT, _DARK = 96, 48
 """Grey levels of a crop's brightest part, from which it is left alone, and up to which it is wholly brightened."""
 _BRIGHTEST, _MOST_GAIN, _BLACK, _BLUR = 200, 12, 0.7, 0.7
+_MEAN_LEVEL = 128
+_SPREAD_LEVELS = 55
+_NOISE_LEVELS = 2
 
 
 def brightened(crop: Image) -> tuple[Image, float]:
@@ -22,3 +28,10 @@ def brightened(crop: Image) -> tuple[Image, float]:
     # Gain lifts the camera's noise too, which the blur takes down again.
     lifted = gain * (cv2.GaussianBlur(crop.astype(np.float32), (0, 0), _BLUR) - _BLACK * low)
     return (darkness * lifted + (1 - darkness) * crop).clip(0, 255).astype(np.uint8), darkness
+
+
+def balanced(crop: Image) -> Image:
+    """The crop with the same mean and spread in each colour channel, which takes out a colour cast and the exposure."""
+    pixels = crop.astype(np.float32)
+    standard = (pixels - pixels.mean(axis=(0, 1))) / (pixels.std(axis=(0, 1)) + _NOISE_LEVELS)
+    return np.asarray((_MEAN_LEVEL + _SPREAD_LEVELS * standard).clip(0, 255), np.uint8)
