@@ -6,6 +6,7 @@ import numpy as np
 
 from socialsig.interaction.faces.lips import moving_lips
 from socialsig.interaction.faces.series import Mask, Values, column
+from socialsig.interaction.faces.stills import stills_of
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
 _ADJECTIVES = {
@@ -31,6 +32,7 @@ def expression_changes(timeline: Timeline) -> Iterator[Cue]:
         read = timeline.signal("expression", person.name)
         shares, seconds = np.column_stack([column(read, label) for label in labels]), column(read, "duration")
         known = np.isfinite(shares).all(axis=1) & (seconds > 0)
+        known &= ~stills_of(timeline, person.name).mask(read.times + seconds / 2)
         if known.any():
             spans = [Span(start, start + length) for start, length in zip(read.times, seconds, strict=True)]
             yield from _changes(timeline, person.name, labels, shares[known], [spans[i] for i in np.flatnonzero(known)])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from socialsig.interaction.faces.lips import WINDOW, lip_movement
 from socialsig.interaction.faces.series import Mask, Values, by_track, column, rolling, step
+from socialsig.interaction.faces.stills import living_faces
 from socialsig.settings import FaceRules
 from socialsig.timeline import Observations, Signal, Spans
 from socialsig.timeline.observations import COVERED
@@ -42,7 +43,8 @@ def link(observations: Observations, tracks: Sequence[str], rules: FaceRules) ->
     With as many faces as voices, the likeliest pairs are made even where they fall short of `least_link`.
     """
     voices = sorted({item.voice for item in observations.speech})
-    faces = by_track(observations.faces[observations.faces["track"].isin(tracks)])
+    table = living_faces(observations)
+    faces = by_track(table[table["track"].isin(tracks)])
     if not voices or not faces:
         return []
     names = list(faces)
@@ -97,8 +99,9 @@ def _evidence(face: Signal, movement: Values, talk: Spans, rest: Spans, sound: _
     on, off = (spans.mask(face.times) & np.isfinite(movement) for spans in (talk, rest))
     spoken, rested = on.sum() * step(face), off.sum() * step(face)
     if spoken < _LEAST_SPOKEN:
-        # Lips that are turned away or covered say nothing either way, so the voice may be theirs by elimination.
+        # Lips that are turned away, covered or frozen say nothing, so the voice may be theirs by elimination.
         hidden = np.isfinite(column(face, "turned_yaw")) | (column(face, "mouth_covered") >= COVERED)
+        hidden |= column(face, "frozen") > 0
         unread = (talk.mask(face.times) & hidden).sum() * step(face)
         return (0.0, 0.0) if unread >= _LEAST_SPOKEN else (-np.inf, -np.inf)
     talking = np.clip(movement, 0.5, 1.5) - 0.5

@@ -6,27 +6,27 @@ import numpy as np
 import pandas as pd
 
 from socialsig.interaction.faces.covers import covered, covered_eyes
+from socialsig.interaction.faces.doubles import doubles
 from socialsig.interaction.faces.linking import link
 from socialsig.interaction.faces.lips import lips_talking
 from socialsig.interaction.faces.series import (
     by_track,
-    changes,
     column,
     head_yaw,
     measured,
     quantile,
-    smoothed,
+    spread,
     step,
     where,
 )
+from socialsig.interaction.faces.stills import is_photo, living_faces, stills_of, without_stills
 from socialsig.settings import FaceRules
-from socialsig.timeline import Cue, Observations, Signal, Spans, Timeline
+from socialsig.timeline import Cue, Observations, Signal, Timeline
 
 _PASSING_SHARE, _PASSING_SECONDS = 0.1, 10.0
 _LEAST_TURNED = 3.0
 _SMALLER, _SELDOM = 0.7, 0.5
 _STILL_SECONDS, _LIVELY_DRIFT = 4.0, 0.5
-_DEAD_STILL, _SHORTEST_FREEZE = 0.05, 1.5
 _STILL = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, "smile": 0.2}
 """The most that the mesh of a photograph wavers before a fixed camera."""
 _FLAT, _FLAT_SHARE, _FEWEST_VIEWS = 0.06, 0.8, 4
@@ -37,7 +37,7 @@ _GLIMPSE, _AVERTED = 0.75, 40.0
 """Seconds for which a head is lost and still counts as there, and degrees from which it is turned away."""
 _HIDDEN = {
     "gone": "{name}'s face is out of view for {seconds:.1f} s.",
-    "frozen": "{name}'s face is frozen for {seconds:.1f} s.",
+    "frozen": "{name}'s picture is frozen or a photo for {seconds:.1f} s.",
     "covered": "{name}'s mouth is covered for {seconds:.1f} s.",
     "turned": "{name} is in view, with the face turned from the camera, for {seconds:.1f} s.",
     "unreadable": "{name} is in view, but their face cannot be read, for {seconds:.1f} s.",
@@ -46,7 +46,7 @@ _HIDDEN = {
 
 def participants(observations: Observations, rules: FaceRules) -> list[str]:
     """Tracks in order of appearance: those that speak, and the silent ones that are not in the background."""
-    candidates, background = _living(observations.faces, rules)
+    candidates, background = _living(living_faces(observations), rules)
     if background:
         background -= {found.track for found in link(observations, candidates, rules)}
     return [track for track in candidates if track not in background]
@@ -57,25 +57,32 @@ def talking(table: pd.DataFrame) -> dict[str, Signal]:
 
     Voices are told apart with it during extraction, so it does not follow the user's thresholds.
     """
+    table = without_stills(table)
     rules, faces = FaceRules(), by_track(table)
     tracks, background = _living(table, rules) if faces else ([], set())
     return {track: lips_talking(faces[track], rules) for track in tracks if track not in background}
 
 
 def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]:
-    """The tracks that are neither fleeting nor posters, and those of them that are in the background."""
+    """The tracks that are not fleeting, posters or doubles, and those of them that are in the background.
+
+    `table` is `without_stills`.
+    """
     faces = by_track(table)
     seconds = {track: _seconds(face) for track, face in faces.items()}
     least = min(rules.least_presence, max(seconds.values(), default=0.0) / 2)
     faces = {track: face for track, face in faces.items() if seconds[track] >= least}
     table = table[table["track"].isin(faces)]
-    still = {track for track, face in faces.items() if _is_still(face)}
+    photos = {track for track, face in faces.items() if is_photo(face)}
+    still = photos | {track for track, face in faces.items() if _is_still(face)}
     # A clip made of photographs alone is about them; among living faces a photograph is a poster.
     lively = [track for track, face in faces.items() if track not in still and _drift(face) >= _LIVELY_DRIFT]
     beside_lively = table["time"].isin(table["time"][table["track"].isin(lively)]).groupby(table["track"]).mean()
-    posters = {track for track in still if beside_lively[track] > 0.5 or (lively and _is_flat(faces[track]))}
+    posters = {track for track in still if beside_lively[track] > 0.5}
+    posters |= {track for track in still if lively and (track in photos or _is_flat(faces[track]))}
+    repeated = doubles({track: face for track, face in faces.items() if track not in posters})
 
-    table = table[~table["track"].isin(posters)]
+    table = table[~table["track"].isin(posters) & (table["frozen"] == 0)]
     size = (table["height"] / table.groupby("time")["height"].transform("max")).groupby(table["track"]).median()
     longest = max(seconds.values(), default=0.0)
     background = {
@@ -84,7 +91,8 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
         if size[track] < (_SMALLER if seconds[track] < _SELDOM * longest else rules.bystander_size)
         or seconds[track] < min(_PASSING_SHARE * longest, _PASSING_SECONDS)
     }
-    return [track for track in faces if track not in posters], background
+    background -= {kept for double, kept in repeated.items() if double not in background}
+    return [track for track in faces if track not in posters and track not in repeated], background
 
 
 def _seconds(face: Signal) -> float:
@@ -94,18 +102,15 @@ def _seconds(face: Signal) -> float:
 
 
 def _is_still(face: Signal) -> bool:
-    steady = all(_spread(face, name) < most for name, most in _STILL.items())
-    return len(face) * step(face) >= _STILL_SECONDS and (steady or _is_flat(face))
+    steady = all(spread(column(face, name)) < most for name, most in _STILL.items())
+    seconds = (column(face, "frozen") == 0).sum() * step(face)
+    return seconds >= _STILL_SECONDS and (steady or _is_flat(face))
 
 
 def _is_flat(face: Signal) -> bool:
     views = column(face, "deformation")
-    blinks = _spread(face, "eye_opening") >= _BLINKING
+    blinks = spread(column(face, "eye_opening")) >= _BLINKING
     return bool(np.isfinite(views).sum() >= _FEWEST_VIEWS and quantile(views, _FLAT_SHARE) < _FLAT and not blinks)
-
-
-def _spread(face: Signal, name: str) -> float:
-    return quantile(column(face, name), 0.995) - quantile(column(face, name), 0.005)
 
 
 def _drift(face: Signal) -> float:
@@ -115,22 +120,13 @@ def _drift(face: Signal) -> float:
     return quantile(np.hypot(yaw, pitch))
 
 
-def _frozen(face: Signal) -> Spans:
-    """Where a living face stops dead, as on a call that has stalled."""
-    if not _drift(face) >= _LIVELY_DRIFT:
-        return Spans()
-    turning = np.hypot(*(changes(face, column(face, angle)) for angle in ("yaw", "pitch")))
-    # A stalled picture still flickers where it is encoded afresh.
-    return where(face, smoothed(face, turning, 0.5) < _DEAD_STILL * quantile(turning)).lasting(_SHORTEST_FREEZE)
-
-
 def visibility(timeline: Timeline) -> Iterator[Cue]:
     """Where there is a picture, but this person's face is not in it, cannot be read or has frozen."""
     picture, shortest = timeline.seen(), timeline.settings.faces.lost_face
     for person in timeline.people:
         name, face = person.name, timeline.face_signal(person.name)
-        readable, frozen = np.isfinite(column(face, "smile")), _frozen(face)
-        holes = picture - (where(face, readable) - frozen)
+        readable, frozen = np.isfinite(column(face, "smile")), stills_of(timeline, name)
+        holes = picture - where(face, readable)
         present = where(face, np.ones(len(face), bool)).bridged(_GLIMPSE)
         averted = np.fmax(np.abs(head_yaw(face)), np.abs(column(face, "pitch"))) >= _AVERTED
         states = {"frozen": frozen, "covered": covered(face, "mouth")}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from socialsig.interaction.faces.lips import lip_movement
 from socialsig.interaction.faces.series import Mask, Values, changes, column, quantile, rolling, smoothed, step
+from socialsig.interaction.faces.stills import blanked, stills_of
 from socialsig.settings import FaceRules
 from socialsig.timeline import Signal, Timeline
 
@@ -28,8 +29,15 @@ _FULL = {"jaw": 0.25, "raise": 0.06, "furrow": 0.08, "press": 0.5, "drop": 0.05}
 
 
 def calibrated(timeline: Timeline) -> pd.DataFrame:
-    """The faces table with `COLUMNS`, which are NaN where the face is too small, turned or never at rest."""
+    """The faces table with `COLUMNS`, which are NaN where the face is too small, turned or never at rest.
+
+    Nothing is measured of a still picture that stands in for a face.
+    """
     table = timeline.faces.sort_values("time", kind="stable", ignore_index=True)
+    frozen = np.zeros(len(table), bool)
+    for person, rows in table.groupby("person").indices.items():
+        frozen[rows] = stills_of(timeline, str(person)).mask(table["time"].to_numpy()[rows])
+    table = blanked(table, frozen)
     added = {name: np.full(len(table), np.nan, np.float32) for name in COLUMNS}
     for person, rows in table.groupby("person").indices.items():
         face = Signal.from_table(table.iloc[rows])

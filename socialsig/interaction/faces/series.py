@@ -42,6 +42,11 @@ def quantile(values: Values, share: float = 0.5) -> float:
     return float(np.quantile(finite, share)) if len(finite) else np.nan
 
 
+def spread(values: Values) -> float:
+    """The range of the values that were measured, without the rarest outliers."""
+    return quantile(values, 0.995) - quantile(values, 0.005)
+
+
 def step(face: Signal) -> float:
     return min(face.step, _LONGEST_STEP) or _USUAL_STEP
 
