@@ -31,7 +31,7 @@ _MOVING_DEGREES = 0.1
 _SHORTEST_SECONDS = 1.5
 _STALLED_SHARE = 0.05
 """Of the face's usual turning."""
-_PHOTO_SHARE = 0.3
+_PHOTO_SHARE = 0.4
 """The same for a picture that comes and goes with a jump, which is evidence in itself."""
 _PHOTO_DEGREES = 0.1
 """From one frame to the next, by the noise of the video alone."""
