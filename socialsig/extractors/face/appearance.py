@@ -25,7 +25,6 @@ _THUMBNAIL_WEIGHT, _SKIN_WEIGHT = 0.4, 0.005
 _UNRELATED_THUMBNAILS = 0.9
 _BEST_LOOKS = 3
 _BLACK_LEVEL = 12
-_SAME_SCENE_CHANGE = 0.35
 _SAME_SCENE_LEVELS = 6
 """Grey levels by which a part of an unchanged scene may differ."""
 
@@ -73,6 +72,7 @@ class Look:
         self.portrait = Portrait([part.crop(image, SIDE, extend=True) for part in (region, bust)])
         self.figure = Figure(image, region)
         self._scene = thumbnail(image, 24, 16)
+        self._layout = balanced(self._scene)
 
     @cached_property
     def balanced(self) -> Portrait:
@@ -85,8 +85,9 @@ class Look:
         steps = np.abs(self._scene.astype(int) - other._scene).max(axis=2)[lit]
         return not steps.size or bool(np.median(steps) <= _SAME_SCENE_LEVELS)
 
-    def same_scene_in_any_light(self, other: "Look") -> bool:
-        return change(balanced(self._scene), balanced(other._scene)) <= _SAME_SCENE_CHANGE
+    def scene_change(self, other: "Look") -> float:
+        """How much the pictures differ apart from their light: about 1 for unrelated ones."""
+        return change(self._layout, other._layout)
 
 
 class Likeness:

@@ -28,6 +28,9 @@ _SAME_IF_RELIT = 0.62
 """For balanced portraits, where nothing but the light has changed in the scene."""
 _MOST_BALANCED_CHANGE = 0.4
 """Balanced thumbnails that differ more are not worth the model's time."""
+_SAME_CAMERA_CHANGE = 0.35
+_OTHER_CAMERA_CHANGE = 0.55
+"""Before one camera, the backdrop and the framing make everyone's figure alike."""
 _SAME_FIGURE = 0.845
 _OTHER_FIGURE = 0.83
 """The similarity of figures from which two faces are joined, and under which a doubtful likeness is refused."""
@@ -67,6 +70,9 @@ class _Known:
 
     def same_scene(self, other: "_Known") -> bool:
         return any(one.same_scene(look) for one in self.looks for look in other.looks)
+
+    def scene_change(self, other: "_Known") -> float:
+        return min(one.scene_change(look) for one in self.looks for look in other.looks)
 
 
 @dataclass
@@ -192,8 +198,7 @@ class Identities:
         best = max(scores, key=scores.__getitem__, default=None)
         if not best:
             return None
-        one_camera = any(one.same_scene_in_any_light(other) for one in known.looks for other in best.looks)
-        if scores[best] < (_SAME_IF_RELIT if one_camera else _SURELY_SAME):
+        if scores[best] < (_SAME_IF_RELIT if known.scene_change(best) <= _SAME_CAMERA_CHANGE else _SURELY_SAME):
             return None
         consistency = min(self.likeness.consistency(each.balanced) for each in (known, best))
         return best if scores[best] >= min(consistency - _LEEWAY, _STRICTEST) else None
@@ -203,7 +208,7 @@ class Identities:
         scores = {
             (one, other): figures.similarity(one.figures, other.figures)
             for one, other in itertools.permutations(self._known, 2)
-            if one.looks and other.looks and not one.beside[other] and not one.same_scene(other)
+            if one.looks and other.looks and not one.beside[other] and one.scene_change(other) >= _OTHER_CAMERA_CHANGE
         }
         for (one, other), score in sorted(scores.items(), key=lambda item: -item[1]):
             if score < _SAME_FIGURE:
