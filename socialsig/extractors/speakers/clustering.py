@@ -30,6 +30,9 @@ BRIEF_WEIGHT = 0.6
 unlike its speaker's other talk, so more such words are no more proof of a new voice."""
 IN_TURN, UNSEEN = 3.0, 2.0
 """Log-odds against having fewer voices than people whose lips move in turn, and more than people who are in view."""
+BESIDE_TALKERS = 4.0
+"""Log-odds against a further voice of under `ENOUGH_TALK`, where two or more people are seen to talk in turn. It is
+more often one of them shouting or laughing."""
 AT_ONCE, MOST_AT_ONCE = 3.0, 12.0
 """Log-odds against having one voice, for each second in which two are heard at once."""
 BABBLE = 10.0
@@ -56,7 +59,9 @@ def first_groups(evidence: Evidence, speakers: int | None = None) -> Labels:
     """Each piece that can define a voice on its own or, where there are many, with those that sound most like it."""
     audible = evidence.reliability > 0
     clean = audible & (evidence.durations >= SHORTEST_SEED) & (evidence.overlapped < OVERLAPPED)
-    choices = (clean & (evidence.loudness >= BABBLE), clean, audible, np.ones(len(evidence), bool))
+    clear = clean & (evidence.loudness >= BABBLE)
+    # A breath, a rustle or an audience has no pitch.
+    choices = (clear & np.isfinite(evidence.semitones), clear, clean, audible, np.ones(len(evidence), bool))
     seeds = np.flatnonzero(next((mask for mask in choices if mask.sum() >= (speakers or 2)), choices[-1]))
     seeds = seeds[:: len(seeds) // _MOST_SEEDS + 1]
     vectors = evidence.embeddings[seeds]
@@ -118,6 +123,8 @@ class Table:
         """The same, with what speaks against a voice of little talk or of brief words."""
         talk, smaller = self._evidence.durations.sum(), np.minimum.outer(self.talk, self.talk)
         scarce = SCARCITY * np.log(np.clip(LEAST_SHARE * talk, LEAST_TALK, ENOUGH_TALK) / smaller).clip(0)
+        if len(self.talk) > self._evidence.talkers >= 2:
+            scarce += np.where(smaller < ENOUGH_TALK, BESIDE_TALKERS, 0.0)
         if talk <= CLIP_SECONDS:
             return np.asarray(self.odds() + scarce)
         brief = self.in_phrases < LEAST_IN_PHRASES * self.talk
