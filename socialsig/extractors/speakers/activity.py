@@ -14,11 +14,11 @@ from socialsig.timeline import Span, Spans, Speech
 OVERLAP_PEAK, OVERLAP_EDGE = 0.35, 0.25
 """Overlap is where its probability passes the first, and lasts while it stays over the second."""
 SHORTEST_OVERLAP = 0.15
-SURELY_SPEECH, LOUD = 0.85, 12.0
-"""Speech activity loses a voice among laughter or other voices. A sound beside speech is speech too where the model
-gives it this probability and it stands so many decibels over the background."""
-AUDIBLE, LONGEST_FAINT = 3.0, 1.0
-"""Fewer decibels are enough for up to so many seconds in the middle of one person's talk."""
+SURELY_SPEECH = 0.85
+AUDIBLE = 3.0
+LONGEST_FAINT = 1.0
+"""A gap of up to so many seconds within one person's talk is speech too, where the windows give all of it that
+probability and it stands so many decibels over the background."""
 NEARBY = 2.0
 """Seconds over which someone who has just spoken, or is about to, stays the likely second voice."""
 BY_PIECE, BY_NEARNESS, BY_LIPS = 0.3, 0.3, 0.2
@@ -52,12 +52,10 @@ def _overlaps(evidence: Evidence) -> Spans:
 
 
 def _filled(evidence: Evidence, voices: list[int], both: Spans) -> list[Span]:
-    """Each piece's span, with the speech beside it that only the segmentation model heard."""
+    """Each piece's span, with the overlap beside it and the faint talk before it that speech activity lost."""
     spoken = evidence.by_frame([window.voices.sum(axis=1) - window.overlap for window in evidence.windows])
-    audible, loud = (
-        _spans((spoken > SURELY_SPEECH) & (evidence.level > least)).bridged(SHORTEST_PAUSE) for least in (AUDIBLE, LOUD)
-    )
-    missed = ((loud | both) - Spans(piece.span for piece in evidence.pieces)).lasting(SHORTEST_PAUSE)
+    audible = _spans((spoken > SURELY_SPEECH) & (evidence.level > AUDIBLE)).bridged(SHORTEST_PAUSE)
+    missed = (both - Spans(piece.span for piece in evidence.pieces)).lasting(SHORTEST_PAUSE)
     later, earlier = {span.start: span.end for span in missed}, {span.end: span.start for span in missed}
     parts: list[Span] = []
     for number, piece in enumerate(evidence.pieces):

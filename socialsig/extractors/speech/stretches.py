@@ -51,7 +51,9 @@ LONGEST_REST = 0.3
 LEGATO_SHARE = 0.7
 """Such sounds are the notes of a tune where they fill this much of a longer time. The bursts of a laugh fill less."""
 OVER_TUNE_PROBABILITY = 0.6
+"""The median of Silero's probability that a word needs amid a tune."""
 SYLLABLE_PROBABILITY = 0.6
+"""What pyannote must give a voiced sound just before speech."""
 
 SHORTEST_WHISPER = 0.6
 WHISPER_PROBABILITY = 0.2
