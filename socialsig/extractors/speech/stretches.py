@@ -119,7 +119,7 @@ def _likely(frames: Frames, silero: NDArray[np.floating]) -> Mask:
 
 def _masking(frames: Frames) -> float:
     """Evidence to make up for the loudness that speech cannot have in noise, which also buries its faint sounds."""
-    clearance = frames["level"].max() - np.median(frames["floor"])
+    clearance = (frames["level"] - frames["floor"]).max()
     return float(np.clip(PER_MASKED_DECIBEL * (CLEAR - clearance), 0, MOST_MASKING))
 
 
