@@ -89,7 +89,8 @@ def compared(timeline: Timeline, turns: pd.DataFrame) -> list[Said]:
         truth += [(text, speaker, len(texts) == 1) for text in texts]
     ours = [(text, word.person) for word in timeline.words for text in _words(word.text)]
     people: dict[int, str] = {}
-    for chunk in jiwer.process_words(*(" ".join(word[0] for word in side) for side in (truth, ours))).alignments[0]:
+    reference, hypothesis = (" ".join(word[0] for word in side) for side in (truth, ours))
+    for chunk in jiwer.process_words(reference, hypothesis).alignments[0]:
         if chunk.type == "equal":
             places = range(chunk.ref_start_idx, chunk.ref_end_idx)
             people |= {place: person for place, (_, person) in zip(places, ours[chunk.hyp_start_idx :], strict=False)}

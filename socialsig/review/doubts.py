@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from socialsig.results.drafts import CHECKED
 from socialsig.results.logs import append_line, read_lines
-from socialsig.script.speech import is_unsure
+from socialsig.script.speech import Spoken, is_unsure
 from socialsig.timeline import Cue, Timeline
 
-_CHECKED = "checked.jsonl"
 _UNSURE_WORD, _UNSURE_CUE, _LONG_UNTRANSCRIBED = 0.4, 0.6, 1.0
 
 
@@ -28,13 +28,13 @@ class Check:
 
 
 def doubts(timeline: Timeline, folder: Path) -> list[Doubt]:
-    checked = {each.cue: each.checked for each in read_lines(folder / _CHECKED, Check)}
+    checked = {each.cue: each.checked for each in read_lines(folder / CHECKED, Check)}
     ranked = sorted(_doubtful(timeline), key=lambda item: (*item[:2], item[2].start))
     return [Doubt(cue.id, why, checked.get(cue.id, False)) for *_, cue, why in ranked]
 
 
 def mark(folder: Path, check: Check) -> None:
-    append_line(folder / _CHECKED, check)
+    append_line(folder / CHECKED, check)
 
 
 def _doubtful(timeline: Timeline) -> Iterator[tuple[int, float, Cue, str]]:
@@ -46,7 +46,7 @@ def _doubtful(timeline: Timeline) -> Iterator[tuple[int, float, Cue, str]]:
             yield 0, cue.confidence, cue, "One missed word or nod would make this absence false."
         elif cue.kind == "sentence":
             words = timeline.words_in(cue.span, cue.person)
-            if words and (is_unsure(timeline, cue) or not cue.person):
+            if words and (is_unsure(timeline, Spoken((cue,))) or not cue.person):
                 sure = sum(word.speaker_confidence for word in words) / len(words)
                 yield 1, sure, cue, "The speaker is unsure."
             elif faint := [word for word in words if word.confidence < _UNSURE_WORD]:

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from socialsig.interaction import derive
+from socialsig.interaction.delivery import Deliveries
 from tests.builders import conversation, observations
 
 LABELS = {
@@ -99,3 +101,10 @@ def test_a_language_without_word_lists_goes_by_the_mark_and_says_so():
     timeline = conversation([("Ana", 1, 2, "来ますか\N{FULLWIDTH QUESTION MARK}")], language="ja")
     assert labels(timeline) == ["direct"]
     assert any("no word lists" in note for note in timeline.notes)
+
+
+@pytest.mark.parametrize("text", ["It was a pleasure to meet you.", "Nice talking to you."])
+def test_a_courtesy_with_a_rising_voice_is_no_question(text, monkeypatch):
+    monkeypatch.setattr(Deliveries, "of", lambda *_: SimpleNamespace(ending="rising"))
+    assert conversation([("Ana", 1, 3, "You live in the old town.")]).cues("question")
+    assert not conversation([("Ana", 1, 3, text)]).cues("question")

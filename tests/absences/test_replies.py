@@ -169,3 +169,15 @@ def test_a_greeting_that_may_be_a_reply_expects_none(first):
 
 def test_the_greeters_opening_words_leave_the_window_open():
     assert kinds(GREETING, ("Ana", 6.5, 11.5, "This is the bank."), ("Ben", 14, 15, "Hi.")) == []
+
+
+def test_a_wordless_sound_under_the_askers_next_words_is_no_late_answer():
+    again = ("Ana", QUESTION[2] + 7.5, QUESTION[2] + 9.5, "Never mind then.")
+    under = ("Ben", again[1], again[1] + 0.9, "")
+    assert kinds(QUESTION, under, again, overlap_heard=False) == ["unanswered_question"]
+
+
+def test_a_sentence_that_another_completes_has_not_trailed_off():
+    begun = ("Ana", 5, 7, "It brings everyone into the")
+    assert kinds(begun, ("Ben", 9, 10.5, "I have a question.")) == ["trailing_off"]
+    assert kinds(begun, ("Ben", 9, 10.5, "same room. I see.")) == []

@@ -150,3 +150,10 @@ def test_every_word_gets_a_voice_and_no_speech_is_lost_or_made(heard, written):
     assert all(word.voice in "ABC" and 0 <= word.speaker_confidence <= 1 for word in found.words)
     assert [word.text for word in found.words if word.voice] == [word.text for word in words]
     assert Spans(stretch.span for stretch in found.speech) == Spans(stretch.span for stretch in speech)
+
+
+@pytest.mark.parametrize(("wait", "expected"), [(1.0, "AAAAB"), (8.0, "AAAAA")])
+def test_after_a_long_silence_the_voice_alone_says_whose_a_brief_word_is(wait, expected):
+    speech = [Speech(start=0, end=1.2, voice="A"), Speech(start=1.2 + wait, end=1.5 + wait, voice="A", confidence=0.75)]
+    speech.append(Speech(start=20, end=22, voice="B"))
+    assert voices(speech, said("Is that all today?") + said("No.", 1.2 + wait)) == expected

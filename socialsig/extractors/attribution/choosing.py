@@ -19,6 +19,8 @@ HANDOVER, SURE = 0.08, 0.9
 """At least, between two voices that are so sure: Whisper can run two people's words into one sentence."""
 PAUSES, AFTER_PAUSE = (0.05, 0.2, 1.0), (0.0, 0.15, 0.5)
 """Seconds of silence, and the least chance after them within a sentence."""
+LONGEST_SEQUEL = 5.0
+"""Seconds. After a longer silence anyone may speak, whatever was said before it, and the voice alone decides."""
 
 FULL_EVIDENCE = 1.0
 """Seconds. The words within so much of one stretch share its evidence between them."""
@@ -97,7 +99,7 @@ def _changes(words: Sequence[ObservedWord]) -> Floats:
     ):
         is_repeated = sentence == following and len(sentence) >= _FEWEST_REPEATED
         changes[number] = REPEATED if is_repeated else chance
-    return changes
+    return np.where(np.array(pauses) > LONGEST_SEQUEL, 0.5, changes)
 
 
 def _within_sentence(before: str, after: str) -> float:

@@ -168,7 +168,15 @@ def _resumption(timeline: Timeline, person: str, window: Span) -> Cue | None:
 def _next_talk(timeline: Timeline, asked: float) -> Cue | None:
     """The first speech after a question, by anyone, that is more than a blip."""
     later = timeline.cues("speech", span=Span(asked, asked + _LONGEST_WAIT))
-    return next((cue for cue in later if not is_blip(timeline, cue)), None)
+    return next((cue for cue in later if not is_blip(timeline, cue) and not _is_under_talk(timeline, cue)), None)
+
+
+def _is_under_talk(timeline: Timeline, speech: Cue) -> bool:
+    """Whether it has no words and starts with another's talk. On a shared channel it may be a part of that talk."""
+    if timeline.observations.overlap_heard or not timeline.transcribed or _said(timeline, speech):
+        return False
+    others = (cue for cue in timeline.cues("speech", span=speech.span) if cue.person != speech.person)
+    return any(abs(cue.start - speech.start) <= _WORD_SLACK and _said(timeline, cue) for cue in others)
 
 
 def _is_late_answer(timeline: Timeline, question: Cue, talk: Cue) -> bool:
@@ -186,7 +194,9 @@ def _heard_until_talk_goes_on(watcher: Watcher, asked: float) -> bool:
 
 def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None, asked: float) -> Cue | None:
     """The first reply before the asker goes on. A blip rules out an absence, but is too doubtful to time a reply by."""
-    timed = [cue for cue in replies if cue.kind != "speech" or not is_blip(timeline, cue)]
+    timed = [
+        cue for cue in replies if cue.kind != "speech" or not (is_blip(timeline, cue) or _is_under_talk(timeline, cue))
+    ]
     timed = [cue for cue in timed if not resumed or cue.start <= resumed.start]
     # Thanks that the question talks over are for what came before it.
     if (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from socialsig.interaction.absences.watching import AFTER, BEFORE, Watcher
 from socialsig.interaction.lexicon import Lexicon, lexicon_of
 from socialsig.interaction.people import listeners
-from socialsig.interaction.sentences import continues, has_ellipsis, is_finished
+from socialsig.interaction.sentences import continues, has_ellipsis, is_finished, is_unpunctuated
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Person, Span, Spans, Timeline
 
@@ -39,7 +39,11 @@ def trailing_off(watcher: Watcher) -> Iterator[Cue]:
         following = timeline.words_in(window, sentence.person)
         # The capital of "I" does not show that a new sentence begins.
         picked_up = following and (continues(following[0].text) or following[0].text.split("'")[0] == "I")
-        if quiet and not picked_up and not timeline.cues("untranscribed", sentence.person, window):
+        # Another's word in lower case completes it, or is its own end in the wrong voice.
+        completed = any(continues(word.text) for word in timeline.words_in(window)[:1]) and not is_unpunctuated(
+            sentence.text
+        )
+        if quiet and not picked_up and not completed and not timeline.cues("untranscribed", sentence.person, window):
             certainty = 0.6 if is_finished(sentence.text) else 0.8
             yield from watcher.claim(expected, sentence, window, [sentence.person], certainty=certainty)
 
