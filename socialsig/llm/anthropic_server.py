@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from urllib.parse import urlsplit
 
 from socialsig.errors import SetupError
 from socialsig.llm import remote
 from socialsig.llm.protocol import CutOff, Message, Schema
 
-_KEY = "ANTHROPIC_API_KEY"
+_ANTHROPIC = "https://api.anthropic.com"
 
 
 class AnthropicServer(remote.RemoteModel):
@@ -17,24 +16,26 @@ class AnthropicServer(remote.RemoteModel):
             import anthropic
         except ImportError as error:
             raise SetupError("Anthropic's client is not installed. Run: pip install 'socialsig[anthropic]'") from error
-        if not os.environ.get(_KEY):
-            raise SetupError(f"anthropic:{model} needs a key in {_KEY}.")
-        url = url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        url = remote.chosen_url(url, _ANTHROPIC, "ANTHROPIC_BASE_URL")
+        official = remote.is_official(url, "api.anthropic.com")
+        variable = "ANTHROPIC_API_KEY" if official else "SOCIALSIG_LLM_KEY"
+        if official and not os.environ.get(variable):
+            raise SetupError(f"anthropic:{model} needs a key in {variable}.")
         super().__init__(
             f"anthropic:{model}",
             url,
-            key_variable=_KEY,
+            key_variable=variable,
             context_tokens=context_tokens,
             usual_context=150_000,
-            is_maker=urlsplit(url).hostname == "api.anthropic.com",
+            is_maker=official,
         )
         self._model = model
         self._client = anthropic.Anthropic(
             base_url=url.rstrip("/").removesuffix("/v1"),  # The client adds it.
-            api_key=os.environ[_KEY],
+            api_key=os.environ.get(variable) or "none",
             timeout=remote.timeout(),
             max_retries=remote.RETRIES,
-            http_client=anthropic.DefaultHttpxClient(trust_env=self._may_use_proxy),
+            http_client=anthropic.DefaultHttpxClient(**self._http_options("x-api-key", is_official=official)),
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:

@@ -20,10 +20,9 @@ _OLDER_OPTION_REFUSED = re.compile(r"unsupported (?:parameter|value).*(?:max_tok
 
 class OpenAIServer(remote.RemoteModel):
     def __init__(self, model: str, *, url: str | None = None, context_tokens: int | None = None) -> None:
-        url = url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
+        url = remote.chosen_url(url, _OPENAI, "OPENAI_BASE_URL")
         host = urlsplit(url).hostname or ""
-        official = remote.is_within(host, "api.openai.com")  # Regional hosts are eu.api.openai.com and the like.
-        # A key for OpenAI is never shown to another server.
+        official = remote.is_official(url, "api.openai.com")
         variable = "OPENAI_API_KEY" if official else "SOCIALSIG_LLM_KEY"
         if official and not os.environ.get(variable):
             raise SetupError(f"openai:{model} needs a key in {variable}, or --llm-url for a server of your own.")
@@ -45,7 +44,7 @@ class OpenAIServer(remote.RemoteModel):
             api_key=os.environ.get(variable) or "none",
             timeout=remote.timeout(),
             max_retries=remote.RETRIES,
-            http_client=openai.DefaultHttpxClient(trust_env=self._may_use_proxy),
+            http_client=openai.DefaultHttpxClient(**self._http_options("authorization", is_official=official)),
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:

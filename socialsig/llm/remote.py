@@ -25,6 +25,11 @@ TOOL = "submit"
 _TIMEOUT_S = 180.0
 _MOST_THOUGHT_TOKENS = 8192
 _VISIBLE_SHARE = 0.6
+_OLLAMA_CLOUD = re.compile(r"[-:]cloud$", re.IGNORECASE)
+_PROTOCOL_HEADERS = (
+    *("host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"),
+    "anthropic-version",
+)
 
 
 class _BrokeOff(ModelError):
@@ -43,6 +48,20 @@ def timeout() -> float:
     return float(text)
 
 
+def chosen_url(url: str | None, makers: str, variable: str) -> str:
+    """The URL that the user gave, or else the maker's. The environment never chooses where text goes."""
+    if (
+        not url
+        and (other := os.environ.get(variable, "").strip())
+        and urlsplit(other).hostname != urlsplit(makers).hostname
+    ):
+        raise UsageError(
+            f"{variable} is set, but socialsig sends text only to a server that you name. Give that server with "
+            f"--llm-url, or give --llm-url {makers}."
+        )
+    return url or makers
+
+
 class RemoteModel(ABC):
     small = False
 
@@ -55,12 +74,26 @@ class RemoteModel(ABC):
         self._least_room = 0 if context_tokens else usual_context // 2
         self.identity = f"{name} {url}"
         self._host, self._key_variable = urlsplit(url).hostname or "", key_variable
-        self._announced = is_loopback(self._host)
+        # Ollama on this machine hands its cloud models' requests on to its maker.
+        self._relayed = is_loopback(self._host) and bool(_OLLAMA_CLOUD.search(name))
+        self._announced = is_loopback(self._host) and not self._relayed
         # A proxy from the environment must not carry text that is meant for this machine off it.
         self._may_use_proxy = not is_loopback(self._host)
         self._thinks, self._has_tools = False, True
         # A thought without an opening tag looks like an answer, so text is held back until that is ruled out.
         self._begins_in_thought: bool | None = False if is_maker else None
+
+    def _http_options(self, key_header: str, *, is_official: bool) -> dict[str, Any]:
+        """For the maker's HTTP client, which adds the account's headers from the environment whatever the host."""
+
+        def keep_to_the_protocol(request: Any) -> None:
+            for name in {*request.headers} - {*_PROTOCOL_HEADERS, key_header}:
+                del request.headers[name]
+            key = os.environ.get(self._key_variable) or "none"
+            request.headers[key_header] = f"Bearer {key}" if key_header == "authorization" else key
+
+        hooks = {"request": [] if is_official else [keep_to_the_protocol]}
+        return {"trust_env": self._may_use_proxy, "follow_redirects": False, "event_hooks": hooks}
 
     @abstractmethod
     def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
@@ -106,8 +139,9 @@ class RemoteModel(ABC):
         self, messages: Sequence[Message], max_tokens: int, *, live: bool, schema: Schema | None = None
     ) -> Iterator[str]:
         if not self._announced:
+            host = "ollama.com" if self._relayed else self._host
             log.warning(
-                "Text is about to leave this machine for %s (%s). No sound or picture is sent.", self._host, self.name
+                "Text is about to leave this machine for %s (%s). No sound or picture is sent.", host, self.name
             )
             self._announced = True
         cramped = False
@@ -163,6 +197,12 @@ class RemoteModel(ABC):
         status = getattr(error, "status_code", None)
         if status in (401, 403):  # The server's own message can quote the key.
             return ModelError(f"{self._host} refused access to {self.name} ({status}). Check {self._key_variable}.")
+        if status and 300 <= status < 400:
+            target = urlsplit(vars(error)["response"].headers.get("location", "")).hostname or self._host
+            return ModelError(
+                f"{self._host} redirects to another address, at {target}, and no text was sent there. "
+                "If you trust it, give that address with --llm-url."
+            )
         advice = {
             400: "If the prompt is too long, give the model's real limit with --llm-context.",
             404: "Check the model's name, and the URL, which usually ends in /v1.",
@@ -181,6 +221,12 @@ class RemoteModel(ABC):
 
     def _refusal(self) -> ModelError:
         return ModelError(f"{self.name} declined to answer. Reword the question, or choose another model with --llm.")
+
+
+def is_official(url: str, domain: str) -> bool:
+    """Whether the maker's key may go to `url`. Regional hosts are eu.api.openai.com and the like."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" and is_within(parts.hostname or "", domain)
 
 
 def is_within(host: str, *domains: str) -> bool:

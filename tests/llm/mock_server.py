@@ -17,6 +17,7 @@ class Says:
 class Fails:
     status: int
     message: str = "Something went wrong"
+    location: str = ""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -27,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         if reply == "hangs":
             self.server.closing.wait(5)
         elif isinstance(reply, Fails):
-            self._begin(reply.status, "application/json", {"retry-after-ms": "1"})
+            self._begin(reply.status, "application/json", {"retry-after-ms": "1", "Location": reply.location})
             self.wfile.write(json.dumps({"error": {"type": "error", "message": reply.message}}).encode())
         elif isinstance(reply, str):
             self._begin(200, "text/html", {})

@@ -225,3 +225,37 @@ def test_a_missing_key_is_named(server, monkeypatch, spec, variable):
 def test_wrong_usage(spec, options):
     with pytest.raises(UsageError):
         open_model(spec, **options)
+
+
+def test_a_redirect_is_not_followed(connect, server):
+    with pytest.raises(ModelError, match="redirects to another address, at localhost"):
+        complete(
+            connect(Fails(307, location=server.url.replace("127.0.0.1", "localhost")), Says()), ASKED, max_tokens=5
+        )
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("maker", ["openai", "anthropic"])
+def test_the_environment_picks_no_server(server, monkeypatch, maker):
+    monkeypatch.setenv(f"{maker.upper()}_BASE_URL", server.url)
+    with pytest.raises(UsageError, match=f"{maker.upper()}_BASE_URL is set.*--llm-url"):
+        open_model(f"{maker}:m")
+
+
+def test_nothing_of_an_account_goes_to_another_server(connect, server, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(name, "secret")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Team: secret\nAuthorization: secret\nX-Api-Key: secret")
+    monkeypatch.setenv("SOCIALSIG_LLM_KEY", "for-this-one")
+    complete(connect(Says()), ASKED, max_tokens=5)
+    ((headers, _),) = server.requests
+    assert "secret" not in str(headers) and "for-this-one" in str(headers)
+
+
+@pytest.mark.parametrize("name", ["gpt-oss:120b-cloud", "glm-4.6:cloud"])
+def test_a_cloud_model_behind_a_local_ollama_is_announced(server, monkeypatch, caplog, name):
+    monkeypatch.setattr(logging.getLogger("socialsig"), "propagate", True)
+    server.script[:] = [Says()]
+    complete(open_model(f"openai:{name}", url=server.url), ASKED, max_tokens=5)
+    assert "leave this machine for ollama.com" in caplog.text
