@@ -18,8 +18,6 @@ from socialsig.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_MEGABYTES = 100
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_CONTROLS_AS_SPACES = bytes.maketrans(b"\v\f\x1a\x1b", b"    ")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -51,7 +49,7 @@ def folded(name: str) -> str:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """A file's text with Unix line ends. UTF-8, UTF-16 and Windows-1252 are told apart."""
+    """A file's text with Unix line ends. chardet detects its encoding."""
     path = Path(path)
     try:
         with path.open("rb") as file:
@@ -111,15 +109,16 @@ def read_table(
 
 
 def _decoded(path: Path, data: bytes) -> str:
-    # chardet takes colour codes and DOS's end mark for binary, and an accent at the very end for UTF-8 cut short.
-    sample = (data + data[:64]).translate(_CONTROLS_AS_SPACES)
-    encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or ""
     try:
-        text = data.decode(encoding or "")
+        text = data.decode(encoding)
     except (UnicodeDecodeError, LookupError) as error:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
-    if encoding == "Windows-1252" and not text.isascii():
-        log.warning("%s is not UTF-8 and was read as Windows-1252. Check its accents.", path)
+        raise InputError(
+            f"{path} is not text in a known encoding, or holds control codes. Save it as UTF-8."
+        ) from error
+    if not encoding.lower().startswith(("utf", "ascii")):
+        words = ", ".join([*dict.fromkeys(word for word in re.findall(r"[^\s,;]+", text) if not word.isascii())][:3])
+        log.warning("%s was read as %s, as in: %s. If that is wrong, save it as UTF-8.", path, encoding, words[:100])
     return text.replace("\ufeff", "")
 
 
