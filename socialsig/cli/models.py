@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """List the models with their sizes and licences, or download them."""
     from socialsig.models import MODELS
-    from socialsig.models.downloads import announce, is_here
+    from socialsig.models.downloads import announce, is_damaged, is_here
 
     keys = list(MODELS) if names == ["all"] else names
     if unknown := [key for key in keys or () if key not in MODELS]:
@@ -33,6 +33,7 @@ def command(
     rows = [("model", "for", "from", "MB", "licence", "state")]
     for model in (MODELS[key] for key in keys or MODELS):
         state = "installed" if not model.files else "downloaded" if is_here(model) else "not downloaded"
+        state = "damaged" if is_damaged(model) else state
         rows.append(
             (model.key + "*" * model.default, model.purpose, model.source, str(model.megabytes), model.licence, state)
         )

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
 from socialsig.errors import ModelError
-from socialsig.models.cache import cache_folder
+from socialsig.models.cache import cache_folder, is_intact
 from socialsig.models.table import MODELS, Model
 from socialsig.timeline import ModelUsed
 
@@ -42,8 +42,18 @@ def is_here(model: Model) -> bool:
     """Whether a model needs no download: it ships in a package, or was downloaded whole, or was converted."""
     if not model.files or cached(model):
         return True
-    conversions = cache_folder().glob(f"*-{model.revision[:12]}")
-    return bool(_snapshot(model.source, _without_weights(model), model.revision)) and any(conversions)
+    return bool(_snapshot(model.source, _without_weights(model), model.revision)) and any(
+        map(is_intact, _conversions(model))
+    )
+
+
+def is_damaged(model: Model) -> bool:
+    """Whether a conversion of it is in the cache, and would be made again."""
+    return bool(model.files) and not all(map(is_intact, _conversions(model)))
+
+
+def _conversions(model: Model) -> Iterator[Path]:
+    return cache_folder().glob(f"*-{model.revision[:12]}")
 
 
 def fetch(name: str) -> Path:
@@ -108,7 +118,7 @@ def announce(models: Iterable[Model], purpose: str) -> None:
 
 def _announce_with_its_fellows(model: Model) -> None:
     """With the defaults that the same command needs. Another size of a model takes the default size's place."""
-    if model.key in _announced:
+    if model.key in _announced or model.key == "entities":  # An export needs no other model.
         return
     for_answers, family = model.key.startswith(_FOR_ANSWERS), model.key.partition("-")[0]
     fellows = [each for each in MODELS.values() if each.default and (each.key in _FOR_ANSWERS) == for_answers]

@@ -135,6 +135,16 @@ MODELS = {
             files=("onnx/model.onnx", "tokenizer.json"),
         ),
         Model(
+            key="entities",
+            purpose="names and places in anonymous exports",
+            source="dslim/bert-base-NER",
+            revision="d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+            megabytes=434,
+            licence="MIT",
+            files=(*_WEIGHTS, "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+            default=False,
+        ),
+        Model(
             key="speller",
             purpose="English word times",
             name="a speller distilled from wav2vec 2.0",

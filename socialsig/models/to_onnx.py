@@ -3,9 +3,14 @@
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
+from onnxruntime import InferenceSession
 from onnxruntime.quantization import quantize_dynamic
 from transformers import Dinov2Model, SiglipModel, Wav2Vec2ForCTC
+
+LEAST_COSINE = 0.5
+"""Between the outputs of the original and the converted model. Rounding to 8 bits leaves it well above this."""
 
 
 class SmallPictures(torch.nn.Module):
@@ -59,6 +64,24 @@ def convert(key: str, source: Path, folder: Path, shape: list[int]) -> None:
     # The convolutions stay in float32: in int8 they garble the aligner's letters.
     quantize_dynamic(exact, folder / "model.onnx", op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
     exact.unlink()
+    _check(model, folder / "model.onnx", names[0], shape)
+
+
+def _check(model: torch.nn.Module, converted: Path, input_name: str, shape: list[int]) -> None:
+    """Both models must say nearly the same of one input."""
+    steps = torch.arange(float(np.prod(shape))).reshape(shape)
+    # A phrase is a few tokens and then padding, which is token 1.
+    example = torch.where(steps < 4, 262 + 100 * steps, 1.0) if input_name == "tokens" else torch.sin(steps / 20)
+    with torch.no_grad():
+        output = model(example)
+    expected = np.ravel(output if isinstance(output, torch.Tensor) else output[0])
+    found = np.ravel(
+        InferenceSession(converted, providers=["CPUExecutionProvider"]).run(None, {input_name: example.numpy()})[0]
+    )
+    cosine = expected @ found / (np.linalg.norm(expected) * np.linalg.norm(found))
+    print(cosine)
+    if not cosine >= LEAST_COSINE:
+        raise ValueError(f"its output has a cosine of {cosine:.2f} with the original's")
 
 
 if __name__ == "__main__":

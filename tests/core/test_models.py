@@ -2,19 +2,25 @@
 
 import json
 import logging
+import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub.constants
+import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from socialsig import models
+from socialsig.cli.app import app
 from socialsig.errors import ModelError
 from socialsig.extractors.face import appearance
+from socialsig.extractors.words.convert import whisper_int8
 from socialsig.extractors.words.engine import model_name
-from socialsig.models import downloads, progress
+from socialsig.models import cache, downloads, progress
 from socialsig.models.conversions import converted
 
 NEWEST, OLDER = "b" * 40, "a" * 40
@@ -199,3 +205,42 @@ def test_a_failed_export_names_its_cause_and_is_not_cached(hub, tmp_path, monkey
     with pytest.raises(ModelError, match=r"dinov2-small could not be converted \(MemoryError: no room"):
         appearance.prepare()
     assert not list((tmp_path / "cache").glob("*/model.onnx"))
+
+
+@pytest.mark.parametrize("damaged", [b"WEIGHTZ", b"WEI", None])
+def test_damaged_converted_weights_are_not_ready_and_are_made_again(tiny, damaged):
+    file = converted(tiny.key, "loud", shout) / "converted"
+    times = file.stat()
+    file.unlink()
+    if damaged:
+        file.write_bytes(damaged)
+        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert not downloads.is_here(tiny) and "damaged" in CliRunner().invoke(app, ["models", tiny.key]).stdout
+    assert (converted(tiny.key, "loud", shout) / "converted").read_text() == "WEIGHTS" and downloads.is_here(tiny)
+
+
+def test_a_copied_cache_is_checked_and_not_made_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_ALWAYS_READ_BYTES", 0)
+    monkeypatch.setenv("SOCIALSIG_CACHE", str(tmp_path / "here"))
+    models.built("model", lambda folder: (folder / "weights").write_text("whole"))
+    monkeypatch.setenv("SOCIALSIG_CACHE", str(shutil.copytree(tmp_path / "here", tmp_path / "there")))
+    (models.built("model", lambda _: 1 / 0) / "weights").write_text("holes")
+    assert not cache.is_intact(tmp_path / "there" / "model")
+
+
+def test_a_conversion_that_spoils_whisper_is_not_kept(tmp_path, monkeypatch):
+    from ctranslate2.converters import TransformersConverter
+
+    convert_well = TransformersConverter.convert
+
+    def spoil(converter, folder, **options):
+        convert_well(converter, folder, **options)
+        with Path(folder, "model.bin").open("r+b") as file:
+            file.seek(2**21)  # Inside the embeddings of the tokens.
+            file.write(np.random.default_rng(0).bytes(2**23))
+
+    monkeypatch.setenv("SOCIALSIG_KEEP_DOWNLOADS", "1")
+    monkeypatch.setattr(TransformersConverter, "convert", spoil)
+    with pytest.raises(ModelError, match="does not give the original's output"):
+        whisper_int8("whisper-tiny")
+    assert not list(tmp_path.glob("*[0-9a-f]/model.bin"))

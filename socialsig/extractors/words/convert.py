@@ -7,6 +7,8 @@ from socialsig.errors import ModelError
 from socialsig.models.conversions import converted, in_onnx
 from socialsig.models.downloads import described, fetch
 
+_LEAST_CORRELATION = 0.8
+
 
 def whisper_folder(name: str) -> Path:
     """The Hugging Face files of a Whisper size, name or folder, with the original weights."""
@@ -42,8 +44,40 @@ def whisper_int8(name: str) -> Path:
             TransformersConverter(str(source)).convert(str(folder), quantization="int8", force=True)
         except (ValueError, RuntimeError) as error:
             raise ModelError(f"{name} could not be converted ({error}). Try --engine openai-whisper.") from error
+        if not _agreement(source, folder) >= _LEAST_CORRELATION:
+            raise ModelError(
+                f"{name} was converted, but does not give the original's output. "
+                "Run again, or try --engine openai-whisper."
+            )
 
     return converted(name, f"{Path(name).name}-int8", convert)
+
+
+def _agreement(original: Path, converted: Path) -> float:
+    """The correlation of the two models' scores for a first token, which pass through encoder and decoder."""
+    import ctranslate2
+    import numpy as np
+    import torch
+    from tokenizers import Tokenizer
+    from transformers import WhisperForConditionalGeneration
+
+    model = WhisperForConditionalGeneration.from_pretrained(original).float()
+    tokenizer = Tokenizer.from_file(str(original / "tokenizer.json"))
+    features = np.sin(np.arange(model.config.num_mel_bins * 3000, dtype=np.float32) / 20).reshape(1, -1, 3000)
+    prompt = [tokenizer.token_to_id(token) for token in ("<|startoftranscript|>", "<|notimestamps|>")]
+    with torch.no_grad():
+        expected = model(torch.from_numpy(features), decoder_input_ids=torch.tensor([prompt])).logits[0, -1]
+    engine = ctranslate2.models.Whisper(str(converted), compute_type="int8")
+    (result,) = engine.generate(
+        ctranslate2.StorageView.from_array(features),
+        [prompt],
+        beam_size=1,
+        max_length=2 * len(prompt),
+        return_logits_vocab=True,
+        suppress_tokens=[],
+        suppress_blank=False,
+    )
+    return float(np.corrcoef(expected, np.array(result.logits[0][0]).ravel())[0, 1])
 
 
 def aligner_int8() -> Path:
