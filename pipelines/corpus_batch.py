@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from socialsig import Settings, SocialsigError, corpus
+from socialsig import SocialsigError, corpus
 from socialsig.settings.file import read_settings
 
 
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--scheduler", help="the address of an existing Dask cluster")
     options = parser.parse_args(arguments)
 
-    settings = read_settings(options.settings) if options.settings else Settings()
+    settings = read_settings(options.settings) if options.settings else None
     outcomes = corpus.analyze(options.input, options.output, settings, jobs=options.jobs, scheduler=options.scheduler)
 
     quality = pd.read_csv(options.output / "quality.csv", dtype={"recording": str})

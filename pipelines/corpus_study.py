@@ -11,8 +11,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from socialsig import Settings, SocialsigError, corpus, report, results
-from socialsig.settings.file import read_settings, with_flags, with_pace
+from socialsig import SocialsigError, corpus, report, results
+from socialsig.settings.file import from_flags
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,12 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--settings", type=Path, help="a TOML file")
     parser.add_argument("--whisper", help="tiny, base or small")
     parser.add_argument("--preset", help="in-person, phone or video-call")
-    parser.add_argument("--pace", help="corpus holds all recordings to the same thresholds")
+    parser.add_argument("--pace", help="corpus, own, preset or the usual gap in seconds")
     parser.add_argument("--jobs", type=int, help="local Dask workers")
     options = parser.parse_args(arguments)
 
-    settings = read_settings(options.settings) if options.settings else Settings()
-    settings = with_pace(with_flags(settings, whisper=options.whisper, preset=options.preset), options.pace)
+    settings = from_flags(options.settings, whisper=options.whisper, preset=options.preset, pace=options.pace)
     outcomes = corpus.analyze(options.manifest, options.output, settings, jobs=options.jobs)
 
     usual = [column for column in ("role", "condition") if column in corpus.design_table(options.output)]

@@ -97,7 +97,7 @@ def blamed(name: str) -> Iterator[None]:
         yield
     except (MemoryError, PluginError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
         source = used(name)
         raise PluginError(

@@ -15,19 +15,22 @@ import pandas as pd
 from socialsig import results
 from socialsig.agreement import judgments
 from socialsig.errors import ResultError, UsageError
+from socialsig.formats.masking import NAME, Masker, spellings_of
 from socialsig.interaction import derive
 from socialsig.interaction.editing import reworded
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import distinct, find_people
 from socialsig.results.atomic import locked
+from socialsig.results.forgetting import files_kept
 from socialsig.results.gathered import corpora_above
-from socialsig.results.outputs import delete_outputs, foreign_files
-from socialsig.results.writing import commit
+from socialsig.results.outputs import delete_gathered, foreign_files, outputs_in
+from socialsig.results.writing import commit, note_change, renewing
 from socialsig.settings import Settings
 from socialsig.study import memory
 from socialsig.textfiles import folded
 from socialsig.timeline import (
     NOBODY,
+    Cue,
     Edits,
     Forgotten,
     Observations,
@@ -53,32 +56,29 @@ _SIGHTED = 0.2
 AnyWord = TypeVar("AnyWord", Word, ObservedWord)
 
 
-def forget(folder: str | os.PathLike[str], person: str) -> Timeline:
+def forget(folder: str | os.PathLike[str], person: str, *, also: Iterable[str] = ()) -> Timeline:
     """Erase a person's words, signals and name from a result, for good, and return what is left.
 
-    The reports, answers, ratings and exports that socialsig put in the result are deleted, as are the corpus tables
-    and index above it: `corpus.write_tables` and `report.write_index` write those again. Any other file in it is kept,
-    and listed in a warning. Other results no longer remember this one's figures for the person.
-    The recording itself is not touched.
+    Where others say the name, or one of the names in `also`, it becomes "[name]". Answers, ratings and checked doubts
+    that are not about the person stay. The reports and exports that socialsig put in the result are deleted, as are
+    the comparisons that were saved of it. Any other file in it is kept, and listed in a warning. The tables of its
+    corpus are written again. The recording itself is not touched.
 
     >>> {word.person for word in forget("out/conversation", "Ben").words}
     {'Ana'}
     """
     folder = Path(folder)
     with _corpora_locked([folder]) as corpora:
-        left = _forget(folder, person, corpora)
-        for corpus in corpora:
-            memory.remember(corpus)
-    return left
+        return _forget(folder, person, [*also], corpora)
 
 
-def forget_everywhere(output: str | os.PathLike[str], name: str) -> list[Path]:
+def forget_everywhere(output: str | os.PathLike[str], name: str, *, also: Iterable[str] = ()) -> list[Path]:
     """`forget` the person with this name in every result in `output`, and return those results.
 
     Whoever the manifest or a transcript called so counts too, if they have been renamed since. A result that cannot
     be searched or changed is an error, which is raised when the others are done.
     """
-    output = Path(output)
+    output, also = Path(output), [*also]
     if not (folders := results.find(output)):
         raise ResultError(f"{output} holds no socialsig results. Give a folder that `socialsig analyze` made.")
     with _corpora_locked(folders) as corpora:
@@ -103,13 +103,11 @@ def forget_everywhere(output: str | os.PathLike[str], name: str) -> list[Path]:
             memory.unlearn(corpus, {name, *theirs}, but={folder.resolve() for folder in found})
         for folder, person in ((folder, person) for folder, called in found.items() for person in called):
             try:
-                _forget(folder, person.name, ())
+                _forget(folder, person.name, also, ())
             except ResultError as error:
                 errors.append(str(error))
             else:
                 log.info("%s is forgotten in %s.", person.name, folder)
-        for corpus in corpora:
-            memory.remember(corpus)
     if errors:
         raise ResultError(f"{name} may be left in {len(errors)} of the results. {' '.join(errors)} Then forget again.")
     return list(found)
@@ -135,24 +133,32 @@ def _names_in(folder: Path, sought: str) -> dict[Person, set[str]]:
 def _corpora_locked(folders: Iterable[Path]) -> Iterator[list[Path]]:
     """The corpora above these results, locked in the order in which a writer of corpus tables takes them."""
     corpora = sorted({corpus for folder in folders for corpus in corpora_above(folder)})
-    with ExitStack() as stack:
+    with renewing(), ExitStack() as stack:
         for corpus in corpora:
             stack.enter_context(locked(corpus))
         yield corpora
 
 
-def _forget(folder: Path, person: str, corpora: Iterable[Path]) -> Timeline:
+def _forget(folder: Path, person: str, also: Collection[str], corpora: Iterable[Path]) -> Timeline:
     with results.changing(folder):
         timeline = results.load(folder)
         gone = timeline.person(person)
-        left = without(timeline, gone)
-        # These go first, so that a run that is cut short can be repeated.
-        for corpus in corpora:
-            memory.unlearn(corpus, [gone.name], but={folder.resolve()})
-        delete_outputs(folder, timeline)
-        commit(left, folder)
-        judgments.without_the_forgotten(folder)
-        if foreign := [path for path in foreign_files(folder) if path != folder / judgments.JUDGMENTS]:
+        left, outputs = without(timeline, gone, also), outputs_in(folder, timeline)
+        kept = files_kept(folder, outputs, timeline, left, gone, _name_masker(timeline, gone, also).finds)
+        kept |= judgments.without_the_forgotten(folder, left)
+        removed = [name for name in outputs if name not in kept]
+
+        def erase_elsewhere() -> None:
+            """Before the result, so that a run that is cut short can be repeated."""
+            note_change(folder)
+            delete_gathered(folder, timeline)
+            for corpus in corpora:
+                memory.unlearn(corpus, [gone.name], but={folder.resolve()})
+
+        commit(left, folder, kept, removed=removed, when_staged=erase_elsewhere)
+        for name in removed:
+            log.info("Deleted %s.", folder / name)
+        if foreign := [path for path in foreign_files(folder) if path.relative_to(folder).as_posix() not in kept]:
             names = ", ".join(map(str, foreign))
             log.warning("These files are not as socialsig wrote them and were kept. Check them: %s.", names)
     for other in timeline.people:
@@ -170,9 +176,22 @@ def _forget(folder: Path, person: str, corpora: Iterable[Path]) -> Timeline:
     return left
 
 
-def without(timeline: Timeline, person: Person) -> Timeline:
-    """The timeline derived again from a record that no longer holds `person`."""
-    observations, edits = timeline.observations, timeline.edits
+def _all_words(timeline: Timeline) -> list[Word | ObservedWord]:
+    """As they were heard, and as they were corrected."""
+    return [*timeline.observations.words, *timeline.words]
+
+
+def _name_masker(timeline: Timeline, person: Person, also: Iterable[str]) -> Masker:
+    given = (timeline.observations.names.get(part, "") for part in (*person.voices, *person.tracks))
+    others = {other.name for other in timeline.people if other != person}
+    names = {person.name, timeline.listed_name(person.name), *given, *also} - {"", person.id, *others}
+    talk = " ".join(word.text for word in _all_words(timeline))
+    return Masker(dict.fromkeys((name for name in spellings_of(names, talk, others) if len(name) > 1), NAME))
+
+
+def without(timeline: Timeline, person: Person, also: Iterable[str] = ()) -> Timeline:
+    """The timeline derived again from a record that no longer holds `person`, nor their name or those in `also`."""
+    observations, edits, mask = timeline.observations, timeline.edits, _name_masker(timeline, person, also)
     spoke = voice_spans(observations)
     speech = Spans(span for voice in person.voices for span in spoke.get(voice, ()))
     speech |= timeline.spans("speech", person.name)
@@ -182,10 +201,11 @@ def without(timeline: Timeline, person: Person) -> Timeline:
         speech=tuple(speech),
         sightings=tuple(place for track in person.tracks for place in sightings(observations.faces, track)),
         streams=observations.streams,
+        mentions=tuple(Spans(word.span for word in _all_words(timeline) if mask.finds(word.text))),
     )
     owners = owners_of(timeline.people)
     keys = {*person.voices, *person.tracks, *(_unowned_tracks(observations, owners) if person.tracks else ())}
-    erased = _erased(observations, keys, speech)
+    erased = _masked(_erased(observations, keys, speech), mask)
 
     def theirs(word: Word) -> bool:
         return word.person == person.id if word.person else bool(speech.coverage(_middle(word.span)))
@@ -195,23 +215,52 @@ def without(timeline: Timeline, person: Person) -> Timeline:
         owners={key: owner for key, owner in edits.owners.items() if key not in keys and owner != person.id},
         words=None
         if edits.words is None
-        else tuple(word for word in _not_theirs(edits.words, speech) if not theirs(word)),
+        else tuple(
+            replace(word, text=mask(word.text)) for word in _not_theirs(edits.words, speech) if not theirs(word)
+        ),
         added_cues=tuple(
-            cue
+            _bare(cue) if cue.source == "interpreted" else cue
             for cue in edits.added_cues
-            # An interpretation of anyone was written from the whole script.
-            if person.id not in (cue.person, cue.target) and cue.source != "interpreted"
+            if person.id not in (cue.person, cue.target, *cue.trigger.split("-"))
+            and not (cue.source == "interpreted" and not cue.person and speech.coverage(cue.span))
         ),
         removed_cues=tuple(cue_id for cue_id in edits.removed_cues if person.id not in cue_id.split("-")),
         forgotten=(*edits.forgotten, gone),
     )
     remaining = reworded(remaining, {person.name: "someone"})
+    added = (replace(cue, text=mask(cue.text), label=mask(cue.label)) for cue in remaining.added_cues)
+    remaining = replace(remaining, added_cues=tuple(added))
     others = {key: owner for key, owner in owners.items() if owner != person.id}
     left = derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
     # It is kept by name, and they may have had another when it was made.
     present = {folded(other.name) for other in left.people}
     remembered = {name: own for name, own in observations.memory.items() if name in present}
-    return with_design(replace(left, observations=replace(left.observations, memory=remembered)), observations.design)
+    return with_design(replace(left, observations=replace(left.observations, memory=remembered)), erased.design)
+
+
+def _bare(rating: Cue) -> Cue:
+    """A model's free words about anyone were written from the whole script. Its labels and shares can stay."""
+    return rating if rating.text.startswith("Interpreted by ") else replace(rating, text="")
+
+
+def _masked_design(design: Design, mask: Masker) -> Design:
+    def cells(own: Mapping[str, str]) -> dict[str, str]:
+        return {column: mask(value) for column, value in own.items()}
+
+    return Design(recording=cells(design.recording), people={who: cells(own) for who, own in design.people.items()})
+
+
+def _masked(observations: Observations, mask: Masker) -> Observations:
+    return replace(
+        observations,
+        words=tuple(replace(word, text=mask(word.text)) for word in observations.words),
+        events=tuple(replace(event, text=mask(event.text)) for event in observations.events),
+        notes=tuple(map(mask, observations.notes)),
+        design=_masked_design(observations.design, mask),
+        ruled={
+            name: tuple(replace(cue, text=mask(cue.text)) for cue in own) for name, own in observations.ruled.items()
+        },
+    )
 
 
 def with_design(timeline: Timeline, design: Design) -> Timeline:
@@ -221,7 +270,12 @@ def with_design(timeline: Timeline, design: Design) -> Timeline:
         return timeline
     present = {timeline.listed_name(person.name) for person in timeline.people}
     people = {name: own for name, own in design.people.items() if name in present}
-    return replace(timeline, observations=replace(timeline.observations, design=replace(design, people=people)))
+    # Other cells can name them too, as in a column for the partner.
+    mask = Masker(dict.fromkeys(spellings_of(design.people.keys() - present, "", present), NAME))
+    return replace(
+        timeline,
+        observations=replace(timeline.observations, design=_masked_design(replace(design, people=people), mask)),
+    )
 
 
 def erase_again(
@@ -248,7 +302,17 @@ def erase_again(
     for track, times in seen.items():
         around = Spans(Span(time - 0.5, time + 0.5) for time in times)
         tables = {name: own[~((own["track"] == track) & around.mask(own["time"]))] for name, own in tables.items()}
-    return _erased(observations.with_tables(tables), keys, speech)
+    mentions = Spans(gone.mentions)
+    words = (
+        replace(word, text=re.sub(r"\w(.*\w)?", NAME, word.text)) if _is_said_in(word, mentions) else word
+        for word in observations.words
+    )
+    return _erased(replace(observations.with_tables(tables), words=tuple(words)), keys, speech)
+
+
+def _is_said_in(word: ObservedWord, mentions: Spans) -> bool:
+    """Another model times and divides words a little otherwise."""
+    return bool(mentions.coverage(_middle(word.span))) or any(each.middle in word.span for each in mentions)
 
 
 def _voices_in(observations: Observations, speech: Spans, others: Mapping[str, Spans]) -> set[str]:

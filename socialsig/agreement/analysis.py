@@ -14,12 +14,12 @@ from socialsig.agreement.coding import DER, WER, Coding, Mark
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.interaction.matching import voice_spans
+from socialsig.interaction.observability import language_limit
 from socialsig.interaction.people import find_people
 from socialsig.results.contents import checksum
 from socialsig.results.folder import why_no_results
 from socialsig.settings import Settings
 from socialsig.timeline import Cue, CueKind, Edits, Spans, Timeline
-from socialsig.timeline.observations import TRANSCRIPT_READER
 
 _RATED = "evaded_question"
 """A language model finds it in the corrected talk, so the uncorrected analysis has none."""
@@ -43,6 +43,8 @@ def cues_of(timeline: Timeline, kind: str) -> list[Cue]:
 
 def observed(timeline: Timeline, kind: CueKind, person: str) -> Spans:
     """Where a cue of this kind would have been found, for a person or with no name for anyone."""
+    if language_limit(timeline, kind.name, person):
+        return Spans()
     if kind.audible:
         return timeline.heard(person) if kind.channel == "audio" or timeline.transcribed else Spans()
     people = [person] if person else [each.name for each in timeline.people]
@@ -83,7 +85,7 @@ class Analysis:
 
     @property
     def is_imported(self) -> bool:
-        return any(model.role == TRANSCRIPT_READER.role for model in self.record.observations.models)
+        return self.record.observations.imported
 
     @cached_property
     def coding(self) -> Coding:

@@ -42,6 +42,8 @@ class Coding:
     everyone: tuple[str, ...] = ()
     """Its people, where some may have no marks."""
     notes: tuple[str, ...] = ()
+    media: str = ""
+    """The recording's file, where a table names that beside the observation."""
 
     @property
     def marks(self) -> list[Mark]:

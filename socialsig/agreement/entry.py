@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from socialsig.agreement import thresholds
@@ -42,7 +43,13 @@ def agree(
     if reference is None:
         if mapped or people or named_only or within is not None or english:
             raise UsageError("--map, --person, --named-only, --within and --english need a reference to compare with.")
-        return with_judgments(_judged(result), coder)
+        by_kind, recordings = _judged(result), len(folders_in(result))
+        found = with_judgments(by_kind, coder)
+        covered = {kind: len({each.analysis for each in own}) for kind, own in by_kind.items()}
+        partly = (
+            f"{kind} was judged in {n} of the {recordings} recordings." for kind, n in covered.items() if n < recordings
+        )
+        return replace(found, notes=(*partly, *found.notes))
     if coder is not None:
         raise UsageError("--coder chooses among the judgments of the review page, so it goes with no reference.")
     spans = None if within is None else Spans(within)

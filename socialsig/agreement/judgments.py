@@ -11,10 +11,11 @@ import msgspec
 from socialsig import results
 from socialsig.agreement.analysis import Analysis
 from socialsig.agreement.moments import Moment, prompt_of
+from socialsig.interaction import derive
 from socialsig.interaction.matching import Sighting, tracks_at
 from socialsig.results.logs import append_line, read_lines
 from socialsig.textfiles import folded
-from socialsig.timeline import Span, Timeline
+from socialsig.timeline import Edits, Span, Timeline
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +78,13 @@ def placed(analysis: Analysis) -> Iterator[Judgment]:
         log.warning("%s: %d judgments are left out, as the analysis no longer has their person.", analysis.folder, lost)
 
 
-def without_the_forgotten(folder: Path) -> None:
-    """Keeps only what is about one of the people who are left. An absence may be about the forgotten one."""
-    if (folder / JUDGMENTS).is_file():
-        timeline = Analysis(folder).timeline
-        kept = (each for each in read(folder) if each.moment.prompt is None and _person(timeline, each) is not None)
-        results.write_atomic(folder / JUDGMENTS, msgspec.json.Encoder().encode_lines(kept))
+def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
+    """The file with only what is about one of the people `left`. An absence may be about the forgotten one."""
+    if not (folder / JUDGMENTS).is_file():
+        return {}
+    timeline = derive(left.observations, Edits(forgotten=left.edits.forgotten), left.settings)
+    kept = (each for each in read(folder) if each.moment.prompt is None and _person(timeline, each) is not None)
+    return {JUDGMENTS: msgspec.json.Encoder().encode_lines(kept)}
 
 
 def _person(timeline: Timeline, judgment: Judgment) -> str | None:

@@ -1,6 +1,6 @@
 """Scores one coding of a recording against another, over the time and the people that both can speak of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from socialsig.agreement.coding import DER, WER, Coding, Mark, is_personal, spans_of
@@ -117,7 +117,7 @@ class _Scorer:
             )
 
     def _kind(self, kind: CueKind, people: Mapping[str, str]) -> None:
-        ours, theirs = self.found.events[kind.name], self.reference.events[kind.name]
+        ours, theirs = (self._cut_at_the_end(side.events[kind.name]) for side in (self.found, self.reference))
         if is_personal(kind) and all(mark.person for mark in theirs):
             # The colon keeps someone who is matched to nobody apart from a namesake on the other side.
             theirs = [mark._replace(person=people.get(mark.person, f":{mark.person}")) for mark in theirs]
@@ -145,6 +145,13 @@ class _Scorer:
         if any(watched.values()):
             self.score.tallies[kind.name] = event_tally(ours, seen, watched, self.stretches)
             self._compared += ours
+
+    def _cut_at_the_end(self, marks: Sequence[Mark]) -> list[Mark]:
+        """A coder's last event often runs on past the last frame. What the recording shows of it counts."""
+        end = self.whole.end
+        return [
+            mark._replace(start=min(mark.start, end - 0.001), end=end) if mark.end >= end else mark for mark in marks
+        ]
 
     def _coded(self, kind: CueKind, people: Mapping[str, str]) -> list[str]:
         """Whom a kind is scored for, by our names."""

@@ -20,7 +20,7 @@ Pair = Callable[[Judged], tuple[bool | None, bool | None]]
 _DRAWS, _PRIOR = 4000, 0.5
 _METHOD = (
     "Each of the n moments is weighted by how many of its sort, with or without a cue, it stands for.",
-    "In brackets are 95 % intervals for these recordings: what the moments that nobody judged could add.",
+    "In brackets are 95 % intervals for the accuracy on moments like those that were judged.",
 )
 
 
@@ -75,12 +75,12 @@ def estimated(strata: Sequence[Stratum], counts: Cells) -> KindAgreement:
         [[sum(other.judged[0].with_cue == each.judged[0].with_cue for other in strata)] for each in strata]
     )
     possible = np.repeat(counts.reshape(-1, 2, 2).any(axis=2), 2, axis=1)
-    chance = np.random.default_rng(0)
-    shares = chance.gamma(counts + possible * _PRIOR / alike, size=(_DRAWS, *counts.shape))
-    rest = np.maximum(sizes - judged, 0).round().astype(int)
-    drawn = (counts + chance.multinomial(rest[:, 0], shares / shares.sum(axis=-1, keepdims=True))) * (
-        sizes / (judged + rest)
-    )
+    # A Bayesian bootstrap of the judged moments, in which each sort keeps its total weight.
+    drawn = np.random.default_rng(0).gamma(counts + possible * _PRIOR / alike, size=(_DRAWS, *counts.shape))
+    drawn *= sizes / judged
+    with_cue = np.array([each.judged[0].with_cue for each in strata])
+    for sort in (sort for sort in (with_cue, ~with_cue) if sort.any()):
+        drawn[:, sort] *= sizes[sort].sum() / drawn[:, sort].sum(axis=(1, 2), keepdims=True)
     whole = np.array([each.has_other_half for each in strata])
 
     def figure(statistic: Callable[[Cells], Cells], rows: NDArray[np.bool_]) -> Figure | None:

@@ -112,6 +112,8 @@ class Assembly:
             note if note.partition(": ")[0] in self.extraction.streams else f"faces: {note}" for note in seen.notes
         )
         found = combine([replace(seen, notes=tuple(signed)), heard])
+        for item in (*found.events, *found.speech, *found.words) if self.own else ():
+            item.check()
         streams = tuple(filter(plugins.follows, self.extraction.streams))
         versions = (plugins.used(name) for name in self.extraction.plugins if name in streams)
         observations = Observations(

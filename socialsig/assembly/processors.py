@@ -93,6 +93,8 @@ class _Plugged(StreamProcessor):
         name = self._name
         if found.speech or found.words or any(len(table) for key, table in found.tables.items() if key != name):
             raise UsageError(f"it may give events and signals[{name!r}], but no speech, words or other table")
+        for event in found.events:
+            event.check()
         key = "track" if plugins.follows(name) == "faces" else "channel"
         for table in filter(len, found.signals.values()):
             others = {*table.select_dtypes(exclude=["number", "bool"]).columns, *table.columns.intersection([*OWNERS])}

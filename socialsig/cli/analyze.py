@@ -43,7 +43,7 @@ def command(
         str | None,
         typer.Option(
             metavar="FROM",
-            help="Whose usual gap sets what counts as slow: own (the default), corpus, preset, or give seconds.",
+            help="Whose usual gap sets what counts as slow: corpus (the default), own, preset, or give seconds.",
         ),
     ] = None,
     settings: Annotated[
@@ -63,13 +63,16 @@ def command(
             help="Extract again, write into folders that hold other files, and set aside corrections that do not fit.",
         ),
     ] = False,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Go back to the default settings, and drop an imported transcript.")
+    ] = False,
 ) -> None:
-    """Analyze recordings. A rerun does only what is missing or stale."""
-    from socialsig.settings import Settings
-    from socialsig.settings.file import read_settings, with_flags, with_pace
+    """Analyze recordings. A rerun keeps the earlier settings, and does only what is missing or stale."""
+    from socialsig.settings.file import from_flags
 
-    chosen = with_flags(
-        with_pace(read_settings(settings) if settings else Settings(), pace),
+    chosen = from_flags(
+        settings,
+        pace=pace,
         only=common.names(only),
         also=common.names(also),
         expressions=common.phrases(expressions),
@@ -92,6 +95,7 @@ def command(
                 scheduler=scheduler,
                 transcript=transcript,
                 force=force,
+                reset=reset,
                 progress=progress if common.stderr.is_terminal else None,
             )
     except KeyboardInterrupt:

@@ -20,7 +20,7 @@ def command(
     ] = None,
     save: Annotated[bool, typer.Option("--save", help="Write the tables and the figure in OUT.")] = False,
 ) -> None:
-    """Compare a measure between conditions, roles or people, with intervals that resample recordings."""
+    """Compare a measure between conditions, roles or people, with 95 % intervals."""
     from socialsig import study
 
     if measure:

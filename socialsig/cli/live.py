@@ -80,7 +80,9 @@ def command(
 
 def _new_folder(output: Path, source: str) -> Path:
     """A run cannot be repeated, so it never replaces another, and a folder that cannot be made fails now."""
-    output.mkdir(parents=True, exist_ok=True)
+    from socialsig.results.permissions import make_folder
+
+    make_folder(output)
     name = f"live-{datetime.now():%Y-%m-%d-%H%M%S}" if source.isdecimal() else Path(source).stem
     folder, number = output / name, 1
     while folder.exists():

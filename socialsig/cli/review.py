@@ -20,6 +20,7 @@ def command(
     llm_context: LlmContext = None,
 ) -> None:
     """Serve the review page on this machine, to correct a result and ask about it. Ctrl-C ends it."""
+    import tempfile
     import threading
 
     from socialsig.llm import open_model
@@ -30,14 +31,23 @@ def command(
     server = Server(Review(result, media=media, model=model), port)
     print(server.address, flush=True)
     tell("Whoever has this address on this machine can read and change the results. Ctrl-C ends it.")
-    if not no_open:
-        # A browser that runs in the terminal would never return.
-        threading.Thread(target=_open, args=[server.address], daemon=True).start()
-    server.serve_until_stopped()
+    with tempfile.TemporaryDirectory(prefix="socialsig-") as private:
+        if not no_open:
+            # A browser that runs in the terminal would never return.
+            threading.Thread(target=_open, args=[server.address, Path(private)], daemon=True).start()
+        server.serve_until_stopped()
 
 
-def _open(address: str) -> None:
+def _open(address: str, private: Path) -> None:
+    """Every user can read a browser's command line, so it gets a private file that leads on to the address."""
+    import html
     import webbrowser
 
-    if not webbrowser.open(address):
+    link, page = html.escape(address), private / "review.html"
+    page.touch(0o600)
+    page.write_text(
+        f'<!doctype html><meta http-equiv="refresh" content="0;url={link}"><a href="{link}">Open the review page</a>',
+        encoding="utf-8",
+    )
+    if not webbrowser.open(page.as_uri()):
         tell("warning: no browser could be started. Open the address yourself.")

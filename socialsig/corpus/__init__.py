@@ -2,7 +2,18 @@
 
 from socialsig.corpus.batch import analyze
 from socialsig.corpus.recordings import Outcome
-from socialsig.corpus.tables import write_tables
+from socialsig.corpus.renewal import write_tables
+from socialsig.corpus.sharing import export_tables
 from socialsig.study import Comparison, compare, design_table, measures, methods
 
-__all__ = ["Comparison", "Outcome", "analyze", "compare", "design_table", "measures", "methods", "write_tables"]
+__all__ = [
+    "Comparison",
+    "Outcome",
+    "analyze",
+    "compare",
+    "design_table",
+    "export_tables",
+    "measures",
+    "methods",
+    "write_tables",
+]

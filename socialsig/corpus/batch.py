@@ -3,21 +3,27 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from socialsig import plugins, results
-from socialsig.corpus import pacing, tables
+from socialsig.corpus import renewal, tables
 from socialsig.corpus.discovery import discover, is_manifest
 from socialsig.corpus.progress import ProgressLines
 from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import Progress, settled, update
-from socialsig.errors import InputError, UsageError
+from socialsig.errors import InputError, ResultError, UsageError
+from socialsig.interaction.expectations import check_expectations
 from socialsig.media.parts import Part
-from socialsig.results.gathered import MARKER, QUALITY, corpora_above
+from socialsig.results import inheritance
+from socialsig.results.gathered import MARKER, QUALITY, gatherings_above
+from socialsig.results.record import read_kinds, read_overview
 from socialsig.settings import Settings
+from socialsig.settings.file import Changes, changed, checked
+from socialsig.timeline import KINDS
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +34,19 @@ _MOST_REPEATS = 3
 def analyze(
     inputs: FileName | Iterable[FileName],
     output: FileName,
-    settings: Settings | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     transcript: FileName | None = None,
     force: bool = False,
+    reset: bool = False,
     progress: Progress | None = None,
 ) -> list[Outcome]:
     """Bring the results of `inputs` (files, folders and manifests) in `output` up to date, with the corpus tables.
+
+    A rerun keeps each result's settings and imported transcript. A dict such as `{"turns": {"lapse": 3.0}}` changes
+    only the settings in it, and a `Settings` replaces them all. `reset` starts from the defaults, with no transcript.
 
     The work is done in this process, by `jobs` local workers, or on the Dask cluster at the address `scheduler`.
     A recording that fails does not stop the others: its `Outcome` says why. `force` extracts everything again,
@@ -48,8 +58,9 @@ def analyze(
     [('conversation', 'analyzed')]
     """
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    output, settings = Path(output), settings or Settings()
-    settings = replace(settings, extraction=plugins.completed(settings.extraction))
+    output = Path(output)
+    given = settings if isinstance(settings, Settings) else checked(settings or {})
+    plugins.completed(_applied(Settings(), given).extraction)
     _check_usage(output, jobs, scheduler)
     unreadable: list[Outcome] = []
 
@@ -58,36 +69,76 @@ def analyze(
         unreadable.append(failure(Conversation(name=f"({path})", parts=(Part(path),)), error))
 
     conversations = discover(paths, output, Path(transcript) if transcript else None, on_failure=note_unreadable)
+    conversations = _as_asked(conversations, output, given, reset)
+    _check_expectations(conversations, output)
     is_corpus = len(paths) > 1 or paths[0].is_dir() or is_manifest(paths[0]) or (output / MARKER).is_file()
     if is_corpus:
         tables.claim(output, force=force)
 
-    folders = [output / conversation.name for conversation in conversations]
-    settings = pacing.paced(settings, folders)
     outcomes: dict[str, Outcome] = {}
     told: Counter[str] = Counter()
-    with closing(_run(conversations, output, settings, jobs, scheduler, force, progress)) as running:
+    with closing(_run(conversations, output, jobs, scheduler, force, progress)) as running:
         for outcome in running:
             outcomes[outcome.name] = outcome
             _tell(outcome, output, len(outcomes), len(conversations), told)
             if progress and len(conversations) > 1:
                 progress("recordings", len(outcomes), len(conversations))
-    # The pace of the corpus is known only now. Following it needs no media.
-    if (repaced := pacing.paced(settings, folders)) != settings:
-        for conversation in (each for each in conversations if outcomes[each.name].status != "failed"):
-            again = update(conversation, output, repaced, force=False)
-            if again.status == "failed":
-                log.error("%s", again.error)
-            if again.status == "failed" or outcomes[again.name].status == "current":
-                outcomes[again.name] = again
-    if settings.turns.corpus_pace:
-        log.info("The usual gap in these recordings is taken as %.3f s.", repaced.turns.usual_gap)
     in_order = [outcomes[conversation.name] for conversation in conversations] + unreadable
-    if is_corpus:
-        tables.write_tables(output, in_order)
-    for corpus in corpora_above(output):
-        log.info("The tables in %s take in these results when it is next analyzed.", corpus)
-    return in_order
+    repaced = renewal.renew(output, in_order) if is_corpus else set()
+    above = gatherings_above(output if is_corpus else output / conversations[0].name)
+    renewal.renew_all(folder for folder in above if not is_corpus or folder != output.resolve())
+    return [
+        replace(outcome, status="updated") if outcome.status == "current" and outcome.name in repaced else outcome
+        for outcome in in_order
+    ]
+
+
+def _applied(settings: Settings, given: Settings | Changes) -> Settings:
+    return given if isinstance(given, Settings) else changed(settings, given)
+
+
+def _as_asked(
+    conversations: Sequence[Conversation], output: Path, given: Settings | Changes, reset: bool
+) -> list[Conversation]:
+    """Each recording with its settings and transcript: those that were given, and otherwise those that it has."""
+    folders = {each.name: output / (each.former_name or each.name) for each in conversations}
+    stored = {} if reset else {name: inheritance.settings_to_inherit(folder) for name, folder in folders.items()}
+    for_new = Settings()
+    if None in stored.values() and (output / MARKER).is_file():
+        for_new = inheritance.agreed([*filter(None, map(inheritance.settings_to_inherit, results.find(output)))])
+
+    asked, kept = [], dict[str, None]()
+    for conversation in conversations:
+        own = stored.get(conversation.name)
+        settings = inheritance.for_rerun(own, given) if own and isinstance(given, dict) else _applied(for_new, given)
+        kept |= dict.fromkeys(inheritance.told(settings, _applied(Settings(), given)))
+        conversation = replace(
+            conversation, settings=replace(settings, extraction=plugins.completed(settings.extraction))
+        )
+        if not (conversation.transcript or reset):
+            header = inheritance.stored_header(folders[conversation.name])
+            path = header.media.transcript if header else ""
+            transcript = Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
+            conversation = replace(conversation, keeps_transcript=True, transcript=transcript)
+            kept |= {"the imported transcript": None} if path else {}
+        asked.append(conversation)
+    if kept:
+        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(kept))
+    return asked
+
+
+def _check_expectations(conversations: Sequence[Conversation], output: Path) -> None:
+    """A kind that the user has marked in one result, or that its plug-in found, is known for all of them."""
+    own_kinds: set[str] = set()
+    for settings in dict.fromkeys(conversation.settings for conversation in conversations):
+        named = {name for expected in settings.expectations for name in (expected.trigger, *expected.responses)}
+        for folder in (output / conversation.name for conversation in conversations):
+            if named <= {*KINDS, *own_kinds}:
+                break
+            with suppress(ResultError):
+                own_kinds |= {kind.name for kind in read_kinds(folder)}
+                own_kinds |= {cue.kind for cue in read_overview(folder).cues}
+        check_expectations(settings, own_kinds)
 
 
 def _check_usage(output: Path, jobs: int | None, scheduler: str | None) -> None:
@@ -104,7 +155,6 @@ def _check_usage(output: Path, jobs: int | None, scheduler: str | None) -> None:
 def _run(
     conversations: Sequence[Conversation],
     output: Path,
-    settings: Settings,
     jobs: int | None,
     scheduler: str | None,
     force: bool,
@@ -113,14 +163,14 @@ def _run(
     # Broken files are reported in the first seconds, while the user is still watching.
     waiting = []
     for conversation in conversations:
-        if outcome := settled(conversation, output, settings, force):
+        if outcome := settled(conversation, output, force):
             yield outcome
         else:
             waiting.append(conversation)
-    if waiting and settings.extraction.language:
+    for language in filter(None, {conversation.settings.extraction.language for conversation in waiting}):
         from socialsig.extractors.words import languages
 
-        languages.checked(settings.extraction.language)
+        languages.checked(language)
     if waiting and (scheduler is not None or (jobs and len(waiting) > 1)):
         from socialsig.corpus import cluster
 
@@ -128,10 +178,10 @@ def _run(
             progress("recordings", len(conversations) - len(waiting), len(conversations))
         workers = min(jobs or 1, len(waiting))
         with cluster.local(workers) if scheduler is None else cluster.existing(scheduler) as client:
-            yield from cluster.update_all(client, waiting, output, settings, force, log_progress=progress is None)
+            yield from cluster.update_all(client, waiting, output, force, log_progress=progress is None)
     else:
         for conversation in waiting:
-            yield update(conversation, output, settings, force, progress or ProgressLines(conversation.name, log.info))
+            yield update(conversation, output, force, progress or ProgressLines(conversation.name, log.info))
 
 
 def _tell(outcome: Outcome, output: Path, done: int, total: int, told: Counter[str]) -> None:

@@ -26,7 +26,7 @@ from socialsig.corpus.recordings import Conversation, Outcome, failure
 from socialsig.corpus.updating import update
 from socialsig.errors import SetupError, UsageError
 from socialsig.models import threads
-from socialsig.settings import Settings
+from socialsig.results.permissions import make_folder
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +45,14 @@ class _IgnoreInterrupts(WorkerPlugin):
 
 @contextmanager
 def local(workers: int) -> Iterator[Client]:
-    """A cluster on loopback whose workers share the cores between them, and end with this process."""
+    """A cluster on loopback whose workers share the cores between them, and end with this process.
+
+    It takes connections only with a certificate that is made for this run, so other users cannot run code on it.
+    """
     options = {
+        # These status pages would need no certificate.
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
         "distributed.scheduler.allowed-failures": 1,
         "distributed.scheduler.worker-saturation": 1.0,
         # Models hold the interpreter for long, and a laptop can sleep. Neither means that a worker is lost.
@@ -68,6 +74,7 @@ def local(workers: int) -> Iterator[Client]:
                 threads_per_worker=1,
                 processes=True,
                 host="127.0.0.1",
+                security=True,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,
@@ -120,17 +127,16 @@ def update_all(
     client: Client,
     conversations: Sequence[Conversation],
     output: Path,
-    settings: Settings,
     force: bool,
     *,
     log_progress: bool = False,
 ) -> Iterator[Outcome]:
     """Each recording's outcome, as it finishes. With `log_progress`, the workers' progress is logged here."""
-    output.mkdir(parents=True, exist_ok=True)
+    make_folder(output)
     topic = _progress_topic(client) if log_progress else None
 
     def attempt(batch: Sequence[Conversation]) -> Iterator[tuple[Conversation, Outcome | None]]:
-        arguments = (output.absolute(), settings, force, topic, __version__)
+        arguments = (output.absolute(), force, topic, __version__)
         futures = {client.submit(_work, (each.absolute(), *arguments), pure=False): each for each in batch}
         for future in as_completed(futures, loop=client.loop):
             try:
@@ -168,8 +174,8 @@ def _progress_topic(client: Client) -> str:
     return topic
 
 
-def _work(task: tuple[Conversation, Path, Settings, bool, str | None, str]) -> tuple[Outcome, list[tuple[int, str]]]:
-    conversation, output, settings, force, topic, version = task
+def _work(task: tuple[Conversation, Path, bool, str | None, str]) -> tuple[Outcome, list[tuple[int, str]]]:
+    conversation, output, force, topic, version = task
     if version != __version__:
         raise SetupError(f"it has socialsig {__version__}, not {version}")
     if not output.is_dir():
@@ -180,7 +186,7 @@ def _work(task: tuple[Conversation, Path, Settings, bool, str | None, str]) -> t
     with _one_at_a_time:
         logger.addHandler(collector)
         try:
-            outcome = update(conversation, output, settings, force, progress)
+            outcome = update(conversation, output, force, progress)
         finally:
             logger.removeHandler(collector)
     return outcome, [(record.levelno, record.getMessage()) for record in collector.buffer]

@@ -1,6 +1,5 @@
 """Finds the result that a recording already has in an output folder, whatever either is called now."""
 
-import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,8 +16,6 @@ from socialsig.media.opening import fingerprint
 from socialsig.results.record import read_edits
 from socialsig.results.salvage import media_of
 from socialsig.timeline import MediaFacts
-
-log = logging.getLogger(__name__)
 
 
 class Shelf:
@@ -67,8 +64,6 @@ class Shelf:
                 if conversation.is_listed and name not in named and self._source(name) == source:
                     named.add(name)
                     return replace(conversation, former_name=name)
-        if alike:
-            log.warning("%s has the same media as %s, so the corpus counts it twice.", conversation.name, alike[0])
         return replace(conversation, twin=next(filter(self._has_forgotten, alike), ""))
 
     @cached_property

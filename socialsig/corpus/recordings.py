@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from socialsig.media.parts import Part
+from socialsig.settings import Settings
 from socialsig.timeline.study import Design
 
 Status = Literal["analyzed", "updated", "current", "failed"]
@@ -12,12 +13,15 @@ Status = Literal["analyzed", "updated", "current", "failed"]
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:
-    """The files that make one result."""
+    """The files that make one result, and the settings that are asked for."""
 
     name: str
     """The result's folder below the output folder, with forward slashes."""
     parts: tuple[Part, ...]
     transcript: Path | None = None
+    keeps_transcript: bool = False
+    """Whether no transcript was given, so that one that its result has imported stays."""
+    settings: Settings = field(default_factory=Settings)
     is_listed: bool = False
     """Whether a manifest gave it its name."""
     design: Design | None = field(default=None, hash=False)

@@ -68,13 +68,16 @@ def source_of(conversation: Conversation, folder: Path) -> str:
     return _digest([inputs.roles, [fingerprint(file) for file in conversation.files]])
 
 
-def is_current(conversation: Conversation, folder: Path, settings: Settings) -> bool:
+def is_current(conversation: Conversation, folder: Path) -> bool:
     """Whether the result is up to date and intact, as far as can be told without the media."""
     try:
         header = results.read_header(folder)
         unchanged = _read_stamp(folder) == _stamp(conversation, inputs_of(conversation), header.source, header.settings)
     except (InputError, ResultError):
         return False
+    settings = conversation.settings
+    if not (conversation.transcript or conversation.keeps_transcript):
+        return False  # Only the observations tell for certain whether there is a transcript to drop.
     same_rules = replace(header.settings, extraction=settings.extraction) == settings
     extracted = not streams.missing(settings.extraction, header.settings.extraction)
     return unchanged and same_rules and extracted and is_as_saved(folder)

@@ -3,9 +3,8 @@
 import csv
 import io
 import logging
-import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -20,16 +19,18 @@ from socialsig.corpus.design import Column, columns_for
 from socialsig.corpus.quality import quality_of
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError
-from socialsig.interaction.pace import Pace, unlike
-from socialsig.results.atomic import locked, read_committed, remove_leftovers
+from socialsig.interaction.pace import unlike
+from socialsig.results.atomic import locked, remove_leftovers
 from socialsig.results.gathered import CODEBOOK, CORPUS_TABLES, GATHERED, MARKER, QUALITY, runs_in
-from socialsig.results.record import read_kinds, read_overview
+from socialsig.results.record import read_kinds
 from socialsig.results.tabular import as_text
-from socialsig.results.writing import refresh
-from socialsig.study.memory import remember
+from socialsig.study.reading import Result, Study
 from socialsig.timeline.study import Design
 
 log = logging.getLogger(__name__)
+
+Entries = dict[str, list[tuple[str, ...]]]
+"""For each table, the name, unit and meaning of each column."""
 
 _OUTDATED = "The corpus tables hold the result of an earlier run."
 
@@ -56,64 +57,72 @@ def claim(output: Path, *, force: bool) -> None:
             _write(output / MARKER, msgspec.json.encode(_Marker()).decode())
 
 
-def write_tables(output: str | os.PathLike[str], outcomes: Iterable[Outcome] = ()) -> None:
-    """Write the corpus tables, the quality table and their codebook from all the results in `output`.
-
-    It also renews what each result knows of its people's other recordings.
-    `outcomes` are those of a run that has just ended, in the order of its inputs. Its failures are listed until
-    a later run mends them.
-    """
-    output = Path(output)
-    if results.is_result(output) or not output.is_dir():
-        raise ResultError(f"{output} is not a folder of results. Give the output folder of `socialsig analyze`.")
-    claim(output, force=False)
-    with locked(output):
-        outcomes = list(outcomes)
-        failed = _failures(output, outcomes)
-        _write(output / MARKER, msgspec.json.encode(_Marker([*failed.values()], _order(output, outcomes))).decode())
-        _write_tables(output, failed)
-        remember(output)
+def note_run(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
+    """Put a run's order and failures in the marker of the locked corpus. Returns all failures that still stand."""
+    failed = _failures(output, outcomes)
+    _write(output / MARKER, msgspec.json.encode(_Marker([*failed.values()], _order(output, outcomes))).decode())
+    return failed
 
 
-def _write_tables(output: Path, failed: dict[str, Outcome]) -> None:
+def write(study: Study, failed: Mapping[str, Outcome]) -> None:
+    """The corpus tables, the quality table and their codebook."""
+    output, readable = study.folder, {result.name: result for result in study.results}
     quality: dict[str, dict[str, Any]] = {}
-    readable: dict[str, Path] = {}
     designs: dict[str, Design] = {}
-    paces: dict[str, Pace | None] = {}
-    for folder in results.find(output):
-        name = folder.relative_to(output).as_posix()
-        try:
-            refresh(folder)
-            overview = read_overview(folder)
-            quality[name], paces[name] = quality_of(overview), overview.pace
-            people = {str(as_text(person)): own for person, own in overview.design_of.items()}
-            designs[name] = Design(recording=overview.design, people=people)
-            readable[name] = folder
-        except ResultError as error:
-            log.warning("%s It is left out of the corpus tables.", error)
-            quality[name] = {"status": "failed", "error": str(error)}
-    if warning := unlike(paces):
+    for result in (*study.results, *study.copies):
+        quality[result.name] = quality_of(result.overview())
+        designs[result.name] = design_of(result)
+    for copy, original in study.copies.items():
+        message = f"{copy.name} is the same recording as {original}, so the tables and comparisons leave it out."
+        log.warning("%s", message)
+        quality[copy.name] |= {"status": "duplicate", "warnings": message}
+    for name, error in study.unreadable.items():
+        log.warning("%s It is left out of the corpus tables.", error)
+        quality[name] = {"status": "failed", "error": error}
+    if warning := unlike({result.name: result.pace for result in study.results}):
         log.warning("%s %s has each one's.", warning, QUALITY)
     for name, outcome in failed.items():
         warnings = _OUTDATED if name in readable else ""
         quality[name] = {"file": outcome.file, "status": "failed", "error": outcome.error, "warnings": warnings}
 
+    entries, added = _layout(study.results, designs)
+    rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
+    text = results.csv_text(pd.DataFrame(rows, columns=[column for column, *_ in entries[QUALITY]]).convert_dtypes())
+    _write(output / QUALITY, _with_design(text, added[QUALITY], designs))
+    _write(output / CODEBOOK, _codebook(entries, added))
+    for file, table in CORPUS_TABLES.items():
+        _write(output / file, _with_design(_joined(study.results, table), added[file], designs))
+
+
+def joined(own: Sequence[Result], designs: Mapping[str, Design]) -> dict[str, str]:
+    """The corpus tables of these results and their codebook, by file name."""
+    entries, added = _layout(own, designs)
+    tables = {file: _with_design(_joined(own, table), added[file], designs) for file, table in CORPUS_TABLES.items()}
+    return tables | {CODEBOOK: _codebook({file: entries[file] for file in tables}, added)}
+
+
+def design_of(result: Result) -> Design:
+    """Its design, with people by their names in the tables."""
+    people = {str(as_text(person)): own for person, own in result.outline.design_of.items()}
+    return Design(recording=result.outline.design, people=people)
+
+
+def _layout(own: Sequence[Result], designs: Mapping[str, Design]) -> tuple[Entries, dict[str, list[Column]]]:
+    """Each table's columns, and those that the design adds to each."""
     book = tomllib.loads(files("socialsig.corpus").joinpath("codebook.toml").read_text(encoding="utf-8"))
-    of_results = results.codebook(kind for folder in readable.values() for kind in read_kinds(folder))
+    of_results = results.codebook(kind for result in own for kind in read_kinds(result.folder))
     ours = {*of_results["column"], *book["quality"]}
     entries = {QUALITY: [(column, *entry) for column, entry in book["quality"].items()]}
     for file, table in CORPUS_TABLES.items():
         entries[file] = [(column, *entry) for column, entry in book["every_table"].items()]
         entries[file] += [tuple(entry) for name, *entry in of_results.itertuples(index=False) if name == table]
-    added = {file: columns_for([entry[0] for entry in own], designs.values(), ours) for file, own in entries.items()}
+    added = {file: columns_for([entry[0] for entry in of], designs.values(), ours) for file, of in entries.items()}
+    return entries, added
 
-    rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
-    text = results.csv_text(pd.DataFrame(rows, columns=list(book["quality"])).convert_dtypes())
-    _write(output / QUALITY, _with_design(text, added[QUALITY], designs))
+
+def _codebook(entries: Entries, added: Mapping[str, list[Column]]) -> str:
     listed = [(file, *entry) for file in entries for entry in (*entries[file], *(each.entry for each in added[file]))]
-    _write(output / CODEBOOK, results.csv_text(pd.DataFrame(listed, columns=of_results.columns)))
-    for file, table in CORPUS_TABLES.items():
-        _write(output / file, _with_design(_joined(readable, table), added[file], designs))
+    return results.csv_text(pd.DataFrame(listed, columns=["table", "column", "unit", "meaning"]))
 
 
 def _failures(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
@@ -138,19 +147,19 @@ def _order(output: Path, outcomes: Sequence[Outcome]) -> list[str]:
     return [name for name in order if results.is_result(output / name)]
 
 
-def _rows(folder: Path, table: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(read_committed(folder, f"{table}.csv").decode(), newline=""))
+def _rows(result: Result, table: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(result.read(f"{table}.csv").decode(), newline=""))
 
 
-def _joined(folders: Mapping[str, Path], table: str) -> str:
+def _joined(joined: Sequence[Result], table: str) -> str:
     """One table of every result, cell for cell, so that no number or name is reinterpreted on the way."""
-    found = [column for folder in folders.values() for column in next(_rows(folder, table))]
+    found = [column for result in joined for column in next(_rows(result, table))]
     columns = list(dict.fromkeys(found or results.codebook().query("table == @table")["column"]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["recording", *columns])
-    for name, folder in folders.items():
-        recording, rows = as_text(name), _rows(folder, table)
+    for result in joined:
+        recording, rows = as_text(result.name), _rows(result, table)
         own = next(rows)
         if own != columns:
             rows = ([dict(zip(own, row, strict=False)).get(column, "") for column in columns] for row in rows)

@@ -18,8 +18,8 @@ from socialsig.interaction import derive
 from socialsig.media.opening import fingerprint, open_container
 from socialsig.results import checkpoints, streams, writing
 from socialsig.results.atomic import explained, locked, recover
+from socialsig.results.permissions import make_folder
 from socialsig.results.salvage import shows_everyone
-from socialsig.settings import Settings
 from socialsig.timeline import Edits, Observations, Timeline
 
 log = logging.getLogger(__name__)
@@ -27,11 +27,11 @@ log = logging.getLogger(__name__)
 Progress = Callable[[str, float, float | None], object]
 
 
-def settled(conversation: Conversation, output: Path, settings: Settings, force: bool) -> Outcome | None:
+def settled(conversation: Conversation, output: Path, force: bool) -> Outcome | None:
     """The outcome of a recording that needs no work, or that is sure to fail. It takes milliseconds."""
     folder = output / conversation.name
     try:
-        if not force and staleness.is_current(conversation, folder, settings):
+        if not force and staleness.is_current(conversation, folder):
             checkpoints.discard(folder)
             return Outcome(name=conversation.name, file=str(conversation.files[0].absolute()), status="current")
         for part in conversation.parts:
@@ -43,12 +43,10 @@ def settled(conversation: Conversation, output: Path, settings: Settings, force:
     return None
 
 
-def update(
-    conversation: Conversation, output: Path, settings: Settings, force: bool, progress: Progress | None = None
-) -> Outcome:
+def update(conversation: Conversation, output: Path, force: bool, progress: Progress | None = None) -> Outcome:
     """Extract or derive again, as needed. A failure is returned, and leaves any earlier result as it was."""
     try:
-        return _update(conversation, output, settings, force, progress)
+        return _update(conversation, output, force, progress)
     except (SocialsigError, OSError) as error:
         return failure(conversation, _message(error, output / conversation.name))
     except MemoryError:
@@ -59,9 +57,7 @@ def update(
         return failure(conversation, f"{conversation.files[0]} met a fault in socialsig ({cause}). Please report it.")
 
 
-def _update(
-    conversation: Conversation, output: Path, settings: Settings, force: bool, progress: Progress | None
-) -> Outcome:
+def _update(conversation: Conversation, output: Path, force: bool, progress: Progress | None) -> Outcome:
     folder = output / conversation.name
     _check_room(folder)
     if conversation.former_name and not folder.exists():
@@ -79,7 +75,7 @@ def _update(
             if exists:
                 recover(folder)
             origin = output / conversation.twin if conversation.twin and not results.is_result(folder) else folder
-            plan = plan_for(conversation, origin, source, settings, force)
+            plan = plan_for(conversation, origin, source, force)
             if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
                 timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
                 stamp = staleness.stamp_file(conversation, inputs, source, plan.settings)
@@ -130,10 +126,12 @@ def _timeline(
     else:
         assert new
         observations, edits = new, Edits()
-    memory = stored.observations.memory if stored else {}
-    timeline = derive(
-        replace(_relocated(observations, conversation), source=source, memory=memory), edits, plan.settings
-    )
+    observations = replace(_relocated(observations, conversation), source=source)
+    if stored:
+        observations = replace(
+            observations, memory=stored.observations.memory, corpus_gap=stored.observations.corpus_gap
+        )
+    timeline = derive(observations, edits, plan.settings)
     design = conversation.design or (stored.observations if stored else observations).design
     return privacy.with_design(timeline, design), set_aside
 
@@ -166,18 +164,20 @@ def _uncorrected(
 
 def _move(former: Path, folder: Path) -> None:
     with results.changing(former), explained(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(folder.parent)
         former.rename(folder)
     log.info("%s is the same recording, so it is now %s.", former, folder)
 
 
 def _relocated(observations: Observations, conversation: Conversation) -> Observations:
-    """The observations, pointing at where their unchanged media is now."""
+    """The observations, pointing at where their unchanged media and transcript are now."""
     media, files = observations.media, [part.file.absolute() for part in conversation.parts]
+    if conversation.transcript:
+        media = replace(media, transcript=str(conversation.transcript.absolute()))
     if conversation.is_plain:
         return replace(observations, media=replace(media, path=str(files[0])))
     if {part.path for part in media.parts} <= set(map(str, files)):
-        return observations
+        return replace(observations, media=media)
     paths = {fingerprint(file): str(file) for file in files}
     parts = tuple(replace(part, path=paths[part.fingerprint]) for part in media.parts)
     return replace(observations, media=replace(media, path=parts[0].path, parts=parts))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.formats import elan
+from socialsig.formats.anonymous import ANONYMOUS
 from socialsig.formats.talk import TALK, corrected_talk
 from socialsig.formats.tiers import WORDS, Annotation
 from socialsig.interaction import derive
@@ -27,6 +28,10 @@ def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
     path = Path(path)
     annotations, exported = elan.read(path)
     exported = exported or _assumed_export(timeline, path, annotations)
+    if exported.fingerprint == ANONYMOUS:
+        raise InputError(
+            f"{path} is an anonymous export, whose words are masked. Correct one made without --anonymize."
+        )
     if exported.fingerprint != timeline.media.fingerprint:
         raise InputError(f"{path} was exported from another recording. Import it into that one's result.")
     if late := [each for each in annotations if each.start_ms > timeline.media.duration * 1000 + 1]:

@@ -7,7 +7,9 @@ from socialsig.interaction import bodies, faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
 from socialsig.interaction.backchannels import backchannels
 from socialsig.interaction.doubts import doubts
+from socialsig.interaction.expectations import obstacles
 from socialsig.interaction.lexicon import lexicon
+from socialsig.interaction.observability import language_limit
 from socialsig.interaction.observed import with_observations
 from socialsig.interaction.people import find_people
 from socialsig.interaction.plugged import with_plugins
@@ -59,8 +61,12 @@ def _notes(timeline: Timeline) -> Iterator[str]:
     spoken = dict.fromkeys(word.language for word in timeline.words)
     if unlisted := ", ".join(language or "unknown" for language in spoken if not lexicon(language)):
         yield (
-            f"There are no word lists for the language ({unlisted}): questions were found by their "
-            "question mark alone, backchannels by their length, and greetings not at all."
+            f"There are no word lists for the language ({unlisted}), so greetings and backchannels are not counted, "
+            + (
+                "nor are questions."
+                if language_limit(timeline, "question")
+                else "and questions are found by their question mark alone."
+            )
         )
     yield from doubts(timeline)
     transfers = timeline.cues("floor_transfer")
@@ -71,6 +77,7 @@ def _notes(timeline: Timeline) -> Iterator[str]:
         )
     kinds = {cue.kind for cue in timeline.all_cues}
     for expected in timeline.settings.expectations:
+        yield from (f"{expected.kind} was never looked for: {why}." for why in obstacles(timeline, expected))
         if expected.trigger not in kinds:
             yield f"{expected.kind} was never looked for: no cue is of the kind {expected.trigger!r}."
         for channel in sorted({*expected.channels} - {"audio", "face", "gaze"}):

@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+import numpy as np
+
 from socialsig.interaction.timing import measured_transfers
-from socialsig.settings import PRESETS, TurnRules
+from socialsig.settings import PRESETS
 from socialsig.timeline import Timeline
 
 _LEAST_TRANSFERS = 5
+_CORPUS_STEP_MS = 50
+"""A corpus's gap is rounded to this, so that one correction seldom moves the thresholds of every recording."""
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,32 @@ class Pace:
 
 
 def pace(timeline: Timeline) -> Pace:
-    """That of the settings, or the recording's own where that is slower and has enough changes of speaker."""
-    rules = timeline.settings.turns
-    usual = rules.usual_gap
-    if usual is None:
-        own = rules.own_pace or rules.corpus_pace
-        usual = usual_gap(rules, [cue.value or 0 for cue in measured_transfers(timeline)] if own else [])
+    """The thresholds in force. A measured gap counts only where it is longer than the preset's."""
+    rules, corpus_gap = timeline.settings.turns, timeline.observations.corpus_gap
+    usual = PRESETS[rules.preset]
+    if rules.usual_gap is not None:
+        usual = rules.usual_gap
+    elif rules.pace == "corpus" and corpus_gap is not None:
+        usual = max(usual, corpus_gap)
+    elif rules.pace != "preset" and len(transfers := measured_transfers(timeline)) >= _LEAST_TRANSFERS:
+        usual = max(usual, round(median(cue.value or 0 for cue in transfers)) / 1000)
     delay = max(0.0, rules.marked_delay + usual - PRESETS["in-person"])
     return Pace(round(delay, 4), round(max(rules.lapse, 2 * usual), 4), usual)
 
 
-def usual_gap(rules: TurnRules, offsets_ms: Sequence[float]) -> float:
-    """The median of measured offsets in seconds, and at least the preset's."""
-    return max(PRESETS[rules.preset], round(median(offsets_ms)) / 1000 if len(offsets_ms) >= _LEAST_TRANSFERS else 0.0)
+def corpus_gap(offsets_ms: Sequence[Sequence[float]]) -> float | None:
+    """The usual gap of several recordings in seconds, from each one's measured offsets. None for a single recording.
+
+    It is the lower quartile of their medians. The pooled median would be a slow group's own wherever that group is
+    the larger one, and then no answer in the study would be late.
+    """
+    if len(offsets_ms) < 2:
+        return None
+    least = min(PRESETS.values())
+    if sum(map(len, offsets_ms)) < _LEAST_TRANSFERS:
+        return least
+    quartile = np.quantile([median(offsets) for offsets in offsets_ms if offsets], 0.25, method="lower")
+    return max(least, round(quartile / _CORPUS_STEP_MS) * _CORPUS_STEP_MS / 1000)
 
 
 def unlike(paces: Mapping[str, Pace | None]) -> str:
@@ -44,5 +61,5 @@ def unlike(paces: Mapping[str, Pace | None]) -> str:
     quickest, slowest = (f"{delay:.2f} s and {lapse:.2f} s in {name}" for delay, lapse, name in (known[0], known[-1]))
     return (
         f"The thresholds for a delayed answer and a lapse differ between recordings, from {quickest} to {slowest}. "
-        "To compare how often these occur, analyze all the recordings with --pace corpus."
+        "To compare how often these occur, analyze all the recordings with one --preset and --pace corpus."
     )

@@ -37,8 +37,9 @@ def _run(name: str, timeline: Timeline) -> tuple[Timeline, list[Cue]]:
         for rule in plugin.rules:
             found = list(rule(timeline))
             for cue in found:
-                if not isinstance(cue, Cue) or not {cue.person, cue.target} <= people or not cue.span.duration >= 0:
+                if not isinstance(cue, Cue) or not {cue.person, cue.target} <= people:
                     raise ValueError(f"a rule gave {cue!r}, which is no Cue of this recording's people")
+                cue.check()
             timeline = timeline.with_derived(found)
             cues += found
     return timeline, cues

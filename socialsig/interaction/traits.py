@@ -41,15 +41,12 @@ TRAITS = (
 )
 
 
-def traits(summary: Mapping[Any, Any], *, is_whole: bool) -> dict[str, float]:
-    """The traits that a person's row of the summary has evidence for. Its cells are numbers, their text, or empty.
-
-    A recording is not whole once someone is forgotten in it, and the shares of talk that are left then mislead.
-    """
+def traits(summary: Mapping[Any, Any]) -> dict[str, float]:
+    """The traits that a person's row of the summary has evidence for. Its cells are numbers, their text, or empty."""
 
     def number(column: str) -> float:
         cell = summary[column]
         return math.nan if pd.isna(cell) or cell == "" else float(cell)
 
     found = {each.column: number(each.column) for each in TRAITS if number(each.evidence[0]) >= each.evidence[1]}
-    return {name: value for name, value in found.items() if math.isfinite(value) and (is_whole or name != "talk_share")}
+    return {name: value for name, value in found.items() if math.isfinite(value)}

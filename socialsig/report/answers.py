@@ -1,11 +1,13 @@
 """Reads the answers and replies that are saved in a result folder, with what people made of them."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
-from socialsig.results.drafts import Draft, Feedback, read_drafts, read_feedback
+from socialsig.results.drafts import ANSWERS, Draft, Feedback, read_drafts, read_feedback
+from socialsig.timeline import Cue, Timeline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +31,29 @@ class SavedAnswer:
     """The model's own part, which can be rewritten."""
     feedback: Feedback | None = None
     """None for an answer from before drafts were kept, which cannot be rated."""
+    made_from: str = ""
+    """The digest of the timeline that it answers from. Empty in format versions 1 and 2."""
+    outdated: str = ""
+    """Why it may no longer hold, as a sentence."""
+
+
+def with_marks(answer: SavedAnswer, timeline: Timeline, digest: str) -> SavedAnswer:
+    """The answer, marked if the timeline no longer says what it said then."""
+    if not all(_still_holds(item, timeline.cue(item.id)) for item in answer.evidence if item.id):
+        return replace(answer, outdated="Its evidence has changed since it was given. Ask again.")
+    renamed = [person.id for person in timeline.people if person.name != person.id]
+    if answer.made_from not in ("", digest) or {*renamed} & {*re.findall(r"\w+", answer.answer)}:
+        return replace(answer, outdated="The result has changed since it was given, so it may no longer hold.")
+    return answer
+
+
+def _still_holds(item: Evidence, cue: Cue | None) -> bool:
+    return bool(cue and (cue.start, cue.end, cue.text) == (item.start, item.end, item.text))
 
 
 def read_answers(folder: Path) -> tuple[list[SavedAnswer], list[str]]:
     """The saved answers and then the replies, each newest first, and a warning for each line that is not one."""
-    path = folder / "answers.jsonl"
+    path = folder / ANSWERS
     answers, warnings = [], []
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf") if path.is_file() else b""
     for number, line in enumerate(content.splitlines(), 1):

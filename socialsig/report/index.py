@@ -1,5 +1,6 @@
 """Writes the index page of a corpus."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -10,14 +11,12 @@ from urllib.parse import quote
 import pandas as pd
 
 from socialsig import results
-from socialsig.errors import ResultError, SocialsigError
+from socialsig.errors import ResultError
 from socialsig.report.comparing import comparison_data
 from socialsig.report.page import INDEX, PAGE
 from socialsig.report.rendering import Served, inert_json, render
 from socialsig.results.folder import why_no_results
-from socialsig.results.record import read_overview
-from socialsig.results.writing import refresh
-from socialsig.study.reading import read_results
+from socialsig.study.reading import Result, at_one_pace, read_results
 from socialsig.textfiles import read_table
 
 
@@ -50,21 +49,25 @@ def index_html(
     corpus: Path, errors: Mapping[Path, str] | None = None, *, address_of: Callable[[str], str] | None = None
 ) -> str:
     """`address_of` gives, by name, the page of a result that `socialsig review` serves."""
-    entries = {entry.name: entry for entry in (_entry(corpus, folder) for folder in results.find(corpus))}
+    study = at_one_pace(read_results(corpus, results.find(corpus)))
+    entries = {result.name: _entry(result) for result in study.results}
+    for copy, original in study.copies.items():
+        message = f"It is the same recording as {original}, and is left out of the comparisons."
+        entries[copy.name] = replace(_entry(copy), status="duplicate", messages=(message,))
     if address_of:
         entries = {name: replace(entry, link=address_of(name)) for name, entry in entries.items()}
-    failures = {folder.relative_to(corpus).as_posix(): error for folder, error in (errors or {}).items()}
+    failures = {name: f"The result cannot be read: {error}" for name, error in study.unreadable.items()}
+    failures |= {folder.relative_to(corpus).as_posix(): error for folder, error in (errors or {}).items()}
     failures |= _failures(corpus)
     entries |= {name: Entry(name=name, status="failed", messages=(error,)) for name, error in failures.items()}
     if not entries:
         what = why_no_results(corpus)
         raise ResultError(f"{corpus} {what}. Give a folder that `socialsig analyze` made, such as out or out/talk.")
-    listed = {name: entry.link for name, entry in entries.items() if entry.duration is not None}
-    data = comparison_data(read_results(corpus, (corpus / name for name in listed)), listed)
+    data = comparison_data(study, {name: entry.link for name, entry in entries.items()})
     return render(
         "index.html",
         styles=("base", "index"),
-        scripts=("index", "resampling", "comparison") if data else ("index",),
+        scripts=("index", "comparison") if data else ("index",),
         study=inert_json(data) if data else "",
         title=corpus.resolve().name,
         entries=[entries[name] for name in sorted(entries)],
@@ -82,23 +85,18 @@ def _failures(corpus: Path) -> dict[str, str]:
     }
 
 
-def _entry(corpus: Path, folder: Path) -> Entry:
-    name = folder.relative_to(corpus).as_posix()
-    try:
-        refresh(folder)
-        overview = read_overview(folder)
-        media = overview.media
-        people = pd.read_csv(folder / "summary.csv")
-        counts = {column: people[column].sum(min_count=1) for column in ("turns", "words", "smiles")}
-        heard, seen = (people[column].mean() / (media.duration or 1) for column in ("heard_s", "seen_s"))
-    except (SocialsigError, OSError, ValueError, KeyError) as error:
-        return Entry(name=name, status="failed", messages=(f"The result cannot be read: {error}",))
-    counts["absences"] = sum(cue.heard is not None or cue.seen is not None for cue in overview.cues)
+def _entry(result: Result) -> Entry:
+    name, overview = result.name, result.overview()
+    media, people = overview.media, pd.read_csv(io.BytesIO(result.read("summary.csv")))
+    counts = {column: people[column].sum(min_count=1) for column in ("turns", "words", "smiles", "absences")}
+    if not pd.isna(counts["absences"]):  # Those of a whole group are in nobody's row.
+        counts["absences"] = sum(cue.heard is not None or cue.seen is not None for cue in overview.cues)
+    heard, seen = (people[column].mean() / (media.duration or 1) for column in ("heard_s", "seen_s"))
     return Entry(
         name=name,
         status="ok" if media.complete else "partial",
         messages=overview.notes,
-        link=quote(os.fsencode(f"{name}/{PAGE}")) if (folder / PAGE).is_file() else "",
+        link=quote(os.fsencode(f"{name}/{PAGE}")) if (result.folder / PAGE).is_file() else "",
         design=overview.design,
         duration=media.duration,
         people=len(people),

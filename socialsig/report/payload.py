@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from socialsig.interaction.faces.interpreted import looks_like
 from socialsig.interaction.faces.series import column
 from socialsig.report import palette
-from socialsig.report.answers import read_answers
+from socialsig.report.answers import read_answers, with_marks
 from socialsig.report.lanes import TITLES, lanes, row_of
+from socialsig.results.drafts import digest_of
 from socialsig.script.screenplay import with_parts
 from socialsig.timeline import Cue, CueKind, Signal, Timeline
 
@@ -31,8 +32,9 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
     cue_places = {cue.id: place for place, cue in enumerate(timeline.all_cues)}
     places = {person.name: place for place, person in enumerate(timeline.people)}
     answers, warnings = read_answers(folder) if folder else ([], [])
+    digest = digest_of(timeline) if answers else ""
     return {
-        "answers": answers,
+        "answers": [with_marks(answer, timeline, digest) for answer in answers],
         "warnings": warnings,
         "transcribed": timeline.transcribed,
         "heard": bool(timeline.heard()),

@@ -17,6 +17,7 @@ from socialsig.errors import ResultError
 from socialsig.media import SAMPLE_RATE, Frame, Recording
 from socialsig.media.chunks import to_samples
 from socialsig.report.mixing import Mixer, pictures
+from socialsig.results.permissions import touch
 from socialsig.timeline import MediaFacts, MediaPart
 
 _LONGEST_SIDE = 1280
@@ -32,6 +33,7 @@ def write_copy(parts: Sequence[MediaPart], target: Path, facts: MediaFacts, on_t
             recordings = {part: stack.enter_context(Recording(part.path)) for part in parts}
             cameras = {part: own for part, own in recordings.items() if part.left is not None and own.has_video}
             mixer = Mixer({part: own for part, own in recordings.items() if part.heard})
+            touch(partial)
             output = av.open(str(partial.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
             stack.enter_context(output)
             size = (facts.width, facts.height) if cameras and facts.width and facts.height else None

@@ -7,24 +7,28 @@ Readers look there first, and the next writer finishes moving them.
 
 import errno
 import glob
+import json
 import logging
 import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from socialsig.errors import ResultError
+from socialsig.results.permissions import make_folder, opener, touch
 
 log = logging.getLogger(__name__)
 
 LOCK = ".socialsig.lock"
 _PENDING = ".pending"
 _STAGED = "result"
+_REMOVED = ".removed.json"
+"""Among the pending files: the names of those that the commit deletes."""
 _SILENT_WAIT = 5.0
 _ABANDONED = 3600.0
 """Seconds after which a staged file is taken for a dead writer's, where no lock says so."""
@@ -41,6 +45,9 @@ def locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder.resolve() / LOCK, is_singleton=True)
     with ExitStack() as stack:
         with explained(folder):
+            make_folder(folder)
+            if not (folder / LOCK).exists():
+                touch(folder / LOCK)
             try:
                 stack.enter_context(lock.acquire(timeout=_SILENT_WAIT))
             except Timeout:
@@ -73,14 +80,25 @@ def create_folder(folder: Path, files: Mapping[str, bytes]) -> bool:
     return True
 
 
-def update_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Put all of `files` in a locked `folder`, or none. Files that would not change are not touched."""
+def update_folder(
+    folder: Path,
+    files: Mapping[str, bytes],
+    removed: Collection[str] = (),
+    when_staged: Callable[[], object] = lambda: None,
+) -> None:
+    """Put all of `files` in a locked `folder` and delete those `removed`, or do none of that.
+
+    Files that would not change are not touched. `when_staged` is called once a full disk can no longer stop it.
+    """
     recover(folder)
     with explained(folder), _staging(folder / _STAGED) as staged:
-        staged.mkdir()
+        make_folder(staged)
         for name, content in files.items():
             if not ((folder / name).is_file() and (folder / name).read_bytes() == content):
                 _write(staged / name, content)
+        if removed:
+            _write(staged / _REMOVED, json.dumps([*removed]).encode())
+        when_staged()
         staged.rename(folder / _PENDING)
     recover(folder)
 
@@ -89,9 +107,14 @@ def recover(folder: Path) -> None:
     """Finish what the last writer of a locked `folder` committed, and drop what it had only begun."""
     pending = folder / _PENDING
     with explained(folder):
+        if (pending / _REMOVED).is_file():
+            for path in (folder / name for name in json.loads((pending / _REMOVED).read_bytes())):
+                if path.parent.resolve().is_relative_to(folder.resolve()):
+                    path.unlink(missing_ok=True)
+            (pending / _REMOVED).unlink()
         for path in sorted(path for path in pending.rglob("*") if path.is_file()):
             target = folder / path.relative_to(pending)
-            target.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(target.parent)
             path.replace(target)
         _remove(pending)
         remove_leftovers(folder / _STAGED)
@@ -160,8 +183,8 @@ def _staging(beside: Path) -> Iterator[Path]:
 
 
 def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
+    make_folder(path.parent)
+    with open(path, "wb", opener=opener) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

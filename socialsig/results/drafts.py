@@ -8,8 +8,12 @@ import msgspec
 
 from socialsig.results.contents import checksum
 from socialsig.results.logs import append_line, read_lines
+from socialsig.timeline import Timeline
 
-DRAFTS, FEEDBACK = "drafts.jsonl", "feedback.jsonl"
+ANSWERS = "answers.jsonl"
+DRAFTS = "drafts.jsonl"
+FEEDBACK = "feedback.jsonl"
+CHECKED = "checked.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +42,12 @@ class Feedback:
     rating: Literal["good", "bad", ""] = ""
     rewrite: str = ""
     """What the model should have written in place of `Draft.written`."""
+
+
+def digest_of(timeline: Timeline) -> str:
+    """A checksum that changes with any name, word or cue, and so with all that an answer can rest on."""
+    cues = [(cue.id, cue.end, cue.person, cue.text) for cue in timeline.all_cues]
+    return checksum(msgspec.json.encode([[person.name for person in timeline.people], cues]))[:16]
 
 
 def add_draft(folder: Path, draft: Draft) -> None:

@@ -8,12 +8,12 @@ from socialsig import script
 from socialsig._version import __version__
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
+from socialsig.interaction.expectations import check_expectations, kinds_in
 from socialsig.interaction.pace import pace
 from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
 from socialsig.results.contents import matches, read_contents
-from socialsig.results.gathered import CORPUS_TABLES
 from socialsig.results.record import is_result
 from socialsig.results.tabular import csv_text, tables
 from socialsig.settings import Settings
@@ -41,6 +41,9 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
         "models": [*map(rightly_named, timeline.observations.models)],
         "settings": timeline.settings,
         "pace": pace(timeline),
+        "corpus_gap": timeline.observations.corpus_gap,
+        "source": timeline.observations.source,
+        "imported": timeline.observations.imported,
         "words": timeline.words,
         "cues": timeline.all_cues,
     }
@@ -74,15 +77,18 @@ def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Ti
     stored = record.load_record(folder)
     # The observations were made with the stored extraction settings, whatever is asked now.
     wanted = stored.settings if settings is None else replace(settings, extraction=stored.settings.extraction)
-    return derive(stored.observations, stored.edits, wanted)
+    timeline = derive(stored.observations, stored.edits, wanted)
+    if wanted.expectations != stored.settings.expectations:
+        check_expectations(wanted, kinds_in(timeline))
+    return timeline
 
 
 def is_as_saved(folder: Path) -> bool:
-    """Whether the record and every derived file are as the last save left them."""
+    """Whether the record and every derived file are as a save in the current format left them."""
     saved = read_contents(folder).saved
-    # A result from before some table existed has to be derived again too.
-    whole = all(f"{table}.csv" in saved for table in CORPUS_TABLES.values())
-    return whole and not is_unfinished(folder) and all(matches(folder, *entry) for entry in saved.items())
+    if not saved or not record.is_current_format(folder) or is_unfinished(folder):
+        return False
+    return all(matches(folder, *entry) for entry in saved.items())
 
 
 def find(folder: str | os.PathLike[str]) -> list[Path]:

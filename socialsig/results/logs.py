@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from socialsig.results.atomic import explained
+from socialsig.results.permissions import opener
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ Entry = TypeVar("Entry")
 def append_line(path: Path, entry: object) -> None:
     """Add to a file of a locked result. Bytes are taken as JSON already."""
     line = entry if isinstance(entry, bytes) else msgspec.json.encode(entry)
-    with explained(path), path.open("a+b") as file:
+    with explained(path), open(path, "a+b", opener=opener) as file:
         # A line that a crash left unfinished must not swallow this one.
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
         file.write(line + b"\n" if file.read(1) in (b"", b"\n") else b"\n" + line + b"\n")

@@ -10,7 +10,7 @@ from socialsig.errors import ResultError
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_leftover, remove_leftovers
 from socialsig.results.contents import CONTENTS, matches, read_contents
-from socialsig.results.gathered import CORPUS_TABLES, QUALITY, corpora_above, indexes_above, made_above
+from socialsig.results.gathered import BOOKKEEPING, CORPUS_TABLES, QUALITY, corpora_above, indexes_above, made_above
 from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
@@ -24,17 +24,23 @@ _RESERVED = re.compile(
 )
 
 
-def delete_outputs(folder: Path, timeline: Timeline) -> None:
-    """Delete all that was made from the locked result `timeline`, in it and in the corpora above it."""
+def outputs_in(folder: Path, timeline: Timeline) -> list[str]:
+    """All that socialsig made from the result `timeline` and put in it."""
     added = read_contents(folder).added
     # Version 1 kept no list, but each tier of ratings has its table.
     ratings = {f"ratings/{cue.kind}.csv" for cue in timeline.edits.added_cues if cue.source == "interpreted"}
-    for name in list(_files(folder)):
-        unlisted = _RESERVED.fullmatch(name) or name in (READING, *ratings) or is_leftover(Path(name))
-        if matches(folder, name, added[name]) if name in added else unlisted:
-            _delete(folder / name)
-            log.info("Deleted %s.", folder / name)
-    tables = (corpus / name for corpus in corpora_above(folder) for name in (*CORPUS_TABLES, QUALITY))
+
+    def is_ours(name: str) -> bool:
+        if name in added:
+            return matches(folder, name, added[name])
+        return bool(_RESERVED.fullmatch(name)) or name in (READING, *ratings) or is_leftover(Path(name))
+
+    return [*filter(is_ours, _files(folder))]
+
+
+def delete_gathered(folder: Path, timeline: Timeline) -> None:
+    """Delete what holds something of the result `timeline` outside it. All of that can be made again."""
+    tables = [corpus / name for corpus in corpora_above(folder) for name in (*CORPUS_TABLES, QUALITY)]
     for path in (*tables, *indexes_above(folder)):
         _delete(path)
         remove_leftovers(path)
@@ -50,7 +56,7 @@ def delete_outputs(folder: Path, timeline: Timeline) -> None:
 
 def foreign_files(folder: Path) -> list[Path]:
     """Every file in the result that is not part of it, hidden ones and those in subfolders too."""
-    own = {*read_contents(folder).saved, CONTENTS, record.STAMP, LOCK}
+    own = {*read_contents(folder).saved, CONTENTS, record.STAMP, LOCK, *BOOKKEEPING}
     return [folder / name for name in _files(folder) if name not in own]
 
 

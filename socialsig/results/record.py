@@ -1,6 +1,8 @@
 """The part of a result that cannot be derived, as files and back.
 
-Version 2 adds checksums and further signals to version 1, which is read as it is and migrates when it is next saved.
+Earlier format versions are migrated as they are read, and become the current one when they are next saved.
+Version 1 has no checksums and no further signals. Version 2 has no path of an imported transcript, and keeps the
+pace of its corpus among its settings.
 """
 
 import io
@@ -26,7 +28,7 @@ from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Person,
 from socialsig.timeline.items import Timed
 from socialsig.timeline.study import Memory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "observations/header.json"
 MEASURED = "observations/measured.json"
 EDITS = "edits.json"
@@ -49,6 +51,7 @@ class Header:
     media: MediaFacts
     source: str
     settings: Settings
+    format_version: int = FORMAT_VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,9 @@ class Outline:
     people: tuple[Person, ...]
     settings: Settings
     pace: Pace | None = None
+    corpus_gap: float | None = None
+    source: str = ""
+    imported: bool = False
     design: dict[str, str] = field(default_factory=dict)
     design_of: dict[str, dict[str, str]] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)
@@ -165,7 +171,10 @@ def read_header(folder: str | os.PathLike[str]) -> Header:
     folder = Path(folder)
     check_version(folder)
     stored = _read_header(folder)
-    return Header(media=stored.media, source=stored.source, settings=read_json(folder, SETTINGS, Settings))
+    media, settings = stored.media, read_json(folder, SETTINGS, Settings)
+    if stored.format_version < 3:
+        media, settings = replace(media, transcript=_stamped_transcript(folder, media)), _with_corpus_pace(settings)
+    return Header(media=media, source=stored.source, settings=settings, format_version=stored.format_version)
 
 
 def load_record(folder: str | os.PathLike[str]) -> Record:
@@ -176,6 +185,8 @@ def load_record(folder: str | os.PathLike[str]) -> Record:
         header = read_header(folder)
         tables = {name: read_table(folder, file) for name, file in read_json(folder, MEASURED, _Signals).files.items()}
         observations = replace(read_measured(folder, header.media), source=header.source).with_tables(tables)
+        if header.format_version < 3 and (turns := read_json(folder, SETTINGS, Settings).turns).corpus_pace:
+            observations = replace(observations, corpus_gap=turns.usual_gap)
         edits = read_edits(folder)
         edits.revisions[str(folder.resolve())] = revision(folder)
         return Record(observations, edits, header.settings)
@@ -216,6 +227,12 @@ def revision(folder: Path) -> tuple[str, str]:
 def revision_of(read: Callable[[str], bytes]) -> tuple[str, str]:
     observed = (MEASURED, *msgspec.json.decode(read(MEASURED).removeprefix(BOM_UTF8), type=_Signals).files.values())
     return checksum(read(EDITS)), checksum(" ".join(checksum(read(name)) for name in observed).encode())
+
+
+def is_current_format(folder: Path) -> bool:
+    with suppress(ResultError):
+        return read_json(folder, HEADER, _Version).format_version == FORMAT_VERSION
+    return False
 
 
 def check_version(folder: Path) -> None:
@@ -286,6 +303,22 @@ def _read_header(folder: Path) -> _StoredHeader:
     if not expected <= header.checksums.keys() or header.checksums.get(HEADER) not in (None, _own_checksum(content)):
         raise _damage(folder, HEADER, "it is not as it was saved")
     return header
+
+
+def _with_corpus_pace(settings: Settings) -> Settings:
+    """Until version 3, each recording's own pace was the default, and the corpus's was stored as `usual_gap`."""
+    turns = settings.turns
+    usual_gap, measured = (None, True) if turns.corpus_pace else (turns.usual_gap, turns.own_pace)
+    return replace(settings, turns=replace(turns, own_pace=measured, corpus_pace=None, usual_gap=usual_gap))
+
+
+def _stamped_transcript(folder: Path, media: MediaFacts) -> str:
+    """Until version 3, an imported transcript was named only as the last of the input files."""
+    with suppress(ResultError, LookupError, TypeError):
+        files = read_json(folder, STAMP, dict)["inputs"]["files"]
+        if len(files) > 1 and read_measured(folder, media).imported:
+            return str(files[-1][0])
+    return ""
 
 
 def _own_checksum(header: bytes) -> str:

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from itertools import count
@@ -13,6 +14,8 @@ from socialsig.results import record
 from socialsig.results.atomic import create_folder, is_committed, locked, recover, update_folder, write_atomic
 from socialsig.results.contents import CONTENTS, Contents, checksums, read_contents
 from socialsig.results.folder import WAY_OUT, check_writable, files_of, is_as_saved, load
+from socialsig.results.gathered import gatherings_above, indexes_above
+from socialsig.results.permissions import restrict
 from socialsig.timeline import Edits, Timeline
 
 log = logging.getLogger(__name__)
@@ -20,6 +23,20 @@ log = logging.getLogger(__name__)
 SET_ASIDE = "edits.previous-{}.json"
 Files = Mapping[str, bytes]
 """Contents by path below the result, with forward slashes."""
+
+
+class _Writer(threading.local):
+    """What one thread is in the middle of."""
+
+    def __init__(self) -> None:
+        self.blocks = 0
+        self.behind: dict[Path, None] = {}
+        """The folders to renew, in order."""
+        self.pages: set[Path] = set()
+        """Those of them that had an index page. `forget` deletes it at once."""
+
+
+_writer = _Writer()
 
 
 @contextmanager
@@ -31,7 +48,7 @@ def changing(folder: str | os.PathLike[str], *, since: Timeline | None = None) -
     """
     folder = Path(folder)
     record.check_version(folder)
-    with locked(folder):
+    with renewing(), locked(folder):
         recover(folder)
         if since is not None and _forgotten_since(record.read_edits(folder), since.edits):
             raise ResultError(
@@ -61,15 +78,42 @@ def save(timeline: Timeline, folder: str | os.PathLike[str], *, force: bool = Fa
     Without `force`, it refuses a folder that holds something else, a result that has changed since the timeline was
     read from it, and to replace corrections with none. Corrections that the timeline knew nothing of are set aside
     in `edits.previous-N.json`. Not even `force` brings back someone who was forgotten.
+
+    The tables, saved comparisons and index page of a corpus that the result is in are brought up to date.
     """
     folder = Path(folder)
     if not force:
         check_writable(folder, timeline.edits)
-    if not create(timeline, folder):
-        with locked(folder):
-            recover(folder)
-            commit(timeline, folder, _displaced(timeline, folder, force) if record.is_result(folder) else {})
+    with renewing():
+        if not create(timeline, folder):
+            with locked(folder):
+                recover(folder)
+                commit(timeline, folder, _displaced(timeline, folder, force) if record.is_result(folder) else {})
+        note_change(folder)
     return folder
+
+
+def note_change(folder: Path) -> None:
+    """Inside `changing`: have all that is now gathered from this result renewed when the block ends."""
+    _writer.behind |= dict.fromkeys(gatherings_above(folder))
+    _writer.pages |= {index.parent for index in indexes_above(folder)}
+
+
+@contextmanager
+def renewing() -> Iterator[None]:
+    """A corpus is locked before its results, so it is renewed only when this thread's last block has ended."""
+    _writer.blocks += 1
+    try:
+        yield
+    finally:
+        _writer.blocks -= 1
+        if not _writer.blocks:
+            behind, pages = _writer.behind, _writer.pages
+            _writer.behind, _writer.pages = {}, set()
+            if behind:
+                from socialsig.corpus.renewal import renew_all
+
+                renew_all(behind, pages)
 
 
 def refresh(folder: Path) -> None:
@@ -108,19 +152,29 @@ def create(timeline: Timeline, folder: Path, also: Files | None = None) -> bool:
     return True
 
 
-def commit(timeline: Timeline, folder: Path, also: Files | None = None, *, laid_out: Files | None = None) -> None:
+def commit(
+    timeline: Timeline,
+    folder: Path,
+    also: Files | None = None,
+    *,
+    laid_out: Files | None = None,
+    removed: Collection[str] = (),
+    when_staged: Callable[[], object] = lambda: None,
+) -> None:
     """Save with no questions asked. The caller holds the lock, and has accounted for the stored edits under it.
 
-    `laid_out` is `files_of(timeline)`, where that was worked out before the lock was taken.
+    `laid_out` is `files_of(timeline)`, where that was worked out before the lock was taken. `update_folder` explains
+    the last two.
     """
-    contents = read_contents(folder)
-    added = {name: own for name, own in contents.added.items() if is_committed(folder, name)}
+    contents, also = read_contents(folder), dict(also or {})
+    added = {name: own for name, own in contents.added.items() if is_committed(folder, name) and name not in removed}
+    added |= checksums({name: also[name] for name in added.keys() & also.keys()})
     files = _listed(dict(laid_out or files_of(timeline)), added)
-    update_folder(folder, files | dict(also or {}))
     # The table of a stream that the result no longer has would be beyond the reach of `forget`.
-    for path in (*folder.glob("*.parquet"), *folder.glob(record.TABLE.format("*"))):
-        if path.relative_to(folder).as_posix() in contents.saved.keys() - files.keys():
-            path.unlink()
+    dropped = [name for name in contents.saved.keys() - files.keys() if name.endswith(".parquet")]
+    if not record.is_current_format(folder):
+        restrict(folder)
+    update_folder(folder, files | also, [*removed, *dropped], when_staged)
     timeline.edits.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
 
 

@@ -92,9 +92,10 @@ class Desk:
         try:
             state = self.state()
             files = files_of(state.timeline)  # It takes seconds, in which corrections must not wait.
-            with self._lock, results.changing(self._folder):
+            with results.changing(self._folder):
                 if self.revision() == state.revision:
                     writing.commit(state.timeline, self._folder, laid_out=files)
+                    writing.note_change(self._folder)
         except ResultError as error:
             log.warning("The corrections are saved, but the tables are behind until the next save. %s", error)
 

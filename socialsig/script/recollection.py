@@ -13,7 +13,7 @@ def recollections(timeline: Timeline) -> Iterator[str]:
     for person in timeline.people:
         if memory := timeline.memory_of(person.name):
             row = summary_table(timeline).set_index("person").loc[person.name].to_dict()
-            now = traits(row, is_whole=not timeline.edits.forgotten)
+            now = traits(row)
             if memory.recordings > 1 or not memory.previous:
                 others = f"{memory.recordings} other recordings" if memory.recordings > 1 else "other recording"
                 yield f"{person.name} here, against their {others}: {_against_usual(now, memory)}."

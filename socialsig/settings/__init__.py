@@ -1,6 +1,6 @@
 """Every choice and threshold. Only a change to `Extraction` needs the media again."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from socialsig.settings.bodies import BodyRules
 from socialsig.settings.conversation import PRESETS, AbsenceRules, Expectation, PairRules, TurnRules
@@ -33,3 +33,11 @@ class Settings:
     pairs: PairRules = field(default_factory=PairRules)
     expectations: tuple[Expectation, ...] = ()
     """The user's own absences, beside the built-in ones."""
+
+
+def flat(settings: Settings) -> dict[str, object]:
+    """Each setting by its name in a settings file, such as turns.lapse."""
+    found: dict[str, object] = {}
+    for group, values in asdict(settings).items():
+        found |= {f"{group}.{key}": own for key, own in values.items()} if isinstance(values, dict) else {group: values}
+    return found

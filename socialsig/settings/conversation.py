@@ -25,11 +25,11 @@ class TurnRules:
 
     preset: str = "in-person"
     own_pace: bool = True
-    """Allow more time where the recording's own gaps are longer than the preset's."""
-    corpus_pace: bool = False
-    """Have `corpus.analyze` set `usual_gap` from all the recordings of the run."""
+    """Allow more time where the measured gaps are longer than the preset's."""
+    corpus_pace: bool | None = None
+    """Measure the usual gap once for all the recordings in an output folder. None follows `own_pace`."""
     usual_gap: float | None = None
-    """The usual time between turns, in place of the preset's and the recording's own."""
+    """The usual time between turns, in place of the preset's and the measured one."""
     shortest_silence: float = 0.18
     turn_pause: float = 1.5
     """One speaker's talk is one turn across pauses shorter than this."""
@@ -42,6 +42,15 @@ class TurnRules:
         if self.preset not in PRESETS:
             raise UsageError(f"preset is one of {', '.join(PRESETS)}, not {self.preset!r}.")
         _check_numbers(self)
+
+    @property
+    def pace(self) -> Literal["given", "corpus", "own", "preset"]:
+        """Where the usual gap comes from."""
+        if self.usual_gap is not None:
+            return "given"
+        if self.corpus_pace or (self.corpus_pace is None and self.own_pace):
+            return "corpus"
+        return "own" if self.own_pace else "preset"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Settings from a TOML file, with flags laid over them."""
+"""Changes to settings, from a TOML file and from flags."""
 
 import difflib
 import os
@@ -11,27 +11,36 @@ from typing import Any, get_args, get_type_hints
 import msgspec
 
 from socialsig.errors import InputError, UsageError
-from socialsig.settings import Settings
+from socialsig.settings import Settings, TurnRules
 from socialsig.textfiles import read_text
 
 __all__ = ["read_settings"]
+
+Changes = dict[str, Any]
+"""Only the settings that the user gave, laid out as in a settings file: `{"turns": {"lapse": 3.0}}`."""
 
 _MOST_DOTS = 1000
 _FLAGS = {"preset": "turns"} | dict.fromkeys(
     ("only", "also", "speakers", "whisper", "engine", "language", "expressions"), "extraction"
 )
+_DEFAULT_PACE = {name: getattr(TurnRules(), name) for name in ("own_pace", "corpus_pace", "usual_gap")}
+"""These three settings make one choice, so giving any of them replaces all."""
 _PLAIN_TYPES = {"`str`": "text", "`int`": "a whole number", "`float`": "a number", "`bool`": "true or false"} | {
     "`array`": "a list",
     "`object`": "a table",
     "`int | null`": "a whole number",
     "`str | null`": "text",
     "`float | null`": "a number",
+    "`bool | null`": "true or false",
 }
 
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:
     """The defaults, changed by what a TOML file sets. Its tables are the fields of `Settings`."""
-    path = Path(path)
+    return changed(Settings(), read_changes(Path(path)))
+
+
+def read_changes(path: Path) -> Changes:
     try:
         text = read_text(path)
         # The parser takes time and memory by the square of the parts of a dotted key.
@@ -49,37 +58,63 @@ def read_settings(path: str | os.PathLike[str]) -> Settings:
             f"{path} is not valid TOML: {error}. Text needs straight quotes, and numbers a decimal point."
         ) from error
     try:
-        _check_keys(written, Settings, "")
-        return msgspec.convert(written, Settings)
+        return checked(written)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
+
+
+def checked(written: Mapping[str, Any]) -> Changes:
+    """The changes in `written`, with each value in the type of its setting."""
+    _check_keys(written, Settings, "")
+    try:
+        settings = msgspec.convert(written, Settings)
     except msgspec.ValidationError as error:
-        raise UsageError(f"{path}: {_reworded(error)}") from error
+        raise UsageError(_reworded(error)) from error
+    changes: Changes = {}
+    for section, values in written.items():
+        typed = getattr(settings, section)
+        changes[section] = {key: getattr(typed, key) for key in values} if is_dataclass(typed) else typed
+    if _DEFAULT_PACE.keys() & changes.get("turns", {}).keys():
+        changes["turns"] = _DEFAULT_PACE | changes["turns"]
+    return changes
+
+
+def changed(settings: Settings, changes: Changes) -> Settings:
+    for section, values in changes.items():
+        new = replace(getattr(settings, section), **values) if isinstance(values, dict) else values
+        settings = replace(settings, **{section: new})
+    return settings
+
+
+def from_flags(file: Path | None = None, *, pace: str | None = None, **flags: Any) -> Changes:
+    """What a settings file changes, overruled by each flag that was given."""
+    changes = read_changes(file) if file else {}
+    for name, value in flags.items():
+        if value is not None:
+            changes.setdefault(_FLAGS[name], {})[name] = value
+    if pace is not None:
+        changes.setdefault("turns", {}).update(_pace(pace))
+    streams = changed(Settings(), changes).extraction.streams
+    if flags.get("expressions") and "expression" not in streams:
+        raise UsageError("--expressions needs the stream expression. Add it to --only.")
+    return changes
 
 
 def with_flags(settings: Settings, **flags: Any) -> Settings:
     """`settings` with each flag that was given in place of the setting of the same name."""
-    for name, value in flags.items():
-        if value is not None:
-            section = _FLAGS[name]
-            settings = replace(settings, **{section: replace(getattr(settings, section), **{name: value})})
-    if flags.get("expressions") and "expression" not in settings.extraction.streams:
-        raise UsageError("--expressions needs the stream expression. Add it to --only.")
-    return settings
+    return changed(settings, from_flags(**flags))
 
 
-def with_pace(settings: Settings, pace: str | None) -> Settings:
-    """`settings` with what --pace says: own, preset, corpus or seconds."""
-    if pace is None:
-        return settings
+def _pace(flag: str) -> dict[str, Any]:
+    named = {"corpus": {}, "own": {"corpus_pace": False}, "preset": {"own_pace": False}}
+    if flag in named:
+        return _DEFAULT_PACE | named[flag]
     try:
-        gap = None if pace in ("own", "preset", "corpus") else float(pace)
-        turns = replace(settings.turns, own_pace=pace == "own", corpus_pace=pace == "corpus", usual_gap=gap)
+        return _DEFAULT_PACE | {"usual_gap": TurnRules(usual_gap=float(flag)).usual_gap}
     except (ValueError, UsageError) as error:
         raise UsageError(
-            f"--pace is own, preset, corpus or the usual gap in seconds, such as 0.8; not {pace!r}."
+            f"--pace is own, preset, corpus or the usual gap in seconds, such as 0.8; not {flag!r}."
         ) from error
-    return replace(settings, turns=turns)
 
 
 def _check_keys(written: object, schema: type, where: str) -> None:

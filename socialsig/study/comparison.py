@@ -3,38 +3,29 @@
 import io
 import math
 import os
-import re
 import statistics
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from socialsig.errors import UsageError
-from socialsig.results.gathered import write_beside
+from socialsig.results.gathered import SavedComparison, save_comparison, stem_of
 from socialsig.results.tabular import csv_text
 from socialsig.study import cautions
-from socialsig.study.ordering import natural
+from socialsig.study.groups import Group, Groups, measured, without
 from socialsig.study.reading import PERSON, RECORDING, Study, read_study
-from socialsig.study.resampling import FEWEST_RECORDINGS, Points, interval
-from socialsig.study.variables import Measure, chosen, measures_of
+from socialsig.study.variables import chosen, measures_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Group = tuple[str, ...]
-"""A value for each column that is compared by."""
-
-FEW_RECORDINGS = 6
-"""Below this, the intervals were measured to miss the true value well over one time in twenty."""
-MOST_DIFFERENCES = 30
-"""More are not worth showing unasked."""
+MOST_CONTRASTS = 30
+"""More differences or interactions are not worth showing unasked."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,7 +38,7 @@ class Comparison:
     label: str
     """The measure with its unit, as on the figure's axis."""
     by: tuple[str, ...]
-    groups: Mapping[Group, Points]
+    groups: Mapping[Group, Mapping[str, float]]
     """For each group, in order: its value in each recording that has one."""
     table: pd.DataFrame
     """A row for each group: `by`, how many `recordings`, the `n` people or events behind them, the `mean` of the
@@ -56,7 +47,9 @@ class Comparison:
     """A row for each group in each recording: `by`, `recording`, `person`, `value` and `n`."""
     notes: tuple[str, ...]
     """What was left out, and other cautions."""
-    _output: Path = field(default_factory=Path)
+    grouped: Groups
+    """What the intervals are computed from."""
+    _output: Path
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -66,16 +59,32 @@ class Comparison:
         counts the recordings that are in both. `low` and `high` are not corrected for the number of rows.
         """
         rows = []
-        for place, one, other in self._pairs:
-            first, second = self.groups[one], self.groups[other]
-            within = ", ".join(one[:place] + one[place + 1 :])
-            difference = statistics.fmean(first.values()) - statistics.fmean(second.values())
-            sizes = len(first.keys() | second.keys()), len(first.keys() & second.keys())
-            rows.append(
-                (self.by[place], one[place], other[place], within, *sizes, difference, *interval(first, second))
-            )
+        for pair in self.grouped.pairs:
+            found, place = self.grouped.difference(pair), pair.place
+            levels = (self.by[place], pair.first[place], pair.second[place], ", ".join(without(pair.first, place)))
+            rows.append((*levels, found.recordings, found.paired, found.value, found.low, found.high))
         headings = ["column", "first", "second", "within", "recordings", "paired", "difference", "low", "high"]
         return pd.DataFrame(rows, columns=headings).round(4)
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """A row for each difference that is taken at two values of another column. It is empty with one column.
+
+        `interaction` is the `difference` in `column` at the first value of `across`, less that at its second.
+        """
+        rows = []
+        for one, other, across in self.grouped.crossings:
+            found, place = self.grouped.interaction(one, other), one.place
+            difference = f"{one.first[place]} - {one.second[place]}"
+            levels = (
+                self.by[across],
+                one.first[across],
+                other.first[across],
+                ", ".join(without(one.first, place, across)),
+            )
+            rows.append((self.by[place], difference, *levels, found.recordings, found.value, found.low, found.high))
+        headings = ["column", "difference", "across", "first", "second", "within", "recordings"]
+        return pd.DataFrame(rows, columns=[*headings, "interaction", "low", "high"]).round(4)
 
     def plot(self, *, width: float = 6.0) -> "Figure":
         """A Matplotlib figure, `width` inches wide: a point for each recording, and each group's mean and interval."""
@@ -84,15 +93,12 @@ class Comparison:
         return plot_comparison(self, width)
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> list[Path]:
-        """Write the three tables as CSV and the figure as PDF and PNG, by default beside the results."""
-        stem = re.sub(r"[^\w-]", "_", "-".join([self.measure, "by", *self.by]))[:60]
-        tables = {"": self.table, "-differences": self.differences, "-points": self.points}
-        files = {f"{stem}{ending}.csv": csv_text(table).encode() for ending, table in tables.items()}
-        figure = self.plot()
-        for kind in ("pdf", "png"):
-            figure.savefig(drawn := io.BytesIO(), format=kind)
-            files[f"{stem}.{kind}"] = drawn.getvalue()
-        return write_beside(Path(folder or self._output), files)
+        """Write the tables as CSV and the figure as PDF and PNG, by default beside the results.
+
+        They are written again whenever one of the results changes.
+        """
+        saved = SavedComparison(measure=self.measure, by=self.by, folder=str(Path(folder).resolve()) if folder else "")
+        return save_comparison(self._output, saved, files_of(self))
 
     def __repr__(self) -> str:
         tables = (table.to_string(index=False, na_rep="", float_format=self._number) for table in self._shown())
@@ -108,50 +114,49 @@ class Comparison:
         return f"{self.measure} ({self.unit}): {self.meaning}.\nMeans of the recordings, with 95 % intervals."
 
     def _shown(self) -> list[pd.DataFrame]:
-        if not 0 < len(self._pairs) <= MOST_DIFFERENCES:
-            return [self.table]
-        return [self.table, self.differences.drop(columns=["within"] * (len(self.by) == 1))]
+        shown = [self.table]
+        if 0 < len(self.grouped.pairs) <= MOST_CONTRASTS:
+            shown.append(self.differences if len(self.by) > 1 else self.differences.drop(columns="within"))
+        if 0 < len(self.grouped.crossings) <= MOST_CONTRASTS:
+            shown.append(self.interactions if len(self.by) > 2 else self.interactions.drop(columns="within"))
+        return shown
 
     def _number(self, value: float) -> str:
         largest = self.points["value"].abs().max()
         return f"{value:.{0 if largest >= 100 else 1 if largest >= 10 else 2 if largest > 1 else 3}f}"
-
-    @cached_property
-    def _pairs(self) -> list[tuple[int, Group, Group]]:
-        alike: dict[tuple[int, Group], list[Group]] = defaultdict(list)
-        for place in range(len(self.by)):
-            for group in (group for group, points in self.groups.items() if len(points) >= FEWEST_RECORDINGS):
-                alike[place, group[:place] + group[place + 1 :]].append(group)
-        return [(place, *pair) for (place, _), groups in alike.items() for pair in combinations(groups, 2)]
 
 
 def compare(output: str | os.PathLike[str], measure: str, by: str | Sequence[str] = RECORDING) -> Comparison:
     """Compare one of `measures` between the groups that `by` makes of the results in `output`.
 
     `by` is one or several of the manifest's columns, "person" and "recording". A group gets one point in each
-    recording, and the intervals resample recordings, so a long conversation counts no more than a short one.
+    recording, so a long conversation counts no more than a short one.
 
     >>> list(compare("out", "smiles", by="person").table["person"])
     ['Ana', 'Ben']
     """
-    study = read_study(output)
+    return compared(read_study(output), measure, by)
+
+
+def compared(study: Study, measure: str, by: str | Sequence[str]) -> Comparison:
     known = measures_of(study)
     wanted = known[chosen(measure, known, "measure", "`socialsig compare OUT` and `corpus.measures` list them.")]
     columns = grouping(by, study.columns)
-    values, people, left_out = _grouped(study, wanted, columns)
-    pooled = statistics.median if wanted.pooled == "median" else statistics.fmean
-    groups = {group: {name: pooled(own) for name, own in found.items()} for group, found in values.items()}
+    grouped = Groups(study, wanted, columns, measured(study, wanted))
+    groups = {group: {point.recording: point.value for point in own} for group, own in grouped.points.items()}
 
-    table = []
-    for group, found in groups.items():
-        mean, median = (of(found.values()) if found else math.nan for of in (statistics.fmean, statistics.median))
-        table.append((*group, len(found), sum(map(len, values[group].values())), mean, *interval(found), median))
+    table, points = [], []
     naming = [column for column in (RECORDING, PERSON) if column not in columns]
-    points = []
-    for group, found in groups.items():
-        for name, value in found.items():
-            names = {RECORDING: name, PERSON: "; ".join(filter(None, people[group, name]))}
-            points.append((*group, *map(names.get, naming), value, len(values[group][name])))
+    for group, cells in grouped.cells.items():
+        figures = [math.nan] * 4
+        if cells:
+            mean = grouped.estimate([group])
+            figures = [mean.value, mean.low, mean.high, statistics.median(groups[group].values())]
+        table.append((*group, len(cells), sum(len(cell.values) for cell in cells.values()), *figures))
+        for name, cell in cells.items():
+            names = {RECORDING: name, PERSON: "; ".join(cell.people)}
+            points.append((*group, *map(names.get, naming), groups[group][name], len(cell.values)))
+    notes = (*cautions.about_measure(study, wanted), *dict.fromkeys(grouped.notes()), *cautions.about_study(study))
     return Comparison(
         measure=wanted.name,
         unit=wanted.unit,
@@ -161,13 +166,24 @@ def compare(output: str | os.PathLike[str], measure: str, by: str | Sequence[str
         groups=groups,
         table=_frame(table, columns, ["recordings", "n", "mean", "low", "high", "median"]),
         points=_frame(points, columns, [*naming, "value", "n"]),
-        notes=(
-            *cautions.about_measure(study, wanted),
-            *_notes(wanted, columns, groups, left_out),
-            *cautions.about_study(study),
-        ),
+        notes=notes,
         _output=study.folder,
+        grouped=grouped,
     )
+
+
+def files_of(comparison: Comparison) -> dict[str, bytes]:
+    """What `save` writes, by name."""
+    stem = stem_of(comparison.measure, comparison.by)
+    tables = {"": comparison.table, "-differences": comparison.differences, "-points": comparison.points}
+    if len(comparison.by) > 1:
+        tables["-interactions"] = comparison.interactions
+    files = {f"{stem}{ending}.csv": csv_text(table).encode() for ending, table in tables.items()}
+    figure = comparison.plot()
+    for kind in ("pdf", "png"):
+        figure.savefig(drawn := io.BytesIO(), format=kind)
+        files[f"{stem}.{kind}"] = drawn.getvalue()
+    return files
 
 
 def grouping(by: str | Sequence[str], design: Sequence[str]) -> tuple[str, ...]:
@@ -180,41 +196,5 @@ def grouping(by: str | Sequence[str], design: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen(name, known, "column", way_out) for name in names))
 
 
-def _grouped(
-    study: Study, measure: Measure, by: Sequence[str]
-) -> tuple[dict[Group, dict[str, list[float]]], dict[tuple[Group, str], dict[str, None]], list[str]]:
-    """Each group's values and people by recording, and the recording of each value that belongs to no group."""
-    values: dict[Group, dict[str, list[float]]] = {}
-    people: dict[tuple[Group, str], dict[str, None]] = defaultdict(dict)
-    left_out = []
-    for result in study.results:
-        everyone = {name: study.cells(result, name) for name in ("", *(each.name for each in result.outline.people))}
-        group_of = {name: tuple(cells[each] for each in by) for name, cells in everyone.items() if {*by} <= {*cells}}
-        # A group in which nothing was observed is listed all the same.
-        values |= {group: {} for group in group_of.values() if group not in values}
-        for person, value in measure.values(result):
-            if person in group_of:
-                values[group_of[person]].setdefault(result.name, []).append(value)
-                people[group_of[person], result.name][person] = None
-            else:
-                left_out.append(result.name)
-    return {group: values[group] for group in sorted(values, key=lambda each: [*map(natural, each)])}, people, left_out
-
-
 def _frame(rows: Sequence[tuple[object, ...]], by: Sequence[str], ours: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*("design_" * (name in ours) + name for name in by), *ours]).round(4)
-
-
-def _notes(
-    measure: Measure, by: Sequence[str], groups: Mapping[Group, Points], left_out: Sequence[str]
-) -> Iterator[str]:
-    if left_out:
-        where = cautions.some(dict.fromkeys(left_out))
-        yield f"Left out for lack of a {' or '.join(by)}: {len(left_out)} of the {measure.counts}, in {where}."
-    sizes = [len(points) for points in groups.values() if points]
-    if RECORDING not in by and any(size < FEWEST_RECORDINGS for size in sizes):
-        yield f"A group with fewer than {FEWEST_RECORDINGS} recordings has no interval."
-    if any(len(points) >= FEWEST_RECORDINGS and len({*points.values()}) == 1 for points in groups.values()):
-        yield "A group with the same value in every recording has no interval."
-    if any(FEWEST_RECORDINGS <= size < FEW_RECORDINGS for size in sizes):
-        yield f"An interval from fewer than {FEW_RECORDINGS} recordings is too narrow."

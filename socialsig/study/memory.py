@@ -44,7 +44,7 @@ def remember(output: Path) -> None:
     people: dict[str, list[_Appearance]] = defaultdict(list)
     for result in found:
         for row in (row for row in result.summary if row["person"] in result.outline.named):
-            appearance = _Appearance(result, row["person"], traits(row, is_whole=result.is_whole))
+            appearance = _Appearance(result, row["person"], traits(row))
             people[folded(row["person"])].append(appearance)
 
     listed = {name: place for place, name in enumerate(runs_in(output).order)}

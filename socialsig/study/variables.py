@@ -13,13 +13,21 @@ import pandas as pd
 from socialsig.errors import UsageError
 from socialsig.interaction.measures.codebook import columns
 from socialsig.results.record import read_kinds
-from socialsig.study.reading import PERSON, RECORDING, Result, Study, read_study
-from socialsig.timeline import KINDS
+from socialsig.study.reading import PERSON, RECORDING, Result, Row, Study, read_study
+from socialsig.timeline import KINDS, CueKind
 
-Values = Iterator[tuple[str, float]]
-"""Each with its person, who may be nobody. What was not observed is left out."""
+Values = Iterator[tuple[tuple[str, ...], float]]
+"""Each with the people whom it is about. What was not observed is left out."""
 
 _ABOUT_MEASURING = ("link_confidence",)
+_KIND_OF_COLUMN = {
+    "gaze_toward_share": "gaze_toward",
+    "mutual_gaze_share": "mutual_gaze",
+    "attentiveness": "gaze_toward",
+    "gesture_rate": "hand_gesture",
+    "interruptions": "interruption",
+}
+"""The cues behind the columns that are not simply some kind's count."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,8 @@ class Measure:
     """How the values that a group has in one recording become its point."""
     counts: str = "people"
     """What each value is of."""
+    kind: CueKind | None = None
+    """The cues that it is computed from, if they are of one kind."""
 
     @property
     def label(self) -> str:
@@ -70,15 +80,17 @@ def measures_of(study: Study) -> dict[str, Measure]:
     visible = {kind.column for kind in kinds.values() if kind.channel in ("face", "gaze")}
     audible = {kind.column for kind in kinds.values() if kind.audible} | {*columns("summary")} - {"absences"}
     of_pairs = columns("pairs")
+    behind = {kind.column: kind for kind in kinds.values()} | {name: kinds[of] for name, of in _KIND_OF_COLUMN.items()}
     own, rates = [], []
     for name, (unit, meaning) in columns("summary", kinds.values()).items():
         if unit and name not in _ABOUT_MEASURING:
             meaning = of_pairs[name][1] if name in of_pairs and "rows in pairs" in meaning else meaning
-            own.append(Measure(name, unit, meaning, partial(_of_people, name, "")))
+            own.append(Measure(name, unit, meaning, partial(_of_people, name, ""), kind=behind.get(name)))
         if unit == "count" and name in visible | audible:
             time, state = ("seen_s", "in view") if name in visible else ("heard_s", "within hearing")
             meaning = f"{name} for each minute that the person was {state}"
-            rates.append(Measure(f"{name}_per_min", "a minute", meaning, partial(_of_people, name, time)))
+            values = partial(_of_people, name, time)
+            rates.append(Measure(f"{name}_per_min", "a minute", meaning, values, kind=behind.get(name)))
     return {each.name: each for each in (*_OF_EVENTS, *own, *rates)}
 
 
@@ -93,37 +105,52 @@ def chosen(name: str, known: Mapping[str, object], what: str, way_out: str) -> s
 
 
 def _of_people(column: str, per_minute_of: str, result: Result) -> Values:
-    # Without someone who was forgotten, the others would seem to have done all the talking.
-    if column == "talk_share" and not result.is_whole:
-        return
     for row in result.summary:
         minutes = float(row[per_minute_of] or 0) / 60 if per_minute_of else 1.0
         if row.get(column) and minutes:
-            yield row[PERSON], float(row[column]) / minutes
+            yield (row[PERSON],), float(row[column]) / minutes
 
 
 def _latencies(result: Result) -> Values:
     timed = (row for row in result.rows("responses") if row["latency_ms"] and row["estimated"] != "True")
-    return ((row["responder"], float(row["latency_ms"])) for row in timed)
+    return (((row["responder"],), float(row["latency_ms"])) for row in timed)
 
 
-def _outcomes(outcome: str, result: Result) -> Values:
-    known = (row for row in result.rows("responses") if row["outcome"] != "unobserved")
-    return ((row["responder"], float(row["outcome"] == outcome)) for row in known)
+def _unanswered(result: Result) -> Values:
+    """A question to a whole group counts for each of its members, whoever answers it."""
+    targets = {row["id"]: row["target"] for row in result.rows("cues") if row["kind"] == "question"}
+    for row in _observed_responses(result):
+        unanswered = row["outcome"] == "unanswered"
+        addressee = (row["responder"] if unanswered else "") or targets.get(row["question_id"])
+        yield ((addressee,) if addressee else _listeners(result, row["asker"])), float(unanswered)
+
+
+def _delayed(result: Result) -> Values:
+    for row in _observed_responses(result):
+        people = (row["responder"],) if row["responder"] else _listeners(result, row["asker"])
+        yield people, float(row["outcome"] == "delayed")
+
+
+def _observed_responses(result: Result) -> Iterator[Row]:
+    return (row for row in result.rows("responses") if row["outcome"] != "unobserved")
+
+
+def _listeners(result: Result, speaker: str) -> tuple[str, ...]:
+    return tuple(person.name for person in result.outline.people if person.name != speaker) or ("",)
 
 
 def _pauses(result: Result) -> Values:
-    return (
-        (row[PERSON], float(row["value"])) for row in result.rows("cues") if row["kind"] == "pause" and row["value"]
-    )
+    pauses = (row for row in result.rows("cues") if row["kind"] == "pause" and row["value"])
+    return (((row[PERSON],), float(row["value"])) for row in pauses)
 
 
 def _of_turns(column: str, result: Result) -> Values:
-    return ((row[PERSON], float(row[column])) for row in result.rows("turns") if row[column])
+    return (((row[PERSON],), float(row[column])) for row in result.rows("turns") if row[column])
 
 
 def _duration(result: Result) -> Values:
-    return ((name, result.outline.media.duration) for name in [each.name for each in result.outline.people] or [""])
+    names = [each.name for each in result.outline.people] or [""]
+    return (((name,), result.outline.media.duration) for name in names)
 
 
 _OF_EVENTS = (
@@ -135,15 +162,20 @@ _OF_EVENTS = (
         "median",
         "responses",
     ),
-    *(
-        Measure(
-            f"{outcome}_share",
-            "0 to 1",
-            f"Share of the questions to the person that they {verb}, of those whose outcome was observed",
-            partial(_outcomes, outcome),
-            counts="questions",
-        )
-        for outcome, verb in (("delayed", "answer markedly late"), ("unanswered", "leave unanswered"))
+    Measure(
+        "delayed_share",
+        "0 to 1",
+        "Share of the questions to the person that they answer markedly late, of those whose outcome was observed",
+        _delayed,
+        counts="questions",
+    ),
+    Measure(
+        "unanswered_share",
+        "0 to 1",
+        "Share of the questions to the person, alone or in a group, that get no answer, of those whose outcome was "
+        "observed",
+        _unanswered,
+        counts="questions",
     ),
     Measure("pause_ms", "ms", "Length of the pauses within the person's own talk", _pauses, "median", "pauses"),
     Measure("turn_words", "words", "Words in a turn", partial(_of_turns, "words"), "median", "turns"),

@@ -18,6 +18,8 @@ class Forgotten:
     """Time, x and y of the face's centre, about once a second."""
     streams: tuple[str, ...] = ()
     """What had been extracted. In any other stream, the person could not be looked for."""
+    mentions: tuple[Span, ...] = ()
+    """When others said their name."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,11 @@
 """The things that stand on a timeline. `person` and `target` hold a `Person.name`."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
+from socialsig.errors import UsageError
 from socialsig.timeline.span import Span
 
 Source = Literal["measured", "derived", "interpreted", "imported", "corrected"]
@@ -23,6 +26,21 @@ class Timed:
     @property
     def duration(self) -> float:
         return self.end - self.start
+
+    def check(self) -> None:
+        """Raise unless it can be stored and read back. It is for what comes from code other than socialsig's."""
+        for name, value in vars(self).items():
+            if name in ("value", "heard", "seen") and value is None:
+                continue
+            if name in ("start", "end", "confidence", "value", "heard", "seen"):
+                is_number = isinstance(value, Real) and not isinstance(value, bool)
+                # An unknown `value` can be NaN, and is stored as empty.
+                if not is_number or not (math.isfinite(value) or (name == "value" and math.isnan(value))):
+                    raise UsageError(f"the {name} of {self!r} must be a finite number")
+            elif name in ("kind", "text", "label", "id", "trigger", "voice", "track") and not isinstance(value, str):
+                raise UsageError(f"the {name} of {self!r} must be text")
+        if self.end < self.start:
+            raise UsageError(f"{self!r} ends before it starts")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,6 +52,8 @@ class CueKind:
     """Its mark in the live view's lanes, such as "#f0c419". Without one it has no mark."""
     routine: bool = False
     """Whether it is too frequent for the page to list it unasked."""
+    recall_measured: bool = False
+    """Whether it is known how many are missed in real people. If not, finding none is told as "none was detected"."""
 
     def __post_init__(self) -> None:
         if isinstance(self.responds_to, str):

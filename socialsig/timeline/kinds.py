@@ -4,9 +4,9 @@ from functools import partial
 
 from socialsig.timeline.kind import PROMPTS, CueKind
 
-_talk = partial(CueKind, channel="audio", lane="talk", weight=0)
+_talk = partial(CueKind, channel="audio", lane="talk", weight=0, recall_measured=True)
 _said = partial(_talk, channel="words")
-_silence = partial(CueKind, channel="audio", lane="silence")
+_silence = partial(CueKind, channel="audio", lane="silence", recall_measured=True)
 _sound = partial(CueKind, channel="audio")
 _laugh = partial(_sound, responds_to=PROMPTS)
 _gesture = partial(CueKind, channel="face", lane="head", responds_to=("question", "greeting", "turn"))
@@ -16,7 +16,7 @@ _look = partial(CueKind, channel="gaze", lane="gaze")
 _hands = partial(CueKind, channel="hands", lane="body", weight=3)
 _trunk = partial(_hands, channel="body", outlined=True)
 _absence = partial(CueKind, channel="words", lane="absence")
-_hole = partial(CueKind, lane="unobserved")
+_hole = partial(CueKind, lane="unobserved", recall_measured=True)
 
 _TALK = (
     _talk("speech", "One stretch of one voice. It has no person where that is not known", lane="speech", routine=True),
@@ -49,6 +49,7 @@ _TALK = (
         "interruption",
         "A turn that cuts in on another's. `value` is the overlap in ms",
         does="interrupts",
+        recall_measured=False,
         lane="other",
     ),
     _silence("pause", "The same person goes on after it. `value` is in ms", weight=3.5, shortest=1.2, routine=True),
@@ -113,6 +114,7 @@ _FACE = (
         column="smiles",
         lane="smile",
         colour="#f0c419",
+        recall_measured=True,
     ),
     _eyes(
         "brow_raise",
@@ -227,7 +229,12 @@ _BODY = (
     ),
 )
 _ABSENCES = (
-    _absence("unanswered_question", "A direct question that the person did not answer", column="unanswered_question"),
+    _absence(
+        "unanswered_question",
+        "A direct question that the person did not answer",
+        column="unanswered_question",
+        recall_measured=True,
+    ),
     _absence(
         "evaded_question",
         "A reply that dodges its question, as a language model reads it. Only `rate --answers` finds it",
@@ -240,6 +247,7 @@ _ABSENCES = (
         noun="late answer",
         does="answers late",
         column="delayed_answer",
+        recall_measured=True,
     ),
     _absence("unreturned_greeting", "A greeting or farewell that was not returned", column="unreturned_greeting"),
     _absence("unreturned_smile", "A smile that the person did not return", channel="face", column="unreturned_smile"),

@@ -58,6 +58,8 @@ class MediaFacts:
     """Changes when the file's content does."""
     parts: tuple[MediaPart, ...] = ()
     """The files of a recording from a manifest, best first. Empty for one plain file."""
+    transcript: str = ""
+    """The path of the transcript that was imported, if one was."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +167,14 @@ class Observations(Findings):
     """What else the manifest says of the recording and its people. Nothing that is measured depends on it."""
     memory: dict[str, Memory] = field(default_factory=dict)
     """What the corpus's other recordings show of its people, by name in lower case. Only the script tells it."""
+    corpus_gap: float | None = None
+    """The usual seconds between turns in the corpus that the recording is part of, if it is part of one."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
     ruled: dict[str, tuple[Cue, ...]] = field(default_factory=dict)
     """What each plug-in's rules last gave, with tracks and voices for names. `derive` renews it where it can."""
+
+    @property
+    def imported(self) -> bool:
+        """Whether the talk comes from a transcript or diarization of the user's."""
+        return any(model.role == TRANSCRIPT_READER.role for model in self.models)

@@ -215,6 +215,9 @@ class Timeline(Sampled):
         Turns and absences take them into account when the timeline is next derived, as it is on saving. A name that
         is nobody's then becomes a new person.
         """
+        cues = list(cues)
+        for cue in cues:
+            cue.check()
         copy = self.with_derived(cues)
         added = [cue for cue in copy.all_cues if not self.cue(cue.id)]
         edits, ids = self.pinned_edits(), {"": ""}

@@ -163,3 +163,12 @@ def test_pairs_come_from_rewrites_and_from_ratings_of_one_prompt(folder, caplog)
     chosen, rejected = ([{"role": "assistant", "content": text}] for text in ("Because.", "No."))
     assert preference_pairs(folder) == [{"prompt": [*prompt], "chosen": chosen, "rejected": rejected}]
     assert "1 ratings are in no pair" in caplog.text
+
+
+def test_one_judged_cue_gives_no_certainty_about_a_study(tmp_path):
+    for name in ("a", "b"):
+        results.save(conversation(faces={"Ana": {"smile": FOUND[:1]}}, duration=30.0), tmp_path / name)
+    judge(tmp_path / "a", "Kim", truly, size=2)
+    found = agree(tmp_path)
+    assert found.kinds["smile"].precision.value == 1 and found.kinds["smile"].precision.low < 0.3
+    assert "judged in 1 of the 2 recordings" in found.notes[0]

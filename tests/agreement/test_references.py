@@ -162,3 +162,25 @@ def test_the_command_prints_the_fixed_keys_and_the_methods_quote_it(folder, writ
     assert "For nod (4 events), precision was 0.67" in study.methods(folder)
     reference.write_text(CODED)
     assert "precision" not in study.methods(folder)
+
+
+BORIS = """Observation id\tMedia file\tSubject\tBehavior\tStart (s)\tStop (s)
+{0}\t{1}\tAna\tnod\t3.0\t4.0
+other\t{2}\tAna\tnod\t12.0\t13.0
+"""
+
+
+@pytest.mark.parametrize("names", [("talk", "VID_01.mp4", "VID_02.mp4"), ("first", "films/talk.mp4", "films/b.mp4")])
+def test_only_this_recordings_observation_in_a_boris_export_counts(folder, tmp_path, names):
+    (tmp_path / "boris.tsv").write_text(BORIS.format(*names))
+    found = agree(folder, tmp_path / "boris.tsv").kinds["nod"]
+    assert (found.n, found.recall.value) == (1, 1.0)
+    (tmp_path / "boris.tsv").write_text(BORIS.format("first", "talk.mp4", "talk.mp4"))
+    with pytest.raises(InputError, match="several codings of talk"):
+        agree(folder, tmp_path / "boris.tsv")
+
+
+def test_an_event_that_ends_past_the_recording_counts(folder, tmp_path):
+    (tmp_path / "coded.csv").write_text("person,kind,start,end\nBen,nod,6,7\nBen,nod,23.5,27\n")
+    found = agree(folder, tmp_path / "coded.csv").kinds["nod"]
+    assert (found.n, found.recall.value) == (2, 0.5)

@@ -109,7 +109,7 @@ def test_it_is_drawn_as_declared(timeline):
     ("query", "told"),
     [
         ({"kind": "shoulder_lift", "who": ["Ben"]}, "Ben shrugs their shoulders twice"),
-        ({"kind": "shoulder_lift", "who": ["Ana"]}, "Ana never shrugs their shoulders"),
+        ({"kind": "shoulder_lift", "who": ["Ana"]}, "As for any shrug by Ana, none was detected"),
         ({"kind": "shoulder_lift", "who": ["Cy"]}, "Cy's face is never in view"),
         ({"kind": "answer", "who": ["Ben"]}, ": shrug"),
     ],

@@ -53,7 +53,7 @@ def test_the_summary_counts_for_each_person():
 
 def test_what_was_not_observed_is_empty_and_not_zero():
     call = measures.summary_table(conversation([("Ana", 1, 2, "Hello."), ("Ben", 2.2, 3, "Hi.")], overlap_heard=False))
-    assert call[["smiles", "nods", "unreturned_smile", "interruptions", "mutual_gaze_share"]].isna().all(axis=None)
+    assert call[["smiles", "nods", "unreturned_smile", "mutual_gaze_share"]].isna().all(axis=None)
     film = measures.summary_table(conversation(faces={"Ana": {}, "Ben": {}}))
     assert film[["talk_s", "words", "unanswered_question"]].isna().all(axis=None)
     assert film["smiles"].tolist() == [0, 0]

@@ -51,7 +51,9 @@ def check_edits(timeline):
 def test_version_1_keeps_its_answers_and_its_forgotten_person(forgotten):
     check_edits(results.load(forgotten))
     corpus.write_tables(forgotten.parent)
-    assert json.loads((forgotten / "observations" / "header.json").read_text())["format_version"] == 2
+    assert (
+        json.loads((forgotten / "observations" / "header.json").read_text())["format_version"] == results.FORMAT_VERSION
+    )
     assert [row["status"] for row in rows(forgotten.parent / "quality.csv")] == ["ok"]
     check_edits(results.load(forgotten))
     assert "Ana smiles twice" in read_answers(forgotten)[0][0].answer
@@ -78,3 +80,22 @@ def test_a_model_is_named_after_itself_and_not_its_package(forgotten):
     )
     now = models.used("speech", "speech")
     assert (then["name"], then["package"]) == (now.name, now.package) == ("Silero VAD", "faster-whisper")
+
+
+@pytest.mark.parametrize(
+    ("stored", "pace", "usual_gap"),
+    [
+        ({}, "corpus", None),
+        ({"own_pace": False}, "preset", 0.2),
+        ({"own_pace": False, "usual_gap": 0.8}, "given", 0.8),
+        ({"own_pace": False, "corpus_pace": True, "usual_gap": 0.937}, "corpus", 0.937),
+    ],
+)
+def test_version_2_keeps_the_pace_that_it_was_judged_at(tmp_path, stored, pace, usual_gap):
+    folder = shutil.copytree(STORED / "version2", tmp_path / "result")
+    settings = json.loads((folder / "settings.json").read_text())
+    (folder / "settings.json").write_text(json.dumps(settings | {"turns": settings["turns"] | stored}))
+    then = json.loads((folder / "timeline.json").read_text(encoding="utf-8"))["pace"]["usual_gap"]
+    results.save(results.load(folder), folder)
+    now = json.loads((folder / "timeline.json").read_text(encoding="utf-8"))
+    assert (results.load(folder).settings.turns.pace, now["pace"]["usual_gap"]) == (pace, usual_gap or then)

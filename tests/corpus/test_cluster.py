@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -147,3 +148,17 @@ def test_a_recording_that_always_crashes_fails_alone(media, tmp_path):
         outcomes = list(cluster.update_all(client, discover([media], tmp_path)[:2], tmp_path, QUICK, False))
     assert {outcome.name: outcome.status for outcome in outcomes} == {"p0": "failed", "p1": "analyzed"}
     assert "p0.wav crashed its worker" in outcomes[-1].error + outcomes[0].error
+
+
+def test_local_workers_take_no_work_from_anyone_without_this_runs_certificate():
+    with cluster.local(1) as client:
+        addresses = [client.scheduler.address, *client.nthreads()]
+        assert client.submit(abs, -1).result() == 1 and all(each.startswith("tls://127.0.0.1:") for each in addresses)
+        stranger = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
+        for address in addresses:
+            with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])), 30) as plain:
+                greeting = b""
+                with suppress(ssl.SSLError, ConnectionError), stranger.wrap_socket(plain) as secured:
+                    greeting = secured.recv(1)
+                assert not greeting

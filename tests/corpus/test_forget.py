@@ -1,6 +1,9 @@
 """After `forget`, no file in or above the result holds the person."""
 
+import errno
 import io
+import json
+import os
 import subprocess
 from dataclasses import replace
 
@@ -8,10 +11,14 @@ import pandas as pd
 import pytest
 
 from socialsig import corpus, privacy, results
-from socialsig.errors import UsageError
+from socialsig.errors import ResultError, UsageError
 from socialsig.formats.writing import export
 from socialsig.interaction import derive, editing
+from socialsig.reasoning.asking.questionnaire import keep
+from socialsig.report.answers import read_answers
 from socialsig.report.index import write_index
+from socialsig.results.drafts import Draft, Feedback, add_draft, add_feedback
+from socialsig.review import doubts
 from socialsig.timeline import NOBODY, Cue, Edits
 from tests import builders
 from tests.corpus.lab import COMMAND, contents, holds, rows
@@ -177,3 +184,80 @@ def test_nobodys_words_go_where_the_person_spoke_and_the_rest_are_pointed_out(tm
     left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
     assert [word.text for word in left.words if not word.person] == ["sorry."] and not holds(tmp_path, "Oh.")
     assert "without a speaker were kept" in caplog.text
+
+
+GREETED = [("Ana", 0.2, 0.9, "Hi, Benedict."), *LINES, ("Ana", 11.0, 13.0, "Is BENEDIKT's sister here?")]
+
+
+def test_their_name_goes_from_what_others_said_and_no_share_of_talk_is_left(tmp_path):
+    left = privacy.forget(results.save(builders.conversation(GREETED), tmp_path / "talk"), "Benedikt")
+    assert [cue.text for cue in left.cues("sentence")][:: len(left.cues("sentence")) - 1] == [
+        "Hi, [name].",
+        "Is [name]'s sister here?",
+    ]
+    assert not any(b"benedi" in content.lower() for content in contents(tmp_path).values())
+    assert [row["talk_share"] for row in rows(tmp_path / "talk" / "summary.csv")] == [""]
+
+
+def test_the_name_is_masked_again_in_a_new_transcription(tmp_path):
+    heard = builders.observations(GREETED)
+    timeline = derive(heard)
+    (gone,) = privacy.without(timeline, timeline.person("Benedikt")).edits.forgotten
+    later = tuple(replace(word, start=word.start + 0.04, end=word.end + 0.04) for word in heard.words)
+    again = privacy.erase_again(replace(heard, words=later), gone, timeline.settings, {})
+    assert " ".join(word.text for word in again.words).startswith("Hi, [name]. How have")
+    assert "BENEDIKT" not in str(again.words)
+
+
+def test_ratings_and_checks_that_are_not_about_them_stay(tmp_path):
+    timeline = conversation()
+    rated = [
+        Cue(
+            kind="emotion",
+            start=start,
+            end=start + 1,
+            person=person,
+            source="interpreted",
+            label="sad",
+            text="Interpreted by m: sad 90%.",
+        )
+        for start, person in ((3.3, "P2"), (8.4, "P1"))
+    ]
+    folder = results.save(timeline := derive(timeline.observations, Edits(added_cues=tuple(rated))), tmp_path / "talk")
+    results.write_output(folder / "ratings" / "emotion.csv", "start,person_id\n3.3,P2\n8.4,P1\n")
+    prompt = ({"role": "user", "content": "Benedikt: My diagnosis"},)
+    for shown in ("Ana is sorry.", "It is about a diagnosis.", "Benedikt does."):
+        draft = Draft(sort="answer", asked="Well?", shown=shown, written=shown, model="m", prompt=prompt)
+        keep(folder, {"question": "Well?", "answer": shown, "evidence": [], "queries": [{"facts": "Benedikt"}]})
+        add_draft(folder, draft)
+        add_feedback(folder, Feedback(draft=draft.id, rating="bad", rewrite="Ana apologises."))
+    for cue in timeline.cues("sentence"):
+        doubts.mark(folder, doubts.Check(cue.id))
+
+    left = privacy.forget(folder, "Benedikt")
+    ((answer,), _) = read_answers(folder)
+    assert (answer.answer, answer.feedback.rating, answer.feedback.rewrite) == (
+        "Ana is sorry.",
+        "bad",
+        "Ana apologises.",
+    )
+    checked = [json.loads(line)["cue"] for line in (folder / "checked.jsonl").read_text().splitlines()]
+    assert checked == [cue.id for cue in left.cues("sentence")] and len(checked) == 3
+    assert [cue.person for cue in left.cues("emotion")] == ["Ana"] and not holders(tmp_path)
+    assert rows(folder / "ratings" / "emotion.csv") == [{"start": "8.4", "person_id": "P1"}]
+
+
+def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
+    folder = results.save(conversation(), tmp_path / "talk")
+    for name in ("edits.history.json", "report.html"):
+        (folder / name).write_text("{}")
+    corpus.write_tables(tmp_path)
+    before = contents(tmp_path)
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(ResultError, match="No space left"):
+        privacy.forget(folder, "Benedikt")
+    assert contents(tmp_path) == before

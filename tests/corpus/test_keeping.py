@@ -66,7 +66,7 @@ def test_a_second_copy_of_a_recording_is_pointed_out_and_brings_nobody_back(edit
     shutil.copy(recording, recording.with_name("again.wav"))
     run(recording.parent, edited.parent)
     check_edits(edited.with_name("again"))
-    assert "counts it twice" in caplog.text
+    assert "is the same recording as talk" in caplog.text
 
 
 def test_a_recording_that_a_manifest_renames_takes_its_result_along(edited, recording, tmp_path):

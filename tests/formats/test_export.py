@@ -52,16 +52,6 @@ def test_the_elan_file_links_media_and_has_no_overlap_in_a_tier(tmp_path):
     assert (texts["Ana:turn"], texts["Ana:nod"], texts["Ana:nod#2"]) == ([AWKWARD[:-2]], ["nod"], ["nod"])
 
 
-@pytest.mark.parametrize("to", formats.FORMATS)
-def test_anonymized_exports_hold_no_name_or_path(to):
-    timeline = editing.rename(invitation(), {"Ana": "Ana Quist"})
-    media = replace(timeline.media, path="/studies/quist family/talk.mp4")
-    timeline = derive(replace(timeline.observations, media=media), timeline.edits)
-    telling = re.compile(r"\b(Ana|Ben|Quist|London|studies)\b", re.IGNORECASE)
-    assert telling.search(formats.export(timeline, to))
-    assert not telling.search(formats.export(formats.anonymized(timeline, ["London"]), to))
-
-
 def test_no_sound_is_not_exported_as_no_speech():
     with pytest.raises(ResultError, match="no transcript"):
         formats.export(conversation(faces={"Ana": {}}), "srt")

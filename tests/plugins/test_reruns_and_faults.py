@@ -183,3 +183,25 @@ def test_a_signal_is_observed_where_it_has_values():
     skipping = pd.DataFrame({"time": [0, 0.125, 0.25, 0.375, 0.75, 0.875], "hand": [1, np.nan, 1, 1, 1, 1]})
     assert Signal.from_table(skipping).observed() == Spans([Span(0, 0.125), Span(0.25, 1)])
     assert not builders.invitation().signal("body", "Ana").observed("hand")
+
+
+def unsure(timeline):
+    return [Cue(kind="opening", start=0, end=1, confidence=float("nan"))]
+
+
+@pytest.mark.parametrize(
+    ("plugin", "cause"),
+    [
+        (Plugin(rules=[unsure]), "confidence"),
+        (
+            peaks(snapshot=lambda _: Findings(events=(Event(kind="bang", start=0, end=1, confidence=np.nan),))),
+            "confidence",
+        ),
+        (Plugin(rules=[lambda timeline: sys.exit(0)]), "SystemExit"),
+        (peaks(process=lambda *_: sys.exit(0)), "SystemExit"),
+    ],
+)
+def test_a_number_that_cannot_be_stored_and_an_exit_are_refused_by_name(install, run, tmp_path, plugin, cause):
+    install(odd=plugin)
+    error = run("odd")
+    assert "The plug-in odd failed" in error and cause in error and not results.find(tmp_path / "out")

@@ -26,7 +26,7 @@ def found(index, **fields):
 @pytest.mark.parametrize(
     ("query", "told"),
     [
-        ({"kind": "nod"}, "Ana nods once, at 0:10.3. Ben never nods."),
+        ({"kind": "nod"}, "Ana nods once, at 0:10.3. As for any nod by Ben, none was detected."),
         ({"kind": "smile", "op": "count", "who": ["Ana"]}, "Ana smiles twice."),
         ({"kind": "smile", "op": "first"}, "The first smile is Ana's, at 0:01.0"),
         ({"kind": "smile", "op": "last", "who": ["Ana"]}, "at 0:25.0"),

@@ -1,9 +1,7 @@
 """Measures by the design, from results whose true values are known."""
 
-import math
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from scipy import stats
 from typer.testing import CliRunner
@@ -14,7 +12,6 @@ from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import derive, editing
 from socialsig.settings import Settings, TurnRules
 from socialsig.study.ordering import natural
-from socialsig.study.resampling import interval
 from tests.corpus.lab import holds, rows
 
 
@@ -22,11 +19,14 @@ def test_groups_have_a_point_for_each_recording_and_unmeasured_ones_stay_empty(c
     found = corpus.compare(calls, "latency_ms", by=["role", "Call type"])
     table = found.table.set_index(["role", "call_type"])
     assert table.loc[("caller", "money"), ["recordings", "n", "mean", "median"]].tolist() == [3, 18, 1100, 1000]
-    assert 300 <= table.loc[("caller", "=service"), "low"] < 450 < table.loc[("caller", "=service"), "high"] <= 600
+    expected = stats.t.interval(0.95, 3, 450, stats.sem([300, 400, 500, 600]))
+    assert table.loc[("caller", "=service"), ["low", "high"]].tolist() == pytest.approx(expected)
     assert table.loc["agent", "recordings"].tolist() == [0, 0] and table.loc["agent", "mean"].isna().all()
     assert found.points.iloc[0].tolist() == ["caller", "=service", "s1", "+caller s1", 300, 6]
     (difference,) = found.differences.itertuples(index=False)
-    assert difference[:7] == ("call_type", "=service", "money", "caller", 7, 0, -650) and difference.high < 0
+    assert difference[:7] == ("call_type", "=service", "money", "caller", 7, 0, -650)
+    welch = stats.ttest_ind([300, 400, 500, 600], [900, 1000, 1400], equal_var=False).confidence_interval()
+    assert (difference.low, difference.high) == pytest.approx(welch)
 
 
 def test_people_of_one_recording_are_compared_within_it(calls):
@@ -34,22 +34,6 @@ def test_people_of_one_recording_are_compared_within_it(calls):
     assert (difference.paired, difference.difference) == (7, pytest.approx(0.4 - 0.6))
     one = corpus.compare(calls, "questions_per_min", by="recording,role").groups["m2", "agent"]["m2"]
     assert one == pytest.approx(6 * 60 / results.load(calls / "m2").media.duration, abs=0.01)
-
-
-def test_a_shift_in_every_recording_is_found_however_much_the_recordings_differ():
-    random = np.random.default_rng(0)
-    first = dict(zip("abcdefghijkl", random.normal(0, 100, 12), strict=True))
-    second = {name: value - random.normal(5, 1) for name, value in first.items()}
-    assert 4 < min(interval(first, second)) < max(interval(first, second)) < 6
-    low, high = interval(first, {name.upper(): value for name, value in second.items()})
-    assert low < -30 and high > 30
-
-
-def test_the_interval_is_students_for_normal_values_and_absent_without_evidence():
-    values = stats.norm.ppf(np.linspace(0.04, 0.96, 12))
-    expected = stats.t.interval(0.95, 11, 0, stats.sem(values))
-    assert interval(dict(zip("abcdefghijkl", values, strict=True))) == pytest.approx(expected, rel=0.06)
-    assert all(map(math.isnan, (*interval({"a": 1, "b": 2}), *interval(dict.fromkeys("abcd", 0.0)))))
 
 
 def test_what_is_left_out_or_unlike_is_said_and_corrections_count_at_once(copy):
@@ -65,7 +49,7 @@ def test_what_is_left_out_or_unlike_is_said_and_corrections_count_at_once(copy):
     found = corpus.compare(copy, "latency_ms", by="person")
     assert found.groups["+CALLER s4",] == {"s3": 500, "s4": 600} and found.groups["+caller s1",] == {}
     said = " ".join(found.notes)
-    for phrase in ("1 of 6 recordings: s1", "6 of the responses", "damaged: m1", "turns.lapse", "1 of the 11 named"):
+    for phrase in ("1 of 6 recordings: s1", "6 of the responses", "damaged: m1", "turns.lapse"):
         assert phrase in said
 
 

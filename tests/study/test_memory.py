@@ -123,4 +123,4 @@ def test_recordings_of_one_visit_are_one_occasion():
 def test_a_trait_needs_evidence():
     row = {"talk_share": "0.01", "heard_s": "60", "pitch_hz": "210", "talk_s": "0.6", "words": "2", "turns": "1"}
     row |= {"articulation_rate": "4", "median_offset_ms": "90", "smile_share": "", "seen_s": "60"}
-    assert traits(row, is_whole=True) == {"talk_share": 0.01}
+    assert traits(row) == {"talk_share": 0.01}

@@ -58,7 +58,7 @@ def test_recordings_that_differ_are_counted_and_a_changed_threshold_loses_its_so
         "turns.lapse = 3.0 in 1 of the 7 recordings",
         "thresholds thus differed between recordings",
         "erased in 1 of the 7 recordings",
-        "10,000 resamples of whole recordings (Hesterberg, 2015)",
+        "one recording or one person (Bell & McCaffrey, 2002)",
     ):
         assert phrase in text
     assert not any(word in text for word in ("Heldner", "/home", "smil", "face"))
@@ -67,7 +67,7 @@ def test_recordings_that_differ_are_counted_and_a_changed_threshold_loses_its_so
 
 def test_the_wording_keeps_up_with_the_settings_and_the_models_that_analyze():
     assert {key for entries in WORDING["thresholds"].values() for key in entries} <= flat(Settings()).keys()
-    analyzing = (model for model in MODELS.values() if not model.key.startswith(("chat", "retrieval")))
+    analyzing = (model for model in MODELS.values() if not model.key.startswith(("chat", "retrieval", "entities")))
     names = [(model.name or model.source).casefold() for model in analyzing]
     assert [name for name in names if not any(word in name for word in WORDING["models"])] == []
 
@@ -88,5 +88,5 @@ def test_the_recipe_goes_from_a_manifest_to_a_table_a_figure_and_the_methods(tmp
         ("caller", "m", 900),
         ("caller", "s", 300),
     ]
-    assert "the corpus's median gap" in (out / "methods.txt").read_text(encoding="utf-8")
+    assert "the lower quartile of the recordings' median gaps" in (out / "methods.txt").read_text(encoding="utf-8")
     assert (out / "median_offset_ms-by-role-condition.png").is_file() and (out / "index.html").is_file()

@@ -13,7 +13,7 @@ from socialsig.interaction.traits import TRAITS, traits
 @pytest.mark.parametrize("empty", [None, "", pd.NA, math.nan])
 def test_an_empty_cell_is_no_trait(empty):
     row = {column: empty for each in TRAITS for column in (each.column, each.evidence[0])}
-    assert traits(row | {"talk_s": 30, "seen_s": "20", "smile_share": "0.25"}, is_whole=True) == {"smile_share": 0.25}
+    assert traits(row | {"talk_s": 30, "seen_s": "20", "smile_share": "0.25"}) == {"smile_share": 0.25}
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,10 @@ class References:
         codings = read_codings(path, vocabulary)
         for name, coding in codings.items():
             alone = len(codings) == len(recordings) == 1
-            names = [name, path.name] if len(codings) == 1 else [name]
+            names = [name, coding.media, path.name] if len(codings) == 1 else [name, coding.media]
             if recording := next(iter(recordings) if alone else filter(None, map(self._recording, names)), None):
+                if recording in self._read:
+                    raise _twice(path, recording)
                 self._read[recording] = coding
                 self._files[recording].append(path)
             elif len(recordings) > 1:
@@ -114,7 +116,10 @@ class References:
 
     def _own(self, file: Path, recording: str) -> Coding:
         codings = read_codings(file, self._vocabulary)
-        own = [coding for name, coding in codings.items() if len(codings) == 1 or self._recording(name) == recording]
+        belongs = {name: self._recording(name) or self._recording(coding.media) for name, coding in codings.items()}
+        own = [coding for name, coding in codings.items() if len(codings) == 1 or belongs[name] == recording]
+        if len(own) > 1:
+            raise _twice(file, recording)
         if not own:
             raise InputError(f"{file} covers {len(codings)} recordings, and none is called {recording}.")
         return own[0]
@@ -139,6 +144,10 @@ class References:
                 return found
             name = name.rpartition(".")[0]
         return ""
+
+
+def _twice(path: Path, recording: str) -> InputError:
+    return InputError(f"{path} holds several codings of {recording}. Give each in a file of its own.")
 
 
 def _joined(codings: dict[Path, Coding]) -> Coding:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from socialsig.agreement.coding import Coding
@@ -12,7 +13,8 @@ from socialsig.formats.segments import Segment
 from socialsig.textfiles import Row, read_table
 
 _KIND = ("kind", "cue", "behavior", "behaviour", "event", "code", "class", "category", "type", "tier", "label")
-_RECORDING = ("recording", "result", "file", "filename", "file_name")
+_MEDIA = ("file", "filename", "file_name", "media_file", "media_file_name", "media_file_path", "media", "video")
+_RECORDING = ("recording", "result", "observation_id", "observation", *_MEDIA)
 _ALIASES = spreadsheet.ALIASES | dict.fromkeys(("subject", "actor", "who"), "speaker")
 _ALIASES |= {f"{name}s": name for name in ("kind", "recording")}
 
@@ -36,7 +38,8 @@ def codings_in(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
     for own in gathered.values():
         for kind in found:
             own.declare(kind, "")
-    return {name: own.coding() for name, own in gathered.items()}
+    media = {name: next(filter(None, map(own[0].get, _MEDIA)), "") for name, own in by_recording.items()}
+    return {name: replace(own.coding(), media=media[name]) for name, own in gathered.items()}
 
 
 def _texts_are_kinds(rows: Sequence[Row], vocabulary: Vocabulary) -> bool:

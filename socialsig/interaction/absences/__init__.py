@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from socialsig.interaction.absences import listening, replies, unsaid, warmth
 from socialsig.interaction.absences.watching import Watcher
+from socialsig.interaction.expectations import obstacles
 from socialsig.timeline import Cue, Timeline
 
 __all__ = ["absences"]
@@ -26,4 +27,5 @@ def absences(timeline: Timeline) -> Iterator[Cue]:
     for rule in _RULES:
         yield from rule(watcher)
     for expected in timeline.settings.expectations:
-        yield from watcher.declared(expected)
+        if not any(obstacles(timeline, expected)):
+            yield from watcher.declared(expected)

@@ -9,6 +9,7 @@ from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures import basics
 from socialsig.interaction.measures.codebook import table
 from socialsig.interaction.measures.pairs import pair_table
+from socialsig.interaction.observability import looked_for
 from socialsig.interaction.timing import measured_transfers
 from socialsig.timeline import Person, Timeline
 
@@ -34,9 +35,11 @@ def summary_table(timeline: Timeline) -> pd.DataFrame:
             "link_confidence": person.link_confidence,
             "heard_s": timeline.heard(person.name).duration,
             "in_view_s": timeline.in_view(person.name).duration,
-            "absences": sum(cue.is_absence for cue in cues),
         }
-        row |= {kind.column: counts[kind.name] for kind in counted if timeline.observed(kind.channel, person.name)}
+        row |= {kind.column: counts[kind.name] for kind in counted if looked_for(timeline, kind.name, person.name)}
+        # Most absences are of answers, so without those a total would not compare with other recordings'.
+        if looked_for(timeline, "unanswered_question", person.name):
+            row["absences"] = sum(cue.is_absence for cue in cues)
         for kind, channel, seconds in (("smile", "face", "seen_s"), ("gaze_toward", "gaze", "gaze_observed_s")):
             spans, observed = timeline.spans(kind, person.name), timeline.observed(channel, person.name)
             row[f"{kind}_share"], row[seconds] = basics.share(spans, observed, timeline.span)
@@ -55,17 +58,18 @@ def _talk(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str,
     talk = {other.name: timeline.spans("speech", other.name).duration for other in timeline.people}
     row: dict[str, object] = {
         "talk_s": talk[person.name],
-        "talk_share": basics.ratio(talk[person.name], sum(talk.values())),
         "turns": counts["turn"],
         "median_turn_s": basics.middle([turn.duration for turn in timeline.cues("turn", person.name)]),
-        "backchannels": counts["backchannel"],
+        "interruptions": counts["interruption"],
         "median_offset_ms": basics.middle([cue.value for cue in measured_transfers(timeline, person.name)]),
     }
-    if not (timeline.observations.overlap_heard or timeline.seen(person.name)):
-        row["missing_backchannel"] = None
-    if timeline.observations.overlap_heard or counts["interruption"]:
-        row["interruptions"] = counts["interruption"]
+    # Without someone who was forgotten, the others would seem to have done all the talking.
+    if not timeline.edits.forgotten:
+        row["talk_share"] = basics.ratio(talk[person.name], sum(talk.values()))
+    if looked_for(timeline, "backchannel", person.name):
+        row["backchannels"] = counts["backchannel"]
     if timeline.transcribed:
         row["words"] = sum(word.person == person.name for word in timeline.words)
+    if looked_for(timeline, "question", person.name):
         row["questions"] = sum(cue.label == "direct" for cue in timeline.cues("question", person.name))
     return row

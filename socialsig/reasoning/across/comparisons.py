@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from socialsig.reasoning.across.selection import CorpusFinding, Found, Selection, refused, with_design
-from socialsig.study import compare
+from socialsig.study import comparison as comparing
+from socialsig.study.groups import DIFFERENCE, Estimate
 from socialsig.study.reading import RECORDING
-from socialsig.study.resampling import Points, interval
 from socialsig.timeline import KINDS
+
+Points = Mapping[str, float]
+"""A value for each recording."""
 
 _MOST_GROUPS = 6
 _SHOWN_BY = {"latency_ms": "floor_transfer", "median_offset_ms": "floor_transfer", "pause_ms": "pause"}
@@ -26,7 +29,7 @@ def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFin
     by = by or list(selection.kept)
     kept = selection.kept
     columns = list(dict.fromkeys([*(by or [RECORDING]), *kept]))
-    comparison = compare(selection.study.folder, measure, columns)
+    comparison = comparing.compared(selection.study, measure, columns)
     groups = [(dict(zip(columns, group, strict=True)), points) for group, points in comparison.groups.items() if points]
     groups = [(cells, points) for cells, points in groups if all(cells[column] in kept[column] for column in kept)]
     if not groups:
@@ -37,7 +40,10 @@ def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFin
     means = [_amount(fmean(points.values()), comparison.unit) for _, points in shown]
     more, less = _DIRECTIONS.get(measure, ("highest", "lowest"))
     text = f"{comparison.meaning.partition('. ')[0]}."
-    difference, is_clear = _difference(groups[0][1], groups[1][1], comparison.unit) if len(groups) == 2 else ("", True)
+    difference, is_clear = "", True
+    if len(groups) == 2:
+        estimate = comparison.grouped.estimate([tuple(cells.values()) for cells, _ in groups], DIFFERENCE)
+        difference, is_clear = _difference(estimate, comparison.unit)
     if len(groups) > 1:
         ranking = f"the {more} is {labels[0]}, and the {less} is {labels[-1]}."
         text += f" On average {ranking}" if is_clear else f" There is no clear difference, though on average {ranking}"
@@ -56,13 +62,12 @@ def _label(selection: Selection, cells: Mapping[str, str], by: Sequence[str]) ->
     return " ".join(names[cells[column]] if column == RECORDING else cells[column] for column in by or [RECORDING])
 
 
-def _difference(higher: Points, lower: Points, unit: str) -> tuple[str, bool]:
+def _difference(found: Estimate, unit: str) -> tuple[str, bool]:
     """In words, and whether chance is ruled out or cannot be judged."""
-    low, high = interval(higher, lower)
-    if math.isnan(low):
+    if math.isnan(found.low):
         return "", True
-    difference = _amount(fmean(higher.values()) - fmean(lower.values()), unit)
-    return f" They differ by {difference} (95 % interval {_amount(low, unit)} to {_amount(high, unit)}).", low > 0
+    difference, low, high = (_amount(value, unit) for value in (found.value, found.low, found.high))
+    return f" They differ by {difference} (95 % interval {low} to {high}).", found.low > 0
 
 
 def _exceptions(higher: Points, lower: Points, labels: Sequence[str], unit: str) -> str:

@@ -15,6 +15,8 @@ from socialsig.timeline import KINDS
 
 SILENCE = "silence"
 _SILENCES = ("pause", "gap", "lapse")
+_COUNTED_AS = {"question": "questions", "backchannel": "backchannels", "greeting": "unreturned_greeting"}
+"""A column of the summary that is empty wherever the kind was not looked for."""
 _MOST_GROUPS, _MOST_LINES, _MOST_EMBEDDED = 8, 4, 3000
 _SAYS_SO, _NEAR, _AS_NEAR = 0.75, 0.4, 0.25
 
@@ -77,6 +79,11 @@ def _cues(selection: Selection, kind: str, over: float) -> CorpusFinding:
         time = "heard_s" if kind == SILENCE or KINDS[kind].audible else "seen_s"
         if not any(float(row[time] or 0) for result in results for row in result.summary):
             return refused(f"nobody is {time.removesuffix('_s')} in these recordings")
+        column = "" if kind == SILENCE else KINDS[kind].column or _COUNTED_AS.get(kind, "")
+        if column and not any(row[column] for result in results for row in result.summary):
+            return refused(f"no {KINDS[kind].noun} could be looked for in these recordings")
+        if kind != SILENCE and not KINDS[kind].recall_measured:
+            return refused(f"of the kind {quoted(kind)} none was detected, but some may have been missed")
     found = [each for each in found if each.cue.duration >= over]
     where = len({each.result.name for each in found})
     what = kind.replace("_", " ").capitalize() + f" of {over:g} s or more" * bool(over)

@@ -11,7 +11,7 @@ from typing import Any
 from socialsig.errors import InputError, ResultError
 from socialsig.reasoning.asking.answer import Answer
 from socialsig.results import changing
-from socialsig.results.drafts import Draft, add_draft
+from socialsig.results.drafts import ANSWERS, Draft, add_draft, digest_of
 from socialsig.results.logs import append_line
 from socialsig.textfiles import read_table, read_text
 from socialsig.timeline import Timeline, clock
@@ -55,9 +55,10 @@ def keep(folder: Path, entry: dict[str, Any], *, since: Timeline | None = None, 
 
     A failure costs a warning, not the answer.
     """
+    entry = entry | ({"made_from": digest_of(since)} if since else {})
     try:
         with changing(folder, since=since):
-            append_line(folder / "answers.jsonl", json.dumps(entry).encode())
+            append_line(folder / ANSWERS, json.dumps(entry).encode())
             if answer:
                 add_draft(folder, _draft(entry["question"], answer))
     except ResultError as error:

@@ -27,6 +27,7 @@ def read_instructions(model: LanguageModel, messages: Sequence[Message], progres
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomic(path, reading)
+            path.chmod(0o644)  # A cache of models can be shared.
         except (OSError, ResultError) as error:
             log.warning("The model will have to read its instructions again next time. %s", error)
 

@@ -17,7 +17,8 @@ function answerArticle(saved) {
   const by = saved.is_reply ? "A reply drafted by" : saved.answerable ? "Answered by" : "Not answerable from this recording, according to";
   const texts = [element("h3", "", saved.question), element("p", "", saved.answer)].map((made) => Object.assign(made, { dir: "auto" }));
   const note = element("p", "muted", `${by} ${saved.model || "socialsig"}.${saved.evidence.length ? " Check it against the evidence." : ""}`);
-  return element("article", "answer", ...texts, note, ...saved.evidence.map(evidenceButton), ratingOf(saved));
+  const outdated = saved.outdated ? element("p", "outdated", `Outdated. ${saved.outdated}`) : "";
+  return element("article", "answer", ...texts, outdated, note, ...saved.evidence.map(evidenceButton), ratingOf(saved));
 }
 
 on("data", () =>

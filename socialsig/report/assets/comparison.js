@@ -1,4 +1,4 @@
-// The corpus page's comparison. It groups as study/comparison.py does.
+// The corpus page's comparison. It groups the points as study/groups.py does, which also gives every interval.
 
 const study = JSON.parse(document.getElementById("study").textContent);
 const [measureMenu, ...columnMenus] = document.querySelectorAll("#comparison select");
@@ -12,36 +12,40 @@ function made(tag, attributes = {}, ...children) {
   return element;
 }
 
+const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+function median(values) {
+  const sorted = Float64Array.from(values).sort(), middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
+
 // Groups that differ only in the first column follow each other.
-function grouped(measure, by) {
-  const groups = new Map(), values = new Map(measure.values);
+function grouped(measure, by, intervals) {
+  const groups = new Map(), keyOf = (cells) => JSON.stringify(by.toSorted((one, other) => one - other).map((column) => cells[column]));
+  for (const { cells } of study.people) {
+    const levels = by.map((column) => cells[column]);
+    if (!levels.includes(null)) groups.set(keyOf(cells), { levels, found: new Map(), ends: [] });
+  }
+  for (const [levels, ends] of intervals) groups.get(JSON.stringify(levels)).ends = ends;
   let leftOut = 0;
-  study.people.forEach(({ name, cells }, place) => {
-    const levels = by.map((column) => cells[column]), own = values.get(place) ?? [];
-    if (levels.includes(null)) return void (leftOut += own.length);
-    const key = JSON.stringify(levels), recording = cells.at(-1);
-    if (!groups.has(key)) groups.set(key, { levels, found: new Map() });
-    const { found } = groups.get(key), earlier = found.get(recording) ?? { names: [], values: [] };
-    if (own.length) found.set(recording, { names: [...earlier.names, name], values: earlier.values.concat(own) });
-  });
-  const pooled = measure.pooled === "median" ? (own) => quantile(own, 0.5) : mean;
+  for (const [places, own] of measure.values) {
+    const people = places.map((place) => study.people[place]), recording = people[0].cells.at(-1);
+    const keys = new Set(people.map(({ cells }) => keyOf(cells)).filter((key) => groups.has(key)));
+    if (!keys.size) leftOut += own.length;
+    for (const key of keys) {
+      const { found } = groups.get(key), earlier = found.get(recording) ?? { names: [], values: [] };
+      const names = people.filter(({ cells }) => keyOf(cells) === key).map(({ name }) => name);
+      found.set(recording, { names: [...new Set([...earlier.names, ...names])], values: earlier.values.concat(own) });
+    }
+  }
+  const pooled = measure.pooled === "median" ? median : mean;
   for (const group of groups.values()) {
     group.points = new Map([...group.found].map(([recording, own]) => [recording, pooled(own.values)]));
     group.mean = mean([...group.points.values()]);
-    group.ends = interval([group.points], study);
     group.ranks = by.map((column, place) => study.levels[column].indexOf(group.levels[place]));
   }
   const order = (one, other) => (one.ranks[1] ?? 0) - (other.ranks[1] ?? 0) || one.ranks[0] - other.ranks[0];
   return [[...groups.values()].sort(order), leftOut];
-}
-
-function pairsOf(groups) {
-  const enough = groups.filter((group) => group.points.size >= study.limits.fewest);
-  const pairs = enough.flatMap((one, place) => enough.slice(place + 1).map((other) => {
-    const differing = [...one.levels.keys()].filter((column) => one.levels[column] !== other.levels[column]);
-    return { one, other, differing };
-  }));
-  return pairs.filter(({ differing }) => differing.length === 1).sort((one, other) => one.differing - other.differing);
 }
 
 function ticksFor(least, most) {
@@ -52,7 +56,7 @@ function ticksFor(least, most) {
 }
 
 function figureOf(groups, measure, number) {
-  const values = groups.flatMap((group) => [...group.points.values()]);
+  const values = groups.flatMap((group) => [...group.points.values(), ...group.ends]);
   const ticks = ticksFor(Math.min(...values), Math.max(...values));
   const label = (group) => group.levels.toReversed().map((cell) => cell.replace(/^(.{23}).{2,}/u, "$1…")).join(" · ");
   const left = 24 + 7 * Math.max(...groups.map((group) => label(group).length));
@@ -96,29 +100,24 @@ function tableOf(headings, rows, texts) {
 function showComparison() {
   const measure = study.measures[measureMenu.value];
   const by = [...new Set(columnMenus.map((menu) => menu.value).filter(Boolean))], names = by.map((each) => study.columns[each]);
-  const [groups, leftOut] = grouped(measure, by), pairs = pairsOf(groups);
-  const sizes = groups.map((group) => group.points.size).filter(Boolean), { fewest, few } = study.limits;
+  const estimates = study.estimates[by.toSorted((one, other) => one - other)]?.[measureMenu.value] ?? {};
+  const [groups, leftOut] = grouped(measure, by, estimates.intervals ?? []);
+  const sizes = groups.map((group) => group.points.size).filter(Boolean);
   const largest = Math.max(...groups.flatMap((group) => [...group.points.values()].map(Math.abs)));
   const digits = largest >= 100 ? 0 : largest >= 10 ? 1 : largest > 1 ? 2 : 3;
   const number = (value) => (Number.isFinite(value) ? value.toFixed(digits) : "n/a");
-  const range = (ends) => (ends.every(Number.isFinite) ? ends.map(number).join(" to ") : "n/a");
+  const range = (ends) => (ends.length ? ends.map(number).join(" to ") : "n/a");
 
   const means = groups.map((group) => [...group.levels, group.points.size, number(group.mean), range(group.ends)]);
   const tables = [tableOf([...names, "Recordings", "Mean", "95 % interval"], means, by.length)];
-  if (pairs.length && pairs.length <= study.limits.pairs) {
-    const differences = pairs.map(({ one, other, differing: [column] }) => [
-      [`${one.levels[column]} − ${other.levels[column]}`, ...one.levels.toSpliced(column, 1)].join(", within "),
-      [...one.points.keys()].filter((recording) => other.points.has(recording)).length,
-      number(one.mean - other.mean),
-      range(interval([one.points, other.points], study)),
-    ]);
-    tables.push(tableOf(["Difference", "Paired", "Mean", "95 % interval"], differences, 1));
+  for (const [title, contrasts] of [["Difference", estimates.differences], ["Interaction", estimates.interactions]]) {
+    const rows = contrasts?.map(([label, paired, value, ends]) => [label, paired, number(value), range(ends)]);
+    if (rows?.length) tables.push(tableOf([title, "Paired", "Mean", "95 % interval"], rows, 1));
   }
   const notes = [
     ...measure.notes,
     leftOut && `Left out for lack of a ${names.join(" or ")}: ${leftOut} of the ${measure.counts}.`,
-    sizes.some((size) => size >= fewest && size < few) && `An interval from fewer than ${few} recordings is too narrow.`,
-    pairs.length > study.limits.pairs && `The ${pairs.length} differences are too many to show. socialsig compare --save writes them.`,
+    ...(estimates.notes ?? []),
     ...study.notes,
   ];
   document.getElementById("meaning").textContent = `${measure.meaning}.`;

@@ -22,7 +22,11 @@ def methods(output: str | os.PathLike[str]) -> str:
         [*material.recordings(study, prose), *analysis.models(study, prose)],
         [*thresholds.thresholds(study, prose)],
         [*material.coverage(study, prose), *analysis.corrections(study, prose), *analysis.comparisons(study, prose)],
-        [*accuracy.against_references(study, prose), *accuracy.against_judgments(study, prose)],
+        [
+            *analysis.unmeasured(study),
+            *accuracy.against_references(study, prose),
+            *accuracy.against_judgments(study, prose),
+        ],
     )
     return (
         "\n\n".join([*(" ".join(own) for own in paragraphs if own), "References", "\n".join(prose.references)]) + "\n"

@@ -3,19 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from socialsig import results
+from socialsig.errors import UsageError
 from socialsig.interaction import acts, derive
 from socialsig.interaction.people import find_people
 from socialsig.models.table import rightly_named
-from socialsig.results.gathered import made_in
+from socialsig.results.gathered import comparisons_of
 from socialsig.results.record import read_edits, read_measured
+from socialsig.study.comparison import Comparison, compared
 from socialsig.study.describing.prose import WORDING, Prose, counted, listed
-from socialsig.study.reading import Result, Study
-from socialsig.study.resampling import RESAMPLES
-from socialsig.timeline import Edits, ModelUsed
+from socialsig.study.reading import PERSON, RECORDING, Result, Study
+from socialsig.timeline import KINDS, Edits, ModelUsed
 from socialsig.timeline.observations import TRANSCRIPT_READER
 
 _CORRECTED = {
@@ -97,5 +99,45 @@ def _changes(result: Result) -> Counter[str]:
 
 def comparisons(study: Study, prose: Prose) -> Iterator[str]:
     """Only comparisons that were saved leave a trace."""
-    if any(name.endswith("-points.csv") for name in made_in(study.folder)):
-        yield WORDING["comparisons"].format(resamples=RESAMPLES, source=prose.cite("bootstrap"))
+    described = []
+    for saved in comparisons_of(study.folder):
+        with suppress(UsageError):
+            described.append(_comparison(compared(study, saved.measure, saved.by)))
+    yield from dict.fromkeys(described)
+    if described:
+        yield WORDING["comparisons"].format(source=prose.cite("cluster"))
+
+
+def _comparison(found: Comparison) -> str:
+    """People and recordings are counted, and not named."""
+    measure, recordings = (
+        found.grouped.measure,
+        {group: len(points) for group, points in found.groups.items() if points},
+    )
+    definition, *cautions = measure.meaning.split(". ")
+    if {PERSON, RECORDING} & {*found.by}:
+        groups = counted(len(recordings), "group")
+    else:
+        groups = "; ".join(f"{', '.join(group)}: {counted(n, 'recording')}" for group, n in recordings.items())
+    sentences = [
+        f"We compared {measure.name} ({measure.unit}) by {listed(found.by)} ({groups or 'no values'})",
+        f"It is defined as follows: {definition[0].lower()}{definition[1:]}",
+        *cautions,
+        f"A group's value in a recording was the {measure.pooled} over its {measure.counts}",
+    ]
+    if measure.kind and not measure.kind.recall_measured:
+        sentences.append("Its recall on real people has not been measured, so 0 means that none was detected")
+    return "".join(f"{sentence}. " for sentence in sentences).strip()
+
+
+def unmeasured(study: Study) -> Iterator[str]:
+    """The kinds that were looked for in the picture, and of which nobody knows how many are missed."""
+    streams = {stream for result in study.results for stream in result.streams}
+    looked_for = (kind for kind in KINDS.values() if kind.visible and ("body" if kind.bodily else "faces") in streams)
+    if names := [
+        kind.name.replace("_", " ") for kind in looked_for if not kind.recall_measured and kind.lane != "absence"
+    ]:
+        yield (
+            f"Recall on real people has not been measured by the software's authors for {listed(names)}. "
+            "For these, a count of 0 means that none was detected."
+        )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from socialsig.results.gathered import runs_in
-from socialsig.results.record import read_overview
 from socialsig.study.describing.prose import Prose, counted, listed, percent, ranged
 from socialsig.study.reading import Study
 
@@ -23,6 +22,8 @@ def recordings(study: Study, prose: Prose) -> Iterator[str]:
     failed = {*study.unreadable, *(each.name for each in runs_in(study.folder).failed)}
     if lost := failed - {result.name for result in study.results}:
         yield f"Left out because they could not be analyzed or read: {counted(len(lost), 'further recording')}."
+    if study.copies:
+        yield f"Left out as copies of other recordings: {counted(len(study.copies), 'further recording')}."
     if partial := [each for each in outlines if not each.media.complete]:
         yield f"Part of the media could not be read{prose.share(partial)}."
 
@@ -41,7 +42,7 @@ def coverage(study: Study, prose: Prose) -> Iterator[str]:
     yield "What was not observed was treated as missing, and never as the absence of a behaviour."
 
     words: Counter[str] = Counter()
-    for word in (word for result in study.results for word in read_overview(result.folder).words):
+    for word in (word for result in study.results for word in result.overview().words):
         words.update(all=1, estimated=word.estimated, unsure=word.speaker_unsure)
     if words:
         estimated, unsure = (percent(words[key], words["all"]) for key in ("estimated", "unsure"))

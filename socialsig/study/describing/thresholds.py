@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from socialsig.settings import Settings
-from socialsig.study.cautions import flat
+from socialsig.settings import Settings, flat
 from socialsig.study.describing.prose import WORDING, Prose, listed, ranged
 from socialsig.study.reading import Result, Study
 
@@ -65,11 +64,12 @@ def _origin_of_pace(result: Result, prose: Prose) -> str:
     preset = f"the {rules.preset} preset"
     if source := WORDING["presets"].get(rules.preset):
         preset += f" ({prose.cite(source)})"
-    if rules.usual_gap is not None and not rules.corpus_pace:
+    if rules.pace == "given":
         return "a value set for this study"
-    if rules.own_pace or rules.corpus_pace:
-        whose = "the corpus's" if rules.corpus_pace else "each recording's"
-        return f"{whose} median gap, and at least that of {preset}"
+    if rules.pace == "corpus" and result.outline.corpus_gap is not None:
+        return f"the lower quartile of the recordings' median gaps, and at least that of {preset}"
+    if rules.pace != "preset":
+        return f"each recording's median gap, and at least that of {preset}"
     return f"that of {preset}"
 
 

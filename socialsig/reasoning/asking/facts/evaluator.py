@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import msgspec
 
+from socialsig.interaction.observability import language_limit
 from socialsig.reasoning.asking.facts import talk
-from socialsig.reasoning.asking.facts.events import absences, events, silences
+from socialsig.reasoning.asking.facts.events import absences, events, may_be_missed, silences
 from socialsig.reasoning.asking.facts.exchanges import EXCHANGES, exchanges
 from socialsig.reasoning.asking.facts.finding import Fact, Finding, unanswerable
 from socialsig.reasoning.asking.facts.observability import THROUGHOUT, observed
@@ -45,6 +46,9 @@ def evaluate(index: Index, query: Query) -> Finding:
     worst = min(sight.values(), key=lambda seen: seen.share)
     if not any(seen.share for seen in sight.values()):
         return unanswerable(worst.limit, worst.holes)
+    unsought = _not_looked_for(timeline, query, watched)
+    if unsought and not (query.kind == "absence" and scope.of(_left_undone(timeline))):
+        return unanswerable(unsought)
     finding = _computed(index, query, scope, [name for name in people if name not in sight or sight[name].share])
     if query.kind in (*READINGS, *EXCHANGES) or not finding.answerable:
         return replace(finding, scope=scope.spans)
@@ -52,12 +56,27 @@ def evaluate(index: Index, query: Query) -> Finding:
         return unanswerable(worst.limit, worst.holes)
     if query.kind == "laugh" and not finding.cues:
         return unanswerable("no laugh was found, but too many are missed to rule one out")
-    limits = [seen.limit for seen in sight.values() if seen.share < THROUGHOUT] + _blind_spots(timeline, query.kind)
+    limits = [*filter(None, [unsought]), *(seen.limit for seen in sight.values() if seen.share < THROUGHOUT)]
+    limits += _blind_spots(timeline, query.kind)
     lead = [Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:")] * bool(
         scope.worded and not (scope.is_moment and query.kind in _TIMINGS)
     )
     caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
+    if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
+        # No model words this, as it would turn "none was detected" into "never".
+        doubt = Fact("Some may have been missed, so it cannot be told that there was none.")
+        return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], answerable=False)
     return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
+
+
+def _not_looked_for(timeline: Timeline, query: Query, people: Sequence[str]) -> str:
+    """Why the query's kind was never looked for in the talk of any of `people`. Empty where it was."""
+    kind = EXCHANGES[query.kind][0] if query.kind in EXCHANGES else query.kind
+    if kind == "absence":
+        kind = "unanswered_question"
+        if not (words := observed(timeline, "words", "")).share:
+            return f"missing answers and greetings were not looked for, as {words.limit}"
+    return next(filter(None, (language_limit(timeline, kind, name) for name in people)), "")
 
 
 def _computed(index: Index, query: Query, scope: Scope, people: Sequence[str]) -> Finding:

@@ -25,13 +25,22 @@ def events(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
         return absences(timeline, query, found, kind.noun)
     if both or (not any(cue.person for cue in timeline.cues(kind.name)) and (found or not kind.does)):
         shared = [cue for cue in found if not cue.person or len(query.who) != 1 or query.who[0] in _involved(cue)]
-        return list(_shared(query, kind, shared))
+        return list(_shared(timeline, query, kind, shared))
     own = {name: [cue for cue in found if cue.person == name] for name in people if name != query.to}
     every = [cue for cues in own.values() for cue in cues]
     if query.op in PICKS and every:
         return [_picked(query.op, kind, max(every, key=PICKS[query.op]), compared=len(own) > 1)]
-    facts = [_tally(query, kind, name, own[name], len(own)) for name in sorted(own, key=lambda name: -len(own[name]))]
+    facts = [
+        _tally(timeline, query, kind, name, own[name], len(own))
+        for name in sorted(own, key=lambda name: -len(own[name]))
+    ]
     return [*_compared(query, kind, own), *facts]
+
+
+def may_be_missed(timeline: Timeline, kind: str) -> bool:
+    """Whether finding none of this kind says too little for "never". An absence that is not found is told as that."""
+    hidden_by_mixing = kind in ("overlap", "backchannel") and not timeline.observations.overlap_heard
+    return hidden_by_mixing or not (timeline.kind(kind).recall_measured or timeline.kind(kind).lane == "absence")
 
 
 def absences(timeline: Timeline, query: Query, found: Sequence[Cue], noun: str = "absence") -> list[Fact]:
@@ -85,9 +94,10 @@ def _involved(cue: Cue) -> tuple[str, str]:
     return cue.person, cue.target
 
 
-def _shared(query: Query, kind: CueKind, cues: Sequence[Cue]) -> Iterator[Fact]:
+def _shared(timeline: Timeline, query: Query, kind: CueKind, cues: Sequence[Cue]) -> Iterator[Fact]:
     if not cues:
-        yield Fact(f"There is no {kind.noun} at any time.")
+        unsure = may_be_missed(timeline, kind.name)
+        yield Fact(f"As for any {kind.noun}, none was detected." if unsure else f"There is no {kind.noun} at any time.")
         return
     yield Fact(f"{kind.noun.capitalize()} is found {times(len(cues))}, for {_total(cues)} in all.", cues[:MOST_LISTED])
     which = query.op if query.op in PICKS else "longest"
@@ -102,10 +112,11 @@ def _picked(which: str, kind: CueKind, cue: Cue, *, compared: bool) -> Fact:
     return Fact(f"{cue.person} {which} {kind.does} {when}.", [cue])
 
 
-def _tally(query: Query, kind: CueKind, name: str, cues: Sequence[Cue], people: int) -> Fact:
+def _tally(timeline: Timeline, query: Query, kind: CueKind, name: str, cues: Sequence[Cue], people: int) -> Fact:
     does = kind.does or f"has a {kind.noun}"
     if not cues:
-        return Fact(f"{name} never {does}.")
+        unsure = may_be_missed(timeline, kind.name)
+        return Fact(f"As for any {kind.noun} by {name}, none was detected." if unsure else f"{name} never {does}.")
     text = f"{name} {does} {times(len(cues))}"
     if query.op in ("duration", "average") or (query.op == "compare" and not kind.audible):
         mean = sum(cue.duration for cue in cues) / len(cues)

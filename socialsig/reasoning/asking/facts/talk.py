@@ -29,7 +29,7 @@ def speech(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
     facts = ranking({name: round(talk[name], 1) for name in people}, "talks the most", "the least")
     for name in sorted(people, key=lambda name: -talk[name]):
         own = sorted((cue for cue in turns if cue.person == name), key=PICKS["shortest"])
-        share = f"talks for {seconds(talk[name])}, {talk[name] / (sum(talk.values()) or 1):.0%} of all talk"
+        share = f"talks for {seconds(talk[name])}{_share(timeline, talk[name], sum(talk.values()), 'all talk')}"
         facts.append(Fact(f"{name} {share if talk[name] else 'says nothing'}.", own[:1]))
     return facts
 
@@ -39,8 +39,10 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
     said = {name: scope.of(timeline.cues("sentence", name)) for name in people}
     if not wanted:
         counts = {name: sum(len(cue.text.split()) for cue in cues) for name, cues in said.items()}
-        whole = len(scope.of(timeline.words)) or 1
-        facts = [Fact(f"{name} says {counted(n, 'word')}, {n / whole:.0%} of all.") for name, n in counts.items()]
+        whole = len(scope.of(timeline.words))
+        facts = [
+            Fact(f"{name} says {counted(n, 'word')}{_share(timeline, n, whole, 'all')}.") for name, n in counts.items()
+        ]
         return [*ranking(counts, "says the most words", "the fewest"), *facts]
     what = " or ".join(map(quoted, wanted))
     uses = {name: [cue for cue in cues for _ in range(_uses(cue.text, wanted))] for name, cues in said.items()}
@@ -56,6 +58,11 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
         which, cue = ("last", every[-1]) if query.op == "last" else ("first", every[0])
         facts.insert(0, Fact(f"The {which} time is {cue.person}'s, at {clock(cue.start)}: {quoted(cue.text)}", [cue]))
     return facts
+
+
+def _share(timeline: Timeline, part: float, whole: float, of: str) -> str:
+    """Empty once someone is forgotten, since the whole is then unknown."""
+    return "" if timeline.edits.forgotten else f", {part / (whole or 1):.0%} of {of}"
 
 
 def _uses(text: str, phrases: Sequence[str]) -> int:
