@@ -9,8 +9,8 @@ from onnxruntime import InferenceSession
 from onnxruntime.quantization import quantize_dynamic
 from transformers import Dinov2Model, SiglipModel, Wav2Vec2ForCTC
 
-LEAST_COSINE = 0.5
-"""Between the outputs of the original and the converted model. Rounding to 8 bits leaves it well above this."""
+LEAST_COSINE = 0.7
+"""Between the outputs of the original and the converted model. Rounding to 8 bits leaves it over 0.9."""
 
 
 class SmallPictures(torch.nn.Module):
@@ -79,7 +79,6 @@ def _check(model: torch.nn.Module, converted: Path, input_name: str, shape: list
         InferenceSession(converted, providers=["CPUExecutionProvider"]).run(None, {input_name: example.numpy()})[0]
     )
     cosine = expected @ found / (np.linalg.norm(expected) * np.linalg.norm(found))
-    print(cosine)
     if not cosine >= LEAST_COSINE:
         raise ValueError(f"its output has a cosine of {cosine:.2f} with the original's")
 
