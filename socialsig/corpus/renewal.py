@@ -9,6 +9,7 @@ from socialsig import results
 from socialsig.corpus import tables
 from socialsig.corpus.recordings import Outcome
 from socialsig.errors import ResultError, UsageError
+from socialsig.interaction.pace import pace
 from socialsig.results import gathered
 from socialsig.results.atomic import explained, locked
 from socialsig.results.writing import commit
@@ -72,8 +73,9 @@ def _share_pace(study: Study) -> set[str]:
     for result in (result for result in own if result.is_behind(gap)):
         try:
             with results.changing(result.folder):
-                commit(result.at_pace(gap), result.folder)
-            repaced.add(result.name)
+                commit(timeline := result.at_pace(gap), result.folder)
+            if pace(timeline) != result.pace:
+                repaced.add(result.name)
         except ResultError as error:
             log.warning("%s It keeps the pace that it had.", error)
     return repaced

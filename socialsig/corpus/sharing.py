@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import secrets
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from socialsig.timeline.study import Design
 log = logging.getLogger(__name__)
 
 _PARTICIPANT = "participant"
+_PEOPLE_IN_A_ROLE = 3
 _PLAIN_LEVEL = re.compile(r"[A-Za-z]?-?\d{1,2}([.,]\d+)?|[A-Z]|[a-z]+([ _-][a-z]+)?[ _-]?\d{0,2}")
 """What a condition is usually called: 2, B, V1, control or follow-up. Dates, addresses and proper names are not."""
 
@@ -73,7 +74,10 @@ def _anonymous(
     """The results under codes, in a random order, so that neither gives away a name's place in the alphabet."""
     shuffled = secrets.SystemRandom().sample(study.results, len(study.results))
     named = [name for result in study.results for name in result.outline.named]
-    levels = _coded_levels(study, Masker(dict.fromkeys(spellings_of([*named, *redact], ""), "")), kept)
+    # A word in many people's names, as in Caller1 and Caller2, is a role and names nobody.
+    parts = Counter(part for name in {*named} for part in spellings_of([name], ""))
+    telling = {part for part, people in parts.items() if people < _PEOPLE_IN_A_ROLE} | spellings_of(redact, "")
+    levels = _coded_levels(study, Masker(dict.fromkeys(telling, "")), kept)
     participants: dict[str, str] = {}
 
     def cells(design: Mapping[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from socialsig import models
+from socialsig.interaction.lexicon import lexicon
 
 NAME = "[name]"
 _TAG_OF_ENTITY = {"PER": NAME, "LOC": "[place]", "ORG": "[organisation]"}
@@ -74,14 +75,25 @@ def entities_in(sentences: Sequence[str]) -> dict[str, str]:
 
 
 def _named_entities(sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-    # The model goes by capitals, which some transcripts lack.
-    words = [word for sentence in sentences for word in (sentence.title() if sentence.islower() else sentence).split()]
-    step = _PASSAGE_WORDS // 2
-    for passage in (" ".join(words[start : start + _PASSAGE_WORDS]) for start in range(0, len(words), step)):
-        for entity in _recogniser()(passage):
-            for word in _LETTERS.findall(passage[entity["start"] : entity["end"]]):
-                if word[0].isupper() and entity["entity_group"] in _TAG_OF_ENTITY:
-                    yield word, _TAG_OF_ENTITY[entity["entity_group"]]
+    """The model goes by capitals. A sentence without any gets one on each word, and is searched for people and places."""
+    cased = [sentence for sentence in sentences if not sentence.islower()]
+    titled = [sentence.title() for sentence in sentences if sentence.islower()]
+    ordinary = {word for word in _LETTERS.findall(" ".join(cased)) if word.islower()}
+    for texts, wanted in ((cased, ("PER", "LOC", "ORG")), (titled, ("PER", "LOC"))):
+        for word, entity in _recognised(" ".join(texts).split()):
+            is_ordinary = word.lower() in ordinary or lexicon("en").is_only("backchannels", word)
+            if entity in wanted and word[0].isupper() and not is_ordinary:
+                yield word, _TAG_OF_ENTITY[entity]
+
+
+def _recognised(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each word of an entity, with its class. The passages overlap, so that none cuts every reading of a name."""
+    for start in range(0, len(words), _PASSAGE_WORDS // 2):
+        passage = " ".join(words[start : start + _PASSAGE_WORDS])
+        for found in _recogniser()(passage):
+            yield from (
+                (word, found["entity_group"]) for word in _LETTERS.findall(passage[found["start"] : found["end"]])
+            )
 
 
 def _number_words(talk: str) -> Iterator[str]:

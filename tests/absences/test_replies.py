@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
+from socialsig.interaction import derive
 from socialsig.interaction.responses import responses
 from socialsig.timeline import Cue, Edits
 from tests.absences.helpers import OPENING, absences
-from tests.builders import conversation
+from tests.builders import conversation, observations
 
 QUESTION = ("Ana", 4, 6, "Will you come with me?")
 GREETING = ("Ana", 5, 6, "Hello Ben.")
@@ -181,3 +184,10 @@ def test_a_sentence_that_another_completes_has_not_trailed_off():
     begun = ("Ana", 5, 7, "It brings everyone into the")
     assert kinds(begun, ("Ben", 9, 10.5, "I have a question.")) == ["trailing_off"]
     assert kinds(begun, ("Ben", 9, 10.5, "same room. I see.")) == []
+
+
+@pytest.mark.parametrize(("confidence", "expected"), [(0.3, 1), (0.9, 0)])
+def test_a_doubtful_blip_under_the_question_is_no_answer(confidence, expected):
+    heard = observations([OPENING, QUESTION, ("Ben", QUESTION[2] - 0.3, QUESTION[2] - 0.2, "")], overlap_heard=False)
+    speech = (*heard.speech[:-1], replace(heard.speech[-1], confidence=confidence))
+    assert len(derive(replace(heard, speech=speech)).cues("unanswered_question")) == expected

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from socialsig import corpus, models, privacy, report, results
+from socialsig.interaction.pace import pace as pace_of
 from socialsig.report.answers import read_answers
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
@@ -95,7 +96,7 @@ def test_version_2_keeps_the_pace_that_it_was_judged_at(tmp_path, stored, pace, 
     folder = shutil.copytree(STORED / "version2", tmp_path / "result")
     settings = json.loads((folder / "settings.json").read_text())
     (folder / "settings.json").write_text(json.dumps(settings | {"turns": settings["turns"] | stored}))
-    then = json.loads((folder / "timeline.json").read_text(encoding="utf-8"))["pace"]["usual_gap"]
+    own = pace_of(results.load(STORED / "version2")).usual_gap
     results.save(results.load(folder), folder)
     now = json.loads((folder / "timeline.json").read_text(encoding="utf-8"))
-    assert (results.load(folder).settings.turns.pace, now["pace"]["usual_gap"]) == (pace, usual_gap or then)
+    assert (results.load(folder).settings.turns.pace, now["pace"]["usual_gap"]) == (pace, usual_gap or own)

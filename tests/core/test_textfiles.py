@@ -73,7 +73,7 @@ def test_a_file_over_the_limit_is_refused(tmp_path):
         ("koi8-r", "Привет, как дела? Хорошо, спасибо."),
         ("mac-roman", "Grüße aus Köln, schön dich zu sehen."),
         ("cp1252", "Grüße aus Köln, schön dich zu sehen."),
-        ("cp1252", "dyad01,José,Zoë"),
+        ("cp1252", "Renée,José,Zoë"),
         ("shift-jis", "こんにちは、元気ですか"),
     ],
 )

@@ -6,6 +6,7 @@ from socialsig.interaction.lexicon import plain
 from socialsig.interaction.pace import pace
 from socialsig.interaction.people import listeners
 from socialsig.interaction.silences import drowned, heard_from_all
+from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
 from socialsig.settings.conversation import CHANNELS
 from socialsig.timeline import Cue, Span, Spans, Timeline
@@ -16,6 +17,7 @@ BEFORE, AFTER = 3.0, 1.5
 # A stream that starts or ends this near the recording's edge is taken to reach it.
 _RAGGED_EDGE = 0.5
 _ONE_CHANNEL = 0.85
+_MORE_LIKELY = 0.5
 _MOST_DROWNED = 0.2
 _ROOM_TO_HIDE = 1.0
 _ROUNDING = 1e-6
@@ -49,7 +51,7 @@ class Watcher:
     def responses(self, kinds: Sequence[str], trigger: Cue, span: Span) -> list[Cue]:
         """What anyone else does in `span`, in time order. A face that is not linked to a voice may be anyone's."""
         found = (cue for kind in kinds for cue in self.timeline.cues(kind, span=span) if cue.person != trigger.person)
-        return sorted(found, key=lambda cue: cue.start)
+        return sorted((cue for cue in found if not self._is_false_overlap(cue, trigger)), key=lambda cue: cue.start)
 
     def unmet(
         self, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str], *, certainty: float = 1.0
@@ -100,6 +102,11 @@ class Watcher:
                 start = trigger.start if expected.window_from == "start" else trigger.end
                 window = Span(start, start + expected.window)
                 yield from self.unmet(expected, trigger, window, listeners(self.timeline, trigger.person, window))
+
+    def _is_false_overlap(self, cue: Cue, trigger: Cue) -> bool:
+        """Whether it is a blip under the trigger that, by its own confidence, is probably no other voice at all."""
+        is_under = trigger.start <= cue.start and cue.end <= trigger.end
+        return cue.kind == "speech" and is_under and cue.confidence < _MORE_LIKELY and is_blip(self.timeline, cue)
 
     def _channels(self, expected: Expectation) -> set[str]:
         """Where a response could show, gaze aside."""
