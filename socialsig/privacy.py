@@ -4,7 +4,7 @@ import difflib
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -144,7 +144,7 @@ def _forget(folder: Path, person: str, also: Collection[str], corpora: Iterable[
         timeline = results.load(folder)
         gone = timeline.person(person)
         left, outputs = without(timeline, gone, also), outputs_in(folder, timeline)
-        kept = files_kept(folder, outputs, timeline, left, gone, _name_masker(timeline, gone, also).finds)
+        kept = files_kept(folder, outputs, left, gone, _about(timeline, left, gone, also))
         kept |= judgments.without_the_forgotten(folder, left)
         removed = [name for name in outputs if name not in kept]
 
@@ -174,6 +174,18 @@ def _forget(folder: Path, person: str, also: Collection[str], corpora: Iterable[
             gone.name,
         )
     return left
+
+
+def _about(before: Timeline, after: Timeline, gone: Person, also: Iterable[str]) -> Callable[[str], bool]:
+    """Tells a text that names the person, or uses a content word that only they said."""
+    from socialsig.reasoning.english import stems
+
+    def vocabulary(timeline: Timeline) -> set[str]:
+        return stems(" ".join(word.text for word in timeline.words))
+
+    others = stems(" ".join(person.name for person in after.people))
+    theirs, names = vocabulary(before) - vocabulary(after) - others, _name_masker(before, gone, also)
+    return lambda text: names.finds(text) or gone.id in re.findall(r"\w+", text) or bool(theirs & stems(text))
 
 
 def _all_words(timeline: Timeline) -> list[Word | ObservedWord]:

@@ -32,7 +32,7 @@ class SavedAnswer:
     feedback: Feedback | None = None
     """None for an answer from before drafts were kept, which cannot be rated."""
     made_from: str = ""
-    """The digest of the timeline that it answers from. Empty in format versions 1 and 2."""
+    """As its draft has it."""
     outdated: str = ""
     """Why it may no longer hold, as a sentence."""
 
@@ -68,7 +68,7 @@ def read_answers(folder: Path) -> tuple[list[SavedAnswer], list[str]]:
         if not draft:
             return answer
         given = feedback.get(draft.id, Feedback(draft=draft.id))
-        return replace(answer, written=draft.written if draft.prompt else "", feedback=given)
+        return replace(answer, written=draft.written if draft.prompt else "", feedback=given, made_from=draft.made_from)
 
     by_text = {(draft.asked, draft.shown): draft for draft in drafts.values()}
     replies = [

@@ -28,10 +28,14 @@ class Draft:
     """The messages, each with its `role` and `content`. Empty where no model worded the text."""
     written: str = ""
     """The model's own part of `shown`."""
+    made_from: str = ""
+    """The digest of the timeline that it is about. It is no part of the id. Empty in format versions 1 and 2."""
 
     @property
     def id(self) -> str:
-        return checksum(msgspec.json.encode(self))[:16]
+        return checksum(msgspec.json.encode({name: own for name, own in vars(self).items() if name != "made_from"}))[
+            :16
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,24 +13,11 @@ from socialsig.results.drafts import ANSWERS, CHECKED, DRAFTS, FEEDBACK, read_dr
 from socialsig.results.logs import read_lines
 from socialsig.timeline import Person, Timeline
 
-_WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
-"""A word that is long enough to tell something of who said it."""
-
 
 def files_kept(
-    folder: Path,
-    outputs: Collection[str],
-    before: Timeline,
-    after: Timeline,
-    gone: Person,
-    is_named: Callable[[str], bool],
+    folder: Path, outputs: Collection[str], after: Timeline, gone: Person, is_about_them: Callable[[str], bool]
 ) -> dict[str, bytes]:
-    """Those of the `outputs` that stay, with their new content. `is_named` tells a text with the person's name."""
-    theirs = _vocabulary(before) - _vocabulary(after)
-
-    def is_about_them(*texts: object) -> bool:
-        text = " ".join(map(str, texts))
-        return is_named(text) or gone.id in re.findall(r"\w+", text) or bool(theirs & {*_WORD.findall(text.casefold())})
+    """Those of the `outputs` that stay, with their new content. `after` is the timeline without the person."""
 
     def is_intact(evidence: dict[str, Any]) -> bool:
         cue = after.cue(str(evidence.get("id")))
@@ -41,9 +27,8 @@ def files_kept(
     dropped: set[tuple[str, str]] = set()
     for entry in read_lines(folder / ANSWERS, dict):
         asked, shown = str(entry.get("question")), str(entry.get("answer"))
-        if is_about_them(asked, shown, entry.get("as"), *entry.get("probabilities", ())) or not all(
-            map(is_intact, entry.get("evidence", ()))
-        ):
+        text = " ".join([asked, shown, str(entry.get("as", "")), *entry.get("probabilities", ())])
+        if is_about_them(text) or not all(map(is_intact, entry.get("evidence", ()))):
             dropped.add((asked, shown))
         else:
             answers.append(entry | {"queries": []})
@@ -52,7 +37,8 @@ def files_kept(
     drafts = {
         key: replace(draft, prompt=())
         for key, draft in stored.items()
-        if (draft.asked, draft.shown) not in dropped and not is_about_them(draft.asked, draft.shown, draft.written)
+        if (draft.asked, draft.shown) not in dropped
+        and not is_about_them(f"{draft.asked} {draft.shown} {draft.written}")
     }
     feedback = [
         replace(
@@ -75,10 +61,6 @@ def files_kept(
         if (name := f"ratings/{kind}.csv") in outputs:
             files[name] = _ratings_left(folder / name, after, kind)
     return {name: content for name, content in files.items() if content}
-
-
-def _vocabulary(timeline: Timeline) -> set[str]:
-    return {*_WORD.findall(" ".join(word.text for word in timeline.words).casefold())}
 
 
 def _ratings_left(table: Path, timeline: Timeline, kind: str) -> bytes:

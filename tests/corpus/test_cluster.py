@@ -146,7 +146,11 @@ class Poison(WorkerPlugin):
 def test_a_recording_that_always_crashes_fails_alone(media, tmp_path):
     with cluster.local(1) as client:
         client.register_plugin(Poison())
-        outcomes = list(cluster.update_all(client, [replace(each, settings=QUICK) for each in discover([media], tmp_path)[:2]], tmp_path, False))
+        outcomes = list(
+            cluster.update_all(
+                client, [replace(each, settings=QUICK) for each in discover([media], tmp_path)[:2]], tmp_path, False
+            )
+        )
     assert {outcome.name: outcome.status for outcome in outcomes} == {"p0": "failed", "p1": "analyzed"}
     assert "p0.wav crashed its worker" in outcomes[-1].error + outcomes[0].error
 

@@ -12,6 +12,7 @@ from socialsig import corpus, formats, pipeline, report, results
 from socialsig.cli.app import app
 from socialsig.errors import ResultError
 from socialsig.interaction import editing
+from socialsig.reasoning import Answer
 from socialsig.reasoning.asking.questionnaire import keep
 from socialsig.report.payload import payload
 from socialsig.results import writing
@@ -79,9 +80,9 @@ def test_a_comparison_that_version_2_saved_is_renewed(copy):
 def test_an_answer_is_marked_once_what_it_rests_on_has_changed(tmp_path):
     folder = results.save(timeline := invitation(), tmp_path / "talk")
     (absence,) = timeline.cues("unanswered_question")
-    evidence = [{name: getattr(absence, name) for name in ("id", "kind", "start", "end", "text")}]
-    keep(folder, {"question": "Unanswered?", "answer": "Yes.", "evidence": evidence}, since=timeline)
-    keep(folder, {"question": "Any wave?", "answer": "No.", "evidence": []}, since=timeline)
+    for question, evidence in (("Unanswered?", (absence,)), ("Any nod?", ())):
+        answer = Answer(answer="So it seems.", answerable=True, evidence=evidence, model="m", basis="model")
+        keep(folder, {"question": question} | answer.to_dict(), since=timeline, answer=answer)
 
     def marks():
         return [answer.outdated.split(" since")[0] for answer in payload(results.load(folder), folder)["answers"]]

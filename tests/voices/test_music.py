@@ -84,10 +84,12 @@ def test_talk_over_music_keeps_its_pauses_and_its_unanswered_question(sound, lin
 
 @pytest.mark.parametrize("kind", ["music", "loud_sound"])
 def test_no_silence_response_time_or_absence_is_counted_across_loud_sound(kind):
-    counted = {"lapse", "unanswered_question"}
+    counted = {"lapse", "delayed_answer"}
     assert counted <= {cue.kind for cue in conversation(ASKED + LATER).all_cues}
     timeline = conversation(ASKED + LATER, events=[(kind, "", 4.2, 11.9)], duration=13.0)
-    assert {cue.kind for cue in timeline.all_cues if cue.end > 4.1}.isdisjoint({*counted, "gap", "floor_transfer"})
+    assert {cue.kind for cue in timeline.all_cues if cue.end > 4.1}.isdisjoint(
+        {*counted, "unanswered_question", "gap", "floor_transfer"}
+    )
 
 
 def test_a_question_soon_after_music_can_still_go_unanswered():

@@ -55,17 +55,16 @@ def keep(folder: Path, entry: dict[str, Any], *, since: Timeline | None = None, 
 
     A failure costs a warning, not the answer.
     """
-    entry = entry | ({"made_from": digest_of(since)} if since else {})
     try:
         with changing(folder, since=since):
             append_line(folder / ANSWERS, json.dumps(entry).encode())
             if answer:
-                add_draft(folder, _draft(entry["question"], answer))
+                add_draft(folder, _draft(entry["question"], answer, digest_of(since) if since else ""))
     except ResultError as error:
         log.warning("The answer was not saved, so the review page will not show it. %s", error)
 
 
-def _draft(question: str, answer: Answer) -> Draft:
+def _draft(question: str, answer: Answer, made_from: str) -> Draft:
     return Draft(
         sort="answer",
         asked=question,
@@ -73,4 +72,5 @@ def _draft(question: str, answer: Answer) -> Draft:
         model=answer.model,
         prompt=answer.prompt,
         written=answer.written,
+        made_from=made_from,
     )
