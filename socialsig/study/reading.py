@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +17,7 @@ from socialsig.interaction import derive
 from socialsig.interaction.pace import Pace, corpus_gap
 from socialsig.results.atomic import read_committed
 from socialsig.results.folder import files_of, why_no_results
+from socialsig.results.gathered import runs_in
 from socialsig.results.record import OVERVIEW, Outline, Overview, read_edits
 from socialsig.results.tabular import as_text
 from socialsig.results.writing import refresh
@@ -166,7 +167,7 @@ def read_results(output: Path, folders: Iterable[Path]) -> Study:
             found.append(read_result(name, folder))
         except ResultError as error:
             unreadable[name] = str(error)
-    copies = _copies(found)
+    copies = _copies(found, runs_in(output).order)
     return Study(output, tuple(result for result in found if result not in copies), unreadable, copies)
 
 
@@ -191,8 +192,11 @@ def at_one_pace(study: Study) -> Study:
     return replace(study, results=tuple(paced), repaced=True)
 
 
-def _copies(found: Iterable[Result]) -> dict[Result, str]:
-    """Results of the same media and transcript count once. One that the user has corrected is preferred."""
+def _copies(found: Iterable[Result], listed: Collection[str]) -> dict[Result, str]:
+    """Inputs with the same media and transcript count once. One whose result the user has corrected is preferred.
+
+    Two results of one file are two inputs only where runs have `listed` both. Otherwise the user saved them on purpose.
+    """
     alike: dict[object, list[Result]] = {}
     for result in found:
         media = result.outline.media
@@ -202,5 +206,7 @@ def _copies(found: Iterable[Result]) -> dict[Result, str]:
     copies: dict[Result, str] = {}
     for same in (same for same in alike.values() if len(same) > 1):
         counted = min(same, key=lambda result: (read_edits(result.folder) == Edits(), len(result.name)))
-        copies |= {result: counted.name for result in same if result is not counted}
+        for result in (result for result in same if result is not counted):
+            if result.outline.media.path != counted.outline.media.path or {result.name, counted.name} <= {*listed}:
+                copies[result] = counted.name
     return copies

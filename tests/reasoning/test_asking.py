@@ -80,7 +80,7 @@ def test_no_pattern_overrules_a_yes_or_no(timeline, verdict):
 def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
     model = Scripted("No.", query={"kind": "nod", "who": ["Ben", "the host"], "at": "1:45"}, small=True)
     (query,) = socialsig.ask(timeline, "Does Ben nod?", llm=model).queries
-    assert query == {"kind": "nod", "who": ["Ben"], "facts": "Ben never nods."}
+    assert query.pop("facts").startswith("As for any nod by Ben, none") and query == {"kind": "nod", "who": ["Ben"]}
 
 
 def test_the_model_reads_the_script_the_totals_and_the_facts_of_its_query(timeline):
@@ -152,9 +152,9 @@ def test_nothing_is_computed_for_someone_who_is_not_there(timeline, stranger):
 
 
 def test_a_description_is_put_to_the_model_and_noted(timeline):
-    model = Scripted("No.", query={"kind": "nod", "who": ["the boyfriend"]}, picks="Ben")
-    answer = socialsig.ask(timeline, "Does the boyfriend nod?", llm=model)
-    assert "The boyfriend (Ben) never nods" in model.prompts[0] and "taken to be Ben" in answer.notes[0]
+    model = Scripted("No.", query={"kind": "question", "who": ["the boyfriend"]}, picks="Ana")
+    answer = socialsig.ask(timeline, "Does the boyfriend ask anything?", llm=model)
+    assert "The boyfriend (Ana) asks a question twice" in model.prompts[0] and "taken to be Ana" in answer.notes[0]
     model.picks = "nobody"
     assert "computed for everyone" in socialsig.ask(timeline, "Does the boyfriend nod?", llm=model).notes[0]
 

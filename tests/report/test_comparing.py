@@ -20,6 +20,7 @@ def test_the_page_gives_the_same_numbers_as_python_and_leads_to_each_recording(v
         expected = corpus.compare(out, measure, by=["role", "call_type"])
         rows = [*expected.table[["mean", "low", "high"]].dropna().to_numpy()]
         rows += [*expected.differences[["difference", "low", "high"]].to_numpy()]
+        rows += [*expected.interactions[["interaction", "low", "high"]].to_numpy()]
         shown = [row.split("\t")[-2:] for row in page.locator("#means tbody tr").all_inner_texts() if "n/a" not in row]
         numbers = sorted([float(mean), *map(float, ends.split(" to "))] for mean, ends in shown)
         assert len(numbers) >= 3 and abs(numbers - np.array(sorted(map(list, rows)))).max() <= 0.6 * 10**-digits

@@ -95,8 +95,6 @@ def test_an_answer_is_marked_once_what_it_rests_on_has_changed(tmp_path):
 def test_corrected_and_older_results_count_on_read_only_storage(tmp_path, monkeypatch):
     for version in ("version1", "version2"):
         shutil.copytree(Path(__file__).parents[1] / "stored" / version, tmp_path / version)
-    header = tmp_path / "version1" / "observations" / "header.json"
-    header.write_text(header.read_text().replace('"fingerprint": "', '"fingerprint": "other'))
     folder = results.save(invitation(), tmp_path / "talk")
     edits = json.loads((folder / "edits.json").read_text())
     (folder / "edits.json").write_text(json.dumps(edits | {"names": {"P1": "Zed"}}))

@@ -65,7 +65,7 @@ def evaluate(index: Index, query: Query) -> Finding:
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
         # No model words this, as it would turn "none was detected" into "never".
         doubt = Fact("Some may have been missed, so it cannot be told that there was none.")
-        return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], answerable=False)
+        return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], caveats, answerable=False)
     return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
 
 
