@@ -75,7 +75,7 @@ def entities_in(sentences: Sequence[str]) -> dict[str, str]:
 
 
 def _named_entities(sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The model goes by capitals. A sentence without any gets one on each word, and is searched for people and places."""
+    """The model goes by capitals. A sentence with none is put in title case, and searched for people and places."""
     cased = [sentence for sentence in sentences if not sentence.islower()]
     titled = [sentence.title() for sentence in sentences if sentence.islower()]
     ordinary = {word for word in _LETTERS.findall(" ".join(cased)) if word.islower()}
