@@ -65,8 +65,12 @@ def prepare(timeline: Timeline, folder: Path, media: Path | None, progress: Prog
     return Playback(warnings=tuple(problems))
 
 
+def copies(folder: Path) -> list[Path]:
+    return list(folder.glob(f"report-{'[0-9a-f]' * _KEY_LENGTH}.mp4"))
+
+
 def remove_copies(folder: Path, keep: Path | None) -> None:
-    for copy in folder.glob(f"report-{'[0-9a-f]' * _KEY_LENGTH}.mp4"):
+    for copy in copies(folder):
         if not (keep and copy.samefile(keep)):
             copy.unlink()
 

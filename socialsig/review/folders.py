@@ -3,8 +3,10 @@
 import os
 import secrets
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 from weakref import WeakSet
 
@@ -25,8 +27,9 @@ _OPEN_AT_ONCE = 4
 
 
 class OpenResult:
-    def __init__(self, folder: Path, name: str, media: Path | None) -> None:
-        self.folder, self.name = folder, name
+    def __init__(self, folder: Path, name: str, media: Path | None, scratch: Callable[[], Path]) -> None:
+        """`scratch` gives the folder that takes the playable copy of a read-only result."""
+        self.folder, self.name, self._scratch = folder, name, scratch
         self._media, self._converting = media, threading.Lock()
         self._played: tuple[object, Playback] | None = None
         self.desk = Desk(folder)
@@ -59,10 +62,13 @@ class OpenResult:
         return played
 
     def _prepared(self, timeline: Timeline) -> Playback:
+        in_place = os.access(self.folder, os.W_OK) or playback.copies(self.folder)
         try:
-            played = playback.prepare(timeline, self.folder, self._media, None)
+            played = playback.prepare(timeline, self.folder if in_place else self._scratch(), self._media, None)
         except (MediaError, ResultError) as error:
             return Playback(warnings=(str(error),))
+        except OSError as error:
+            return Playback(warnings=(f"The recording could not be made playable: {error}",))
         if record.read_edits(self.folder).forgotten != timeline.edits.forgotten:
             playback.remove_copies(self.folder, keep=None)
             return Playback(warnings=("Someone was forgotten just now. Load the page again.",))
@@ -86,6 +92,8 @@ class Review:
         self._known: dict[str, Path] = {}
         self._opened = lru_cache(_OPEN_AT_ONCE)(self._open)
         self._desks: WeakSet[Desk] = WeakSet()
+        self._temporary: TemporaryDirectory[str] | None = None
+        self._making_temporary = threading.Lock()
 
     def folders(self) -> dict[str, Path]:
         """The results by name, as they are now."""
@@ -99,6 +107,8 @@ class Review:
         return self._opened(folder, name) if folder and folder.resolve() == folder else None
 
     def close(self) -> None:
+        if self._temporary:
+            self._temporary.cleanup()
         for desk in [*self._desks]:
             desk.write_tables()
 
@@ -110,8 +120,14 @@ class Review:
             index="" if self.single else self.address(),
         )
 
+    def _scratch(self) -> Path:
+        """A private folder, which is deleted when the review ends."""
+        with self._making_temporary:
+            self._temporary = self._temporary or TemporaryDirectory(prefix="socialsig-", ignore_cleanup_errors=True)
+            return Path(self._temporary.name)
+
     def _open(self, folder: Path, name: str) -> OpenResult:
-        opened = OpenResult(folder, name, self._media)
+        opened = OpenResult(folder, name, self._media, self._scratch)
         self._desks.add(opened.desk)
         return opened
 
