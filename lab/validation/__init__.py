@@ -1,7 +1,8 @@
 """Accuracy measures on real recordings with known truth."""
 
+import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,14 @@ def data_folder() -> Path:
     if not folder or not Path(folder).is_dir():
         raise SystemExit("error: set SOCIALSIG_DATA to the validation data. docs/accuracy.md lists its folders.")
     return Path(folder)
+
+
+def print_rows(rows_kept_in: Callable[[Path, Path], Iterable[Row]], description: str | None) -> None:
+    """The command of a measure that keeps its work in a folder, which is its one argument."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path)
+    for row in rows_kept_in(parser.parse_args().folder, data_folder()):
+        print(row.measure, row.data, row.result, sep=" | ", flush=True)
 
 
 def share(right: Sequence[bool]) -> str:

@@ -3,7 +3,6 @@
 FOLDER keeps the sound and its observations, so that a second run only applies the rules again.
 """
 
-import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -16,7 +15,7 @@ import soundfile
 from scipy.optimize import linear_sum_assignment
 from whisper.normalizers import EnglishTextNormalizer
 
-from lab.validation import Row, data_folder, share
+from lab.validation import Row, print_rows, share
 from lab.validation.absences_real import false_alarms_in
 from lab.validation.absences_store import analyzed
 from lab.validation.voices import read_sound
@@ -122,12 +121,5 @@ def _mixed_down(path: Path, work: Path) -> Path:
     return mono
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    for row in rows_kept_in(parser.parse_args().folder, data_folder()):
-        print(row.measure, row.data, row.result, sep=" | ", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    print_rows(rows_kept_in, __doc__)

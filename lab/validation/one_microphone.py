@@ -3,7 +3,6 @@
 FOLDER keeps the sound and its observations, so that a second run only applies the rules again.
 """
 
-import argparse
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ import pandas as pd
 import soundfile
 from scipy.optimize import linear_sum_assignment
 
-from lab.validation import Row, data_folder, share
+from lab.validation import Row, print_rows, share
 from lab.validation.absences_scenes import NEAR
 from lab.validation.absences_store import analyzed
 from lab.validation.mixdowns import EXCERPT, Mixdown, calls
@@ -138,12 +137,5 @@ def _row(measure: str, data: str, result: str) -> Row:
     return Row(measure, data, "", result)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    for row in rows_kept_in(parser.parse_args().folder, data_folder()):
-        print(row.measure, row.data, row.result, sep=" | ", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    print_rows(rows_kept_in, __doc__)

@@ -107,11 +107,13 @@ def _as_asked(
     if None in stored.values() and (output / MARKER).is_file():
         for_new = inheritance.agreed([*filter(None, map(inheritance.settings_to_inherit, results.find(output)))])
 
-    asked, kept = [], dict[str, None]()
+    asked: list[Conversation] = []
+    kept: list[str] = []
+    without_inheriting = _applied(Settings(), given)
     for conversation in conversations:
         own = stored.get(conversation.name)
         settings = inheritance.for_rerun(own, given) if own and isinstance(given, dict) else _applied(for_new, given)
-        kept |= dict.fromkeys(inheritance.told(settings, _applied(Settings(), given)))
+        kept += inheritance.told(settings, without_inheriting)
         conversation = replace(
             conversation, settings=replace(settings, extraction=plugins.completed(settings.extraction))
         )
@@ -120,10 +122,11 @@ def _as_asked(
             path = header.media.transcript if header else ""
             transcript = Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
             conversation = replace(conversation, keeps_transcript=True, transcript=transcript)
-            kept |= {"the imported transcript": None} if path else {}
+            if path:
+                kept.append("the imported transcript")
         asked.append(conversation)
     if kept:
-        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(kept))
+        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(dict.fromkeys(kept)))
     return asked
 
 

@@ -33,9 +33,8 @@ class Draft:
 
     @property
     def id(self) -> str:
-        return checksum(msgspec.json.encode({name: own for name, own in vars(self).items() if name != "made_from"}))[
-            :16
-        ]
+        identifying = {name: value for name, value in vars(self).items() if name != "made_from"}
+        return checksum(msgspec.json.encode(identifying))[:16]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,6 +79,6 @@ def recording_changed(folder: Path, path: str) -> ResultError:
 
 
 def _plain(value: object) -> str:
-    return (
-        ",".join(value) if isinstance(value, tuple) else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
