@@ -1,6 +1,7 @@
 """Errors whose message is fit to show a user: the file, the cause and the way out."""
 
 __all__ = [
+    "Conflict",
     "InputError",
     "MediaError",
     "ModelError",
@@ -42,3 +43,7 @@ class PluginError(SocialsigError):
 
 class UsageError(SocialsigError, ValueError):
     """An argument or setting is wrong. The command line exits with 2."""
+
+
+class Conflict(UsageError):
+    """What a correction was made for is no longer there."""

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
+from msgspec import structs
 
 from socialsig import results
 from socialsig.agreement import judgments
 from socialsig.errors import ResultError, UsageError
 from socialsig.formats.masking import NAME, Masker, spellings_of
 from socialsig.interaction import derive
-from socialsig.interaction.editing import reworded
+from socialsig.interaction.corrections.cues import with_names
+from socialsig.interaction.corrections.talk import Talk
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import distinct, find_people
 from socialsig.results.atomic import locked
@@ -42,6 +44,7 @@ from socialsig.timeline import (
     Word,
     clock,
 )
+from socialsig.timeline.edits import LOST, Add, Correction, Give, Reword
 from socialsig.timeline.study import Design
 
 __all__ = ["forget", "forget_everywhere"]
@@ -144,7 +147,7 @@ def _forget(folder: Path, person: str, also: Collection[str], corpora: Iterable[
         timeline = results.load(folder)
         gone = timeline.person(person)
         left, outputs = without(timeline, gone, also), outputs_in(folder, timeline)
-        kept = files_kept(folder, outputs, left, gone, _about(timeline, left, gone, also))
+        kept = files_kept(folder, outputs, left, _about(timeline, left, gone, also))
         kept |= judgments.without_the_forgotten(folder, left)
         removed = [name for name in outputs if name not in kept]
 
@@ -219,40 +222,75 @@ def without(timeline: Timeline, person: Person, also: Iterable[str] = ()) -> Tim
     keys = {*person.voices, *person.tracks, *(_unowned_tracks(observations, owners) if person.tracks else ())}
     erased = _masked(_erased(observations, keys, speech), mask)
 
-    def theirs(word: Word) -> bool:
-        return word.person == person.id if word.person else bool(speech.coverage(_middle(word.span)))
+    def is_theirs(cue: Cue) -> bool:
+        rates_them = cue.source == "interpreted" and not cue.person and speech.coverage(cue.span)
+        return person.id in (cue.person, cue.target, *cue.trigger.split("-")) or bool(rates_them)
 
+    corrections, reworded = _corrections_left(timeline, person, speech, mask, is_theirs)
     remaining = Edits(
         names={key: name for key, name in edits.names.items() if key != person.id},
         owners={key: owner for key, owner in edits.owners.items() if key not in keys and owner != person.id},
-        words=None
-        if edits.words is None
-        else tuple(
-            replace(word, text=mask(word.text)) for word in _not_theirs(edits.words, speech) if not theirs(word)
-        ),
-        added_cues=tuple(
-            _bare(cue) if cue.source == "interpreted" else cue
-            for cue in edits.added_cues
-            if person.id not in (cue.person, cue.target, *cue.trigger.split("-"))
-            and not (cue.source == "interpreted" and not cue.person and speech.coverage(cue.span))
-        ),
-        removed_cues=tuple(cue_id for cue_id in edits.removed_cues if person.id not in cue_id.split("-")),
+        corrections=tuple(corrections),
+        added_cues=tuple(_masked_cue(_bare(cue), mask, person) for cue in edits.added_cues if not is_theirs(cue)),
         forgotten=(*edits.forgotten, gone),
     )
-    remaining = reworded(remaining, {person.name: "someone"})
-    added = (replace(cue, text=mask(cue.text), label=mask(cue.label)) for cue in remaining.added_cues)
-    remaining = replace(remaining, added_cues=tuple(added))
     others = {key: owner for key, owner in owners.items() if owner != person.id}
-    left = derive(erased, with_owners(erased, remaining, timeline.settings, others), timeline.settings)
+    remaining = with_owners(erased, remaining, timeline.settings, others)
+    # What others say in the stretches whose corrections had to go is written anew.
+    wanted = [
+        replace(word, text=mask(word.text))
+        for word in _not_theirs(Talk.of(timeline).words(), speech)
+        if (word.person != person.id if word.person else not speech.coverage(_middle(word.span)))
+    ]
+    restated = Talk.of(derive(erased, remaining, timeline.settings)).match_words(wanted, reworded) if reworded else []
+    left = derive(erased, replace(remaining, corrections=(*remaining.corrections, *restated)), timeline.settings)
     # It is kept by name, and they may have had another when it was made.
     present = {folded(other.name) for other in left.people}
     remembered = {name: own for name, own in observations.memory.items() if name in present}
     return with_design(replace(left, observations=replace(left.observations, memory=remembered)), erased.design)
 
 
-def _bare(rating: Cue) -> Cue:
+def _corrections_left(
+    timeline: Timeline, gone: Person, speech: Spans, mask: Masker, is_theirs: Callable[[Cue], bool]
+) -> tuple[list[Correction], Spans]:
+    """The corrections that are not about the person, and the stretches in which some held words that may be theirs."""
+    left: list[Correction] = []
+    reworded: list[Span] = []
+    owners = owners_of(timeline.people)
+    for each in timeline.edits.corrections:
+        about_them, span = owners.get(each.part, each.person) == gone.id, each.span.padded(0.001)
+        each = structs.replace(each, person=owners.get(each.part, each.person))
+        match each:
+            case Give() | Reword() if about_them or speech.touches(span):
+                reworded.append(span)
+                if isinstance(each, Give) and each.to != gone.id:
+                    taken = {"person": "", "part": LOST, "alone": False} if about_them else {}
+                    left.append(structs.replace(each, was="", **taken))
+            case Give():
+                left.append(structs.replace(each, was=mask(each.was)))
+            case Reword():
+                words = tuple(replace(word, text=mask(word.text)) for word in each.words)
+                left.append(structs.replace(each, words=words, was=mask(each.was)))
+            case Add():
+                old = each.replaces if each.replaces and each.replaces.person != gone.id else None
+                if not (about_them or is_theirs(replace(each.cue, person=each.person))):
+                    cue = _masked_cue(replace(each.cue, person=each.person), mask, gone)
+                    left.append(structs.replace(each, cue=cue, replaces=old))
+                elif old:
+                    left.append(old)
+            case _ if not about_them:
+                left.append(each)
+    return left, Spans(reworded)
+
+
+def _bare(cue: Cue) -> Cue:
     """A model's free words about anyone were written from the whole script. Its labels and shares can stay."""
-    return rating if rating.text.startswith("Interpreted by ") else replace(rating, text="")
+    is_free = cue.source == "interpreted" and not cue.text.startswith("Interpreted by ")
+    return replace(cue, text="") if is_free else cue
+
+
+def _masked_cue(cue: Cue, mask: Masker, gone: Person) -> Cue:
+    return replace(cue, text=mask(with_names(cue.text, {gone.name: "someone"})), label=mask(cue.label))
 
 
 def _masked_design(design: Design, mask: Masker) -> Design:

@@ -13,9 +13,9 @@ from playwright.sync_api import sync_playwright
 from lab.benchmarks.growth import repeated
 from socialsig import results
 from socialsig.interaction import derive
+from socialsig.results.folder import load_history
 from socialsig.review.app import Server
 from socialsig.review.folders import Review
-from socialsig.review.history import read_history
 
 _DRAWN = "() => document.getElementById('saved').textContent === 'Saved' && new Promise(requestAnimationFrame)"
 
@@ -38,7 +38,7 @@ def main(result: str) -> None:
             page.wait_for_function(_DRAWN)
             seconds.append(time.perf_counter() - started)
             time.sleep(2)
-        assert len(read_history(Path(scratch, "long")).done) == len(seconds)
+        assert len(load_history(Path(scratch, "long")).done) == len(seconds)
         server.should_exit = True
         serving.join()
     print(f"{len(timeline.words)} words and {len(timeline.all_cues)} cues. Giving a line to someone else takes")

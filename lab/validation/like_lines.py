@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +10,7 @@ from lab.validation import Row
 from lab.validation.mixdowns import calls
 from socialsig.extractors import Utterance
 from socialsig.extractors.prosody import ProsodyProcessor
-from socialsig.interaction import derive
-from socialsig.review.corrections import Give, Stretch
+from socialsig.interaction import derive, editing
 from socialsig.review.likeness import FEWEST_CORRECTIONS, offers
 from socialsig.timeline import MediaFacts, Observations, ObservedWord, Span, Speech
 
@@ -36,9 +34,7 @@ def rows(data: Path) -> Iterator[Row]:
         )
         timeline = derive(observations)
         for span in callers[:FEWEST_CORRECTIONS]:
-            give = Give([Stretch("P1", span.start, span.end, _words_within(spans, span))], newcomer="Caller")
-            give = give if len(timeline.people) == 1 else Give(give.stretches, to="P2")
-            timeline = derive(observations, replace(give.edits(timeline), revisions={}))
+            timeline = editing.give(timeline, span, "P1", "Caller", new=len(timeline.people) == 1)
         offered = {cue.span for offer in offers(timeline) for key in offer.cues if (cue := timeline.cue(key))}
         left = {*callers[FEWEST_CORRECTIONS:]}
         counts.update(offered=len(offered), right=len(offered & left), left=len(left), lines=len(spans) - 3, calls=1)
@@ -50,7 +46,3 @@ def rows(data: Path) -> Iterator[Row]:
         f"{counts['right']} of {counts['offered']}",
     )
     yield Row("The caller's other lines that are offered", where, "", f"{counts['right']} of {counts['left']}")
-
-
-def _words_within(spans: list[Span], line: Span) -> str:
-    return " ".join("Line." for span in spans if line.start <= span.start and span.end <= line.end)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from socialsig import plugins
+from socialsig._version import __version__
 from socialsig.assembly.chapters import Chapter, frames_after
 from socialsig.assembly.processors import following, split_by_sense
 from socialsig.extractors import StreamProcessor
@@ -119,6 +120,7 @@ class Assembly:
         observations = Observations(
             **vars(replace(found, models=(*found.models, *versions), notes=(*notes, *found.notes))),
             media=media,
+            extracted_by=(__version__,),
             streams=streams,
             audio=tuple(audio) if "speech" in streams else (),
             video=tuple(video) if "faces" in streams else (),

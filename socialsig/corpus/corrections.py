@@ -4,17 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+from msgspec import structs
+
 from socialsig import privacy
-from socialsig.interaction import derive
 from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
 from socialsig.interaction.people import find_people
 from socialsig.results import Record, streams
 from socialsig.settings import Settings
-from socialsig.timeline import Cue, Edits, Observations, Person, Spans, Timeline
+from socialsig.timeline import Edits, Observations, Person, Spans
+from socialsig.timeline.edits import LOST, Add, Check, Correction, Give
 
 _SAME = 0.75
 """The share of a voice or track that must have been one person's, for it to be theirs."""
-_SLACK = 0.1
 
 
 class Misfit(Exception):
@@ -63,8 +64,9 @@ def carry_over(
         _check_fit(person.id, person.name, votes, owners, matched)
     chosen = {key: matched[key] for key in matched if votes[key].most_common(1)[0][0] in old.edits.owners}
     wanted = {key: owner for key, owner in matched.items() if owner or key in chosen}
-    edits = with_owners(new, replace(old.edits, owners=chosen), settings, wanted)
-    return new, _struck_again(old, new, edits, settings) if edits.removed_cues else edits
+    presence = _presence(new) if old.edits.corrections else {}
+    corrections = tuple(_in_new_parts(each, owners, votes, presence) for each in old.edits.corrections)
+    return new, with_owners(new, replace(old.edits, owners=chosen, corrections=corrections), settings, wanted)
 
 
 def _same_clock(old: Record, new: Observations) -> bool:
@@ -128,12 +130,11 @@ def _regrouped(old: Record, people: tuple[Person, ...]) -> list[str]:
 
 
 def _edited_people(edits: Edits) -> set[str]:
-    return {
-        *edits.names,
-        *(word.person for word in edits.words or ()),
-        *(person for cue in edits.added_cues for person in (cue.person, cue.target)),
-        *(part for cue_id in edits.removed_cues for part in cue_id.split("-")),
-    }
+    """Those who must be found again. A correction that is tied to a voice or face, or to nobody, needs no person."""
+    named = (each.person for each in edits.corrections if not (each.part or each.alone or isinstance(each, Check)))
+    given = (each.to for each in edits.corrections if isinstance(each, Give))
+    cues = (*edits.added_cues, *(each.cue for each in edits.corrections if isinstance(each, Add)))
+    return {*edits.names, *named, *given, *(person for cue in cues for person in (cue.person, cue.target))}
 
 
 def _check_fit(
@@ -149,28 +150,23 @@ def _check_fit(
             raise Misfit(f"{earlier} of {name} is now split, or mixed with someone else's")
 
 
-def _struck_again(old: Record, new: Observations, edits: Edits, settings: Settings) -> Edits:
-    """Edits that strike out the same cues, whose ids hold a start time that may have moved."""
-    done: tuple[str, ...] = ()
-    struck: tuple[str, ...] = ()
-    # Some cues exist only once others are struck out, so they are found in rounds.
-    while True:
-        before = derive(old.observations, replace(old.edits, removed_cues=done), old.settings)
-        found = [cue for cue_id in old.edits.removed_cues if (cue := before.cue(cue_id))]
-        if not found:
-            unseen = (cue_id for cue_id in old.edits.removed_cues if cue_id not in done)
-            return replace(edits, removed_cues=tuple(dict.fromkeys((*struck, *unseen))))
-        places: dict[tuple[str, ...], Spans] = defaultdict(Spans)
-        for cue in found:
-            places[_role(before, cue)] |= Spans([cue.span.padded(_SLACK)])
-        after = derive(new, replace(edits, removed_cues=struck), settings)
-        added = {cue.id for cue in edits.added_cues}
-        own = (cue for cue in after.all_cues if cue.source != "corrected" and cue.id not in added)
-        struck += tuple(cue.id for cue in own if places[_role(after, cue)].coverage(cue.span) >= 0.5)
-        # A cue that is gone for now stays struck out, should a later extraction find it again.
-        struck += tuple(cue.id for cue in found if not after.cue(cue.id))
-        done += tuple(cue.id for cue in found)
+def _presence(observations: Observations) -> dict[str, Spans]:
+    """When each voice is heard, and each face track seen."""
+    faces = observations.faces.groupby("track")["time"]
+    seen = {str(track): Spans.from_samples(times, [True] * len(times), step=0.5) for track, times in faces}
+    return voice_spans(observations) | seen
 
 
-def _role(timeline: Timeline, cue: Cue) -> tuple[str, ...]:
-    return (cue.kind, *(timeline.person(name).id if name else "" for name in (cue.person, cue.target)))
+def _in_new_parts(
+    correction: Correction, owners: dict[str, str], votes: dict[str, Counter[str]], presence: dict[str, Spans]
+) -> Correction:
+    """The correction, tied to the new voice or track that its old one has become in its stretch."""
+    if isinstance(correction, Add) and correction.replaces:
+        correction = structs.replace(correction, replaces=_in_new_parts(correction.replaces, owners, votes, presence))
+    if not (part := correction.part):
+        return correction
+    heirs = [key for key, shares in votes.items() if shares.most_common(1)[0][0] == part]
+    heir = max(
+        heirs, key=lambda key: (presence.get(key, Spans()).coverage(correction.span), votes[key][part]), default=LOST
+    )
+    return structs.replace(correction, part=heir, person=owners.get(part, correction.person))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from socialsig.interaction import bodies, faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
 from socialsig.interaction.backchannels import backchannels
+from socialsig.interaction.corrections.cues import with_found, with_triggers
 from socialsig.interaction.doubts import doubts
 from socialsig.interaction.expectations import obstacles
 from socialsig.interaction.lexicon import lexicon
@@ -39,21 +40,21 @@ def derive(observations: Observations, edits: Edits | None = None, settings: Set
     timeline = with_observations(Timeline(observations=observations, edits=edits, settings=settings, people=people))
     if len(timeline.faces):
         timeline = replace(timeline, faces=faces.calibrated(timeline))
-    timeline = timeline.with_derived(faces.visibility(timeline))
+    timeline = with_found(timeline, faces.visibility(timeline))
     if len(timeline.faces):
-        timeline = timeline.with_derived(faces.behaviour(timeline))
+        timeline = with_found(timeline, faces.behaviour(timeline))
         if observations.overlap_heard is False:
-            timeline = timeline.with_derived(faces.speech_from_lips(timeline))
-    return with_conversation(timeline.with_derived(bodies.behaviour(timeline)))
+            timeline = with_found(timeline, faces.speech_from_lips(timeline))
+    return with_conversation(with_found(timeline, bodies.behaviour(timeline)))
 
 
 def with_conversation(timeline: Timeline) -> Timeline:
     """A timeline that has its words, speech and face cues, with everything that follows from them."""
     for step in _CONVERSATION:
-        timeline = timeline.with_derived(step(timeline))
+        timeline = with_found(timeline, step(timeline))
     # Before the absences, so that a plug-in's cue can count as a response.
     timeline = with_plugins(replace(timeline, notes=timeline.observations.notes))
-    timeline = timeline.with_derived(absences(timeline))
+    timeline = with_triggers(with_found(timeline, absences(timeline)))
     return replace(timeline, notes=(*timeline.notes, *_notes(timeline)))
 
 

@@ -1,14 +1,15 @@
 """Puts observations and corrections on the timeline under people's names, with what was not observed."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
+from socialsig.interaction.corrections.cues import added_cues, with_found
+from socialsig.interaction.corrections.talk import Talk
 from socialsig.interaction.delivery import with_semitones
 from socialsig.interaction.faces.series import measured
-from socialsig.timeline import Cue, Observations, Spans, Timeline, Word
+from socialsig.timeline import Cue, Spans, Timeline
 from socialsig.timeline.signal import OWNERS
 
 # Streams of one file rarely begin and end on the same millisecond.
@@ -17,46 +18,17 @@ _SHORTEST_HOLE = 0.1
 
 def with_observations(timeline: Timeline) -> Timeline:
     """`timeline`, which so far has only people, with their words, signals, speech and events."""
-    observations, edits = timeline.observations, timeline.edits
     owner = {key: person.name for person in timeline.people for key in (*person.voices, *person.tracks)}
-    name = {person.id: person.name for person in timeline.people} | {"": ""}
-    if edits.words is None:
-        words = [
-            Word(
-                start=round(word.start, 3),
-                end=round(word.end, 3),
-                person=owner.get(word.voice, ""),
-                text=word.text,
-                confidence=round(word.confidence, 3),
-                estimated=word.estimated,
-                speaker_confidence=word.speaker_confidence,
-                language=word.language or observations.language or "",
-            )
-            for word in observations.words
-        ]
-    else:
-        words = [
-            replace(word, person=name[word.person], language=word.language or _language_at(observations, word))
-            for word in edits.words
-            if word.person in name
-        ]
-    corrections = [
-        replace(cue, person=name[cue.person], target=name.get(cue.target, ""))
-        for cue in edits.added_cues
-        if cue.person in name
-    ]
-    timeline = replace(timeline, words=tuple(sorted(words, key=lambda word: (word.start, word.end))))
-    tables = {name: _by_person(table, owner) for name, table in observations.tables.items()}
-    timeline = timeline.with_tables(tables | {"voice": with_semitones(tables["voice"])})
-    return timeline.with_derived([*_speech_and_events(timeline, owner), *_unobserved(timeline), *corrections])
-
-
-def _language_at(observations: Observations, typed: Word) -> str:
-    """A word that the user typed is in the language of the talk that it corrects."""
-    begun = bisect_right(observations.words, typed.span.middle, key=lambda word: word.start)
-    near = observations.words[max(0, begun - 1) : begun + 1]
-    nearest = min(near, key=lambda word: word.span.distance(typed.span), default=typed)
-    return nearest.language or observations.language or ""
+    names = {person.id: person.name for person in timeline.people} | {"": ""}
+    talk = Talk.of(timeline)
+    timeline = replace(timeline, words=tuple(talk.words(names)))
+    corrected = [*talk.speech(names), *added_cues(timeline)]
+    # Someone whom a correction brought in leaves again when nothing is theirs any more.
+    active = {word.person for word in timeline.words} | {name for cue in corrected for name in (cue.person, cue.target)}
+    people = (person for person in timeline.people if person.voices or person.tracks or person.name in active)
+    tables = {name: _by_person(table, owner) for name, table in timeline.observations.tables.items()}
+    timeline = replace(timeline, people=tuple(people)).with_tables(tables | {"voice": with_semitones(tables["voice"])})
+    return with_found(timeline.with_derived(corrected), [*_events(timeline, owner), *_unobserved(timeline)])
 
 
 def _by_person(table: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
@@ -69,17 +41,7 @@ def _by_person(table: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
     return owned[["time", "person", *owned.columns.drop(["time", "person"])]]
 
 
-def _speech_and_events(timeline: Timeline, owner: dict[str, str]) -> Iterator[Cue]:
-    for speech in timeline.observations.speech:
-        if speech.voice in owner:
-            yield Cue(
-                kind="speech",
-                start=speech.start,
-                end=speech.end,
-                person=owner[speech.voice],
-                confidence=speech.confidence,
-                source=speech.source,
-            )
+def _events(timeline: Timeline, owner: dict[str, str]) -> Iterator[Cue]:
     for event in timeline.observations.events:
         key = event.voice or event.track
         if not key or key in owner:

@@ -43,9 +43,8 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
                 group_id = group_id or next(new_ids)
             members[edits.owners.get(key, group_id or "")].append(key)
     # A correction can bring in someone who was neither heard nor seen.
-    for person_id in edits.names.keys() - {gone.person for gone in edits.forgotten}:
-        if any(person_id in (cue.person, cue.target) for cue in edits.added_cues):
-            members.setdefault(person_id, [])
+    for person_id in edits.receivers - {gone.person for gone in edits.forgotten}:
+        members.setdefault(person_id, [])
     members.pop("", None)
 
     people = []

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from socialsig import plugins
 from socialsig.errors import PluginError, UsageError
+from socialsig.interaction.corrections.cues import with_found
 from socialsig.timeline import Cue, Timeline
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
@@ -22,7 +23,7 @@ def with_plugins(timeline: Timeline) -> Timeline:
             cues = _recalled(timeline, timeline.observations.ruled[name])
             cause = error if isinstance(error, PluginError) else f"The plug-in {name} is not installed."
             note = f"{cause} Its rules were not run{', so its cues are those that it last gave' * bool(cues)}."
-            timeline = replace(timeline.with_derived(cues), notes=(*timeline.notes, note))
+            timeline = replace(with_found(timeline, cues), notes=(*timeline.notes, note))
         ruled = timeline.observations.ruled | {name: tuple(_nameless(timeline, cues))}
         timeline = replace(timeline, observations=replace(timeline.observations, ruled=ruled))
     return timeline
@@ -40,7 +41,7 @@ def _run(name: str, timeline: Timeline) -> tuple[Timeline, list[Cue]]:
                 if not isinstance(cue, Cue) or not {cue.person, cue.target} <= people:
                     raise ValueError(f"a rule gave {cue!r}, which is no Cue of this recording's people")
                 cue.check()
-            timeline = timeline.with_derived(found)
+            timeline = with_found(timeline, found)
             cues += found
     return timeline, cues
 
@@ -63,5 +64,5 @@ def _recalled(timeline: Timeline, remembered: Sequence[Cue]) -> list[Cue]:
         if names.keys() >= {cue.person, cue.target, *_PLACEHOLDER.findall(cue.text + cue.label)}:
             text, label = (_PLACEHOLDER.sub(lambda key: names[key[1]], each) for each in (cue.text, cue.label))
             cues.append(replace(cue, person=names[cue.person], target=names[cue.target], text=text, label=label))
-    with_all = timeline.with_derived(cues)
+    with_all = with_found(timeline, cues)
     return [cue for cue in cues if not cue.trigger or with_all.cue(cue.trigger)]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from socialsig.interaction.absences.replies import Sequel, sequel
 from socialsig.interaction.absences.watching import Watcher
+from socialsig.interaction.corrections.cues import denial_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer, is_doubtful
 from socialsig.interaction.timing import Edges
@@ -14,6 +15,7 @@ __all__ = ["Response", "responses"]
 
 # Word times and speech edges differ by about this much.
 _EDGE = 0.35
+CORRECTED = "Its absence was struck out, so the response has no time."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,8 @@ def _response(watcher: Watcher, edges: Edges, question: Cue, absence: Cue | None
         return Response(question=question, responder=absence.person, outcome="unanswered")
     after = sequel(watcher, question)
     reply = _reply(timeline, question, after)
+    if not reply and (denied := denial_of(timeline, "unanswered_question", question)) is not None:
+        return Response(question=question, responder=denied, outcome="answered", note=CORRECTED)
     if not reply:
         return Response(question=question, outcome="unobserved", note=_why_unobserved(watcher, question, after))
     found = Response(

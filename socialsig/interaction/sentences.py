@@ -19,8 +19,10 @@ _SENTENCE_PAUSE = 1.0
 # Whisper sometimes writes no punctuation at all. Past this many words, a shorter pause ends a sentence.
 _RUN_ON_WORDS, _RUN_ON_PAUSE = 25, 0.3
 _SHORTEST_LEAD = 4
-_WORD_SLACK = 0.15
-_SHORTEST_DROPPED = 0.8
+WORD_SLACK = 0.15
+"""Seconds by which word times and the edges of speech can differ."""
+SHORTEST_UNTRANSCRIBED = 0.8
+"""Seconds of speech beside words from which it counts as untranscribed."""
 
 
 def joined(words: Iterable[Word]) -> str:
@@ -66,8 +68,8 @@ def untranscribed(timeline: Timeline) -> Iterator[Cue]:
     if not timeline.words and "words" not in timeline.observations.streams:
         return
     for speech in timeline.cues("speech"):
-        own = [word.span for word in timeline.words_in(speech.span.padded(_WORD_SLACK), speech.person)]
-        for span in Spans(own).padded(_WORD_SLACK).gaps(speech.span).lasting(_SHORTEST_DROPPED if own else 0):
+        own = [word.span for word in timeline.words_in(speech.span.padded(WORD_SLACK), speech.person)]
+        for span in Spans(own).padded(WORD_SLACK).gaps(speech.span).lasting(SHORTEST_UNTRANSCRIBED if own else 0):
             yield Cue(
                 kind="untranscribed", start=span.start, end=span.end, person=speech.person, confidence=speech.confidence
             )

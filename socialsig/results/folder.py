@@ -1,8 +1,11 @@
 """Loads and finds result folders, and lays a timeline out as one."""
 
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from socialsig import script
 from socialsig._version import __version__
@@ -12,12 +15,16 @@ from socialsig.interaction.expectations import check_expectations, kinds_in
 from socialsig.interaction.pace import pace
 from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
-from socialsig.results.atomic import LOCK, is_leftover, is_unfinished
+from socialsig.results.atomic import LOCK, is_committed, is_leftover, is_unfinished, read_committed
 from socialsig.results.contents import matches, read_contents
+from socialsig.results.history import HISTORY, History
+from socialsig.results.migration import EarlierHistory, Migration
 from socialsig.results.record import is_result
 from socialsig.results.tabular import csv_text, tables
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Timeline
+
+log = logging.getLogger(__name__)
 
 WAY_OUT = "Choose another folder, or overwrite it with --force (force=True in Python)."
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -81,6 +88,25 @@ def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Ti
     if wanted.expectations != stored.settings.expectations:
         check_expectations(wanted, kinds_in(timeline))
     return timeline
+
+
+def load_history(folder: Path) -> History:
+    """The page's steps to undo and to make again."""
+    if not is_committed(folder, HISTORY):
+        return History()
+    try:
+        if not (earlier := record.earlier_edits(folder)):
+            return msgspec.json.decode(read_committed(folder, HISTORY), type=History)
+        steps, stored = (
+            msgspec.json.decode(read_committed(folder, HISTORY), type=EarlierHistory),
+            record.load_record(folder),
+        )
+        return Migration(stored.observations, stored.settings).history(earlier, steps)
+    except (ValueError, ResultError) as error:
+        log.warning(
+            "%s cannot be used (%s), so earlier corrections stay but cannot be undone.", folder / HISTORY, error
+        )
+        return History()
 
 
 def is_as_saved(folder: Path) -> bool:

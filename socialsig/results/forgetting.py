@@ -1,4 +1,4 @@
-"""What stays of answers, ratings and checked doubts when a person is forgotten: all that is not about them."""
+"""What stays of answers and ratings when a person is forgotten: all that is not about them."""
 
 import csv
 import io
@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from socialsig.results.drafts import ANSWERS, CHECKED, DRAFTS, FEEDBACK, read_drafts, read_feedback
+from socialsig.results.drafts import ANSWERS, DRAFTS, FEEDBACK, read_drafts, read_feedback
 from socialsig.results.logs import read_lines
-from socialsig.timeline import Person, Timeline
+from socialsig.timeline import Timeline
 
 
 def files_kept(
-    folder: Path, outputs: Collection[str], after: Timeline, gone: Person, is_about_them: Callable[[str], bool]
+    folder: Path, outputs: Collection[str], after: Timeline, is_about_them: Callable[[str], bool]
 ) -> dict[str, bytes]:
     """Those of the `outputs` that stay, with their new content. `after` is the timeline without the person."""
 
@@ -49,13 +49,7 @@ def files_kept(
         for key, each in read_feedback(folder).items()
         if key in drafts or key not in stored
     ]
-    checked = [each for each in read_lines(folder / CHECKED, dict) if gone.id not in str(each.get("cue")).split("-")]
-    logs: dict[str, Iterable[object]] = {
-        ANSWERS: answers,
-        DRAFTS: drafts.values(),
-        FEEDBACK: feedback,
-        CHECKED: checked,
-    }
+    logs: dict[str, Iterable[object]] = {ANSWERS: answers, DRAFTS: drafts.values(), FEEDBACK: feedback}
     files = {name: msgspec.json.Encoder().encode_lines(entries) for name, entries in logs.items()}
     for kind in {cue.kind for cue in after.all_cues if cue.source == "interpreted"}:
         if (name := f"ratings/{kind}.csv") in outputs:

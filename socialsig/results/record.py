@@ -2,7 +2,7 @@
 
 Earlier format versions are migrated as they are read, and become the current one when they are next saved.
 Version 1 has no checksums and no further signals. Version 2 has no path of an imported transcript, and keeps the
-pace of its corpus among its settings.
+pace of its corpus among its settings. `migration` has the edits of both.
 """
 
 import io
@@ -22,6 +22,8 @@ from socialsig.errors import ResultError
 from socialsig.interaction.pace import Pace
 from socialsig.results.atomic import is_committed, read_committed
 from socialsig.results.contents import CONTENTS, checksum, checksums
+from socialsig.results.logs import read_lines
+from socialsig.results.migration import CHECKED, EarlierCheck, EarlierEdits, Migration
 from socialsig.settings import Settings
 from socialsig.settings.extraction import STREAM_NAME
 from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Person, Timeline, Word
@@ -187,7 +189,9 @@ def load_record(folder: str | os.PathLike[str]) -> Record:
         observations = replace(read_measured(folder, header.media), source=header.source).with_tables(tables)
         if header.format_version < 3 and (turns := read_json(folder, SETTINGS, Settings).turns).corpus_pace:
             observations = replace(observations, corpus_gap=turns.usual_gap)
-        edits = read_edits(folder)
+        if header.format_version < 3:
+            observations = replace(observations, extracted_by=_earlier_versions(folder, header.format_version))
+        edits = migrated_edits(folder, observations, header.settings)
         edits.revisions[str(folder.resolve())] = revision(folder)
         return Record(observations, edits, header.settings)
 
@@ -195,7 +199,25 @@ def load_record(folder: str | os.PathLike[str]) -> Record:
 
 
 def read_edits(folder: Path) -> Edits:
-    return read_json(folder, EDITS, Edits)
+    """The edits, without reading the observations. Corrections of an earlier version are left as `EarlierEdits`."""
+    stored = read_json(folder, EDITS, EarlierEdits)
+    return stored if stored.holds_corrections else stored.plain()
+
+
+def earlier_edits(folder: Path) -> EarlierEdits | None:
+    """The edits, if they are in the layout of an earlier version."""
+    stored = read_json(folder, EDITS, EarlierEdits)
+    return None if stored.removed_cues is None else stored
+
+
+def migrated_edits(folder: Path, observations: Observations, settings: Settings) -> Edits:
+    stored = read_json(folder, EDITS, EarlierEdits)
+    checks = [] if stored.removed_cues is None else read_lines(folder / CHECKED, EarlierCheck)
+    return (
+        Migration(observations, settings).edits(stored, checks)
+        if stored.holds_corrections or checks
+        else stored.plain()
+    )
 
 
 def read_measured(folder: Path, media: MediaFacts) -> Observations:
@@ -319,6 +341,13 @@ def _stamped_transcript(folder: Path, media: MediaFacts) -> str:
         if len(files) > 1 and read_measured(folder, media).imported:
             return str(files[-1][0])
     return ""
+
+
+def _earlier_versions(folder: Path, format_version: int) -> tuple[str, ...]:
+    """Until version 3, a result named only the socialsig that had last saved it. Each format had one release."""
+    with suppress(ResultError):
+        return (read_outline(folder).socialsig_version,)
+    return (f"0.{format_version}.0",)
 
 
 def _own_checksum(header: bytes) -> str:

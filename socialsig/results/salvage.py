@@ -32,9 +32,10 @@ def salvage(folder: Path) -> record.Record:
 
     It is fit for placing the edits in a new extraction, and for nothing else. What is lost in both is empty.
     """
-    edits, overview = record.read_edits(folder), _intact(record.read_overview, folder)
+    overview = _intact(record.read_overview, folder)
     media = media_of(folder) or MediaFacts(path="", duration=0.0)
-    observations = _intact(record.read_measured, folder, media) or _heard(overview, media)
+    measured = _intact(record.read_measured, folder, media)
+    observations = measured or _heard(overview, media)
     if not media.duration:
         end = max((span.end for span in (*observations.audio, *observations.video)), default=0.0)
         observations = replace(observations, media=replace(media, duration=end))
@@ -43,10 +44,14 @@ def salvage(folder: Path) -> record.Record:
         faces = _by_track(_intact(record.read_table, folder, "faces.parquet"), overview.people)
     if faces is not None:
         observations = replace(observations, faces=faces)
+    settings = _intact(record.read_json, folder, record.SETTINGS, Settings) or (
+        overview.settings if overview else Settings()
+    )
+    # The overview's words are the corrected ones, so they cannot tell which words an earlier version's edits changed.
+    edits = record.migrated_edits(folder, observations if measured else replace(observations, words=()), settings)
     if overview and edits != Edits():
         edits = replace(edits, owners=owners_of(overview.people) | edits.owners)
-    settings = _intact(record.read_json, folder, record.SETTINGS, Settings)
-    return record.Record(observations, edits, settings or (overview.settings if overview else Settings()))
+    return record.Record(observations, edits, settings)
 
 
 def shows_everyone(salvaged: record.Record) -> bool:

@@ -97,6 +97,7 @@ def joined(old: Observations, new: Observations, kept: Collection[str]) -> Obser
         replace(heard, signals={}, ruled={}).with_tables(tables),
         media=replace(heard.media, complete=old.media.complete and new.media.complete),
         streams=streams,
+        extracted_by=tuple(sorted({*old.extracted_by, *new.extracted_by})),
         video=seen.video,
         events=tuple(events),
         kinds=tuple({kind.name: kind for kind in (*old.kinds, *new.kinds)}.values()),

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from itertools import count
 from pathlib import Path
@@ -13,8 +13,10 @@ from socialsig.errors import ResultError
 from socialsig.results import record
 from socialsig.results.atomic import create_folder, is_committed, locked, recover, update_folder, write_atomic
 from socialsig.results.contents import CONTENTS, Contents, checksums, read_contents
-from socialsig.results.folder import WAY_OUT, check_writable, files_of, is_as_saved, load
+from socialsig.results.folder import WAY_OUT, check_writable, files_of, is_as_saved, load, load_history
 from socialsig.results.gathered import gatherings_above, indexes_above
+from socialsig.results.history import HISTORY
+from socialsig.results.migration import CHECKED, EarlierEdits
 from socialsig.results.permissions import restrict
 from socialsig.timeline import Edits, Timeline
 
@@ -174,6 +176,11 @@ def commit(
     dropped = [name for name in contents.saved.keys() - files.keys() if name.endswith(".parquet")]
     if not record.is_current_format(folder):
         restrict(folder)
+    if _has_earlier_edits(folder):
+        # The checked doubts are among the corrections now, and the history has to speak of corrections too.
+        dropped.append(CHECKED)
+        if is_committed(folder, HISTORY) and HISTORY not in (*removed, *also):
+            also |= load_history(folder).files()
     update_folder(folder, files | also, [*removed, *dropped], when_staged)
     timeline.edits.revisions[str(folder.resolve())] = record.revision_of(files.__getitem__)
 
@@ -190,6 +197,12 @@ def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
         "The corrections of %s no longer apply, because %s. They are kept in %s.", folder, reason, folder / name
     )
     return {name: (folder / record.EDITS).read_bytes()}
+
+
+def _has_earlier_edits(folder: Path) -> bool:
+    with suppress(ResultError):
+        return record.earlier_edits(folder) is not None
+    return False
 
 
 def _listed(files: dict[str, bytes], added: dict[str, str]) -> dict[str, bytes]:
@@ -226,8 +239,8 @@ def _forgotten_since(stored: Edits, edits: Edits) -> bool:
 
 
 def _includes(edits: Edits, stored: Edits) -> bool:
-    def parts(value: object) -> set[object]:
-        return set(value.items() if isinstance(value, dict) else value if isinstance(value, tuple) else [value])
+    def parts(value: dict[str, str] | tuple[object, ...]) -> set[object]:
+        return set(value.items() if isinstance(value, dict) else value)
 
     pairs = ((getattr(stored, field.name), getattr(edits, field.name)) for field in fields(Edits) if field.compare)
-    return all(old is None or parts(old) <= parts(new) for old, new in pairs)
+    return not isinstance(stored, EarlierEdits) and all(parts(old) <= parts(new) for old, new in pairs)

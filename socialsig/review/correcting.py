@@ -6,15 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 
-from socialsig import results
+from socialsig.interaction.editing import addable
 from socialsig.interaction.matching import owners_of
 from socialsig.report.page import summary_html
 from socialsig.report.payload import payload
 from socialsig.review import doubts
 from socialsig.review.context import Opened, json_response, parsed
-from socialsig.review.corrections import Correction, addable
+from socialsig.review.corrections import Request
 from socialsig.review.folders import OpenResult
-from socialsig.review.history import read_history
 from socialsig.review.likeness import offers
 from socialsig.timeline import Timeline
 
@@ -27,7 +26,7 @@ class Asked(Struct):
     id: _Id
     told: Annotated[str, Meta(max_length=300)]
     """What the correction is called in the list of those to undo."""
-    correction: Correction
+    correction: Request
 
 
 class Retraced(Struct):
@@ -36,12 +35,12 @@ class Retraced(Struct):
 
 def workbench(result: OpenResult) -> dict[str, Any]:
     """All that the served page shows."""
-    revision, state, history = result.revision(), result.desk.state(), read_history(result.folder)
-    timeline = state.timeline
+    revision, state = result.revision(), result.desk.state()
+    timeline, history = state.timeline, state.history
     steps = {"undo": history.done, "redo": history.undone}
     return payload(timeline, result.folder) | {
         "revision": revision,
-        "doubts": doubts.doubts(timeline, result.folder),
+        "doubts": doubts.doubts(timeline),
         "offers": [*offers(timeline)],
         "parts": [*_parts(timeline)],
         "addable": addable(timeline),
@@ -75,13 +74,6 @@ def undo(result: Opened, step: Annotated[Retraced, parsed(Retraced)]) -> Respons
 @router.post("/redo")
 def redo(result: Opened, step: Annotated[Retraced, parsed(Retraced)]) -> Response:
     result.desk.retrace(step.id, back=False)
-    return json_response(workbench(result))
-
-
-@router.post("/checked")
-def checked(result: Opened, check: Annotated[doubts.Check, parsed(doubts.Check)]) -> Response:
-    with results.changing(result.folder):
-        doubts.mark(result.folder, check)
     return json_response(workbench(result))
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from socialsig.results.drafts import CHECKED
-from socialsig.results.logs import append_line, read_lines
+from socialsig.interaction.corrections.cues import checked
 from socialsig.script.speech import Spoken, is_unsure
 from socialsig.timeline import Cue, Timeline
 
@@ -19,22 +17,13 @@ class Doubt:
     checked: bool
 
 
-@dataclass(frozen=True)
-class Check:
-    """That someone has looked at a cue and found it right, or takes that back."""
-
-    cue: str
-    checked: bool = True
-
-
-def doubts(timeline: Timeline, folder: Path) -> list[Doubt]:
-    checked = {each.cue: each.checked for each in read_lines(folder / CHECKED, Check)}
+def doubts(timeline: Timeline) -> list[Doubt]:
+    """A checked cue stays in the list, also where checking it has removed the doubt."""
+    found_right = checked(timeline)
     ranked = sorted(_doubtful(timeline), key=lambda item: (*item[:2], item[2].start))
-    return [Doubt(cue.id, why, checked.get(cue.id, False)) for *_, cue, why in ranked]
-
-
-def mark(folder: Path, check: Check) -> None:
-    append_line(folder / CHECKED, check)
+    reasons = {cue.id: why for *_, cue, why in ranked}
+    reasons |= dict.fromkeys(sorted(found_right - reasons.keys()), "")
+    return [Doubt(cue_id, why, cue_id in found_right) for cue_id, why in reasons.items()]
 
 
 def _doubtful(timeline: Timeline) -> Iterator[tuple[int, float, Cue, str]]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from socialsig.interaction.faces.series import column
 from socialsig.interaction.matching import owners_of, voice_spans
 from socialsig.timeline import Cue, Signal, Timeline
+from socialsig.timeline.edits import Give
 
 FEWEST_CORRECTIONS = 3
 _ODDS = 1.0
@@ -35,7 +36,7 @@ class Offer:
 
 
 def offers(timeline: Timeline) -> Iterator[Offer]:
-    if not any(cue.kind == "speech" for cue in timeline.edits.added_cues):
+    if not any(isinstance(each, Give) for each in timeline.edits.corrections):
         return
     heard = _heard_as(timeline)
     moved = Counter((was, cue.person) for cue, was in heard.items() if was and cue.person and was != cue.person)

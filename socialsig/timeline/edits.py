@@ -4,8 +4,70 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
+from msgspec import Struct
+
 from socialsig.timeline.items import Cue, Word
 from socialsig.timeline.span import Span
+
+LOST = "lost"
+"""The `part` of a correction whose voice or face track is not among those of the latest analysis."""
+
+
+class Statement(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="do", tag=str.lower):
+    """The stretch of time and the person that a correction is about. It names no word's place and no cue's id."""
+
+    start: float
+    end: float
+    person: str = ""
+    part: str = ""
+    """The voice or face track in which the analysis had found it. Its owner then counts in place of `person`."""
+    alone: bool = False
+    """Whether nobody else had the like in the stretch. If a new analysis gives it to another, it is still meant."""
+
+    def __post_init__(self) -> None:
+        _ = self.span  # It refuses times that are reversed or not finite.
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+
+class Reword(Statement, frozen=True, kw_only=True):
+    """What the person says in the stretch is `words`."""
+
+    words: tuple[Word, ...] = ()
+    was: str = ""
+    """The words that were replaced. They are known again by this where a new analysis times them a little otherwise."""
+
+
+class Give(Statement, frozen=True, kw_only=True):
+    """The talk in the stretch is that of `to`. Where that is the same person, it confirms the speaker."""
+
+    to: str
+    was: str = ""
+
+
+class Strike(Statement, frozen=True, kw_only=True):
+    """The person has no cue of this kind in the stretch."""
+
+    kind: str
+
+
+class Add(Statement, frozen=True, kw_only=True):
+    """The person has this cue in the stretch, once."""
+
+    cue: Cue
+    replaces: Strike | None = None
+    """Where the cue stood before it was moved."""
+
+
+class Check(Statement, frozen=True, kw_only=True):
+    """Someone has looked at the person's cue of this kind in the stretch, and found it right."""
+
+    kind: str
+
+
+Correction = Reword | Give | Strike | Add | Check
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +92,10 @@ class Edits:
     """Person id to name."""
     owners: dict[str, str] = field(default_factory=dict)
     """Voice or face track to person id, overruling the automatic link. An empty id leaves a face out."""
-    words: tuple[Word, ...] | None = None
-    """A corrected transcript, which replaces the observed words."""
+    corrections: tuple[Correction, ...] = ()
+    """In the order in which they were made. `interaction.editing` makes them."""
     added_cues: tuple[Cue, ...] = ()
-    """Corrected, interpreted and the user's own cues. Turns and absences take them into account."""
-    removed_cues: tuple[str, ...] = ()
-    """Ids of cues that the user struck out."""
+    """Interpreted cues, and those from `Timeline.with_cues`. Turns and absences take them into account."""
     forgotten: tuple[Forgotten, ...] = ()
     revisions: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
     """Not stored. For each result folder, its state when these edits, or those that they were made from, were read
@@ -44,6 +104,16 @@ class Edits:
     def __post_init__(self) -> None:
         # Two changes of the same edits know nothing of each other.
         object.__setattr__(self, "revisions", dict(self.revisions))
+
+    @property
+    def receivers(self) -> set[str]:
+        """The people who were given talk or cues. They may have no voice or face of their own."""
+        cues = (*self.added_cues, *(each.cue for each in self.corrections if isinstance(each, Add)))
+        return {
+            *(person for cue in cues for person in (cue.person, cue.target)),
+            *(each.to for each in self.corrections if isinstance(each, Give)),
+            *(each.person for each in self.corrections if isinstance(each, Reword)),
+        } - {""}
 
     def unused_ids(self, also_taken: Iterable[str] = ()) -> Iterator[str]:
         """P1, P2, ... without the ids that own a face or voice, or belonged to someone forgotten."""

@@ -169,6 +169,8 @@ class Observations(Findings):
     """What the corpus's other recordings show of its people, by name in lower case. Only the script tells it."""
     corpus_gap: float | None = None
     """The usual seconds between turns in the corpus that the recording is part of, if it is part of one."""
+    extracted_by: tuple[str, ...] = ()
+    """The versions of socialsig that measured the streams. Correcting a result and deriving it again leave these."""
     source: str = ""
     """Changes when any input does: the media files, their offsets, or a transcript."""
     ruled: dict[str, tuple[Cue, ...]] = field(default_factory=dict)

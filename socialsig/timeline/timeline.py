@@ -230,12 +230,12 @@ class Timeline(Sampled):
         return replace(copy, edits=replace(edits, added_cues=(*edits.added_cues, *kept)), outdated=True)
 
     def with_derived(self, cues: Iterable[Cue]) -> "Timeline":
-        """A copy that also holds `cues`, timed to the millisecond and with ids, less those the user struck out.
+        """A copy that also holds `cues`, timed to the millisecond and with ids.
 
         It is for the steps of `derive`, which find their cues anew each time, so nothing is stored.
         """
         person_ids = {person.name: person.id for person in self.people}
-        taken, removed = set(self._cues_by_id), set(self.edits.removed_cues)
+        taken = set(self._cues_by_id)
         added = []
         for cue in cues:
             start, end = round(float(cue.start), 3), round(float(cue.end), 3)
@@ -244,10 +244,9 @@ class Timeline(Sampled):
                 people.sort()  # The two stand in the order of their names, which can change.
             cue_id = _unused(cue.id or "-".join([cue.kind, *people, f"{start * 1000:.0f}"]), taken)
             taken.add(cue_id)
-            if cue_id not in removed:
-                value = None if cue.value is None else round(float(cue.value), 4)
-                confidence = round(float(cue.confidence), 3)
-                added.append(replace(cue, id=cue_id, start=start, end=end, confidence=confidence, value=value))
+            value = None if cue.value is None else round(float(cue.value), 4)
+            confidence = round(float(cue.confidence), 3)
+            added.append(replace(cue, id=cue_id, start=start, end=end, confidence=confidence, value=value))
         copy = replace(self, all_cues=tuple(sorted([*self.all_cues, *added], key=attrgetter("start", "end", "id"))))
         # What was looked up in the other kinds still holds, and each step would otherwise do it again.
         stale = {None, *(cue.kind for cue in added)}

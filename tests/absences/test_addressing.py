@@ -1,7 +1,6 @@
 import pytest
 
-from socialsig.interaction import derive
-from socialsig.timeline import Edits
+from socialsig.interaction import derive, editing
 from tests.absences.helpers import absences
 from tests.builders import conversation, observations
 
@@ -54,4 +53,4 @@ def test_the_addressee_is_who_does_not_answer_and_renaming_keeps_the_question_st
     seen = observations([*BOTH, ("Ana", 6.2, 8, "Ben, was it full?")], duration=20)
     (cue,) = absences(derive(seen))
     assert (cue.kind, cue.person, cue.target) == ("unanswered_question", "Ben", "Ana")
-    assert not derive(seen, Edits(names={"P1": "Tom"}, removed_cues=(cue.trigger,))).cues("question")
+    assert not editing.rename(editing.strike(derive(seen), cue.trigger), {"P1": "Tom"}).cues("question")

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 
 import jiwer
 import numpy as np
@@ -20,7 +19,7 @@ from socialsig.agreement.speech import speech_tally
 from socialsig.agreement.tallies import Stretches
 from socialsig.cli import main
 from socialsig.errors import InputError
-from socialsig.interaction import derive, editing
+from socialsig.interaction import editing
 from socialsig.timeline import Span, Spans
 from tests.builders import conversation, invitation
 
@@ -85,7 +84,7 @@ def test_a_real_meetings_reference_gives_pyannotes_figure(data, tmp_path):
 def test_word_error_is_jiwers_on_the_uncorrected_words(folder, write):
     typed = "Hi Ben, how's the new job? Really well thanks I like those people. I am moving to London in June."
     reference = write("talk.csv", f'start,end,text\n1,8,"{typed}"\n')
-    results.edit(folder, lambda t: derive(t.observations, replace(t.pinned_edits(), words=()), t.settings))
+    results.edit(folder, lambda timeline: editing.reword(timeline, timeline.span, "Ana", ""))
     heard = " ".join(word.text for word in invitation().words if word.end <= 8)
     plain = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation()])
     found = agree(folder, reference, within=[Span(0, 8.2)]).wer.rate

@@ -1,18 +1,23 @@
 """What users stored with any release opens whole."""
 
 import json
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from socialsig import corpus, models, privacy, report, results
+from socialsig import agreement, corpus, models, privacy, report, results
+from socialsig.interaction import derive, editing
 from socialsig.interaction.pace import pace as pace_of
 from socialsig.report.answers import read_answers
+from socialsig.review.doubts import doubts
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
 from tests.corpus.lab import SAMPLE, holds, rows
+from tests.review.serving import client
 
 STORED = Path(__file__).parents[1] / "stored"
 BENS = Span(8.0, 11.0)
@@ -35,6 +40,66 @@ def test_a_stored_result_loads_whole_and_survives_saving(version, tmp_path):
     for name in ("faces", "voice"):
         stored = pd.read_parquet(original / "observations" / f"{name}.parquet")
         pd.testing.assert_frame_equal(getattr(timeline.observations, name)[stored.columns], stored)
+
+
+def shown(timeline):
+    """Words and cues as timeline.json has them."""
+    words = [(word.start, word.end, word.person, word.text) for word in timeline.words]
+    return words, [(cue.id, cue.end, cue.person, cue.source, cue.text) for cue in timeline.all_cues]
+
+
+def shown_then(folder):
+    then = json.loads((folder / "timeline.json").read_text(encoding="utf-8"))
+    words = [(word["start"], word["end"], word["person"], word["text"]) for word in then["words"]]
+    return words, [(cue["id"], cue["end"], cue["person"], cue["source"], cue["text"]) for cue in then["cues"]]
+
+
+@pytest.fixture
+def corrected(tmp_path):
+    return shutil.copytree(STORED / "version2_corrected", tmp_path / "conversation")
+
+
+def test_version_2_keeps_its_corrections_checks_and_judgments(corrected):
+    then = shown_then(corrected)
+    for _ in ("as it was stored", "as it is saved today"):
+        timeline = results.load(corrected)
+        assert shown(timeline) == then
+        checked = [doubt.cue for doubt in doubts(timeline) if doubt.checked]
+        assert checked == ["unanswered_question-P2-P1-16256", "question-P1-15344"]
+        assert re.search(r"smile +6 +3 +1\.00", str(agreement.agree(corrected)))
+        results.save(timeline, corrected)
+    assert not (corrected / "checked.jsonl").exists()
+    assert "tomorrow" not in (corrected / "edits.json").read_text(), "Only what was corrected is stored."
+
+
+@pytest.mark.parametrize("saved_first", [False, True])
+def test_version_2_can_undo_and_redo_what_its_page_did(corrected, saved_first):
+    then = shown_then(corrected)
+    if saved_first:
+        results.save(results.load(corrected), corrected)
+
+    def retrace(way):
+        told = []
+        while step := page.get("/timeline").json()[way]:
+            assert page.post(f"/{way}", json={"id": step["id"]}).status_code == 200
+            told.append(step["told"])
+        return told
+
+    with client(corrected) as page:
+        undone = retrace("undo")
+        assert len(undone) == 9 and shown(results.load(corrected)) == shown(results.load(STORED / "version2"))
+        assert results.read_header(corrected).format_version == results.FORMAT_VERSION
+        assert retrace("redo") == [*reversed(undone), "Add a shake"]
+    assert shown(editing.strike(now := results.load(corrected), now.cues("head_shake")[0])) == then
+
+
+def test_version_2_takes_a_better_transcript_except_where_it_was_corrected(corrected):
+    stored = results.load_record(corrected)
+    better = tuple(replace(word, text=word.text.upper()) for word in stored.observations.words)
+    timeline = derive(replace(stored.observations, words=better), stored.edits)
+    assert [word.text for word in timeline.words if not word.text.isupper()] == [
+        *("Hi,", "Ana.", "really", "do", "people.", "New", "York,")
+    ]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A new extraction numbers voices and tracks anew. Corrections must follow the people, or stop the rerun."""
 
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 
@@ -8,9 +9,8 @@ from socialsig.corpus.corrections import Misfit, carry_over
 from socialsig.interaction import derive, editing
 from socialsig.privacy import without
 from socialsig.results import Record
-from socialsig.review.corrections import Add, Give, Reword, Stretch
 from socialsig.settings import Extraction, Settings
-from socialsig.timeline import Edits, Word
+from socialsig.timeline import Edits, Span
 from tests import builders
 
 LINES = [
@@ -98,16 +98,14 @@ def test_a_voice_that_the_user_divides_is_not_joined_again_under_its_name(by):
 def test_a_struck_out_cue_stays_out_though_its_time_moved():
     plain = derive(extraction(faces=""))
     (absence,) = plain.cues("unanswered_question")[:1]
-    struck = tuple(cue.id for cue in plain.cues("unanswered_question"))
     new = extraction(faces="", later=0.04, keys=RENUMBERED)
     assert derive(new).cues("unanswered_question") and not derive(new).cue(absence.id)
-    after = rerun(derive(plain.observations, Edits(removed_cues=struck)), new)
+    after = rerun(reduce(editing.strike, plain.cues("unanswered_question"), plain), new)
     assert not after.cues("unanswered_question") and len(after.cues("question")) == len(plain.cues("question"))
 
 
 def test_corrected_words_stay_with_their_speaker():
-    edits = Edits(words=(Word(start=4.3, end=9.0, person="P2", text="Yes."),))
-    after = rerun(derive(extraction(), edits), extraction(keys=RENUMBERED))
+    after = rerun(editing.reword(derive(extraction()), Span(4.3, 9.0), "P2", "Yes."), extraction(keys=RENUMBERED))
     assert said(after, "P2") == "Yes." and after.spans("speech", "P2")[0].start == 4.3
 
 
@@ -189,9 +187,8 @@ def test_and_so_does_being_forgotten(person, left):
 
 def test_the_pages_corrections_outlast_a_rerun():
     timeline = derive(extraction(faces=""))
-    given = Give([Stretch("P3", 18.0, 20.0, "Never mind.")], newcomer="Dee")
-    for correction in (given, Add("laugh", 13.0, 14.0, "P1"), Reword(Stretch("P1", 6.0, 6.4, "Mm-hm."), "Oh.")):
-        timeline = derive(timeline.observations, correction.edits(timeline))
+    timeline = editing.add(editing.give(timeline, Span(18, 20), "P3", "Dee", new=True), "laugh", Span(13, 14), "P1")
+    timeline = editing.reword(timeline, Span(6.0, 6.4), "P1", "Oh.")
     again = rerun(timeline, extraction(faces="", later=0.03, keys=RENUMBERED))
     assert [(cue.person, cue.text) for cue in again.cues("sentence")][2:] == [
         ("P1", "Oh."),

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import json
 import os
 import subprocess
 from dataclasses import replace
@@ -19,7 +18,7 @@ from socialsig.report.answers import read_answers
 from socialsig.report.index import write_index
 from socialsig.results.drafts import Draft, Feedback, add_draft, add_feedback
 from socialsig.review import doubts
-from socialsig.timeline import NOBODY, Cue, Edits
+from socialsig.timeline import NOBODY, Cue, Edits, Span
 from tests import builders
 from tests.corpus.lab import COMMAND, contents, holds, rows
 
@@ -58,8 +57,9 @@ def holders(folder):
 def test_nothing_is_left_in_the_result_or_above_it(tmp_path):
     folder, timeline = tmp_path / "site" / "talk", conversation()
     rating = Cue(kind="rating", start=8.4, end=10, person="P1", source="interpreted", text="moved by the diagnosis")
-    words = tuple(replace(word, person=timeline.person(word.person).id) for word in timeline.words)
-    timeline = derive(timeline.observations, Edits(names={"P2": "Benedikt"}, words=words, added_cues=(rating,)))
+    timeline = derive(timeline.observations, Edits(names={"P2": "Benedikt"}, added_cues=(rating,)))
+    for line in timeline.cues("sentence"):
+        timeline = editing.check(editing.reword(timeline, line.span, line.person, line.text), line)
     results.save(timeline, folder)
     results.save(builders.conversation(LINES[:1]), tmp_path / "other")
     for kind, name in (
@@ -104,9 +104,8 @@ def test_the_others_keep_their_ids_and_names(tmp_path):
 
 
 def test_words_that_were_corrected_to_them_are_erased_from_the_observations_too(tmp_path):
-    timeline = conversation()
-    words = tuple(replace(w, person="P2" if w.start > 8 else timeline.person(w.person).id) for w in timeline.words)
-    results.save(derive(timeline.observations, Edits(words=words)), tmp_path / "talk")
+    timeline = editing.give(conversation(), Span(8, 20), "Ana", "Benedikt")
+    results.save(editing.reword(timeline, Span(8, 20), "Benedikt", "So sorry."), tmp_path / "talk")
     privacy.forget(tmp_path / "talk", "Benedikt")
     assert not any(b"sorry" in content for content in contents(tmp_path).values())
 
@@ -178,9 +177,8 @@ def test_nobodys_words_go_where_the_person_spoke_and_the_rest_are_pointed_out(tm
     words = tuple(replace(word, voice=NOBODY) if word.text in ("Oh.", "sorry.") else word for word in heard.words)
     timeline = derive(replace(heard, words=words))
     if corrected:
-        ids = {person.name: person.id for person in timeline.people} | {"": ""}
-        written = tuple(replace(word, person=ids[word.person]) for word in timeline.words)
-        timeline = derive(timeline.observations, Edits(words=written))
+        for line in timeline.cues("sentence"):
+            timeline = editing.reword(timeline, line.span, line.person, line.text)
     left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
     assert [word.text for word in left.words if not word.person] == ["sorry."] and not holds(tmp_path, "Oh.")
     assert "without a speaker were kept" in caplog.text
@@ -232,7 +230,7 @@ def test_ratings_and_checks_that_are_not_about_them_stay(tmp_path):
         add_draft(folder, draft)
         add_feedback(folder, Feedback(draft=draft.id, rating="bad", rewrite="Ana apologises."))
     for cue in timeline.cues("sentence"):
-        doubts.mark(folder, doubts.Check(cue.id))
+        results.edit(folder, lambda now, cue=cue: editing.check(now, cue))
 
     left = privacy.forget(folder, "Benedikt")
     ((answer,), _) = read_answers(folder)
@@ -241,10 +239,19 @@ def test_ratings_and_checks_that_are_not_about_them_stay(tmp_path):
         "bad",
         "Ana apologises.",
     )
-    checked = [json.loads(line)["cue"] for line in (folder / "checked.jsonl").read_text().splitlines()]
-    assert checked == [cue.id for cue in left.cues("sentence")] and len(checked) == 3
+    assert {each.cue for each in doubts.doubts(left) if each.checked} == {cue.id for cue in left.cues("sentence")}
+    assert len(left.cues("sentence")) == 3 and not [each for each in left.edits.corrections if each.person == "P2"]
     assert [cue.person for cue in left.cues("emotion")] == ["Ana"] and not holders(tmp_path)
     assert rows(folder / "ratings" / "emotion.csv") == [{"start": "8.4", "person_id": "P1"}]
+
+
+def test_what_others_were_corrected_to_say_stays_without_the_name(tmp_path):
+    timeline = builders.conversation([*LINES, ("Benedikt", 12.0, 13.0, "Quite so."), ("Ana", 15.0, 16.0, "Bye.")])
+    timeline = editing.give(timeline, Span(12, 13), "Benedikt", "Ana")
+    timeline = editing.reword(timeline, Span(15, 16), "Ana", "Goodbye, Benedikt.")
+    left = privacy.forget(results.save(timeline, tmp_path / "talk"), "Benedikt")
+    assert [cue.text for cue in left.cues("sentence", "Ana")][-2:] == ["Quite so.", "Goodbye, [name]."]
+    assert left.spans("speech", "Ana").coverage(Span(12, 13)) == 1 and not holders(tmp_path)
 
 
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):

@@ -3,15 +3,16 @@
 import json
 import threading
 import uuid
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from socialsig import privacy, results
-from socialsig.interaction import editing
+from socialsig import privacy, results, script
+from socialsig.interaction import derive, editing
 from socialsig.interaction.timing import measured_transfers
-from socialsig.review.history import HISTORY
+from socialsig.results.history import HISTORY
 from socialsig.timeline import Edits
 from tests.builders import conversation, invitation
 from tests.review.serving import client
@@ -105,6 +106,21 @@ def test_a_stale_or_wrong_correction_is_refused_with_its_cause(page, folder, cor
     assert results.load(folder).edits == Edits()
 
 
+def test_a_check_confirms_an_unsure_speaker_and_is_what_undo_takes_back(tmp_path):
+    heard = invitation().observations
+    unsure = tuple(replace(word, speaker_confidence=0.5) if word.text == "Sorry." else word for word in heard.words)
+    folder = results.save(derive(replace(heard, words=unsure)), tmp_path / "talk")
+    with client(folder) as page:
+        (doubt,) = (each for each in page.get("/timeline").json()["doubts"] if "speaker" in each["why"])
+        correct(page, do="reword", stretch=stretch(results.load(folder), "London"), text="Paris")
+        for way_back in (lambda: retrace(page), lambda: correct(page, do="check", cue=doubt["cue"], checked=False)):
+            shown = correct(page, do="check", cue=doubt["cue"]).json()
+            assert [each["cue"] for each in shown["doubts"] if each["checked"]] == [doubt["cue"]]
+            assert "unsure" not in script.render(results.load(folder))
+            assert doubt in way_back().json()["doubts"]
+            assert "unsure" in script.render(results.load(folder)) and "Paris" in script.render(results.load(folder))
+
+
 def test_a_correction_that_is_sent_twice_is_made_once(page, folder):
     for _ in range(2):
         assert correct(page, "same", do="add", kind="nod", start=3, end=4, person="P1").status_code == 200
@@ -141,7 +157,7 @@ def test_two_servers_and_a_command_at_once_lose_nothing(page, folder):
         for writer in writers:
             writer.join()
     edits = results.load(folder).edits
-    assert (len(edits.added_cues), edits.names) == (15, {"P2": "Bo"})
+    assert (len(edits.corrections), edits.names) == (15, {"P2": "Bo"})
 
 
 def test_the_tables_have_caught_up_when_the_server_ends(folder):

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from socialsig.interaction import derive
+from socialsig.interaction import derive, editing
 from socialsig.results.tabular import tables
-from socialsig.timeline import Edits, Word
+from socialsig.timeline import Span
 from tests.builders import observations
 
 
@@ -27,6 +27,6 @@ def test_english_rules_do_not_judge_another_language_and_a_note_says_so():
 
 
 def test_a_typed_word_takes_the_language_of_the_talk_that_it_corrects():
-    typed = (Word(start=1, end=2, person="P1", text="Ready"), Word(start=4, end=5, person="P2", text="Hola"))
-    timeline = derive(bilingual("es", "Ola").observations, Edits(words=typed))
-    assert [word.language for word in timeline.words] == ["en", "es"]
+    timeline = editing.reword(bilingual("es", "Ola"), Span(1, 3), "P1", "Ready")
+    timeline = editing.reword(timeline, Span(4, 5), "P2", "Hola amigo")
+    assert [word.language for word in timeline.words] == ["en", "es", "es"]

@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from socialsig import results
 from socialsig.errors import UsageError
 from socialsig.interaction import acts, derive
+from socialsig.interaction.corrections.tally import tally
 from socialsig.interaction.people import find_people
 from socialsig.models.table import rightly_named
 from socialsig.results.gathered import comparisons_of
@@ -21,10 +21,13 @@ from socialsig.timeline import KINDS, Edits, ModelUsed
 from socialsig.timeline.observations import TRANSCRIPT_READER
 
 _CORRECTED = {
-    "words": ("changed the wording, time or speaker of", "word"),
-    "added": ("added or moved", "cue"),
-    "removed": ("struck out or replaced", "cue"),
-    "people": ("regrouped the voices and faces in", "recording"),
+    "reworded": ("changed, added or deleted", "word", ""),
+    "given": ("changed the speaker of", "word", ""),
+    "speech": ("added, struck out or reassigned", "stretch of speech", "stretches of speech"),
+    "added": ("added", "cue", ""),
+    "moved": ("moved", "cue", ""),
+    "struck": ("struck out", "cue", ""),
+    "people": ("regrouped the voices and faces in", "recording", ""),
 }
 
 
@@ -66,7 +69,7 @@ def corrections(study: Study, prose: Prose) -> Iterator[str]:
     edits = {result: read_edits(result.folder) for result in study.results}
     changes = {result: found for result, own in edits.items() if own != Edits() and (found := _changes(result))}
     total = sum(changes.values(), Counter[str]())
-    if done := [f"{verb} {counted(total[key], noun)}" for key, (verb, noun) in _CORRECTED.items() if total[key]]:
+    if done := [f"{verb} {counted(total[key], *nouns)}" for key, (verb, *nouns) in _CORRECTED.items() if total[key]]:
         yield f"The output was corrected{prose.share(changes)}: we {listed(done)}."
     else:
         yield "The automatic output was not corrected."
@@ -82,13 +85,8 @@ def corrections(study: Study, prose: Prose) -> Iterator[str]:
 def _changes(result: Result) -> Counter[str]:
     stored = results.load_record(result.folder)
     observations, edits, settings = stored.observations, stored.edits, stored.settings
-    found = Counter(added=sum(cue.source != "interpreted" for cue in edits.added_cues), removed=len(edits.removed_cues))
-    if edits.words is not None:
-        now, automatic = (
-            {(word.start, word.end, word.text, word.person) for word in derive(observations, own, settings).words}
-            for own in (edits, replace(edits, words=None))
-        )
-        found["words"] = max(len(now - automatic), len(automatic - now))
+    found = tally(derive(observations, edits, settings)) if edits.corrections else Counter[str]()
+    found["added"] += sum(cue.source != "interpreted" for cue in edits.added_cues)
     grouped, automatically = (
         {frozenset((*person.voices, *person.tracks)) for person in find_people(observations, own, settings)}
         for own in (edits, Edits())

@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from socialsig.interaction.corrections.cues import denial_of
 from socialsig.interaction.responses import Response, responses
 from socialsig.reasoning.asking.facts.finding import MOST_LISTED, PICKS, REFUSAL, Fact, Finding, seconds
 from socialsig.reasoning.asking.facts.observability import THROUGHOUT, observed
@@ -90,6 +91,8 @@ def _answer(timeline: Timeline, found: Response, absence: Cue | None) -> Outcome
         return Outcome(
             question, "unmet", found.responder, f"{found.responder or 'The group'} does not answer {what}.", cues
         )
+    if found.outcome == "answered" and not found.response:
+        return Outcome(question, "met", found.responder, f"{found.responder or 'Someone'} answers {what}.")
     if not found.response:
         due = Span(question.end, question.end + timeline.settings.absences.answer_window)
         if (heard := observed(timeline, "audio", "", Spans([due]))).share < THROUGHOUT:
@@ -112,7 +115,7 @@ def _returns(timeline: Timeline, kind: str) -> Iterator[Outcome]:
         # One that itself returns another calls for nothing.
         elif not ((own := returns.get(prompt.person)) and own.span.overlaps(prompt.span)):
             yield (outcome := _return(timeline, prompt, what))
-            if outcome.state == "met":
+            if outcome.state == "met" and outcome.cues:
                 returns[outcome.responder] = outcome.cues[0]
 
 
@@ -136,6 +139,8 @@ def _return(timeline: Timeline, prompt: Cue, what: str) -> Outcome:
                 )
                 text = f"{reply.person} returns {what} with {how} at {clock(max(reply.start, prompt.start))}."
                 return Outcome(prompt, "met", reply.person, text, (reply,))
+    if (denied := denial_of(timeline, f"unreturned_{prompt.kind}", prompt)) is not None:
+        return Outcome(prompt, "met", denied, f"{denied or 'Someone'} returns {what}.")
     for person in timeline.people:
         seen = observed(timeline, "words" if spoken else "face", person.name, Spans([window]))
         if person.name != prompt.person and (seen.share < THROUGHOUT or window.end > timeline.span.end):
