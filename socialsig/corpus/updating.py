@@ -18,6 +18,8 @@ from socialsig.interaction import derive
 from socialsig.media.opening import fingerprint, open_container
 from socialsig.results import checkpoints, streams, writing
 from socialsig.results.atomic import explained, locked, recover
+from socialsig.results.folder import load_history
+from socialsig.results.history import History
 from socialsig.results.permissions import make_folder
 from socialsig.results.salvage import shows_everyone
 from socialsig.timeline import Edits, Observations, Timeline
@@ -77,11 +79,11 @@ def _update(conversation: Conversation, output: Path, force: bool, progress: Pro
             origin = output / conversation.twin if conversation.twin and not results.is_result(folder) else folder
             plan = plan_for(conversation, origin, source, force)
             if not plan.needed or (extracted and not streams.missing(plan.needed, extracted)):
-                timeline, set_aside = _timeline(conversation, origin, plan, new, source, force)
+                timeline, of_edits = _timeline(conversation, origin, plan, new, source, force)
                 stamp = staleness.stamp_file(conversation, inputs, source, plan.settings)
                 if exists:
-                    writing.commit(timeline, folder, stamp | set_aside)
-                elif not writing.create(timeline, folder, stamp | set_aside):
+                    writing.commit(timeline, folder, stamp | of_edits)
+                elif not writing.create(timeline, folder, stamp | of_edits):
                     continue
                 checkpoints.discard(folder, [resumable.fingerprint] if resumable else [])
                 status: Status = "analyzed" if new else "updated"
@@ -111,8 +113,8 @@ def _update(conversation: Conversation, output: Path, force: bool, progress: Pro
 def _timeline(
     conversation: Conversation, folder: Path, plan: Plan, new: Observations | None, source: str, force: bool
 ) -> tuple[Timeline, dict[str, bytes]]:
-    """The result that `plan` leads to, and any edits that had to be set aside."""
-    stored, set_aside = plan.stored, {}
+    """The result that `plan` leads to, and the files that change with its edits."""
+    stored, of_edits = plan.stored, {}
     if stored and not plan.needed:
         observations, edits = stored.observations, stored.edits
     elif stored and new:
@@ -122,7 +124,8 @@ def _timeline(
             observations, edits = carry_over(stored, new, plan.settings, plan.kept)
         except Misfit as misfit:
             observations, edits = _uncorrected(stored, new, plan, folder, misfit, force)
-            set_aside = writing.set_aside(folder, str(misfit))
+            of_edits = writing.set_aside(folder, str(misfit))
+        of_edits |= _history_left(folder, stored.edits, edits)
     else:
         assert new
         observations, edits = new, Edits()
@@ -133,7 +136,13 @@ def _timeline(
         )
     timeline = derive(observations, edits, plan.settings)
     design = conversation.design or (stored.observations if stored else observations).design
-    return privacy.with_design(timeline, design), set_aside
+    return privacy.with_design(timeline, design), of_edits
+
+
+def _history_left(folder: Path, before: Edits, after: Edits) -> dict[str, bytes]:
+    """The page's steps name voices and faces by numbers, which a new extraction can change."""
+    history = load_history(folder)
+    return History(history.done if after == before else []).files() if history != History() else {}
 
 
 def _unplaced(timeline: Timeline) -> Iterator[str]:

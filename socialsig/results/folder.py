@@ -37,6 +37,7 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
     overview = {
         "format_version": record.FORMAT_VERSION,
         "socialsig_version": __version__,
+        "extracted_by": timeline.observations.extracted_by,
         "media": timeline.media,
         "language": timeline.observations.language,
         "notes": timeline.notes,

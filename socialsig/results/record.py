@@ -83,6 +83,7 @@ class Outline:
     notes: tuple[str, ...]
     people: tuple[Person, ...]
     settings: Settings
+    extracted_by: tuple[str, ...] = ()
     pace: Pace | None = None
     corpus_gap: float | None = None
     source: str = ""

@@ -80,6 +80,13 @@ def test_inserted_words_have_a_length_and_keep_their_order(typed):
     assert times(timeline, "speech") == times(invitation(), "speech")
 
 
+def test_words_that_overlap_in_time_can_be_retyped_as_they_are_shown():
+    timeline = conversation([("Ana", 1.0, 3.0, "Absolutely extraordinary."), ("Ben", 1.1, 1.5, "Oh my.")])
+    timeline = editing.give(timeline, Span(1.1, 1.5), "Ben", "Ana")
+    typed = "Absolutely so. Oh dear, my word, extraordinary."
+    assert said(editing.reword(timeline, Span(1.0, 3.0), "Ana", typed, was=said(timeline))) == typed
+
+
 @pytest.fixture
 def with_marker():
     """Ana talks from 1 to 6 s, and only her last second is transcribed."""

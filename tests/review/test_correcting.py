@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import socialsig
 from socialsig import privacy, results, script
 from socialsig.interaction import derive, editing
 from socialsig.interaction.timing import measured_transfers
 from socialsig.results.history import HISTORY
+from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits
 from tests.builders import conversation, invitation
 from tests.review.serving import client
@@ -201,3 +203,18 @@ def test_undoing_everything_restores_the_file_and_redoing_the_result(tmp_path_fa
         assert json.loads((folder / "edits.json").read_bytes()) == before
         assert all(retrace(page, "redo").status_code == 200 for _ in steps)
     assert (results.load(folder).all_cues, results.load(folder).words) == (after.all_cues, after.words)
+
+
+def test_the_words_of_a_real_debate_are_corrected_apart_from_the_talk_over_them(data):
+    (video,) = (data / "video").glob("debate_split_2016.*")
+    timeline = socialsig.analyze(video, Settings(extraction=Extraction(only=("words",))))
+    brief = min(timeline.cues("sentence"), key=lambda cue: cue.duration)
+    other = next(person.name for person in timeline.people if person.name != brief.person)
+    given = editing.give(timeline, brief.span, brief.person, other)
+    moved = timeline.spans("speech", brief.person) - given.spans("speech", brief.person)
+    assert moved.duration < brief.duration + 0.5 and given.cues("untranscribed") == timeline.cues("untranscribed")
+
+    marker = max(timeline.cues("untranscribed"), key=lambda cue: cue.duration)
+    typed = editing.reword(timeline, marker.span, marker.person, "You could have done it, you could.")
+    assert typed.words_in(marker.span, marker.person)[0].start == marker.start
+    assert not typed.cues("untranscribed", marker.person, marker.span)

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import socialsig
 from pipelines import corpus_study
 from socialsig import corpus, privacy, results
+from socialsig._version import __version__
 from socialsig.cli.app import app
 from socialsig.interaction import derive
 from socialsig.models import MODELS
@@ -30,7 +31,9 @@ def test_a_released_result_gets_its_own_models_and_corrections_and_just_their_re
     for phrase in (
         "Speech was detected with Silero VAD (faster-whisper 1.",
         "Silences counted from 0.18 s (Heldner & Edlund, 2010).",
-        "changed the wording, time or speaker of 1 word and added or moved 1 cue",
+        "changed, added or deleted 1 word and added 1 cue",
+        f"was analyzed with socialsig 0.1.0. Turns, cues and absences were derived from those measurements with "
+        f"socialsig {__version__}.",
         "The data of a participant were erased.",
     ):
         assert phrase in text

@@ -30,8 +30,8 @@ def retyped(text: str, old: Sequence[Word], span: Span, speech: Spans) -> list[W
         run = runs[place]
         assert isinstance(run, _Untimed)
         before, after = (runs[at] if 0 <= at < len(runs) else None for at in (place - 1, place + 1))
-        start = before.end if isinstance(before, Word) else span.start
-        end = after.start if isinstance(after, Word) else span.end
+        start = before.end if isinstance(before, Word) else min([span.start, *(each.start for each in run.replaced)])
+        end = after.start if isinstance(after, Word) else max([span.end, *(each.end for each in run.replaced)])
         free = Span(start, max(start, end))
         room = _room(run, free, speech, at_edge=before is None or after is None)
         if room.duration >= _SHORTEST_WORD_SECONDS * len(run.texts) or len(runs) == 1:
@@ -69,9 +69,9 @@ def _room(run: _Untimed, free: Span, speech: Spans, *, at_edge: bool) -> Spans:
     Silence is used only at an edge of the stretch, where the user chose to include it.
     """
     needed = _FASTEST_LETTER_SECONDS * sum(len(text) + 1 for text in run.texts)
-    choices = [run.replaced, run.replaced | speech.within(free)]
+    choices = [run.replaced.within(free), (run.replaced | speech).within(free)]
     if at_edge:
-        choices.append(run.replaced | Spans([free]))
+        choices.append(Spans([free]))
     return next((choice for choice in choices if choice.duration >= needed), choices[-1]).bridged(_BREATH_SECONDS)
 
 

@@ -77,14 +77,20 @@ class Talk:
         return sorted((replace(word, person=self._called(word.person, names)) for word in self._words), key=_BY_TIME)
 
     def speech(self, names: Mapping[str, str] | None = None) -> list[Cue]:
-        """As `words`. Where a correction has left a person's speech in pieces that touch, they are joined."""
-        changed = Spans(self._changed).padded(_MILLISECOND)
+        """As `words`. Pieces of one stretch are joined again, but given talk is kept apart from speech beside it."""
+        changed, stated = (Spans(spans).padded(_MILLISECOND) for spans in (self._changed, self._stated))
+
+        def is_one(earlier: Cue, later: Cue) -> bool:
+            seam = Span(later.start, min(earlier.end, later.end)).padded(_MILLISECOND)
+            is_alike = later.start < earlier.end or later.source == earlier.source
+            return stated.touches(seam) or (is_alike and changed.touches(seam))
+
         cues: list[Cue] = []
         latest: dict[str, int] = {}
         for cue in sorted(self._speech, key=_BY_TIME):
             cue = replace(cue, person=self._called(cue.person, names))
             earlier = cues[latest[cue.person]] if cue.person in latest else None
-            if earlier and cue.start <= earlier.end and changed.touches(_seam(earlier, cue)):
+            if earlier and cue.start <= earlier.end and is_one(earlier, cue):
                 cues[latest[cue.person]] = _united(earlier, cue)
             else:
                 latest[cue.person] = len(cues)
@@ -313,20 +319,20 @@ class Talk:
 
     def _chosen(self, holders: Collection[str], span: Span, texts: Sequence[str]) -> list[Word]:
         """The words whose middle lies in `span`, with or without those at its edges so that they read as a text."""
-        near = [word for word in self._near(span.padded(_RETIMED_SECONDS)) if word.person in holders]
-        middles, plains = [*map(_middle, near)], [plain(word.text) for word in near]
-        first, last = bisect_left(middles, span.start), bisect_left(middles, span.end)
-        runs: list[tuple[float, int, int, int]] = []
+        near = (word for word in self._near(span.padded(_RETIMED_SECONDS)) if word.person in holders)
+        words = sorted(near, key=_BY_TIME)
+        plains, inside = (
+            [plain(word.text) for word in words],
+            {at for at, word in enumerate(words) if _middle(word) in span},
+        )
+        runs: list[tuple[float, int, range]] = []
         for wanted in filter(None, ([*map(plain, text.split())] for text in texts)):
-            for start in range(len(near) - len(wanted) + 1):
-                end = start + len(wanted)
-                if plains[start:end] == wanted:
-                    odd = {*range(start, end)} ^ {*range(first, last)}
-                    offsets = [min(abs(middles[at] - span.start), abs(middles[at] - span.end)) for at in odd]
+            for run in (range(first, first + len(wanted)) for first in range(len(words) - len(wanted) + 1)):
+                if plains[run.start : run.stop] == wanted:
+                    offsets = [_from_edge(words[at], span) for at in inside.symmetric_difference(run)]
                     if max(offsets, default=0.0) <= _RETIMED_SECONDS:
-                        runs.append((sum(offsets), len(runs), start, end))
-        *_, first, last = min(runs, default=(first, last))
-        return near[first:last]
+                        runs.append((sum(offsets), len(runs), run))
+        return [words[at] for at in (min(runs)[2] if runs else sorted(inside))]
 
     def _strays(self, about: Give | Reword, holders: Collection[str], found: Sequence[Word], text: str) -> list[Word]:
         """Words of the corrected talk that a new analysis has given to someone else."""
@@ -396,6 +402,12 @@ def _margin(to_edge: float, to_word: float, worded: bool) -> float:
     return max(to_edge, 0.0) if to_edge < SHORTEST_UNTRANSCRIBED + WORD_SLACK else WORD_SLACK
 
 
+def _from_edge(word: Word, span: Span) -> float:
+    """Seconds from a word's middle to the nearer edge of `span`. A word that lies across an edge is always near."""
+    seconds = min(abs(_middle(word) - edge) for edge in (span.start, span.end))
+    return min(seconds, _RETIMED_SECONDS) if word.start < span.start or word.end > span.end else seconds
+
+
 def _middle(word: Word) -> float:
     return (word.start + word.end) / 2
 
@@ -415,10 +427,6 @@ def _hull(spans: Iterable[Span]) -> Span:
 
 def _within(cue: Cue, piece: Span) -> Cue:
     return cue if piece == cue.span else replace(cue, start=piece.start, end=piece.end, id="")
-
-
-def _seam(earlier: Cue, later: Cue) -> Span:
-    return Span(later.start, min(earlier.end, later.end)).padded(_MILLISECOND)
 
 
 def _united(earlier: Cue, later: Cue) -> Cue:

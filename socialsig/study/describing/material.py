@@ -14,11 +14,16 @@ def recordings(study: Study, prose: Prose) -> Iterator[str]:
     total, sizes = sum(each.media.duration for each in outlines), [len(each.people) for each in outlines]
     length = f"{total:.0f} s" if total < 120 else f"{total / 60:.1f} min" if total < 7200 else f"{total / 3600:.1f} h"
     people = f"{ranged(sizes)} {'person' if {*sizes} == {1} else 'people'}"
-    software = listed(map(prose.cite_software, sorted({each.socialsig_version for each in outlines})))
+    saved_by = {each.socialsig_version for each in outlines}
+    extracted_by = {version for each in outlines for version in each.extracted_by or [each.socialsig_version]}
+    software = listed(map(prose.cite_software, sorted(extracted_by)))
     if len(outlines) == 1:
         yield f"One recording ({length}, {people}) was analyzed with {software}."
     else:
         yield f"{len(outlines)} recordings ({length} in all, {people} each) were analyzed with {software}."
+    if saved_by != extracted_by:
+        deriving = listed(map(prose.cite_software, sorted(saved_by)))
+        yield f"Turns, cues and absences were derived from those measurements with {deriving}."
     failed = {*study.unreadable, *(each.name for each in runs_in(study.folder).failed)}
     if lost := failed - {result.name for result in study.results}:
         yield f"Left out because they could not be analyzed or read: {counted(len(lost), 'further recording')}."
