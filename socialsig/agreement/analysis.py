@@ -109,11 +109,6 @@ class Analysis:
         found = [(mark.start, mark.end, numbers.get(mark.person), mark.text) for mark in marks]
         return checksum(msgspec.json.encode([found, list(observed(self.timeline, kind, ""))]))
 
-    def called(self, person_id: str, *, visible: bool) -> str:
-        """The user's name for one of the analysis's people, by face if `visible` and else by voice."""
-        own = self.timeline.person(person_id).name
-        return next((name for name, person in reversed(self._names(visible).items()) if person == own), own)
-
     def _names(self, visible: bool) -> dict[str, str]:
         """Someone whom the user put together from several people is the one who has most of their voice or face."""
         record = self.record

@@ -1,18 +1,20 @@
 """What users call: agreement with their own coding, and what can be learnt from it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from socialsig.agreement import thresholds
 from socialsig.agreement.analysis import folders_in
 from socialsig.agreement.comparing import with_references
+from socialsig.agreement.coverage import coverage, unjudged_kinds
 from socialsig.agreement.figures import Agreement
 from socialsig.agreement.judged import Judged, judged_in
 from socialsig.agreement.preferences import pairs_in
 from socialsig.agreement.scoring import Options
-from socialsig.agreement.weighing import with_judgments
+from socialsig.agreement.weighing import by_coder, with_judgments
 from socialsig.errors import InputError, UsageError
 from socialsig.timeline import Span, Spans
 
@@ -43,13 +45,9 @@ def agree(
     if reference is None:
         if mapped or people or named_only or within is not None or english:
             raise UsageError("--map, --person, --named-only, --within and --english need a reference to compare with.")
-        by_kind, recordings = _judged(result), len(folders_in(result))
-        found = with_judgments(by_kind, coder)
-        covered = {kind: len({each.analysis for each in own}) for kind, own in by_kind.items()}
-        partly = (
-            f"{kind} was judged in {n} of the {recordings} recordings." for kind, n in covered.items() if n < recordings
-        )
-        return replace(found, notes=(*partly, *found.notes))
+        by_kind = _judged(result) if coder is None else by_coder(_judged(result), coder)
+        found = with_judgments(by_kind)
+        return replace(found, notes=(*_coverage_notes(by_kind, [*folders_in(result).values()]), *found.notes))
     if coder is not None:
         raise UsageError("--coder chooses among the judgments of the review page, so it goes with no reference.")
     spans = None if within is None else Spans(within)
@@ -77,3 +75,17 @@ def _judged(result: Location) -> dict[str, list[Judged]]:
     raise InputError(
         f"Nothing has been judged in {result}. Check a sample in `socialsig review`, or give `agree` a reference."
     )
+
+
+def _coverage_notes(by_kind: Mapping[str, Sequence[Judged]], folders: Sequence[Path]) -> Iterator[str]:
+    for kind, judged in by_kind.items():
+        covered = coverage(judged)
+        if covered.recordings < len(folders):
+            yield (
+                f"{kind} was judged in {covered.recordings} of the {len(folders)} recordings. "
+                f"Its figures stand for the {covered.stands_for} from which the moments were drawn."
+            )
+        if sighted := covered.judgments - covered.blind:
+            yield f"{kind}: {sighted} of {covered.judgments} judgments were not made through a blind link."
+    if unjudged := unjudged_kinds(folders, by_kind):
+        yield f"In a sample, but not judged yet: {', '.join(unjudged)}."

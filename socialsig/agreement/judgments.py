@@ -1,7 +1,8 @@
 """What coders said of sampled moments. It is kept in the result apart from the corrections, and changes no cue."""
 
 import logging
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -10,7 +11,10 @@ import msgspec
 
 from socialsig import results
 from socialsig.agreement.analysis import Analysis
-from socialsig.agreement.moments import Moment, prompt_of
+from socialsig.agreement.coding import is_personal
+from socialsig.agreement.moments import Moment, prompt_of, strata
+from socialsig.agreement.samples import PARTS, Drawn, Item, Part, read_parts
+from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.interaction.matching import Sighting, tracks_at
 from socialsig.results.logs import append_line, read_lines
@@ -38,6 +42,8 @@ class Judgment:
     """Where the person was seen. With `voice` it finds them again after a rerun, which may number people anew."""
     voice: float | None = None
     """A time at which they spoke."""
+    sample: str = ""
+    """The id of the sample through whose link it was made. Without one, the coder could see the analysis."""
 
 
 def landmarks(timeline: Timeline, moment: Moment) -> tuple[Sighting | None, float | None]:
@@ -55,22 +61,49 @@ def landmarks(timeline: Timeline, moment: Moment) -> tuple[Sighting | None, floa
     return (round(float(face.times[row]), 3), round(x, 1), round(y, 1)), None
 
 
-def add(folder: Path, judgment: Judgment, *, since: Timeline) -> None:
-    with results.changing(folder, since=since):
-        append_line(folder / JUDGMENTS, judgment)
+def add(item: Item, coder: str, verdict: Verdict) -> None:
+    """Store a verdict that a coder gave through the link of the item's sample."""
+    part, drawn = item.part, item.drawn
+    judgment = Judgment(
+        coder=coder,
+        moment=drawn.moment,
+        verdict=verdict,
+        draw=part.draw,
+        with_cue=drawn.with_cue,
+        sizes=part.sizes,
+        face=drawn.face,
+        voice=drawn.voice,
+        sample=part.sample,
+    )
+    with results.changing(item.folder):
+        if part not in read_parts(item.folder):
+            raise ResultError(f"Someone was forgotten in {item.folder} just now, so the judgment was not stored.")
+        append_line(item.folder / JUDGMENTS, judgment)
 
 
 def read(folder: Path) -> list[Judgment]:
     """Each coder's last word on each moment."""
     judged = read_lines(folder / JUDGMENTS, Judgment)
-    return [*{(folded(each.coder), each.moment.key, each.draw): each for each in judged}.values()]
+    return [*{(folded(each.coder), each.moment.key, each.draw, each.sample): each for each in judged}.values()]
+
+
+def progress(items: Mapping[int, Item]) -> dict[str, set[int]]:
+    """The places of a sample's `items` that each coder has judged. A name is one coder in any letter case."""
+    places = {(item.folder, item.part.sample, item.drawn.moment): place for place, item in items.items()}
+    spellings: dict[str, str] = {}
+    judged: dict[str, set[int]] = defaultdict(set)
+    for folder in dict.fromkeys(item.folder for item in items.values()):
+        for each in read(folder):
+            if (place := places.get((folder, each.sample, each.moment))) is not None:
+                judged[spellings.setdefault(folded(each.coder), each.coder)].add(place)
+    return dict(sorted(judged.items()))
 
 
 def placed(analysis: Analysis) -> Iterator[Judgment]:
     """The judgments with today's ids. Those of someone who is no longer found are left out, with a warning."""
     lost = 0
     for judgment in read(analysis.folder):
-        if (person := _person(analysis.timeline, judgment)) is None:
+        if (person := person_now(analysis.timeline, judgment)) is None:
             lost += 1
         else:
             yield replace(judgment, moment=replace(judgment.moment, person=person))
@@ -79,22 +112,44 @@ def placed(analysis: Analysis) -> Iterator[Judgment]:
 
 
 def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
-    """The file with only what is about one of the people `left`. An absence may be about the forgotten one."""
-    if not (folder / JUDGMENTS).is_file():
+    """The judgments and samples with only what is about the people `left`. An absence may be about anyone."""
+    stored = [name for name in (JUDGMENTS, PARTS) if (folder / name).is_file()]
+    if not stored:
         return {}
     timeline = derive(left.observations, Edits(forgotten=left.edits.forgotten), left.settings)
-    kept = (each for each in read(folder) if each.moment.prompt is None and _person(timeline, each) is not None)
-    return {JUDGMENTS: msgspec.json.Encoder().encode_lines(kept)}
+
+    def stays(sampled: Judgment | Drawn) -> bool:
+        return sampled.moment.prompt is None and person_now(timeline, sampled) is not None
+
+    kept: dict[str, Sequence[object]] = {
+        JUDGMENTS: [each for each in read(folder) if stays(each)],
+        PARTS: [
+            replace(part, drawn=tuple(filter(stays, part.drawn)), sizes=_sizes_left(timeline, part))
+            for part in read_parts(folder)
+            if not prompt_of(timeline, part.kind)
+        ],
+    }
+    return {name: msgspec.json.Encoder().encode_lines(kept[name]) for name in stored}
 
 
-def _person(timeline: Timeline, judgment: Judgment) -> str | None:
-    if judgment.face:
-        tracks = tracks_at(timeline.observations.faces, [judgment.face])
+def _sizes_left(timeline: Timeline, part: Part) -> tuple[float, float]:
+    """The moments that stay must not stand for those of the forgotten person."""
+    kind = timeline.kind(part.kind)
+    if not is_personal(kind):
+        return part.sizes
+    found = strata(timeline, kind)
+    return found[False].size, found[True].size
+
+
+def person_now(timeline: Timeline, sampled: Judgment | Drawn) -> str | None:
+    """Today's id of the person in a moment. None where the analysis no longer has them."""
+    if sampled.face:
+        tracks = tracks_at(timeline.observations.faces, [sampled.face])
         found = [person.id for person in timeline.people if tracks.keys() & person.tracks]
-    elif judgment.voice is not None:
-        speech = timeline.cues("speech", span=Span(judgment.voice, judgment.voice + 0.001))
+    elif sampled.voice is not None:
+        speech = timeline.cues("speech", span=Span(sampled.voice, sampled.voice + 0.001))
         longest_first = sorted(speech, key=lambda cue: -cue.duration)
         found = [timeline.person(cue.person).id for cue in longest_first if cue.person]
     else:
-        found = [own for own in ("", *(person.id for person in timeline.people)) if own == judgment.moment.person]
-    return judgment.moment.person if judgment.moment.person in found else next(iter(found), None)
+        found = [each for each in ("", *(person.id for person in timeline.people)) if each == sampled.moment.person]
+    return sampled.moment.person if sampled.moment.person in found else next(iter(found), None)

@@ -1,9 +1,7 @@
-"""Seeded random moments of one kind, with and without a cue, for a coder to judge blind."""
+"""The moments of one kind in a recording, with and without a cue, from which a sample is drawn."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 
@@ -80,15 +78,6 @@ def strata(timeline: Timeline, kind: CueKind) -> dict[bool, Stratum]:
             seconds += gap.duration
     around = [*dict.fromkeys(around)]
     return {True: Stratum(around, len(around)), False: Stratum(between, seconds / length if between else 0.0)}
-
-
-def sample(found: dict[bool, Stratum], seed: int, size: int) -> list[tuple[Moment, bool]]:
-    """As many with a cue as without, while both last. A larger sample holds a smaller one of the same seed."""
-    chance = random.Random(seed)
-    shuffled = [[(each, cue) for each in chance.sample(own.moments, len(own.moments))] for cue, own in found.items()]
-    chosen = [item for pair in zip_longest(*shuffled) for item in pair if item][:size]
-    # In pairs, one judgment would tell the next.
-    return chance.sample(chosen, len(chosen))
 
 
 def has_cue(timeline: Timeline, moment: Moment) -> bool:

@@ -24,14 +24,8 @@ _METHOD = (
 )
 
 
-def with_judgments(by_kind: Mapping[str, Sequence[Judged]], coder: str | None = None) -> Agreement:
-    coders = sorted({name for own in by_kind.values() for each in own for name in each.verdicts})
-    if coder is not None:
-        chosen = [name for name in coders if folded(name) == folded(coder.strip())]
-        if not chosen:
-            raise UsageError(f"Nobody called {coder!r} has judged anything here. The coders are: {', '.join(coders)}.")
-        by_kind = {kind: [*_by(chosen[0], own)] for kind, own in by_kind.items()}
-        coders = chosen
+def with_judgments(by_kind: Mapping[str, Sequence[Judged]]) -> Agreement:
+    coders = _coders(by_kind)
     return Agreement(
         kinds=_figures(by_kind, lambda each: (has_cue(each.analysis.timeline, each.moment), each.truth)),
         coders={
@@ -39,13 +33,26 @@ def with_judgments(by_kind: Mapping[str, Sequence[Judged]], coder: str | None = 
             for one, other in combinations(coders, 2)
             if (kinds := _figures(by_kind, _between(one, other)))
         },
-        method=(*_METHOD, *["Where coders differ, the majority stands."] * (len(coders) > 1)),
+        method=(*_METHOD, "Where coders differ, the majority stands.") if len(coders) > 1 else _METHOD,
         notes=tuple(note for kind, own in by_kind.items() for note in _notes(kind, own)),
     )
 
 
-def _by(coder: str, judged: Sequence[Judged]) -> Iterator[Judged]:
-    return (replace(each, verdicts={coder: each.verdicts[coder]}) for each in judged if coder in each.verdicts)
+def by_coder(by_kind: Mapping[str, Sequence[Judged]], name: str) -> dict[str, list[Judged]]:
+    """The moments that one coder judged, with their verdicts alone."""
+    coders = _coders(by_kind)
+    coder = next((each for each in coders if folded(each) == folded(name.strip())), None)
+    if coder is None:
+        raise UsageError(f"Nobody called {name!r} has judged anything here. The coders are: {', '.join(coders)}.")
+    theirs: dict[str, list[Judged]] = {}
+    for each in (each for judged in by_kind.values() for each in judged if coder in each.verdicts):
+        alone = replace(each, verdicts={coder: each.verdicts[coder]}, blind=each.blind & {coder})
+        theirs.setdefault(each.moment.kind, []).append(alone)
+    return theirs
+
+
+def _coders(by_kind: Mapping[str, Sequence[Judged]]) -> list[str]:
+    return sorted({name for judged in by_kind.values() for each in judged for name in each.verdicts})
 
 
 def _between(*coders: str) -> Pair:

@@ -1,11 +1,14 @@
 """socialsig review"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from socialsig.cli.common import Llm, LlmContext, LlmUrl, tell
+
+if TYPE_CHECKING:
+    from socialsig.review.app import Server
 
 
 def command(
@@ -29,6 +32,7 @@ def command(
 
     model = open_model(llm, url=llm_url, context_tokens=llm_context) if llm or llm_url or llm_context else None
     server = Server(Review(result, media=media, model=model), port)
+    _end_in_order_on_signals(server)
     print(server.address, flush=True)
     tell("Whoever has this address on this machine can read and change the results. Ctrl-C ends it.")
     with tempfile.TemporaryDirectory(prefix="socialsig-") as private:
@@ -36,6 +40,19 @@ def command(
             # A browser that runs in the terminal would never return.
             threading.Thread(target=_open, args=[server.address, Path(private)], daemon=True).start()
         server.serve_until_stopped()
+
+
+def _end_in_order_on_signals(server: "Server") -> None:
+    """A closed terminal or a `kill` ends the server as Ctrl-C does, with its tables written and its files removed."""
+    import signal
+
+    def end(number: int, frame: object) -> None:
+        server.should_exit = True
+
+    # Windows has no SIGHUP, and nohup asks for it to be ignored.
+    for number in (getattr(signal, name) for name in ("SIGHUP", "SIGTERM", "SIGBREAK") if hasattr(signal, name)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, end)
 
 
 def _open(address: str, private: Path) -> None:

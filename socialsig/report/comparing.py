@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from socialsig.report import palette
 from socialsig.study import cautions
 from socialsig.study.comparison import MOST_CONTRASTS
-from socialsig.study.groups import Estimate, Groups, measured, without
+from socialsig.study.groups import Estimate, Groups, Measured, measured, without
 from socialsig.study.intervals import FEWEST_RECORDINGS
 from socialsig.study.ordering import natural
+from socialsig.study.plain_words import ABOUT_THE_RECORDING
 from socialsig.study.reading import PERSON, RECORDING, Study
-from socialsig.study.variables import measures_of
+from socialsig.study.variables import Measure, measures_of
 
 _FEW_LEVELS = 4
 _MINUS = "\N{MINUS SIGN}"
@@ -20,7 +21,8 @@ _MINUS = "\N{MINUS SIGN}"
 
 def comparison_data(study: Study, links: Mapping[str, str]) -> dict[str, object] | None:
     """None where there is nothing to compare. `links` leads from a recording's name to its review page."""
-    values = {measure: own for measure in measures_of(study).values() if (own := measured(study, measure))}
+    in_order = sorted(measures_of(study).values(), key=lambda measure: measure.words.rank)
+    values = {measure: found for measure in in_order if (found := measured(study, measure))}
     if len(study.results) < 2 or not values:
         return None
     places = {person: place for place, person in enumerate(study.everyone)}
@@ -29,8 +31,9 @@ def comparison_data(study: Study, links: Mapping[str, str]) -> dict[str, object]
         by_people = defaultdict(list)
         for result, people, value in own:
             by_people[tuple(places[result, person] for person in people)].append(value)
-        told = {name: getattr(measure, name) for name in ("name", "label", "meaning", "pooled", "counts")}
-        measures.append(told | {"values": [*by_people.items()], "notes": [*cautions.about_measure(study, measure)]})
+        told = {name: getattr(measure, name) for name in ("name", "label", "pooled", "counts")}
+        notes = [*cautions.about_measure(study, measure, f'"{measure.words.title}"')]
+        measures.append(told | measure.words._asdict() | {"values": [*by_people.items()], "notes": notes})
 
     columns = (*study.columns, PERSON, RECORDING)
     estimates = {}
@@ -41,11 +44,12 @@ def comparison_data(study: Study, links: Mapping[str, str]) -> dict[str, object]
             estimates[",".join(map(str, chosen))] = [*map(_estimates, grouped)]
     cells = [[*map(study.cells(*person).get, columns)] for person in study.everyone]
     levels = [sorted(filter(None, {*column}), key=natural) for column in zip(*cells, strict=True)]
-    plain = [place for place, own in enumerate(levels[: len(study.columns)]) if 1 < len(own) <= _FEW_LEVELS]
+    plain = [column for column, cells in zip(study.columns, levels, strict=False) if 1 < len(cells) <= _FEW_LEVELS]
+    opening = _opening(study, values, plain)
     return {
         "columns": columns,
         "levels": levels,
-        "opening": plain[:2] or [columns.index(RECORDING)],
+        "opening": [[*values].index(opening.measure), *map(columns.index, opening.by)],
         "people": [{"name": name, "cells": own} for (_, name), own in zip(study.everyone, cells, strict=True)],
         "measures": measures,
         "estimates": estimates,
@@ -53,6 +57,25 @@ def comparison_data(study: Study, links: Mapping[str, str]) -> dict[str, object]
         "links": [links.get(name, "") for name in levels[-1]],
         "notes": [*cautions.about_study(study)],
     }
+
+
+def _opening(study: Study, values: Mapping[Measure, Measured], columns: Sequence[str]) -> Groups:
+    """The comparison that the page opens on: by the first `columns` of the design that have something to compare.
+
+    Of the measures of behaviour whose values differ, it takes the first with a value in the most groups and recordings.
+    """
+    groupings = [*combinations(columns[:2], 2), *combinations(columns, 1), (RECORDING,)]
+    for by in groupings:
+        best = max((Groups(study, measure, by, found) for measure, found in values.items()), key=_worth_showing)
+        if sum(map(bool, best.points.values())) > 1:
+            break
+    return best
+
+
+def _worth_showing(groups: Groups) -> tuple[bool, bool, int, int]:
+    points = [point.value for group in groups.points.values() for point in group]
+    is_behaviour = groups.measure.words.topic != ABOUT_THE_RECORDING
+    return is_behaviour and len({*points}) > 1, is_behaviour, sum(map(bool, groups.points.values())), len(points)
 
 
 def _has_a_large_group(study: Study, by: tuple[str, ...]) -> bool:

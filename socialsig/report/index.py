@@ -16,7 +16,7 @@ from socialsig.report.comparing import comparison_data
 from socialsig.report.page import INDEX, PAGE
 from socialsig.report.rendering import Served, inert_json, render
 from socialsig.results.folder import why_no_results
-from socialsig.study.reading import Result, at_one_pace, read_results
+from socialsig.study.reading import Result, Study, at_one_pace, read_results
 from socialsig.textfiles import read_table
 
 
@@ -46,9 +46,13 @@ def write_index(corpus: str | os.PathLike[str], *, errors: Mapping[Path, str] | 
 
 
 def index_html(
-    corpus: Path, errors: Mapping[Path, str] | None = None, *, address_of: Callable[[str], str] | None = None
+    corpus: Path,
+    errors: Mapping[Path, str] | None = None,
+    *,
+    address_of: Callable[[str], str] | None = None,
+    checks: Callable[[Study], str] | None = None,
 ) -> str:
-    """`address_of` gives, by name, the page of a result that `socialsig review` serves."""
+    """When it is served, `address_of` gives a result's page by name, and `checks` the blind check's section."""
     study = at_one_pace(read_results(corpus, results.find(corpus)))
     entries = {result.name: _entry(result) for result in study.results}
     for copy, original in study.copies.items():
@@ -67,7 +71,8 @@ def index_html(
     return render(
         "index.html",
         styles=("base", "index"),
-        scripts=("index", "comparison") if data else ("index",),
+        scripts=(*(["server"] if address_of else []), "index", *(["comparison"] if data else [])),
+        checks=checks(study) if checks else "",
         study=inert_json(data) if data else "",
         title=corpus.resolve().name,
         entries=[entries[name] for name in sorted(entries)],

@@ -99,18 +99,14 @@ def summary_html(timeline: Timeline) -> str:
     return fragment("summary.html", timeline=timeline, summary=summarise(timeline), colours=colours, file_name=name)
 
 
-def check_html(media: MediaFacts, folder: Path, played: playback.Playback, kinds: list[str], served: Served) -> str:
-    """The page of the blind check, which holds nothing that the analysis found."""
-    size = [media.width, media.height] if media.has_video else None
+def check_html() -> str:
+    """The page of the blind check. It is the same for every study, and so can give nothing away."""
     return render(
         "check.html",
-        styles=("base", "page", "workbench"),
-        scripts=("helpers", "player", "faces", "server", "check"),
-        served=served,
-        data=inert_json({"duration": media.duration, "size": size}),
-        kinds=kinds,
-        warnings=played.warnings,
-        **_player(media, folder, played, served),
+        styles=("base", "check"),
+        scripts=("helpers", "server", "check"),
+        served=Served(),
+        title="Blind check",
     )
 
 

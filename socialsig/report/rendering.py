@@ -29,6 +29,7 @@ class Served:
     media: str = ""
     page: str = ""
     check: str = ""
+    """The corpus page's section on the blind check."""
     index: str = ""
     """Empty where one result is served on its own."""
 

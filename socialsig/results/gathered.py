@@ -36,7 +36,9 @@ _MADE = ".socialsig-made.json"
 """The checksums of the comparisons that were saved in a folder, which tell them from files that the user changed."""
 _COMPARED = ".socialsig-compared.json"
 """The comparisons that were saved of the results in a folder, wherever they went."""
-BOOKKEEPING = (_MADE, _COMPARED)
+SAMPLES = ".socialsig-samples.json"
+"""The samples that were drawn for a blind check, with their links. It holds nothing of any person or recording."""
+BOOKKEEPING = (_MADE, _COMPARED, SAMPLES)
 _LONGEST_STEM = 60
 _POINTS = re.compile(r"(?P<measure>.+?)-by-(?P<by>.+)-points\.csv")
 

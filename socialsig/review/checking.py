@@ -1,105 +1,121 @@
-"""The routes of the blind check. Nothing that they send tells whether a moment has a cue."""
+"""The routes by which the researcher draws a sample for the blind check, follows its coders and sees the agreement."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
 from socialsig import agreement
-from socialsig.agreement import judgments
-from socialsig.agreement.analysis import Analysis
-from socialsig.agreement.judgments import Judgment, Verdict, landmarks
-from socialsig.agreement.moments import Moment, prompt_of, sample, strata
-from socialsig.errors import UsageError
-from socialsig.formats.tiers import clean
-from socialsig.report.page import check_html
-from socialsig.report.payload import face_boxes
-from socialsig.review.context import Opened, Reviewed, html_response, json_response, parsed
-from socialsig.textfiles import folded
-from socialsig.timeline import Span
+from socialsig.agreement import judgments, samples, sampling
+from socialsig.agreement.coverage import coverage, unjudged_kinds
+from socialsig.agreement.judged import judged_in
+from socialsig.agreement.questions import can_be_checked
+from socialsig.agreement.samples import Sample
+from socialsig.agreement.weighing import with_judgments
+from socialsig.errors import ResultError, UsageError
+from socialsig.report.rendering import fragment
+from socialsig.results.record import read_kinds
+from socialsig.review.context import Reviewed, json_response, parsed
+from socialsig.review.folders import Review
+from socialsig.study.cautions import some
+from socialsig.study.reading import Result, Study, read_results
+from socialsig.timeline import KINDS, CueKind
 
 router = APIRouter()
 
-_MOST_MOMENTS = 1000
-_CONTEXT = 2.0
+_GROUP_OF_LANE = {
+    "absence": "What did not happen",
+    **dict.fromkeys(("smile", "gaze", "head", "face"), "Face and head"),
+    "body": "Hands and body",
+}
 
 
-@dataclass(frozen=True)
-class Drawn:
-    analysis: Analysis
-    coder: str
-    draw: str
-    sizes: tuple[float, float]
-    moments: list[tuple[Moment, bool]]
+class Wanted(Struct):
+    kinds: list[str]
+    size: int
 
 
-class Pressed(Struct):
-    draw: str
-    place: int
-    verdict: Verdict
+class Link(Struct):
+    sample: str
+    open: bool
 
 
-def _drawn(
-    result: Opened,
-    kind: str,
-    coder: Annotated[str, Query(max_length=100)],
-    seed: int = 0,
-    size: Annotated[int, Query(ge=2, le=_MOST_MOMENTS)] = 40,
-) -> Drawn:
-    analysis = result.analysis()
-    if not clean(coder):
-        raise UsageError("Give the coder's name, so that their judgments can be told from others'.")
-    if kind not in (own.name for own in analysis.sought):
-        raise UsageError(f"The analysis did not look for {kind!r} in this recording. Choose a kind from the list.")
-    found = strata(analysis.timeline, analysis.kinds[kind])
-    sizes = (found[False].size, found[True].size)
-    return Drawn(analysis, clean(coder), analysis.digest(kind), sizes, sample(found, seed, size))
+@dataclass(frozen=True, kw_only=True)
+class Listed:
+    """A sample as the corpus page lists it."""
+
+    sample: Sample
+    link: str
+    moments: int
+    recordings: int
+    coders: dict[str, int]
+    """How many moments each has judged."""
 
 
-@router.get("/check")
-def page(review: Reviewed, result: Opened) -> Response:
-    kinds = sorted(kind.name for kind in result.analysis().sought)
-    served = review.served(result.name)
-    return html_response(check_html(result.timeline().media, result.folder, result.playback(), kinds, served))
-
-
-@router.get("/sample")
-def moments(drawn: Annotated[Drawn, Depends(_drawn)]) -> Response:
-    own = (each for each in judgments.read(drawn.analysis.folder) if folded(each.coder) == folded(drawn.coder))
-    verdicts = {each.moment.key: each.verdict for each in own if each.draw == drawn.draw}
-    shown = [_shown(drawn.analysis, moment) | {"verdict": verdicts.get(moment.key)} for moment, _ in drawn.moments]
-    return json_response({"draw": drawn.draw, "moments": shown})
-
-
-@router.post("/judge")
-def judge(drawn: Annotated[Drawn, Depends(_drawn)], pressed: Annotated[Pressed, parsed(Pressed)]) -> Response:
-    if pressed.draw != drawn.draw or not 0 <= pressed.place < len(drawn.moments):
-        raise HTTPException(
-            409, "The recording has been analyzed again since this sample was drawn. Load the page again."
-        )
-    (moment, with_cue), timeline = drawn.moments[pressed.place], drawn.analysis.timeline
-    face, voice = landmarks(timeline, moment)
-    judgment = Judgment(
-        coder=drawn.coder,
-        moment=moment,
-        verdict=pressed.verdict,
-        draw=drawn.draw,
-        with_cue=with_cue,
-        sizes=drawn.sizes,
-        face=face,
-        voice=voice,
+def checks_html(review: Review, study: Study, request: Request) -> str:
+    """The corpus page's section on the blind check."""
+    return fragment(
+        "checks.html",
+        samples=_samples_html(review, request),
+        groups=_kinds_to_offer(study),
+        fewest=sampling.FEWEST_MOMENTS,
+        most=sampling.MOST_MOMENTS,
     )
-    judgments.add(drawn.analysis.folder, judgment, since=timeline)
-    return json_response({})
+
+
+@router.get("/samples")
+def listing(review: Reviewed, request: Request) -> Response:
+    return json_response({"html": _samples_html(review, request)})
+
+
+@router.post("/samples")
+def draw(review: Reviewed, request: Request, wanted: Annotated[Wanted, parsed(Wanted)]) -> Response:
+    study = read_results(review.root, review.folders().values())
+    offered = {kind.name for kinds in _kinds_to_offer(study).values() for kind in kinds}
+    if unknown := [kind for kind in wanted.kinds if kind not in offered]:
+        raise UsageError(f"{unknown[0]!r} cannot be checked in these recordings. Choose from the list.")
+    playable = [result for result in study.results if review.has_recording(result.folder, result.outline.media)]
+    why = "the recording has moved, never existed, or still holds someone who was forgotten"
+    if not playable:
+        raise UsageError(f"There is nothing that a coder could play: {why}. Say where it is with --media.")
+    sample = sampling.draw(review.root, [result.folder for result in playable], wanted.kinds, wanted.size)
+    samples.open_link(review.root, sample.id, request.url.port or 0)
+    left_out = {
+        why: [result.name for result in study.results if result not in playable],
+        "the result is damaged": [*study.unreadable],
+        "the result is a copy of another": [copy.name for copy in study.copies],
+    }
+    notes = [f"Left out, as {reason}: {some(names)}." for reason, names in left_out.items() if names]
+    return json_response({"html": _samples_html(review, request), "notes": notes})
+
+
+@router.post("/link")
+def link(review: Reviewed, request: Request, wanted: Annotated[Link, parsed(Link)]) -> Response:
+    if wanted.open:
+        samples.open_link(review.root, wanted.sample, request.url.port or 0)
+    else:
+        samples.close_link(review.root, wanted.sample)
+    return listing(review, request)
 
 
 @router.get("/agreement")
 def figures(review: Reviewed) -> Response:
-    found = agreement.agree(review.root)
-    return json_response({"text": "\n\n".join([str(found), *found.notes])})
+    folders = [*review.folders().values()]
+    by_kind = judged_in(folders)
+    html = fragment(
+        "agreement.html",
+        found=with_judgments(by_kind),
+        whole=coverage([each for judged in by_kind.values() for each in judged]),
+        covered={kind: coverage(judged) for kind, judged in by_kind.items()},
+        unjudged=unjudged_kinds(folders, by_kind),
+        recordings=len(folders),
+        noun=_noun,
+    )
+    return json_response({"html": html})
 
 
 @router.get("/settings")
@@ -114,26 +130,46 @@ def pairs(review: Reviewed) -> Response:
     )
 
 
-def _shown(analysis: Analysis, moment: Moment) -> dict[str, Any]:
-    timeline, kind = analysis.timeline, analysis.kinds[moment.kind]
-    prompt = timeline.kind(prompt_of(timeline, kind.name)) if moment.prompt is not None else None
-    visible = not (prompt or kind).audible
-    name = timeline.person(moment.person).name if moment.person else ""
-    who = analysis.called(moment.person, visible=visible) if name else ""
-    if prompt:
-        asked = f"Is {who}'s {prompt.noun} here followed by this: {kind.noun}?"
-    else:
-        asked = f"Is there any {kind.noun}{f' by {who}' if who else ''} in the marked stretch?"
-    # Their longest speech is the same in every moment, so it gives nothing away.
-    voice = max(timeline.cues("speech", name), key=lambda cue: cue.duration, default=None) if name else None
-    played = Span(max(0.0, moment.start - _CONTEXT), min(moment.end + _CONTEXT / 2, timeline.media.duration))
-    return {
-        "start": moment.start,
-        "end": moment.end,
-        "played": [played.start, played.end],
-        "asked": asked,
-        "meaning": re.split(r"\. |: ", kind.meaning)[0],
-        "who": who,
-        "face": face_boxes(timeline.face_signal(name).within(played)) if name else None,
-        "voice": [voice.start, min(voice.end, voice.start + 5)] if voice and not visible else None,
-    }
+def _samples_html(review: Review, request: Request) -> str:
+    """A damaged list of samples costs only this part of the page."""
+    folders = [*review.folders().values()]
+    try:
+        listed, error = [_listed(sample, folders, request) for sample in samples.read_samples(review.root)], ""
+    except ResultError as damage:
+        listed, error = [], str(damage)
+    older = sum(not each.sample for folder in folders for each in judgments.read(folder))
+    return fragment("samples.html", listed=listed, older=older, error=error, noun=_noun)
+
+
+def _listed(sample: Sample, folders: list[Path], request: Request) -> Listed:
+    items = samples.items_of(sample, folders)
+    return Listed(
+        sample=sample,
+        link=f"{request.base_url}check?token={sample.token}" if sample.token else "",
+        moments=len(items),
+        recordings=len({item.folder for item in items.values()}),
+        coders={coder: len(places) for coder, places in judgments.progress(items).items()},
+    )
+
+
+def _kinds_to_offer(study: Study) -> dict[str, list[CueKind]]:
+    """The kinds that a coder can judge, under headings. No timeline is derived for this, since that takes long."""
+    kinds = {kind.name: kind for result in study.results for kind in _looked_for(result) if can_be_checked(kind)}
+    groups: dict[str, list[CueKind]] = {}
+    for kind in sorted(kinds.values(), key=lambda kind: kind.noun):
+        heading = _GROUP_OF_LANE.get(kind.lane, "Talk and sound" if kind.audible else "Other")
+        groups.setdefault(heading, []).append(kind)
+    return dict(sorted(groups.items()))
+
+
+def _looked_for(result: Result) -> Iterator[CueKind]:
+    for kind in KINDS.values():
+        stream = "body" if kind.bodily else "expression" if kind.channel == "expression" else "faces"
+        if result.outline.media.has_audio if kind.audible else stream in result.streams:
+            yield kind
+    yield from read_kinds(result.folder)
+    yield from (CueKind(each.kind, lane="absence") for each in result.outline.settings.expectations)
+
+
+def _noun(kind: str) -> str:
+    return KINDS[kind].noun if kind in KINDS else kind.replace("_", " ")

@@ -1,9 +1,11 @@
 """The folder under review, and those of its results that are open."""
 
+import glob
 import os
 import secrets
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +14,7 @@ from weakref import WeakSet
 
 from socialsig import results
 from socialsig.agreement.analysis import Analysis
+from socialsig.agreement.samples import Sample, read_samples
 from socialsig.errors import MediaError, ResultError
 from socialsig.llm import LanguageModel
 from socialsig.report import playback
@@ -21,7 +24,7 @@ from socialsig.results import record
 from socialsig.results.folder import why_no_results
 from socialsig.review.answerer import Answerer
 from socialsig.review.desk import Desk
-from socialsig.timeline import Timeline
+from socialsig.timeline import MediaFacts, Timeline
 
 _OPEN_AT_ONCE = 4
 
@@ -104,7 +107,34 @@ class Review:
     def open(self, name: str) -> OpenResult | None:
         """A name is only ever looked up, never made into a path."""
         folder = self._known.get(name) or self.folders().get(name)
-        return self._opened(folder, name) if folder and folder.resolve() == folder else None
+        is_there = folder and folder.resolve() == folder and results.is_result(folder)
+        return self._opened(folder, name) if folder and is_there else None
+
+    def has_recording(self, folder: Path, media: MediaFacts) -> bool:
+        """Whether a result has something to play, as far as that can be told without converting it."""
+        if self._media and self._media.is_file():
+            return True
+        if record.read_edits(folder).forgotten:
+            return False
+        moved = self._media.rglob(glob.escape(playback.file_name(media.path))) if self._media and media.path else ()
+        return Path(media.path).is_file() or bool(playback.copies(folder)) or any(moved)
+
+    def sample_opened_by(self, token: str) -> Sample | None:
+        """The sample whose coders' link holds `token`."""
+        return next(
+            (each for each in self._linked() if secrets.compare_digest(each.token.encode(), token.encode())), None
+        )
+
+    @property
+    def linked_port(self) -> int:
+        """The port in the newest link that coders were given. 0 where there is none."""
+        return next((sample.port for sample in reversed(self._linked())), 0)
+
+    def _linked(self) -> list[Sample]:
+        """A damaged list of samples opens nothing. The corpus page reports the damage."""
+        with suppress(ResultError):
+            return [sample for sample in read_samples(self.root) if sample.token]
+        return []
 
     def close(self) -> None:
         if self._temporary:
@@ -116,7 +146,7 @@ class Review:
         return Served(
             media=self.address("/media", name),
             page=self.address("/", name),
-            check=self.address("/check", name),
+            check=f"{self.address('/study' if self.single else '/')}#checks",
             index="" if self.single else self.address(),
         )
 

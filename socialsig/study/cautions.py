@@ -27,13 +27,14 @@ def about_study(study: Study) -> Iterator[str]:
         yield f"The recordings were not analyzed alike. They differ in {some(differing)}."
 
 
-def about_measure(study: Study, measure: Measure) -> Iterator[str]:
+def about_measure(study: Study, measure: Measure, called: str) -> Iterator[str]:
+    """The cautions about one measure, which the reader knows by the name `called`."""
     if unobserved := [result.name for result in study.results if not any(measure.values(result))]:
         share = f"{len(unobserved)} of {len(study.results)} recordings"
-        yield f"{measure.name} could not be measured in {share}: {some(unobserved)}."
+        yield f"{called} could not be measured in {share}: {some(unobserved)}."
     if measure.kind and not measure.kind.recall_measured:
         yield (
-            f"{measure.name} rests on cues of the kind {measure.kind.name}, whose recall on real people has not "
+            f"{called} rests on cues of the kind {measure.kind.name}, whose recall on real people has not "
             "been measured. A value of 0 means that none was detected, not that there was none."
         )
     if measure.name.startswith(_PACED) and study.repaced:

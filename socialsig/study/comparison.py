@@ -156,7 +156,11 @@ def compared(study: Study, measure: str, by: str | Sequence[str]) -> Comparison:
         for name, cell in cells.items():
             names = {RECORDING: name, PERSON: "; ".join(cell.people)}
             points.append((*group, *map(names.get, naming), groups[group][name], len(cell.values)))
-    notes = (*cautions.about_measure(study, wanted), *dict.fromkeys(grouped.notes()), *cautions.about_study(study))
+    notes = (
+        *cautions.about_measure(study, wanted, wanted.name),
+        *dict.fromkeys(grouped.notes()),
+        *cautions.about_study(study),
+    )
     return Comparison(
         measure=wanted.name,
         unit=wanted.unit,

@@ -13,6 +13,7 @@ import pandas as pd
 from socialsig.errors import UsageError
 from socialsig.interaction.measures.codebook import columns
 from socialsig.results.record import read_kinds
+from socialsig.study.plain_words import PER_MINUTE, PlainWords, plain_words
 from socialsig.study.reading import PERSON, RECORDING, Result, Row, Study, read_study
 from socialsig.timeline import KINDS, CueKind
 
@@ -44,10 +45,13 @@ class Measure:
     """The cues that it is computed from, if they are of one kind."""
 
     @property
+    def words(self) -> PlainWords:
+        return plain_words(self.name, self.meaning)
+
+    @property
     def label(self) -> str:
         """For an axis."""
-        bare = re.sub(r"_(ms|s|hz|st|db)$|_per_min$", "", self.name).replace("_", " ")
-        return f"{bare[:1].upper()}{bare[1:]} ({self.unit})"
+        return self.words.title if self.name.endswith(PER_MINUTE) else f"{self.words.title} ({self.unit})"
 
 
 def measures(output: str | os.PathLike[str]) -> pd.DataFrame:
@@ -90,7 +94,7 @@ def measures_of(study: Study) -> dict[str, Measure]:
             time, state = ("seen_s", "in view") if name in visible else ("heard_s", "within hearing")
             meaning = f"{name} for each minute that the person was {state}"
             values = partial(_of_people, name, time)
-            rates.append(Measure(f"{name}_per_min", "a minute", meaning, values, kind=behind.get(name)))
+            rates.append(Measure(f"{name}{PER_MINUTE}", "a minute", meaning, values, kind=behind.get(name)))
     return {each.name: each for each in (*_OF_EVENTS, *own, *rates)}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from socialsig.agreement import Agreement, Figure, KindAgreement, measured
 from socialsig.agreement.coding import WER
 from socialsig.agreement.comparing import pooled
+from socialsig.agreement.coverage import coverage
 from socialsig.agreement.events import TOLERANCE
 from socialsig.agreement.judged import judged_in
 from socialsig.agreement.speech import COLLAR
@@ -44,12 +45,24 @@ def against_judgments(study: Study, prose: Prose) -> Iterator[str]:
     by_kind = judged_in(result.folder for result in study.results)
     if not by_kind or not (found := with_judgments(by_kind)).kinds:
         return
-    judged = [each for own in by_kind.values() for each in own]
-    coders, recordings = {name for each in judged for name in each.verdicts}, {each.analysis for each in judged}
+    covered = coverage([each for judged in by_kind.values() for each in judged])
+    blind = ", blind to the output," if covered.blind == covered.judgments else ""
     yield (
-        f"{counted(len(coders), 'coder')}, blind to the output, judged random moments with and without a cue"
-        f"{prose.share(recordings)}. The figures are weighted for this sampling (95 % intervals in brackets)."
+        f"{counted(covered.coders, 'coder')}{blind} judged {counted(covered.moments, 'random moment')} with and "
+        f"without a cue{prose.share(range(covered.recordings))}. The figures are weighted for this sampling (95 % "
+        "intervals in brackets)."
     )
+    if not covered.blind:
+        yield "The output was open to the coders."
+    elif covered.blind < covered.judgments:
+        yield (
+            f"Coders could see only the recordings for {covered.blind:,} of the {covered.judgments:,} judgments, and "
+            "the output was open to them for the rest."
+        )
+    for kind, judged in by_kind.items():
+        if kind in found.kinds and prose.recordings > 1:
+            drawn_from = prose.share(range(coverage(judged).stands_for)) or " in all recordings"
+            yield f"Moments for {kind.replace('_', ' ')} were drawn from among those{drawn_from}."
     yield from _kinds(found.kinds, "moment")
     yield from _between_coders(found)
     # What qualifies a figure belongs in the paper. Advice to the user does not.
