@@ -35,7 +35,7 @@ def question_for(kind: CueKind, who: str, expectations: Iterable[Expectation] = 
             f"Any of these is a response: {', '.join(map(_noun, expected.responses))}.{only}",
         )
     if kind.name in _BUILT_IN:
-        return Question(*(text.format(who=who) for text in _BUILT_IN[kind.name]))
+        return Question(*(text.format(who=who, Who=who.capitalize()) for text in _BUILT_IN[kind.name]))
     # The rest of a codebook entry tells of columns and units.
     meaning = re.split(r"\.(?: |$)", kind.meaning)[0]
     hint = f"{meaning}." if meaning and "`" not in meaning else ""

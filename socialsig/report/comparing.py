@@ -31,7 +31,7 @@ def comparison_data(study: Study, links: Mapping[str, str]) -> dict[str, object]
         by_people = defaultdict(list)
         for result, people, value in own:
             by_people[tuple(places[result, person] for person in people)].append(value)
-        told = {name: getattr(measure, name) for name in ("name", "label", "pooled", "counts")}
+        told = {name: getattr(measure, name) for name in ("name", "label", "unit", "pooled", "counts")}
         notes = [*cautions.about_measure(study, measure, f'"{measure.words.title}"')]
         measures.append(told | measure.words._asdict() | {"values": [*by_people.items()], "notes": notes})
 

@@ -1,5 +1,6 @@
 """Puts the routes behind the guard, and serves them on the loopback address."""
 
+import asyncio
 import errno
 import logging
 import socket
@@ -53,11 +54,18 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     def serve_until_stopped(self) -> None:
+        logging.getLogger("uvicorn.error").addFilter(_is_not_about_stopping)
         try:
             self.run([self._socket])
         finally:
             # After a second Ctrl-C, uvicorn leaves without ending the application.
             self._review.close()
+
+
+def _is_not_about_stopping(record: logging.LogRecord) -> bool:
+    """A request that is cut short by Ctrl-C, such as one for a clip, is no failure to report."""
+    cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not (cancelled or "graceful shutdown" in record.getMessage())
 
 
 def _listening(port: int) -> socket.socket:

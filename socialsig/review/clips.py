@@ -27,7 +27,7 @@ _SOUND_RUN_UP_SECONDS = 0.5
 _BOX_REACH_SECONDS = 0.25
 _BOX_MARGIN_SHARE = 0.15
 _BOX_LINE_SHARE = 0.005
-_BOX_COLOUR = (247, 228, 99)
+_BOX_COLOUR = (0, 229, 255)
 
 
 def cut(file: Path, span: Span, *, duration: float, size: tuple[int, int] | None, face: Signal | None) -> bytes:

@@ -173,7 +173,7 @@ function showComparison() {
   const range = (ends) => (ends.length ? ends.map(number).join(" to ") : "n/a");
 
   const means = groups.map((group) => [...group.levels, group.points.size, group.count, number(group.mean), range(group.ends)]);
-  const tables = [tableOf([...names.map(inWords), "Recordings", inWords(measure.counts), "Mean", "95 % interval"], means, by.length)];
+  const tables = [tableOf([...names.map(inWords), "Recordings", inWords(measure.counts), `Mean (${measure.unit})`, "95 % interval"], means, by.length)];
   for (const [title, contrasts] of [["Difference", estimates.differences], ["Interaction", estimates.interactions]]) {
     const rows = contrasts?.map(([label, paired, value, ends]) => [label, paired, number(value), range(ends)]);
     if (rows?.length) tables.push(tableOf([title, "Paired", "Mean", "95 % interval"], rows, 1));
@@ -184,7 +184,7 @@ function showComparison() {
     ...(estimates.notes ?? []),
     ...study.notes,
   ];
-  document.getElementById("meaning").textContent = `${measure.explanation}. A point is the ${measure.pooled} of the ${measure.counts} in one recording. In tables and commands: ${measure.name}.`;
+  document.getElementById("meaning").textContent = `${measure.explanation}. A point is the ${measure.pooled} over a group's ${measure.counts} in one recording. In tables and commands: ${measure.name}.`;
   offerFiles(measure, names, groups, estimates);
   document.getElementById("plot").replaceChildren(sizes.length ? figureOf(groups, measure, number) : "Nothing was measured in these groups.");
   document.getElementById("means").replaceChildren(...tables);

@@ -56,8 +56,8 @@ def against_judgments(study: Study, prose: Prose) -> Iterator[str]:
         yield "The output was open to the coders."
     elif covered.blind < covered.judgments:
         yield (
-            f"Coders could see only the recordings for {covered.blind:,} of the {covered.judgments:,} judgments, and "
-            "the output was open to them for the rest."
+            f"Of the {covered.judgments:,} judgments, {covered.blind:,} were made blind to the output. For the others, "
+            "the output was open to the coders."
         )
     for kind, judged in by_kind.items():
         if kind in found.kinds and prose.recordings > 1:
