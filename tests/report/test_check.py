@@ -35,7 +35,9 @@ def draw(page, kinds, size):
         page.get_by_text("Draw a sample").click()
     for kind in kinds:
         page.get_by_label(kind, exact=True).check()
-    page.get_by_label("moments of each kind").fill(str(size))
+    # In Firefox, Playwright's `fill` adds to a number in place of replacing it.
+    for key in ("End", "Backspace", "Backspace", *str(size)):
+        page.get_by_label("moments of each kind").press(key)
     page.get_by_role("button", name="Draw").dblclick()
     expect(page.locator("#checks-status")).to_contain_text("The sample is drawn", timeout=PATIENCE_MS)
     return page.get_by_label("Link for coders").input_value()

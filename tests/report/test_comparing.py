@@ -129,7 +129,7 @@ def test_all_recordings_leads_back_to_the_same_sort_and_comparison(serve, visit,
     page.get_by_label("Measure").select_option(label="Smiles per minute")
     page.get_by_label("And by").select_option("")
     for _ in range(2):
-        page.get_by_role("button", name="Recording", exact=True).click()
+        page.locator("#recordings thead button").first.click()
     for way_back in ("All recordings", "Check a sample") if served else ("All recordings",):
         page.get_by_role("link", name="talk1", exact=True).click()
         page.get_by_role("link", name=way_back).click()
