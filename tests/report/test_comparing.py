@@ -122,10 +122,9 @@ def test_the_figure_and_the_tables_download_as_they_are_shown(serve, visit, real
 @in_both
 @pytest.mark.parametrize("served", [False, True])
 def test_all_recordings_leads_back_to_the_same_sort_and_comparison(serve, visit, real_study, served):
-    index = report.write_index(real_study)
     for folder in results.find(real_study):
-        report.write(folder)
-    page = visit(serve(real_study) if served else index)
+        report.write(folder, corpus=real_study)
+    page = visit(serve(real_study) if served else report.write_index(real_study))
     page.get_by_label("Measure").select_option(label="Smiles per minute")
     page.get_by_label("And by").select_option("")
     for _ in range(2):
