@@ -90,7 +90,8 @@ def test_version_2_can_undo_and_redo_what_its_page_did(corrected, saved_first):
         assert len(undone) == 9 and shown(results.load(corrected)) == shown(results.load(STORED / "version2"))
         assert results.read_header(corrected).format_version == results.FORMAT_VERSION
         assert retrace("redo") == [*reversed(undone), "Add a shake"]
-    assert shown(editing.strike(now := results.load(corrected), now.cues("head_shake")[0])) == then
+    redone = results.load(corrected)
+    assert shown(editing.strike(redone, redone.cues("head_shake")[0])) == then
 
 
 def test_version_2_takes_a_better_transcript_except_where_it_was_corrected(corrected):
