@@ -40,10 +40,10 @@ def cut(file: Path, span: Span, *, duration: float, size: tuple[int, int] | None
     try:
         with av.open(clip, "w", format="mp4") as output, opening.open_container(file) as source:
             # Both streams must be declared before anything is written to either.
-            sound = output.add_stream("aac", rate=_SAMPLES_PER_SECOND, layout="mono")
+            sound = output.add_stream("aac", rate=_SAMPLES_PER_SECOND, layout="stereo")
             if size and (video := opening.video_stream(source)):
                 _write_pictures(output, _images(source, video, span, duration, size), size, face)
-            frame = av.AudioFrame.from_ndarray(_samples(source, span), format="fltp", layout="mono")
+            frame = av.AudioFrame.from_ndarray(_samples(source, span), format="fltp", layout="stereo")
             frame.sample_rate, frame.pts = _SAMPLES_PER_SECOND, 0
             output.mux([*sound.encode(frame), *sound.encode(None)])
     except av.FFmpegError as error:
@@ -82,12 +82,12 @@ def _images(
 
 
 def _samples(source: InputContainer, span: Span) -> NDArray[np.float32]:
-    """The sound of `span` in one channel, with shape (1, samples)."""
-    samples = np.zeros((1, round(span.duration * _SAMPLES_PER_SECOND)), np.float32)
+    """The sound of `span` with shape (2, samples). Channels in opposite phase would cancel in one."""
+    samples = np.zeros((2, round(span.duration * _SAMPLES_PER_SECOND)), np.float32)
     if not source.streams.audio:
         return samples
     source.seek(round(max(span.start - _SOUND_RUN_UP_SECONDS, 0.0) * av.time_base))
-    resampler = av.AudioResampler(format="fltp", layout="mono", rate=_SAMPLES_PER_SECOND)
+    resampler = av.AudioResampler(format="fltp", layout="stereo", rate=_SAMPLES_PER_SECOND)
     place = None
     for decoded in source.decode(source.streams.audio[0]):
         if place is None:

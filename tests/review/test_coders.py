@@ -178,7 +178,7 @@ def test_a_clip_has_the_sound_and_picture_of_its_stretch_and_nothing_outside_the
     clip.write_bytes(clips.cut(SAMPLE, span, duration=media.duration, size=(media.width, media.height), face=face))
 
     whole, first = np.pad(read_audio(SAMPLE).mean(axis=0), 5 * 16000), round((start + 5) * 16000)
-    heard = read_audio(clip)[0, : 6 * 16000]
+    heard = read_audio(clip).mean(axis=0)[: 6 * 16000]
     assert np.corrcoef(heard, whole[first : first + len(heard)])[0, 1] > 0.95
 
     frames = [*read_frames(clip, 25)]

@@ -3,7 +3,7 @@
 const study = JSON.parse(document.getElementById("study").textContent);
 const [measureMenu, ...columnMenus] = document.querySelectorAll("#comparison select");
 const ROW = 44;
-const FIGURE_KEY = "● a recording   ◆ mean, with its 95 % interval   (n) recordings";
+const FIGURE_KEY = "● a recording; ◆ mean, with its 95 % interval; (n) recordings";
 
 function made(tag, attributes = {}, ...children) {
   const drawn = ["svg", "line", "circle", "path", "text", "title", "a"].includes(tag);
