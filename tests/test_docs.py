@@ -7,17 +7,25 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import soundfile
 
 import socialsig
 from lab.make import codebook
+from socialsig.media import read_audio
 from socialsig.models import MODELS
 from socialsig.settings import Extraction, Settings
+from socialsig.timeline import KINDS, Span, Spans
 from tests import small_model
+from tests.absences.helpers import absences, with_looks
+from tests.builders import conversation
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALLEST_MODELS = {"analyze": ["--whisper", "tiny"], "ask": ["--llm", small_model.NAME]}
+# Only `rate --answers` finds an evaded question.
+ABSENCES = [name for name, kind in KINDS.items() if kind.lane == "absence" and name != "evaded_question"]
 
 
 def blocks(page, language):
@@ -47,6 +55,45 @@ def test_the_readmes_commands(elsewhere):
         )
         assert (done.returncode, bool(done.stdout)) == (0, True), f"{line}\n{done.stderr}"
     assert (elsewhere / "out" / "talk" / "report.html").is_file()
+
+
+def test_the_tutorial(elsewhere):
+    sound = read_audio("talk.mp4")[0]
+    (elsewhere / "interviews").mkdir()
+    # Three lengths, because copies of one recording would count once.
+    for number, seconds in enumerate((12, 14, 16), 1):
+        soundfile.write(f"interviews/0{number}.wav", sound[: seconds * 16_000], 16_000)
+    command = f"{shlex.quote(sys.executable)} -m socialsig"
+    tiny = f'socialsig() {{ if [ "$1" = analyze ]; then {command} "$@" --whisper tiny; else {command} "$@"; fi; }}'
+    script = "\n".join([tiny, *blocks("docs/tutorial.md", "bash")])
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    shares = pd.read_csv("out/talk_share-by-person.csv", index_col="person")
+    assert shares["recordings"].to_dict() == {"Doctor": 3, "Patient": 3}
+    assert (shares["low"] < shares["high"]).all()
+    assert Path("out/talk_share-by-person.png").read_bytes().startswith(b"\x89PNG")
+    assert Path("out/quality.csv").is_file()
+    assert "talk_share" in Path("methods.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("kind", ABSENCES)
+def test_the_worked_example_of_each_absence(kind):
+    page = (ROOT / "docs" / "absences.md").read_text(encoding="utf-8").replace("**", "")
+    (table,) = (block for block in page.split("\n\n") if block.endswith(f"| `{kind}` |"))
+    rows = re.findall(r"^\| ([\d.]+) to ([\d.]+) \| (\w+) \| (.*) \|$", table, re.MULTILINE)
+    *steps, reported = [(who, float(start), float(end), what) for start, end, who, what in rows]
+
+    def times(action, person):
+        return [(start, end) for who, start, end, what in steps if (who, what) == (person, action)]
+
+    timeline = conversation(
+        [(who, start, end, what.strip('"')) for who, start, end, what in steps if what.startswith('"')],
+        faces={name: {"smile": times("smiles", name)} for name in sorted({row[2] for row in rows})},
+        events=[("laugh", "Ana", *laugh) for laugh in times("laughs", "Ana")],
+    )
+    if away := times("looks away", "Ben"):
+        timeline = with_looks(timeline, "Ben", "Ana", Spans(Span(*look) for look in away))
+    assert [(cue.person, cue.start, cue.end, f"`{cue.kind}`") for cue in absences(timeline)] == [reported]
 
 
 @pytest.mark.parametrize(("page", "printed"), [("README.md", "does not answer"), ("docs/api.md", "It is loud.")])
