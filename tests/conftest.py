@@ -5,10 +5,12 @@ import signal
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-import socialsig  # noqa: F401 (switches telemetry off before a test imports a model library)
+import socialsig  # It switches telemetry off before a test imports a model library.
 from socialsig.models.hardware import cores
+from socialsig.settings import Extraction, Settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -41,3 +43,18 @@ def data():
     if not os.environ.get("SOCIALSIG_DATA"):
         pytest.skip("SOCIALSIG_DATA is not set, so there are no real recordings to test on")
     return Path(os.environ["SOCIALSIG_DATA"])
+
+
+@pytest.fixture(scope="session")
+def interview(data, tmp_path_factory):
+    """The result of a real ten-minute interview, with its page, made once for all workers. Copy it to change it."""
+    from socialsig import report
+
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "interview"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "report.html").exists():
+            extraction = Extraction(whisper="tiny", only=("speech", "words"))
+            socialsig.analyze(data / "long_interviews" / "CAR0005.mp3", Settings(extraction=extraction), output=folder)
+            report.write(folder)
+    return folder

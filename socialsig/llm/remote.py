@@ -130,8 +130,9 @@ class RemoteModel(ABC):
         except _Rejected:
             if not self._has_tools:
                 raise
+        # A server that rejects this request too has some other fault, and is offered the tool again next time.
+        reply = "".join(self._answer(messages, max_tokens, live=False))
         self._has_tools = False
-        reply = self.fill(messages, schema, max_tokens=max_tokens)
         log.info("%s takes no tool call, so it writes its queries as text.", self.name)
         return reply
 

@@ -27,6 +27,8 @@ class SavedAnswer:
     evidence: tuple[Evidence, ...] = ()
     model: str | None = None
     is_reply: bool = False
+    follow_up: bool = False
+    """Whether it was asked in the page as a follow-up to the answer before it."""
     written: str = ""
     """The model's own part, which can be rewritten."""
     feedback: Feedback | None = None

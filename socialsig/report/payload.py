@@ -1,6 +1,7 @@
 """The timeline in the compact form that the page's script reads."""
 
 import base64
+import os
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,8 +16,10 @@ from socialsig.interaction.faces.series import column
 from socialsig.report import palette
 from socialsig.report.answers import read_answers, with_marks
 from socialsig.report.lanes import TITLES, lanes, row_of
+from socialsig.results.contents import checksum
 from socialsig.results.drafts import digest_of
 from socialsig.script.screenplay import with_parts
+from socialsig.script.speech import Spoken, is_unsure
 from socialsig.timeline import Cue, CueKind, Signal, Timeline
 
 _MISSING = -32768
@@ -28,12 +31,16 @@ _FACE_SCALES = {"x": 1, "y": 1, "width": 1, "height": 1, "gaze_yaw": 10, "gaze_p
 
 
 def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
-    """Cues are referred to by their place in `cues`, and people by theirs in `people`. `folder` has the answers."""
+    """Cues are referred to by their place in `cues`, and people by theirs in `people`. `folder` has the answers.
+
+    `identity` tells one result from another, so that a page's unsaved changes are never made in the wrong one.
+    """
     cue_places = {cue.id: place for place, cue in enumerate(timeline.all_cues)}
     places = {person.name: place for place, person in enumerate(timeline.people)}
     answers, warnings = read_answers(folder) if folder else ([], [])
     digest = digest_of(timeline) if answers else ""
     return {
+        "identity": checksum(os.fsencode(folder.resolve()) + timeline.media.fingerprint.encode()) if folder else "",
         "answers": [with_marks(answer, timeline, digest) for answer in answers],
         "warnings": warnings,
         "transcribed": timeline.transcribed,
@@ -69,6 +76,7 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
             }
             for lane in lanes(timeline)
         ],
+        "unsure": [cue_places[cue.id] for cue in timeline.cues("sentence") if is_unsure(timeline, Spoken((cue,)))],
         "lines": [*_lines(timeline, places, cue_places)],
     }
 

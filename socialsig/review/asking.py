@@ -1,10 +1,9 @@
 """The routes by which the page asks a language model, and rates what it wrote."""
 
-import logging
-import queue
-import threading
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Response
@@ -12,53 +11,86 @@ from fastapi.responses import StreamingResponse
 from msgspec import Meta, Struct
 
 from socialsig import results
-from socialsig.errors import SocialsigError
 from socialsig.reasoning.asking.inquiry import check_question
-from socialsig.results.drafts import Feedback, add_feedback, read_drafts
+from socialsig.results.drafts import Feedback, add_feedback, read_drafts, read_feedback
+from socialsig.review.answerer import Asking, is_last
 from socialsig.review.context import Opened, Reviewed, json_response, parsed
 from socialsig.review.correcting import workbench
 
-log = logging.getLogger(__name__)
 router = APIRouter()
 
+_EVENT_PAUSE_SECONDS = 0.05
 
-class Question(Struct):
+
+class Question(Struct, forbid_unknown_fields=True):
     question: Annotated[str, Meta(max_length=2000)]
-    follow_up: bool = False
+    earlier: list[tuple[str, str]] = []
+    """The questions and answers that a follow-up may refer to, oldest first."""
+
+
+class Stop(Struct):
+    id: str
+
+
+class Opinion(Struct):
+    """A change to the feedback on a draft. A field that is left out keeps its stored value."""
+
+    draft: str
+    rating: Literal["good", "bad", ""] | None = None
+    rewrite: str | None = None
 
 
 @router.post("/ask")
 def ask(review: Reviewed, result: Opened, asked: Annotated[Question, parsed(Question)]) -> Response:
-    """Lines of JSON: `progress`, `draft` and `text` as they come, and last `answer` or `error`."""
     check_question(asked.question, None)
-    events: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    asking = Asking(result.folder, result.timeline(), asked.question, asked.earlier)
+    if not review.answerer.start(asking):
+        raise HTTPException(409, "Another question is being answered. Wait for it, or stop it.")
+    return _events(asking)
 
-    def work(tell: Callable[[dict[str, Any]], None]) -> None:
-        try:
-            answer = review.answerer.ask(result.folder, result.timeline(), asked.question, asked.follow_up, tell)
-            tell({"answer": answer.to_dict() | {"question": asked.question, "notes": answer.notes}})
-        except SocialsigError as error:
-            tell({"error": str(error)})
-        except Exception as error:  # The page would otherwise wait for ever.
-            log.exception("The question could not be answered.")
-            tell({"error": f"socialsig failed ({type(error).__name__}). The terminal that runs it has the details."})
 
-    def lines() -> Iterator[bytes]:
-        while True:
-            event = events.get()
-            yield msgspec.json.encode(event, enc_hook=float) + b"\n"
-            if event.keys() & {"answer", "error"}:
-                return
+@router.get("/asking")
+def latest(review: Reviewed, result: Opened, known: str = "") -> Response:
+    """The events of the latest question, unless the page has them, or they may hold someone since forgotten."""
+    asking = review.answerer.latest(result.folder)
+    if not asking or asking.id == known:
+        return Response(status_code=204)
+    if asking.ended and asking.timeline.edits.forgotten != result.timeline().edits.forgotten:
+        return Response(status_code=204)
+    return _events(asking)
 
-    # It goes on if the tab is closed, so the answer is saved all the same.
-    threading.Thread(target=work, args=[events.put], daemon=True).start()
-    return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+@router.post("/stop")
+def stop(review: Reviewed, result: Opened, stopped: Annotated[Stop, parsed(Stop)]) -> Response:
+    asking = review.answerer.latest(result.folder)
+    if asking and asking.id == stopped.id:
+        asking.tell(error="The question was stopped.")
+    return Response(status_code=204)
 
 
 @router.post("/feedback")
-def feedback(result: Opened, given: Annotated[Feedback, parsed(Feedback)]) -> Response:
+def feedback(result: Opened, given: Annotated[Opinion, parsed(Opinion)]) -> Response:
     with results.changing(result.folder):
         if given.draft not in read_drafts(result.folder):
             raise HTTPException(409, "This answer is no longer in the result.")
-        add_feedback(result.folder, given)
+        stored = read_feedback(result.folder).get(given.draft, Feedback(draft=given.draft))
+        changes = {name: value for name, value in msgspec.structs.asdict(given).items() if value is not None}
+        add_feedback(result.folder, replace(stored, **changes))
     return json_response(workbench(result))
+
+
+def _events(asking: Asking) -> Response:
+    """Lines of JSON: `id` and `question`, then `progress`, `draft` and `text` as they come, and `answer` or `error`."""
+
+    async def lines() -> AsyncIterator[bytes]:
+        sent = 0
+        while True:
+            events = asking.events[sent:]
+            sent += len(events)
+            if events:
+                yield msgspec.json.Encoder(enc_hook=float).encode_lines(events)
+                if is_last(events[-1]):
+                    return
+            await asyncio.sleep(_EVENT_PAUSE_SECONDS)
+
+    return StreamingResponse(lines(), media_type="application/x-ndjson")

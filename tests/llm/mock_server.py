@@ -26,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.headers, body))
         reply = self.server.script.pop(0) if len(self.server.script) > 1 else self.server.script[0]
         if reply == "hangs":
-            self.server.closing.wait(5)
+            self.server.closing.wait()
         elif isinstance(reply, Fails):
             self._begin(reply.status, "application/json", {"retry-after-ms": "1", "Location": reply.location})
             self.wfile.write(json.dumps({"error": {"type": "error", "message": reply.message}}).encode())
@@ -39,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
                 text = data if isinstance(data, str) else json.dumps(data)
                 self.wfile.write((f"event: {name}\n" * bool(name) + f"data: {text}\n\n").encode())
             if reply.ending == "stalls":
-                self.server.closing.wait(5)
+                self.server.closing.wait()
 
     def _begin(self, status, kind, headers):
         self.send_response(status)

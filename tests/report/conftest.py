@@ -45,7 +45,7 @@ def browser_name():
 
 @pytest.fixture(scope="package")
 def tabs(launch):
-    return cache(lambda name, number=0: launch(name).new_page(viewport=SIZE))
+    return cache(lambda name, number=0: launch(name).new_context(viewport=SIZE).new_page())
 
 
 @pytest.fixture
@@ -109,3 +109,16 @@ def debate(data, tmp_path_factory):
 def reviewed(tmp_path_factory):
     """The page of a written conversation, played with the sample clip."""
     return results.reviewed(tmp_path_factory.mktemp("review") / "talk")
+
+
+@pytest.fixture
+def real(request, tmp_path):
+    """A real result that the test may change: `sample` or `interview`, as the marks in `driving` choose."""
+    folder = request.getfixturevalue(request.param)
+    return folder if request.param == "sample" else shutil.copytree(folder, tmp_path / "interview")
+
+
+@pytest.fixture
+def other_tab(tabs, browser_name):
+    yield tabs(browser_name, 1)
+    tabs(browser_name, 1).goto("about:blank")

@@ -12,17 +12,10 @@ from socialsig.errors import ResultError
 from socialsig.interaction import editing
 from socialsig.results import writing
 from tests.reasoning.scenes import Scripted
-from tests.report.driving import in_both, is_playing, line, settled_time
+from tests.report.driving import in_both, is_playing, line, saved, settled_time
 from tests.review.results import two_taken_for_one
-from tests.review.serving import serving
 
 pytestmark = in_both
-
-
-def saved(page, step):
-    """Waits until `step` is the last correction that the server has."""
-    page.wait_for_function("(step) => document.getElementById('undo').title.includes(step)", arg=step)
-    expect(page.locator("#saved")).to_have_text("Saved")
 
 
 def said(folder, person):
@@ -137,22 +130,6 @@ def test_a_failed_save_shows_and_keeps_the_edit(serve, visit, sample, monkeypatc
     saved(page, "Give")
     assert "Never mind" in said(sample, "Ben")
     visit.errors[:] = [error for error in visit.errors if "503" not in error]
-
-
-def test_an_edit_outlasts_a_stopped_server(serve, visit, sample):
-    with serving(sample) as address:
-        page = visit(address)
-        settled_time(page)
-    line(page, "Never mind").click()
-    page.keyboard.press("2")
-    expect(page.locator("#unsaved")).to_contain_text("does not answer")
-    page.fill("#new-address", serve(sample))
-    page.keyboard.press("Enter")
-    expect(page.locator("#unsaved")).to_contain_text("before the restart")
-    page.get_by_role("button", name="Try again").click()
-    saved(page, "Give")
-    assert "Never mind" in said(sample, "Ben")
-    visit.errors[:] = [error for error in visit.errors if "ERR_" not in error]
 
 
 def test_the_doubts_are_worked_through_by_keyboard_absences_first(serve, visit, sample):

@@ -112,7 +112,8 @@ class Inquiry:
             self._notes = [presence, *[viewer.note(perspective)] * bool(viewer.reason)]
             setting.append(f"Answer only from what {self._viewer} saw and heard. {presence}")
         self._setting = "\n".join(setting)
-        self._earlier: list[tuple[str, str]] = []
+        self.earlier: list[tuple[str, str]] = []
+        """The questions and answers that a follow-up may refer to, oldest first."""
 
     def prepare(self) -> None:
         """Have a local model read now what it would read for the first question."""
@@ -135,7 +136,7 @@ class Inquiry:
         unchecked, and an empty text when it stops.
         """
         options = check_question(question, choices)
-        self._earlier = self._earlier if follow_up else []
+        self.earlier = self.earlier if follow_up else []
         question = self._in_third_person(" ".join(question.split()))
         work = self._groundwork(question) if self._index.cues else _Groundwork()
         if not work.finding.answerable:
@@ -143,7 +144,7 @@ class Inquiry:
         else:
             self._read_script()
             share = _BESIDE_FACTS if work.measured else 1.0
-            briefing = self._briefer.brief(question, work.finding, work.called, self._earlier, share)
+            briefing = self._briefer.brief(question, work.finding, work.called, self.earlier, share)
             work.notes += briefing.notes
             if options:
                 answer = self._chosen_among(options, question, work, briefing)
@@ -154,7 +155,7 @@ class Inquiry:
                 answer = self._worded(writer.reply(briefing.messages, question), question, work, briefing, checker)
         if answer.basis in ("computed", "replaced") or options:
             on_text(answer.answer)
-        self._earlier.append((question, answer.answer))
+        self.earlier.append((question, answer.answer))
         if caveats := " ".join(work.finding.caveats) * answer.answerable:
             if options:
                 work.notes.append(caveats)
@@ -188,7 +189,7 @@ class Inquiry:
     def _groundwork(self, question: str) -> _Groundwork:
         readings.read_instructions(self._model, self._query_writer.opening, self._progress)
         work, findings = _Groundwork(), []
-        queries = self._query_writer.write(question, self._earlier[-1] if self._earlier else None)
+        queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
         if not queries:
             work.notes.append(f"{self._model.name} wrote no valid query, so nothing was computed for this question.")
         for query in queries:

@@ -35,8 +35,10 @@ function drawControls() {
   for (const [id, value] of Object.entries({ kind: state.kind, confidence: state.least, speed: state.speed })) $(id).value = value;
   if (typingTimer === null && $("search").value !== state.q) $("search").value = state.q;
   $("least").textContent = state.least.toFixed(2);
-  const count = { script: found.hits.length, cues: shownCues.length }[state.tab];
-  $("found").textContent = wantedText() && count !== undefined ? `${count} found` : "";
+  const counts = { script: [found.hits.length, found.hidden], cues: [shownCues.length, hiddenMatches] };
+  const [count, hidden = 0] = (wantedText() && counts[state.tab]) || [];
+  $("found").textContent = count === undefined ? "" : hidden ? `${count + hidden} found, ${hidden} hidden by filters` : `${count} found`;
+  $("show-matches").hidden = !hidden;
   const shown = absences.filter(passes).length;
   $("absences-shown").textContent = shown < absences.length ? ` (${shown} of ${absences.length} shown)` : "";
   media.playbackRate = media.defaultPlaybackRate = state.speed;
@@ -61,14 +63,14 @@ function neighbour(items, direction, current) {
   return here ?? items.at(direction > 0 ? 0 : -1);
 }
 
-function step(items, direction, { cueOf = (item) => item, current = selected(), what = "cue" } = {}) {
+function step(items, direction, { cueOf = (item) => item, current = selected(), what = "cue", words } = {}) {
   if (!items.length) return notify(`There is no ${what} to go to under these filters.`);
   const item = neighbour(items, direction, current);
-  select(cueOf(item), item.start);
+  select(cueOf(item), item.start, words);
   stepped = item;
 }
 
-const stepLine = (direction) => step(shownRows.items, direction, { cueOf: (row) => row.cue, current: player.time ? currentRow : null, what: "line" });
+const stepLine = (direction) => step(shownRows.items, direction, { cueOf: (row) => row.cue, current: player.time ? currentRow : null, what: "line", words: "" });
 
 function liftFilters() {
   const without = (field, hiding) => state[field].filter((key) => !absences.some((cue) => hiding(cue) === key));
@@ -94,6 +96,7 @@ const buttons = {
   "show-help": () => $("help").showModal(),
   "show-summary": () => $("summary").scrollIntoView(),
   "show-quality": () => $("quality").scrollIntoView(),
+  "show-matches": () => update({ nobody: [], norow: [], least: 0, kind: state.tab === "cues" ? DEFAULTS.kind : state.kind }),
   "show-absences": () => {
     liftFilters();
     update({ kind: "absences", tab: "cues", q: "" });
@@ -108,6 +111,8 @@ const boxes = { "show-faces": "faces", "show-captions": "captions", sound: "soun
 for (const [id, field] of Object.entries(boxes)) $(id)?.addEventListener("input", ({ target }) => update({ [field]: target.checked }));
 $("kind").addEventListener("input", ({ target }) => update({ kind: target.value }));
 $("speed").addEventListener("input", ({ target }) => update({ speed: Number(target.value) }));
+// After a choice by pointer, the keys are shortcuts again.
+for (const id of ["kind", "speed"]) $(id).addEventListener("change", ({ target }) => cameByTab || target.blur());
 $("confidence").addEventListener("input", ({ target }) => update({ least: target.valueAsNumber }));
 
 function searchFor(q) {
@@ -127,7 +132,7 @@ $("search").addEventListener("keydown", ({ key, shiftKey, target }) => {
   } else if (key === "Enter") {
     searchFor(target.value);
     if (state.tab === "cues") step(shownCues, shiftKey ? -1 : 1, { what: "match" });
-    else step(found.hits, shiftKey ? -1 : 1, { cueOf: (token) => token.cue, current: null, what: "match" });
+    else step(found.hits, shiftKey ? -1 : 1, { cueOf: (token) => token.cue, current: null, what: "match", words: "" });
   }
 });
 
@@ -149,13 +154,30 @@ const keys = {
   "=": buttons["zoom-in"],
   "-": buttons["zoom-out"],
   0: buttons["zoom-all"],
-  "/": () => $("search").select(),
+  "/": () => {
+    $("search").select();
+    $("search").closest(".panel").scrollIntoView({ block: "nearest" });
+  },
   "?": buttons["show-help"],
   f: () => update({ faces: !state.faces }),
   c: () => update({ captions: !state.captions }),
   m: () => update({ sound: !state.sound }),
 };
-listenTo(keys);
+listenTo(keys, ["arrowleft", "arrowright", ",", ".", "j", "k", "n", "p", "+", "=", "-"]);
+
+/** The control under the first press of a double click. */
+let firstPressed = null;
+
+/** A first click can put another control under the pointer, or change what its own does. The later clicks then do nothing. */
+function ignoreLaterClicks(event) {
+  const control = event.target.closest("button, input, select, textarea, summary, a");
+  if (event.type === "mousedown" && event.detail === 1) firstPressed = control;
+  if (event.detail < 2 || !control || (control === firstPressed && !control.matches(".panel button, #adding button"))) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+for (const name of ["mousedown", "click"]) addEventListener(name, ignoreLaterClicks, true);
 
 on("seek", () => (stepped = null));
 on("data", fillControls);

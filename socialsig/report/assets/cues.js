@@ -3,6 +3,7 @@
 const CUE_HEIGHT = 30; // As in #cue-list .line.
 
 let shownCues = [];
+let hiddenMatches = 0;
 let shownStarts = [];
 let currentCue = null;
 const cueButtons = new Map();
@@ -13,11 +14,13 @@ function fillCues() {
   const searching = Boolean(wantedText());
   const groups = { notable: (cue) => searching || !kinds.get(cue.kind).routine, all: () => true, absences: (cue) => cue.row === "absence" };
   const wanted = groups[state.kind] ?? ((cue) => `kind:${cue.kind}` === state.kind);
-  shownCues = cues.filter((cue) => wanted(cue) && passes(cue) && (!searching || runsIn(cueTokens(cue).flat()).length));
+  const matches = searching ? cues.filter((cue) => runsIn(cueTokens(cue).flat()).length) : cues;
+  shownCues = matches.filter((cue) => wanted(cue) && passes(cue));
+  hiddenMatches = searching ? matches.length - shownCues.length : 0;
   shownStarts = shownCues.map((cue) => cue.start);
   $("cue-list").style.height = `${shownCues.length * CUE_HEIGHT}px`;
   cueButtons.clear();
-  $("cue-list").replaceChildren(shownCues.length ? "" : element("p", "empty", "No cue matches."));
+  $("cue-list").replaceChildren(shownCues.length ? "" : element("p", "empty", hiddenMatches ? "The filters hide every match." : "No cue matches."));
   followCues(true);
 }
 
@@ -70,3 +73,4 @@ $("cue-scroll").addEventListener("scroll", drawCues);
 on("data", fillKinds);
 on("filter", fillCues);
 on("time", followCues);
+on("chosen", () => followCues(true));

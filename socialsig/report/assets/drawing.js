@@ -236,9 +236,9 @@ function rowsOf(layout, cue) {
   return layout.find((lane) => lane.person === cue.person)?.rows.filter((row) => row.name === "speech") ?? [];
 }
 
-function paintSelection(pen, layout, cue, dash) {
+function paintSelection(pen, layout, cue, dash, span = cue) {
   for (const row of rowsOf(layout, cue)) {
-    const [left, width] = view.box(cue);
+    const [left, width] = view.box(span);
     [pen.strokeStyle, pen.lineWidth] = [colours.ink, 1.5];
     pen.setLineDash(dash);
     pen.beginPath();
@@ -269,7 +269,7 @@ function paintLanes(layout) {
   const hatch = hatching(pen);
   for (const lane of layout) paintLane(pen, lane, hatch);
   const trigger = cuesById.get(selected()?.trigger);
-  if (selected()) paintSelection(pen, layout, selected(), []);
+  if (selected()) paintSelection(pen, layout, selected(), [], chosenSpan());
   if (trigger) paintSelection(pen, layout, trigger, [3, 2]);
 }
 

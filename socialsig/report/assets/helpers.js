@@ -122,31 +122,58 @@ function perFrame(draw) {
 
 let noticeTimer;
 
-/** Say something for a few seconds. */
-function notify(text) {
-  $("notice").textContent = text;
+/** Say something for a few seconds. With a `control` it stays longer, and while the reader is at the control. */
+function notify(text, control) {
+  const clear = () => (control?.matches(":hover, :focus") ? (noticeTimer = setTimeout(clear, 1000)) : $("notice").replaceChildren());
+  $("notice").replaceChildren(element("span", "", text), ...(control ? [control] : []));
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => ($("notice").textContent = ""), 5000);
+  noticeTimer = setTimeout(clear, control ? 12000 : 5000);
 }
 
 const isTextBox = (target) => target.matches("textarea, input:not([type=checkbox], [type=range], [type=file])");
+/** Whether keys are typed into `target`, and are therefore no shortcuts. A menu finds a choice by its first letters. */
+const takesKeys = (target) => isTextBox(target) || target.matches("select") || Boolean(target.closest("dialog[open]"));
 
 // A control that was clicked keeps the focus, and would take the next shortcut for itself.
 let cameByTab = false;
 addEventListener("pointerdown", () => (cameByTab = false), true);
 
-/** `keys` maps a key, in lower case, to what it does. That is told whether shift was held. */
-function listenTo(keys) {
+/** The key that is down since it acted as a shortcut. */
+let shortcutCode = null;
+
+addEventListener(
+  "keydown",
+  (event) => {
+    const { key, target } = event;
+    // Enter and Escape belong to an input method while it composes. Safari tells so only by the code 229.
+    if (event.isComposing || event.keyCode === 229 || !key) return event.stopImmediatePropagation();
+    if (!event.repeat) shortcutCode = null;
+    // A held key must not press a button again, nor type into the box that its shortcut has opened.
+    const pressesAgain = key === "Enter" && !target.matches("textarea");
+    if (event.repeat && (pressesAgain || event.code === shortcutCode)) event.preventDefault();
+    if (key === "Escape" && target.matches("select")) {
+      target.blur();
+      event.stopImmediatePropagation();
+    }
+  },
+  true,
+);
+// Firefox presses a button when the space bar is released, even if the page took the key.
+addEventListener("keyup", (event) => event.code === shortcutCode && event.preventDefault());
+
+/** `keys` maps a key, in lower case, to what it does. That is told whether shift was held. Only `repeating` keys can be held. */
+function listenTo(keys, repeating = []) {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
-    cameByTab ||= key === "Tab";
-    const action = keys[key.toLowerCase()];
-    const isControls = key === " " ? "button, input, select, summary" : key.startsWith("Arrow") && "input, select";
-    const taken = isTextBox(target) || target.closest("dialog[open]") || (cameByTab && isControls && target.matches(isControls));
-    if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
+    cameByTab ||= key === "Tab" || target.matches("select");
+    const name = key.toLowerCase();
+    const controls = key === " " ? "button:not(.line), input, summary" : key.startsWith("Arrow") && "input";
+    const taken = takesKeys(target) || (cameByTab && controls && target.matches(controls));
+    if (!keys[name] || taken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    // Firefox opens a menu, or presses a button, whatever the page says.
+    if (event.repeat && !repeating.includes(name)) return;
+    shortcutCode = event.code;
     if (!cameByTab) target.blur();
-    action(event.shiftKey);
+    keys[name](event.shiftKey);
   });
 }

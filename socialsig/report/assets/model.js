@@ -5,11 +5,13 @@ const everyone = { id: "", name: "Everyone", colour: "#8b93a1" };
 const kindOf = (cue) => spelled(cue.kind);
 let data, people, cues, lines, lanes, kinds, cueIndex, cuesById, absences;
 
-function load(payload) {
+/** `follow` runs before anything is drawn, to find the selection in the new data. */
+function load(payload, follow = () => {}) {
   ({ people, cues, lines, lanes } = data = payload);
   kinds = new Map(data.kinds.map((kind) => [kind.name, kind]));
   for (const item of [...cues, ...lines, ...lanes]) item.person = people[item.person];
   for (const cue of cues) cue.target = people[cue.target];
+  for (const place of data.unsure) cues[place].unsure = true;
   for (const line of lines) {
     line.words = line.talk.flatMap(([place, words]) => wordsOf(cues[place], words));
     line.talk = line.talk.map(([place]) => Object.assign(cues[place], { line }));
@@ -29,6 +31,7 @@ function load(payload) {
   cueIndex = new TimeIndex(cues);
   cuesById = new Map(cues.map((cue) => [cue.id, cue]));
   absences = cues.filter((cue) => cue.row === "absence");
+  follow();
   emit("data");
   emit("filter");
   emit("select");
@@ -44,10 +47,19 @@ function wordsOf(cue, words) {
 const UNSPACED = /(?<=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]) (?=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])/g;
 const joined = (words) => words.map((word) => word.text).join(" ").replace(UNSPACED, "");
 
-/** The line of the script in which a cue of talk is said. */
-function lineOf(cue) {
-  if (cue.line || !["speech", "turn"].includes(cue.kind)) return cue.line;
-  return lines.find((line) => line.talk.length && line.person === cue.person && line.end > cue.start && line.start < cue.end);
+const spanOf = (items) => ({ start: items[0].start, end: Math.max(...items.map((item) => item.end)) });
+const isWithin = (word, { start, end }) => word.start + word.end >= 2 * start && word.start + word.end <= 2 * end;
+
+/** The words through which a cue of talk is corrected: those of its line, or those said in a turn or a stretch of speech. */
+function wordsAt(cue) {
+  if (cue?.line) return cue.line.words;
+  if (!["speech", "turn", "untranscribed"].includes(cue?.kind)) return [];
+  if (!cue.words) {
+    const near = lines.filter((line) => line.person === cue.person && line.end >= cue.start && line.start <= cue.end);
+    const said = near.flatMap((line) => line.words).filter((word) => isWithin(word, cue));
+    cue.words = cue.kind === "untranscribed" || said.every((word) => word.wordless) ? wordsOf(cue, []) : said;
+  }
+  return cue.words;
 }
 
 /** What a cue claims, in words. */
@@ -57,15 +69,24 @@ function described(cue) {
   return cue.person && !cue.text.includes(cue.person.name) ? `${cue.person.name}: ${cue.text}` : cue.text;
 }
 
-function details(cue) {
+/** The confidence of one cue, or the range over the sentences of a line. */
+function confidenceOf(parts) {
+  const values = parts.flatMap((part) => part.confidence ?? []);
+  if (!values.length) return "confidence unknown";
+  const range = [...new Set([Math.min(...values), Math.max(...values)].map((value) => value.toFixed(2)))].join(" to ");
+  return `confidence ${range}${parts.length > 1 ? ` in ${parts.length} parts` : ""}`;
+}
+
+/** `parts` are the cues that the source and the confidence are taken from. */
+function details(cue, parts = [cue]) {
   const observed = ["heard", "seen"].filter((channel) => channel in cue).map((channel) => `${channel} ${Math.round(100 * cue[channel])}%`);
-  const source = cue.source === "interpreted" ? "an interpretation, not a measurement" : cue.source;
+  const sources = new Set(parts.map(({ source }) => (source === "interpreted" ? "an interpretation, not a measurement" : source)));
   const said = cue.kind === "speech" && cue.person && joined(cue.person.words.between(cue.start + 0.05, cue.end - 0.05));
   const trigger = cuesById.get(cue.trigger);
   return {
     when: `${clock(cue.start)} to ${clock(cue.end)}`,
     claim: said ? `${cue.person.name}: ${said}` : described(cue),
     prompt: trigger ? `Prompted by ${kindOf(trigger)}: ${described(trigger)}` : "",
-    grounds: [source, `confidence ${cue.confidence?.toFixed(2) ?? "unknown"}`, ...observed].join(" · "),
+    grounds: [...sources, confidenceOf(parts), ...observed].join(" · "),
   };
 }

@@ -9,7 +9,7 @@ function showPart({ start, end, box }) {
 
 function partRow(part) {
   const special = [["own", "a person of its own"], ...(part.box ? [["", "nobody's"]] : [])];
-  const owner = menu(`Whose ${part.name} is`, [...peopleChoices(), ...special], part.person);
+  const owner = kept(menu(`Whose ${part.name} is`, [...peopleChoices(), ...special], part.person), `owner ${part.name}`);
   const move = () => {
     const how = owner.value === "own" ? { do: "unlink" } : owner.value ? { do: "link", person: owner.value } : { do: "ignore" };
     if (owner.value !== part.person) correct(`Make ${part.name} ${owner.selectedOptions[0].text}`, { ...how, part: part.name });
@@ -18,11 +18,11 @@ function partRow(part) {
 }
 
 function personCard(person) {
-  const name = textBox(`The name of ${person.id}`, person.name, { required: true, maxLength: 100 });
+  const name = kept(textBox(`The name of ${person.id}`, person.name, { required: true, maxLength: 100 }), `name ${person.id}`);
   const rename = () => correct(`Rename ${person.name} to ${name.value}`, { do: "rename", person: person.id, name: name.value });
   const rows = [form("row", rename, dot(person), name, submitButton("Rename"))];
   if (people.length > 1) {
-    const other = menu(`Who ${person.name} is the same as`, peopleChoices(people.filter((each) => each !== person)));
+    const other = kept(menu(`Who ${person.name} is the same as`, peopleChoices(people.filter((each) => each !== person))), `merge ${person.id}`);
     const merge = () => correct(`Merge ${person.name} into ${other.selectedOptions[0].text}`, { do: "merge", person: person.id, into: other.value });
     rows.push(form("row", merge, "is the same as", other, submitButton("Merge")));
   }
@@ -35,7 +35,7 @@ function drawPeople() {
   const unowned = data.parts.filter((part) => !part.person).map(partRow);
   const others = unowned.length ? element("article", "person", element("h3", "", "Faces that are nobody's"), ...unowned) : "";
   const hint = element("p", "empty", "Where one voice is two people, select a line of the second and give it to someone new.");
-  $("people").replaceChildren(...people.map(personCard), others, hint);
+  refill($("people"), ...people.map(personCard), others, hint);
 }
 
-on("data", () => unlessTyping($("people"), drawPeople));
+on("data", drawPeople);

@@ -14,10 +14,12 @@ const tagText = (cue) => (cue.source === "interpreted" ? `interpretation: ${kind
 // A remark without a cue is on how the voice sounds, or on who speaks.
 const isTold = ({ cue, text }) => (cue ? passes(cue) : text === "speaker unsure" || !state.norow.includes("pitch"));
 
+const isLineHidden = (line) => isHidden(line.person) || state.norow.includes("speech");
+
 /** What is left of a line under the filters, as groups of tokens. Nothing if it is all hidden. */
-function rowOf(line) {
-  const [remarks, [first]] = [line.remarks.filter(isTold), line.talk];
-  if (first ? isHidden(line.person) || state.norow.includes("speech") : !remarks.length) return [];
+function rowOf(line, filtered) {
+  const [remarks, [first]] = [filtered ? line.remarks.filter(isTold) : line.remarks, line.talk];
+  if (first ? filtered && isLineHidden(line) : !remarks.length) return [];
   const told = remarks.map(({ text, cue }) => tokensOf(text, cue?.start ?? line.start, first ?? cue));
   const absent = first ? [] : remarks.map(({ cue }) => cue).filter((cue) => cue.row === "absence");
   const tags = [...new Map(absent.map((cue) => [cue.kind, cue])).values()].map((cue) => tokensOf(tagText(cue), cue.start, cue));
@@ -30,7 +32,7 @@ function rowOf(line) {
 
 function rowButton(row) {
   const { line, look, tags, name, told } = row;
-  const go = () => select(row.cue, row.tokens.find((token) => found.tokens.has(token))?.start ?? row.start);
+  const go = () => select(row.cue, row.tokens.find((token) => found.tokens.has(token))?.start ?? row.start, "");
   const remarks = (between) => told.flatMap((tokens, place) => [place ? between : "", ...marked(tokens)]);
   if (!line.talk.length) {
     return lineButton(row, `direction ${look}`, go, ...tags.map((tokens) => element("span", "tag", ...marked(tokens))), ...remarks(" "));
@@ -43,20 +45,25 @@ function rowButton(row) {
 let shownRows = new TimeIndex([]);
 let currentRow = null;
 let scrolledAt = -Infinity;
+/** True while a saved change is drawn, which must not move the lists under the reader. */
+let isRefreshing = false;
 
 function whyEmpty() {
+  if (found.hidden) return "The filters hide every match.";
   if (lines.length) return wantedText() ? "No line matches." : "The filters hide every line.";
   const words = !data.heard ? "No sound was analyzed." : data.transcribed ? "No words were heard." : "No speech was heard.";
   return cues.some((cue) => cue.row !== "unobserved") ? `${words} The Cues tab lists what was found.` : words;
 }
 
 function fillScript() {
-  const rows = lines.flatMap(rowOf);
-  search(rows);
+  const rows = lines.flatMap((line) => rowOf(line, true));
+  found = search(rows);
+  const unfiltered = wantedText() ? search(lines.flatMap((line) => rowOf(line, false))) : found;
+  found.hidden = Math.max(unfiltered.hits.length - found.hits.length, 0);
   shownRows = new TimeIndex(wantedText() ? [...found.rows] : rows);
   const list = new DocumentFragment();
   for (const row of shownRows.items) list.append((row.button = rowButton(row)));
-  $("script").replaceChildren(shownRows.items.length ? list : element("p", "empty", whyEmpty()));
+  refill($("script"), shownRows.items.length ? list : element("p", "empty", whyEmpty()));
   currentRow = null;
   followScript();
 }
@@ -64,7 +71,7 @@ function fillScript() {
 /** Scroll a list to one of its items, unless the reader has just scrolled it. */
 function scrollToShow(box, top, height) {
   const comfortable = top >= box.scrollTop && top + height <= box.scrollTop + box.clientHeight * 0.85;
-  if (!comfortable && performance.now() - scrolledAt > HANDS_OFF_MS) box.scrollTop = top - box.clientHeight * 0.35;
+  if (!comfortable && !isRefreshing && performance.now() - scrolledAt > HANDS_OFF_MS) box.scrollTop = top - box.clientHeight * 0.35;
 }
 
 function rowAt(time) {
@@ -90,3 +97,5 @@ for (const gesture of ["wheel", "touchmove"]) {
 on("time", followScript);
 on("seek", () => (scrolledAt = -Infinity));
 on("filter", fillScript);
+// The panel that opens takes room from the script.
+on("chosen", () => followScript(true));

@@ -25,10 +25,10 @@ function runsIn(tokens) {
   return runs;
 }
 
-/** The matches in time order, the tokens that they cover, and the lines that those stand in. */
-let found = { hits: [], tokens: new Set(), rows: new Set() };
+/** What `search` gave for the lines in sight, and how many more matches the filters hide. */
+let found = { hits: [], tokens: new Set(), rows: new Set(), hidden: 0 };
 
-/** `rows` are the lines in sight, each with its `tokens`. */
+/** The matches in `rows` in time order, the tokens that they cover, and the rows that those stand in. */
 function search(rows) {
   const spoken = wantedText() ? rows.filter((row) => row.line.talk.length) : [];
   const byPerson = [...people, undefined].map((person) => spoken.filter((row) => row.line.person === person));
@@ -36,7 +36,7 @@ function search(rows) {
   const sequences = [...rows.map((row) => row.tokens), ...[spoken, ...byPerson].map((own) => own.flatMap((row) => row.line.words))];
   const runs = wantedText() ? sequences.flatMap(runsIn) : [];
   const tokens = new Set(runs.flat());
-  found = {
+  return {
     hits: [...new Set(runs.map((run) => run[0]))].sort((one, other) => one.start - other.start),
     tokens,
     rows: new Set(rows.filter((row) => tokens.size && row.tokens.some((token) => tokens.has(token)))),

@@ -4,11 +4,20 @@ const REPLAY_MARGIN = 0.5;
 
 /** The selected words of the selected line. */
 function chosenWords() {
-  const words = (selected() && lineOf(selected())?.words) ?? [];
+  const words = wordsAt(selected());
   const [first, last] = state.words.split("-").map(Number);
   const some = state.words ? words.slice(first, last + 1) : [];
   return some.length ? some : words;
 }
+
+/** The cues that the panel is about: the selected one, or the sentences of a line that have selected words. */
+function chosenCues() {
+  if (!selected()) return [];
+  return selected().line || (state.words && chosenWords().length) ? [...new Set(chosenWords().map((word) => word.cue))] : [selected()];
+}
+
+/** The stretch of time that the panel names, replays and corrects. */
+const chosenSpan = () => spanOf(chosenWords().length ? chosenWords() : [selected()]);
 
 /** Play a cue from what prompted it. */
 function playCue(cue, { start, end } = cue) {
@@ -16,9 +25,8 @@ function playCue(cue, { start, end } = cue) {
 }
 
 function replay() {
-  const [cue, words] = [selected(), chosenWords()];
-  if (!cue) notify("Select a cue or a line to replay.");
-  else playCue(cue, cue.line ? { start: words[0].start, end: words.at(-1).end } : cue);
+  if (selected()) playCue(selected(), chosenSpan());
+  else notify("Select a cue or a line to replay.");
 }
 
 async function copyLink() {
@@ -31,37 +39,29 @@ async function copyLink() {
   }
 }
 
-/** Draw a part of the page again, or once the reader has stopped typing in it. */
-function unlessTyping(box, draw) {
-  const isTyping = () => box.contains(document.activeElement) && isTextBox(document.activeElement);
-  // Not on leaving the text box, which would replace a button between the press and the release.
-  const later = () => (isTyping() || box.matches(":active") ? (box.waiting = setTimeout(later, 500)) : draw());
-  clearTimeout(box.waiting);
-  if (isTyping()) later();
-  else draw();
-}
-
 function drawSelection() {
   const cue = selected();
   $("selection").hidden = !cue;
   if (!cue) return;
-  const { when, claim, prompt, grounds } = details(cue.line ? { ...cue, start: cue.line.start, end: cue.line.end } : cue);
+  const { when, claim, prompt, grounds } = details({ ...cue, ...chosenSpan() }, chosenCues());
   $("selection").classList.toggle("absent", cue.row === "absence");
   $("selected-kind").textContent = cue.line ? (cue.person?.name ?? "Someone") : sentenceCase(kindOf(cue));
   $("selected-when").textContent = when;
-  $("selected-claim").textContent = cue.line ? joined(cue.line.words) : claim;
+  $("selected-claim").textContent = cue.line ? joined(chosenWords()) : claim;
   $("selected-grounds").textContent = grounds;
   Object.assign($("selected-prompt"), { textContent: prompt, hidden: !prompt });
-  $("selected-link").href = addressAt(cue.start);
+  $("selected-link").href = addressAt(chosenSpan().start);
 }
 
 $("replay").addEventListener("click", replay);
 $("copy-link").addEventListener("click", copyLink);
 $("selected-link").addEventListener("click", (event) => {
   event.preventDefault();
-  if (!(player.time >= selected().start && player.time <= selected().end)) player.seek(selected().start);
+  const { start, end } = chosenSpan();
+  if (player.time < start || player.time > end) player.seek(start);
   copyLink();
 });
 $("selected-prompt").addEventListener("click", () => playCue(cuesById.get(selected().trigger)));
 $("deselect").addEventListener("click", () => update({ cue: "", words: "" }));
 on("select", drawSelection);
+on("chosen", () => $("selection").scrollIntoView({ block: "nearest" }));

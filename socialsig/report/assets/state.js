@@ -32,10 +32,35 @@ function update(changes) {
   emit("state");
 }
 
-/** Select a cue, or none, and go to `time`. */
-function select(cue, time = cue.start, words = "") {
+/** `state.words` for `some` of the words of a cue's line. */
+function rangeOf(some, cue) {
+  const all = wordsAt(cue);
+  return some.length && some.length < all.length ? `${all.indexOf(some[0])}-${all.indexOf(some.at(-1))}` : "";
+}
+
+const sentenceRange = (cue) => (cue?.line ? rangeOf(cue.line.words.filter((word) => word.cue === cue), cue) : "");
+
+/** Select a cue, or none, and go to `time`. With "" for `words`, a sentence stands for its whole line. */
+function select(cue, time = cue.start, words = sentenceRange(cue)) {
   update({ cue: cue?.id ?? "", words });
   player.seek(time);
+  if (cue) emit("chosen");
+}
+
+function focusName(control) {
+  const { dataset, ariaLabel, textContent } = control;
+  return [control.closest("[data-id]")?.dataset.id, ariaLabel ?? dataset.start ?? textContent].join();
+}
+
+/** Replace what `box` holds. The focus and the caret go to the new control that stands for the old one. */
+function refill(box, ...children) {
+  const old = document.activeElement;
+  const name = old !== box && box.contains(old) && focusName(old);
+  box.replaceChildren(...children);
+  const same = name && [...box.querySelectorAll(old.localName)].find((control) => focusName(control) === name);
+  if (!same) return;
+  same.focus({ preventScroll: true });
+  if (isTextBox(same)) same.setSelectionRange(old.selectionStart, old.selectionEnd, old.selectionDirection);
 }
 
 const isHidden = (person) => state.nobody.includes(person?.id);

@@ -158,7 +158,7 @@ for (const gesture of ["pointermove", "wheel"]) $("lanes").addEventListener(gest
 on("select", () => {
   const [row] = selected() ? rowsOf(layout, selected()) : [];
   const box = $("lanes-scroll");
-  if (row) box.scrollTop = clamp(box.scrollTop, $("ruler").clientHeight + row.top + row.height - box.clientHeight, row.top);
+  if (row && !isRefreshing) box.scrollTop = clamp(box.scrollTop, $("ruler").clientHeight + row.top + row.height - box.clientHeight, row.top);
   repaint();
 });
 on("filter", layOut);
