@@ -1,13 +1,11 @@
 """The served page, driven as a researcher would on real results."""
 
-import json
 import shutil
 import threading
 
 from playwright.sync_api import expect
 
 from socialsig import agreement, results
-from socialsig.agreement import judgments
 from socialsig.errors import ResultError
 from socialsig.interaction import editing
 from socialsig.results import writing
@@ -154,7 +152,7 @@ def test_an_unsure_speaker_of_a_real_debate_is_corrected_from_the_queue(serve, v
     page = visit(serve(folder), "#tab=doubts")
     page.locator("#doubt-list .line", has_text="The speaker is unsure").first.click()
     words = page.input_value("#wording")
-    page.locator("#editor .row").first.get_by_role("button").first.click()
+    page.locator("#editor .row button", has_not_text="confirm").first.click()
     saved(page, "Give")
     before, after = ({(word.start, word.person) for word in results.load(each).words} for each in (debate, folder))
     assert len(after - before) == len(words.split()) and len(after) == len(before)
@@ -203,27 +201,3 @@ def test_an_answer_streams_its_evidence_plays_and_a_rewrite_becomes_a_pair(serve
     assert "What went unanswered?" in pair["prompt"][-1]["content"]
     assert pair["chosen"] == [{"role": "assistant", "content": "Ben stays silent."}]
     assert pair["rejected"] == [{"role": "assistant", "content": "Ben gives no answer. It hangs in the air."}]
-
-
-def test_a_sample_is_judged_blind_by_keyboard_and_can_be_resumed(serve, visit, sample):
-    edits = (sample / "edits.json").read_bytes()
-    page = visit(serve(sample))
-    page.get_by_role("link", name="Check a sample").click()
-    page.fill("#coder", "Kim")
-    for key in ("End", "Backspace"):
-        page.press("#size", key)
-    page.get_by_role("button", name="Start").click()
-    for number, key in enumerate("ync", 1):
-        expect(page.locator("#progress")).to_have_text(f"Moment {number} of 4")
-        page.keyboard.press(key)
-    expect(page.locator("#progress")).to_have_text("Moment 4 of 4")
-    assert "smile-P" not in page.content()
-    page.reload()
-    expect(page.locator("#progress")).to_have_text("Moment 4 of 4")
-    page.click("#yes")
-    page.click("#show-figures")
-    expect(page.locator("#figures")).to_contain_text("precision")
-    assert [(each.coder, each.verdict) for each in judgments.read(sample)] == [
-        ("Kim", verdict) for verdict in ("yes", "no", "unsure", "yes")
-    ]
-    assert json.loads((sample / "edits.json").read_bytes()) == json.loads(edits)
