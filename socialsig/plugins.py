@@ -14,7 +14,7 @@ from socialsig.timeline import Cue, CueKind, ModelUsed, Timeline
 if TYPE_CHECKING:
     from socialsig.extractors import StreamProcessor
 
-__all__ = ["Plugin", "installed"]
+__all__ = ["Plugin"]
 
 GROUP = "socialsig.plugins"
 

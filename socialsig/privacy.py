@@ -16,16 +16,23 @@ from msgspec import structs
 from socialsig import results
 from socialsig.agreement import judgments
 from socialsig.errors import ResultError, UsageError
-from socialsig.formats.masking import NAME, Masker, spellings_of
+from socialsig.formats.anonymization import NAME, Masker, spellings_of
 from socialsig.interaction import derive
 from socialsig.interaction.corrections.cues import with_names
 from socialsig.interaction.corrections.talk import Talk
-from socialsig.interaction.matching import owners_of, shared_speech, sightings, tracks_at, voice_spans, with_owners
-from socialsig.interaction.people import distinct, find_people
+from socialsig.interaction.people import (
+    distinct,
+    find_people,
+    owners_of,
+    shared_speech,
+    sightings,
+    tracks_at,
+    voice_spans,
+    with_owners,
+)
 from socialsig.results.atomic import locked
-from socialsig.results.forgetting import files_kept
+from socialsig.results.erasing import delete_gathered, files_kept, foreign_files, outputs_in
 from socialsig.results.gathered import corpora_above
-from socialsig.results.outputs import delete_gathered, foreign_files, outputs_in
 from socialsig.results.writing import commit, note_change, renewing
 from socialsig.settings import Settings
 from socialsig.study import memory
@@ -45,7 +52,7 @@ from socialsig.timeline import (
     clock,
 )
 from socialsig.timeline.edits import LOST, Add, Correction, Give, Reword
-from socialsig.timeline.study import Design
+from socialsig.timeline.observations import Design
 
 __all__ = ["forget", "forget_everywhere"]
 

@@ -18,7 +18,7 @@ from statistics import median
 import socialsig
 from socialsig import models
 from socialsig.reasoning import Inquiry
-from socialsig.results.outputs import READING
+from socialsig.results.files import KV_CACHE
 from socialsig.timeline import clock
 
 QUESTIONS = (
@@ -63,7 +63,7 @@ def main() -> None:
     first_words, whole = map(median, zip(*seconds, strict=True))
     print(f"Later answers: median {whole:.1f} s, first words {first_words:.1f} s")
     print(f"A command with the reading kept: {command_seconds(options.result, first):.1f} s")
-    (options.result / READING).unlink()
+    (options.result / KV_CACHE).unlink()
     print(f"A command that has to read the script: {command_seconds(options.result, first):.1f} s")
     peaks = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     print(f"Most memory in one process: {max(peaks) * 1024 / 1e9:.1f} GB")

@@ -13,9 +13,9 @@ from playwright.sync_api import sync_playwright
 from lab.benchmarks.growth import repeated
 from socialsig import results
 from socialsig.interaction import derive
+from socialsig.report.server import Server
+from socialsig.report.session import Review
 from socialsig.results.folder import load_history
-from socialsig.review.app import Server
-from socialsig.review.folders import Review
 
 _DRAWN = "() => document.getElementById('saved').textContent === 'Saved' && new Promise(requestAnimationFrame)"
 

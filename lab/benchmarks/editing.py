@@ -11,7 +11,7 @@ from typing import Any
 import socialsig
 from lab.benchmarks.growth import repeated
 from socialsig import results, script
-from socialsig.cli import people
+from socialsig.cli.editing import people_command
 from socialsig.interaction import derive
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Observations
@@ -38,7 +38,7 @@ def _measure(label: str, observations: Observations, result: Path) -> None:
     timeline = derive(observations)
     seconds = {"script": _seconds(script.render, timeline), "tables": _seconds(results.tables, timeline)}
     results.save(timeline, result, force=True)
-    seconds["naming a person"] = _seconds(people.command, result, ["P1=Ana"])
+    seconds["naming a person"] = _seconds(people_command, result, ["P1=Ana"])
     print(f"{label}: {', '.join(f'{name} {value:.2f} s' for name, value in seconds.items())}", flush=True)
 
 

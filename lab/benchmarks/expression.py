@@ -12,7 +12,7 @@ from unittest.mock import patch
 import psutil
 
 import socialsig
-from socialsig.extractors.face.readings import Reader
+from socialsig.extractors.face.expression_stream import Reader
 
 
 def main(video: str, output: str) -> None:

@@ -13,10 +13,9 @@ import socialsig
 from lab.benchmarks.footage import joined
 from socialsig import report, results, script
 from socialsig.interaction import derive
-from socialsig.reasoning.asking.facts.evaluator import evaluate
-from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.query import Query
-from socialsig.reasoning.embedding import embed
+from socialsig.reasoning.retrieval import Index, embed
 from socialsig.timeline import Observations, Span
 
 

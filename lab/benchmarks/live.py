@@ -13,8 +13,7 @@ from lab.benchmarks.measuring import megabytes
 
 def live(folder: Path, minutes: int = 10) -> None:
     from socialsig.live import Session
-    from socialsig.live.demo import Printer, follow
-    from socialsig.live.window import Window
+    from socialsig.live.demo import Printer, Window, follow
 
     with Window(print) as window, Session(joined(folder, 60 * minutes)) as session:
         showing = threading.Thread(target=follow, args=(session, window, Printer(len), str))

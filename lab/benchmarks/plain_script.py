@@ -23,7 +23,7 @@ def main(video: str, size: str) -> None:
         import whisper
 
         from socialsig.extractors.words import convert
-        from socialsig.extractors.words.engine_reference import _load
+        from socialsig.extractors.words.whisper_reference import _load
     with stage("words"):
         sound = whisper.load_audio(video)
         # The package's own weights, as they are published on Hugging Face.

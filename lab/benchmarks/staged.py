@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from socialsig import pipeline, results
-from socialsig.assembly.passes import Assembly
+from socialsig import results
 from socialsig.extractors.face.processor import FaceProcessor
 from socialsig.extractors.prosody import ProsodyProcessor
 from socialsig.extractors.speakers import SpeakerProcessor
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.extractors.words import WordProcessor
+from socialsig.pipeline import analysis
+from socialsig.pipeline.assembly import Assembly
 from socialsig.settings import Extraction, Settings
 
 _PROCESSORS = {
@@ -42,9 +43,9 @@ def main(video: str, size: str, folder: str) -> None:
         for method in ("process", "flush", "finish"):
             clock(processor, method, stage)
     clock(Assembly, "watch", "all of the picture (second thread)")
-    clock(pipeline, "derive", "rules")
+    clock(analysis, "derive", "rules")
     clock(results, "save", "tables and saving")
-    timeline = pipeline.analyze(video, Settings(extraction=Extraction(whisper=size)))
+    timeline = analysis.analyze(video, Settings(extraction=Extraction(whisper=size)))
     results.save(timeline, folder, force=True)
     for stage, seconds in spent.items():
         print(f"stage\t{stage}\t{seconds:.1f}")

@@ -14,14 +14,12 @@ from sklearn.linear_model import LogisticRegression
 
 from lab.validation import data_folder
 from lab.validation.meetings import STYLES, Meeting, meetings
-from socialsig.interaction import acts
-from socialsig.interaction.acts import asking, listening
+from socialsig.interaction import dialogue_acts
 from socialsig.interaction.backchannels import is_weighed, remarks
-from socialsig.interaction.lexicon import lexicon
-from socialsig.interaction.observed import with_observations
+from socialsig.interaction.derivation import with_observations
 from socialsig.interaction.people import find_people
 from socialsig.interaction.questions import whole_sentences
-from socialsig.interaction.sentences import has_question_mark, sentences
+from socialsig.interaction.sentences import has_question_mark, lexicon, sentences
 from socialsig.settings import Settings
 from socialsig.timeline import Cue, Edits, Observations, Timeline
 
@@ -37,7 +35,7 @@ _HEADER = """\
 @dataclass(frozen=True)
 class Example:
     act: str
-    signs: acts.Signs
+    signs: dialogue_acts.Signs
     truth: bool
     weight: float = 1.0
 
@@ -49,7 +47,7 @@ def examples(meeting: Meeting) -> Iterator[Example]:
         for sentence in whole_sentences(timeline):
             if not has_question_mark(sentence.text):
                 truth = any(act.matches(sentence) for act in questions)
-                yield Example("question", asking.signs(sentence.text, english), truth, _SHARES[style])
+                yield Example("question", dialogue_acts.question_signs(sentence.text, english), truth, _SHARES[style])
         if style == "as written":
             # The marks stand in for the questions, so that neither fit depends on the other.
             marked = (cue for cue in timeline.cues("sentence") if has_question_mark(cue.text))
@@ -59,7 +57,7 @@ def examples(meeting: Meeting) -> Iterator[Example]:
             for remark, said in remarks(timeline):
                 if is_weighed(timeline, remark, said, english):
                     truth = any(act.matches(remark) for act in backchannels)
-                    yield Example("backchannel", listening.signs(timeline, remark, english), truth)
+                    yield Example("backchannel", dialogue_acts.backchannel_signs(timeline, remark, english), truth)
 
 
 def in_sentences(observations: Observations) -> Timeline:
@@ -68,7 +66,7 @@ def in_sentences(observations: Observations) -> Timeline:
     return timeline.with_derived(sentences(timeline))
 
 
-def fit(seen: Sequence[Example]) -> acts.Weights:
+def fit(seen: Sequence[Example]) -> dialogue_acts.Weights:
     fitted = {}
     for act in ("question", "backchannel"):
         own, names = [example for example in seen if example.act == act], DictVectorizer(sparse=False)
@@ -89,7 +87,7 @@ def main() -> None:
         text += f"\n[{act}]\n" + "".join(f"{sign} = {weight}\n" for sign, weight in weights.items())
     print(text, end="")
     if write:
-        Path(acts.__file__).with_name("en.toml").write_text(text, encoding="utf-8")
+        Path(dialogue_acts.__file__).with_name("en.toml").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

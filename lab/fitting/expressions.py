@@ -16,11 +16,10 @@ from lab.validation import data_folder
 from lab.validation.covers_drawn import COVERS, covered, worsened
 from socialsig import models
 from socialsig.extractors import face
-from socialsig.extractors.face import image_text
-from socialsig.extractors.face.image_text import Vectors, unit
-from socialsig.extractors.face.phrases import sentences
-from socialsig.extractors.face.readings import tight
-from socialsig.extractors.face.regions import Image
+from socialsig.extractors.face import siglip
+from socialsig.extractors.face.crops import Image
+from socialsig.extractors.face.expression_stream import tight
+from socialsig.extractors.face.siglip import Vectors, sentences, unit
 from socialsig.models.to_onnx import Phrases
 
 WORDS = {
@@ -86,12 +85,12 @@ def _crops(picture: Image, chosen: tuple[str, ...], variant: int) -> Iterator[tu
 def exact(captions: list[str]) -> Vectors:
     """By the text tower in float32."""
     with torch.no_grad():
-        return unit(Phrases(models.fetch("expression"))(torch.from_numpy(image_text.tokens(captions))).numpy())
+        return unit(Phrases(models.fetch("expression"))(torch.from_numpy(siglip.tokens(captions))).numpy())
 
 
 def fit_cover(pictures: Vectors, captions: Vectors, truth: list[bool]) -> dict[str, object]:
     """The mean of two logistic regressions: on the likeness to each caption, and on the vector itself."""
-    scaled = image_text.SCALE * captions
+    scaled = siglip.SCALE * captions
     worded = LogisticRegression(C=0.1, max_iter=1000).fit(pictures @ scaled.T, truth)
     direct = LogisticRegression(C=100, max_iter=1000).fit(pictures, truth)
     weights, bias = worded.coef_[0] @ scaled + direct.coef_[0], worded.intercept_[0] + direct.intercept_[0]
@@ -111,7 +110,7 @@ def main() -> None:
     vectors = {label: mean.astype(float).round(4).tolist() for label, mean in means.items()}
     _write("phrases.json", "SigLIP's text tower on captions of each expression", {"vectors": vectors})
     crops, chosen = zip(*photos(data, 0), strict=True)
-    pictures, named = np.array([image_text.of_picture(crop) for crop in crops]), np.array([found[c] for c in CAPTIONS])
+    pictures, named = np.array([siglip.of_picture(crop) for crop in crops]), np.array([found[c] for c in CAPTIONS])
     fitted = {f"{p}_covered": fit_cover(pictures, named, [hides(own, p) for own in chosen]) for p in ("mouth", "eyes")}
     source = f"Logistic regression on {len(crops)} crops of MPLab GENKI-4K and the London Set, many with drawn covers"
     _write("covers.json", source, {**fitted})

@@ -15,10 +15,9 @@ from sklearn.linear_model import LogisticRegression
 
 from lab.validation import data_folder
 from socialsig.extractors import face, gaze, head
-from socialsig.extractors.face import search
-from socialsig.extractors.face.features import smile_features
-from socialsig.extractors.face.networks import Networks
-from socialsig.extractors.face.regions import whole
+from socialsig.extractors.face.crops import whole
+from socialsig.extractors.face.measurement import smile_features
+from socialsig.extractors.face.mesh import Networks, detect, new_faces
 
 PACKAGE = Path(head.__file__).parent
 # Eye corners, the ridge of the nose, the upper forehead and the temples.
@@ -49,7 +48,7 @@ def mean_mesh(portraits: list[Path]) -> head.Landmarks:
     networks, meshes = Networks(), []
     for path in portraits:
         for image in (picture(path), picture(path)[:, ::-1].copy()):
-            mesh = search.new_faces(networks, image, search.detect(networks, image, [whole(image)]))[0].landmarks
+            mesh = new_faces(networks, image, detect(networks, image, [whole(image)]))[0].landmarks
             left, right = mesh[head.OUTER_EYE_CORNERS]
             meshes.append((mesh - (left + right) / 2) / np.linalg.norm(right - left))
     return np.asarray(np.mean(meshes, axis=0))

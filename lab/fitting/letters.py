@@ -20,8 +20,8 @@ from torch.nn import functional
 
 from lab.fitting.letters_sound import examples
 from lab.validation import data_folder
-from socialsig.extractors.network import WEIGHTS
-from socialsig.extractors.words import aligner, speller
+from socialsig.extractors.litert import WEIGHTS
+from socialsig.extractors.words import forced_alignment
 from socialsig.extractors.words.transcriber import load_engine
 
 _WIDTH, _LAYERS, _STEPS = 128, 3, 5
@@ -41,11 +41,11 @@ def lesson(example: Path, whisper: str) -> Lesson:
             np.save(path, make())
         return torch.from_numpy(np.load(path))
 
-    sound, engine, teacher = np.load(example), load_engine("ctranslate2", whisper), aligner.load()
+    sound, engine, teacher = np.load(example), load_engine("ctranslate2", whisper), forced_alignment.load_aligner()
     taught = kept("teacher", lambda: teacher.log_probabilities(sound["clean"])).exp()
     states = kept(whisper.rpartition("-")[2], lambda: engine.states(engine.encode(sound["heard"])).astype(np.float16))
     words = re.findall("[A-Z']+", str(sound["text"]).upper())
-    spelling = [teacher.letters[letter] for word in words for letter in word + aligner.SEPARATOR]
+    spelling = [teacher.letters[letter] for word in words for letter in word + forced_alignment.SEPARATOR]
     return Lesson(states[: len(taught)], taught[: len(states)], torch.tensor(spelling))
 
 
@@ -84,9 +84,9 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for number, example in enumerate(list(examples(data_folder()))):
             np.savez(folder / f"{number}.npz", **vars(example))
-    for whisper, file in speller.FILES.items():
+    for whisper, file in forced_alignment.FILES.items():
         weights = fitted([lesson(example, whisper) for example in sorted(folder.glob("*.npz"))])
-        save_file(weights, str(WEIGHTS / file), {"letters": json.dumps(aligner.load().letters)})
+        save_file(weights, str(WEIGHTS / file), {"letters": json.dumps(forced_alignment.load_aligner().letters)})
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from scipy.signal import fftconvolve
 
 from lab.scenes import voices
 from lab.scenes.cast import Voice
-from socialsig.extractors.sound import mono_16k
+from socialsig.extractors.processor import mono_16k
 from socialsig.media.chunks import SAMPLE_RATE, Samples, to_samples
 
 _LINES = 520

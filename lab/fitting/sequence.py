@@ -18,7 +18,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from lab.validation import data_folder
-from socialsig.extractors.attribution import sequence
+from socialsig.extractors import attribution
 
 _MEETING_WEIGHT = 0.25
 """Meetings have more sentences, and many of their changes lie in overlap, which one microphone does not transcribe."""
@@ -34,7 +34,7 @@ def sentences(lines: pd.DataFrame) -> Iterator[tuple[str, list[str]]]:
             if speaker not in begun:
                 found.append((speaker, begun.setdefault(speaker, [])))
             begun[speaker].append(word)
-            if sequence.ends_sentence(word):
+            if attribution.ends_sentence(word):
                 del begun[speaker]
     yield from found
 
@@ -48,7 +48,7 @@ def main() -> None:
     rows = []
     for path, weight in sessions.items():
         speakers, said = zip(*sentences(pd.read_csv(path, keep_default_na=False)), strict=True)
-        for signs, (one, other) in zip(sequence.signs(said), pairwise(speakers), strict=True):
+        for signs, (one, other) in zip(attribution.signs(said), pairwise(speakers), strict=True):
             rows.append((dict.fromkeys(signs, 1), one != other, weight, path.name))
     examples, changed, weights, groups = map(np.array, zip(*rows, strict=True))
     names = DictVectorizer(sparse=False)
@@ -72,7 +72,7 @@ def main() -> None:
     fitted = zip(names.feature_names_, model.fit(table, changed, weights).coef_[0].round(2).tolist(), strict=True)
     if write:
         text = json.dumps({name: weight for name, weight in fitted if abs(weight) >= _LEAST_LOG_ODDS}, indent=1)
-        Path(sequence.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
+        Path(attribution.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

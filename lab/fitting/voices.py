@@ -15,12 +15,12 @@ from sklearn.linear_model import LogisticRegression
 from lab.validation import data_folder
 from lab.validation.mixdowns import calls, in_a_row
 from lab.validation.voices import Talk, read_sound, read_truth
-from socialsig.extractors.graph import Graph
-from socialsig.extractors.speakers import SpeakerProcessor, likeness
+from socialsig.extractors.hmm import Floats
+from socialsig.extractors.processor import Graph
+from socialsig.extractors.speakers import SpeakerProcessor, evidence
 from socialsig.extractors.speakers.clustering import MOST_VOICES, Table, first_groups, mergers
-from socialsig.extractors.speakers.evidence import Evidence, Floats, members_of
-from socialsig.extractors.speech import SpeechProcessor
-from socialsig.extractors.speech.arrays import arranged_blocks
+from socialsig.extractors.speakers.evidence import Evidence, members_of
+from socialsig.extractors.speech import SpeechProcessor, arranged_blocks
 from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.timeline import Spans
 
@@ -72,10 +72,10 @@ def main() -> None:
     found = [example for clip in clips if len(clip[0]) for example in examples(*clip)]
     signs, same, weights = map(np.concatenate, zip(*found, strict=True))
     fitted = LogisticRegression(C=30, max_iter=2000, fit_intercept=False).fit(signs, same, weights)
-    text = json.dumps(dict(zip(likeness.WEIGHTS, fitted.coef_[0].round(2).tolist(), strict=True)), indent=1)
+    text = json.dumps(dict(zip(evidence.WEIGHTS, fitted.coef_[0].round(2).tolist(), strict=True)), indent=1)
     print(text)
     if write:
-        Path(likeness.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
+        Path(evidence.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 import socialsig
 from socialsig.interaction import editing
 from socialsig.media.opening import fingerprint
-from socialsig.review.app import Server
-from socialsig.review.folders import Review
+from socialsig.report.server import Server
+from socialsig.report.session import Review
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "sample_media" / "conversation.mp4"

@@ -8,8 +8,9 @@ from socialsig.timeline import Timeline
 
 def analyzed(media: Path, folder: Path) -> Timeline:
     """`media` with default settings. It is analyzed only if `folder` holds no result yet."""
-    from socialsig import pipeline, results
+    from socialsig import results
+    from socialsig.pipeline import analysis
 
     if results.is_result(folder):
         return derive(results.load_record(folder).observations)
-    return pipeline.analyze(media, output=folder)
+    return analysis.analyze(media, output=folder)

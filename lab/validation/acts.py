@@ -16,7 +16,7 @@ from lab.validation import Row
 from lab.validation.meetings import STYLES, Act, Meeting, meetings, team_of
 from lab.validation.transcripts import transcribed
 from socialsig.formats import read_transcript
-from socialsig.interaction import acts, derive
+from socialsig.interaction import derive, dialogue_acts
 from socialsig.interaction.questions import expects_answer, question_chance
 from socialsig.settings import AbsenceRules, Settings
 from socialsig.timeline import Cue, Span, Timeline
@@ -32,11 +32,13 @@ def rows(data: Path) -> Iterator[Row]:
         for team in set(map(team_of, seen))
     }
     yield from _meetings("each team left out", [(meeting, without[team_of(meeting.name)]) for meeting in every])
-    yield from _meetings("teams set aside", [(each, acts.weights("en")) for each in meetings(data, set_aside=True)])
+    yield from _meetings(
+        "teams set aside", [(each, dialogue_acts.weights("en")) for each in meetings(data, set_aside=True)]
+    )
     yield from _calls(data)
 
 
-def _meetings(part: str, weighed: Sequence[tuple[Meeting, acts.Weights]]) -> Iterator[Row]:
+def _meetings(part: str, weighed: Sequence[tuple[Meeting, dialogue_acts.Weights]]) -> Iterator[Row]:
     fitted: dict[str, Counter[str]] = {}
     listed: dict[str, Counter[str]] = {}
     for meeting, weights in weighed:
@@ -55,10 +57,10 @@ def _meetings(part: str, weighed: Sequence[tuple[Meeting, acts.Weights]]) -> Ite
 
 
 @contextmanager
-def _using(weights: acts.Weights) -> Iterator[None]:
+def _using(weights: dialogue_acts.Weights) -> Iterator[None]:
     """The chance of each sentence is remembered, and must not outlive the weights that gave it."""
     question_chance.cache_clear()
-    with patch.object(acts, "weights", return_value=weights):
+    with patch.object(dialogue_acts, "weights", return_value=weights):
         yield
     question_chance.cache_clear()
 
@@ -121,7 +123,7 @@ def _calls(data: Path) -> Iterator[Row]:
         said = (line for line in read_transcript(path).segments if (path.name[:16], line.speaker, line.start) in asking)
         marked = [Act("question", line.speaker, Span(line.start, line.end), (), False) for line in said]
         observations = transcribed(path)
-        for name, weights in (("listed", {}), ("fitted", acts.weights("en"))):
+        for name, weights in (("listed", {}), ("fitted", dialogue_acts.weights("en"))):
             with _using(weights):
                 totals[name].update(_agreement(derive(observations).cues("question"), marked))
     measure = "Questions, without any marks"

@@ -20,9 +20,9 @@ from lab.validation.absences_real import false_alarms_in
 from lab.validation.absences_store import analyzed
 from lab.validation.voices import read_sound
 from socialsig import script
-from socialsig.interaction.lexicon import plain
+from socialsig.interaction.sentences import plain
 from socialsig.media.chunks import SAMPLE_RATE
-from socialsig.script.budget import tokens
+from socialsig.script.remarks import tokens
 from socialsig.timeline import Timeline
 
 SET_ASIDE = ("CAR0003", "CAR0005", "MSK0001", "SNG1263", "sales_call")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from socialsig.extractors.face.regions import Image
+from socialsig.extractors.face.crops import Image
 from socialsig.extractors.head import Landmarks
 
 COVERS = {"mask": "mouth", "hand": "mouth", "cup": "mouth", "dark glasses": "eyes"}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from socialsig.extractors.face.regions import Image, Region
+from socialsig.extractors.face.crops import Image, Region
 from socialsig.timeline import Cue, Span, Timeline
 
 _TILE, _COLUMNS, _MOST_TILES = 220, 6, 18

@@ -10,7 +10,7 @@ from lab.fitting.expressions import hides, photos
 from lab.fitting.faces import picture
 from lab.validation import Row, groups
 from socialsig.extractors import face
-from socialsig.extractors.face import covers, image_text
+from socialsig.extractors.face import occlusion, siglip
 from socialsig.settings.extraction import EXPRESSIONS
 
 _COMMON = list(EXPRESSIONS[:5])
@@ -47,7 +47,7 @@ def vote_rows(labels: pd.DataFrame, read: pd.DataFrame, source: str) -> Iterator
 
 def cover_rows(data: Path) -> Iterator[Row]:
     crops, chosen = zip(*photos(data, 1), strict=True)
-    found = np.array([covers.chances(image_text.of_picture(crop)) for crop in crops]) >= covers.COVERED
+    found = np.array([occlusion.chances(siglip.of_picture(crop)) for crop in crops]) >= occlusion.COVERED
     for part, own in zip(("mouth", "eyes"), found.T, strict=True):
         hidden = np.array([hides(each, part) for each in chosen])
         kinds = pd.Series(own[hidden]).groupby(np.array([" and ".join(each) for each in chosen])[hidden])
@@ -63,5 +63,5 @@ def bare_face_rows(data: Path) -> Iterator[Row]:
         groups.degraded(picture(data / "groups" / name), "dark" if seed % 2 else "full size", seed)
         for seed, name in enumerate(labels["file"])
     )
-    covered = pd.Series([max(covers.chances(image_text.of_picture(crop))) >= covers.COVERED for crop in crops])
+    covered = pd.Series([max(occlusion.chances(siglip.of_picture(crop))) >= occlusion.COVERED for crop in crops])
     yield from groups.rates("Taken for covered", covered, labels)

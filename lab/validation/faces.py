@@ -11,8 +11,8 @@ from lab.fitting.faces import fit_smile, main_face
 from lab.validation import Row
 from lab.validation.faces_identity import observed, people_rows, returning_rows
 from socialsig.extractors import head
-from socialsig.extractors.face.features import smile_features
-from socialsig.interaction.faces.lips import lip_movement
+from socialsig.extractors.face.measurement import smile_features
+from socialsig.interaction.faces.active_speaker import lip_movement
 from socialsig.settings import FaceRules
 from socialsig.timeline import Signal
 

@@ -10,12 +10,12 @@ import pandas as pd
 
 from lab.fitting.faces import picture
 from lab.validation import Row
-from socialsig import pipeline
 from socialsig.extractors import face
-from socialsig.extractors.face.regions import Image
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.face.crops import Image
+from socialsig.extractors.processor import Graph
 from socialsig.interaction.faces import participants
 from socialsig.media.chunks import Frame
+from socialsig.pipeline.extraction import extract
 from socialsig.settings import Extraction, FaceRules
 from socialsig.timeline import Observations
 
@@ -56,7 +56,7 @@ LIGHTS = [(0.8, 0.45, 0.15), (0.55, 0.75, 1.1), (0.35, 0.35, 0.35), (0.7, 1.0, 0
 
 
 def observed(video: Path) -> Observations:
-    return pipeline.extract(video, Extraction(only=("faces",)))
+    return extract(video, Extraction(only=("faces",)))
 
 
 def people_rows(data: Path) -> Iterator[Row]:

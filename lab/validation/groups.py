@@ -10,7 +10,7 @@ import pandas as pd
 from lab.fitting.faces import picture as read_picture
 from lab.validation import Row
 from socialsig.extractors import face
-from socialsig.extractors.face.regions import Image
+from socialsig.extractors.face.crops import Image
 
 CONDITIONS = {"full size": (None, 1.0), "small": (32, 1.0), "dark": (None, 0.12), "small and dark": (32, 0.12)}
 """The side of the crop in pixels, and the share of each grey level that is left."""

@@ -11,7 +11,7 @@ from lab.validation.mixdowns import calls
 from socialsig.extractors import Utterance
 from socialsig.extractors.prosody import ProsodyProcessor
 from socialsig.interaction import derive, editing
-from socialsig.review.likeness import FEWEST_CORRECTIONS, offers
+from socialsig.report.doubts import FEWEST_CORRECTIONS, offers
 from socialsig.timeline import MediaFacts, Observations, ObservedWord, Span, Speech
 
 

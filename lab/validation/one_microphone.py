@@ -18,7 +18,7 @@ from lab.validation.absences_scenes import NEAR
 from lab.validation.absences_store import analyzed
 from lab.validation.mixdowns import EXCERPT, Mixdown, calls
 from lab.validation.voices import Talk, diarization_error, diarize, overlap_found, read_truth
-from socialsig.interaction.lexicon import plain
+from socialsig.interaction.sentences import plain
 from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.timeline import Span, Timeline
 

@@ -10,8 +10,7 @@ from praatio import textgrid
 
 from lab.validation import Row
 from socialsig.extractors import prosody
-from socialsig.interaction.intonation import Values, contour, ending, final_movement
-from socialsig.interaction.syllables import syllables
+from socialsig.interaction.delivery import Values, contour, ending, final_movement, syllables
 
 _REFERENCE_STEP = 0.015
 _GROSS = 0.2

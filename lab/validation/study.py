@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lab.validation import Row
-from socialsig.study.intervals import Point, interval
+from socialsig.study.statistics import Point, interval
 
 STUDIES = 4000
 SIZES = (3, 4, 6, 12, 30)

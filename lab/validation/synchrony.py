@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from lab.validation import Row
-from socialsig.interaction.measures.synchrony import RATE, Values, synchrony
+from socialsig.interaction.measures.pairs import RATE, Values, synchrony
 from socialsig.settings import PairRules
 
 _PAIRS, _SAMPLES, _LEVEL = 2000, 5 * 60 * RATE, 0.05

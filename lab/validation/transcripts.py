@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from socialsig.formats import read_transcript
-from socialsig.interaction.lexicon import plain
+from socialsig.interaction.sentences import plain
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, MediaFacts, Observations, Span
 

@@ -12,7 +12,7 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 
 from lab.validation import Row
 from socialsig.extractors import speakers, speech
-from socialsig.formats import rttm
+from socialsig.formats import transcript_tables
 from socialsig.media import Recording
 from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.timeline import Span, Spans
@@ -85,7 +85,7 @@ def _annotation(talk: Talk) -> Annotation:
 
 
 def _as_exported(found: Talk) -> Talk:
-    return {voice: list(rttm.segments(spans)) for voice, spans in found.items()}
+    return {voice: list(transcript_tables.segments(spans)) for voice, spans in found.items()}
 
 
 def _calls(folder: Path) -> Iterator[Row]:

@@ -15,11 +15,9 @@ from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
 
 from lab.validation import Row
 from socialsig.extractors import words
-from socialsig.extractors.graph import Graph
 from socialsig.extractors.laughter import LaughterProcessor
-from socialsig.extractors.sound import mono_16k
-from socialsig.extractors.speech import SpeechProcessor
-from socialsig.extractors.speech.arrays import arranged_blocks
+from socialsig.extractors.processor import Graph, mono_16k
+from socialsig.extractors.speech import SpeechProcessor, arranged_blocks
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, ObservedWord, Span, Spans
 

@@ -1,10 +1,26 @@
-"""What one side of a comparison says of a recording, be it the analysis or a person."""
+"""The two sides of a comparison: a person's coding, and the analysis before anyone corrected it."""
 
+import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
-from socialsig.timeline import CueKind, Span, Spans
+import msgspec
+
+from socialsig import results
+from socialsig.errors import ResultError
+from socialsig.interaction import derive
+from socialsig.interaction.absences.observability import language_limit
+from socialsig.interaction.people import find_people, voice_spans
+from socialsig.results.files import checksum
+from socialsig.results.folder import why_no_results
+from socialsig.settings import Settings
+from socialsig.timeline import Cue, CueKind, Edits, Span, Spans, Timeline
+
+# What one side of a comparison says of a recording, be it the analysis or a person.
 
 DER, WER = "der", "wer"
 """With the kinds' names, these are the measures."""
@@ -63,3 +79,114 @@ def is_personal(kind: CueKind) -> bool:
     """Whether it is one person's doing, which a silence or a mutual look is not."""
     shared = ("overlap", "floor_transfer", "music", "loud_sound", "background_music", "sound")
     return not (kind.mutual or kind.lane == "silence" or kind.name in shared)
+
+
+# A result as the analysis gave it, before anyone corrected it.
+
+_RATED = "evaded_question"
+"""A language model finds it in the corrected talk, so the uncorrected analysis has none."""
+
+
+def folders_in(folder: str | os.PathLike[str]) -> dict[str, Path]:
+    """The results in a folder by name, or the one that it is."""
+    folder = Path(folder)
+    if results.is_result(folder):
+        return {folder.resolve().name: folder}
+    if not (found := results.find(folder)):
+        what = why_no_results(folder)
+        raise ResultError(f"{folder} {what}. Give a folder that `socialsig analyze` made, such as out.")
+    return {each.relative_to(folder).as_posix(): each for each in found}
+
+
+def cues_of(timeline: Timeline, kind: str) -> list[Cue]:
+    """A coder marks laughs, whichever of the two kinds the analysis calls them."""
+    return timeline.cues(kind) + (timeline.cues("possible_laugh") if kind == "laugh" else [])
+
+
+def observed(timeline: Timeline, kind: CueKind, person: str) -> Spans:
+    """Where a cue of this kind would have been found, for a person or with no name for anyone."""
+    if language_limit(timeline, kind.name, person):
+        return Spans()
+    if kind.audible:
+        return timeline.heard(person) if kind.channel == "audio" or timeline.transcribed else Spans()
+    people = [person] if person else [each.name for each in timeline.people]
+    return Spans(span for name in people for span in timeline.observed(kind.channel, name))
+
+
+def comparable(kinds: Sequence[CueKind]) -> dict[str, CueKind]:
+    """Speech and sentences are scored as diarization and words, and a hole is no behaviour."""
+    return {kind.name: kind for kind in kinds if kind.lane != "unobserved" and kind.name not in ("speech", "sentence")}
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    folder: Path
+
+    @cached_property
+    def record(self) -> results.Record:
+        return results.load_record(self.folder)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return self.derived(self.record.settings)
+
+    def derived(self, settings: Settings) -> Timeline:
+        return derive(self.record.observations, Edits(forgotten=self.record.edits.forgotten), settings)
+
+    @cached_property
+    def kinds(self) -> dict[str, CueKind]:
+        timeline = self.timeline
+        own = [CueKind(each.kind, channel=each.channels[0], lane="absence") for each in timeline.settings.expectations]
+        undeclared = [timeline.kind(name) for name in dict.fromkeys(cue.kind for cue in timeline.all_cues)]
+        return comparable([*undeclared, *own, *timeline.kinds.values()])
+
+    @property
+    def sought(self) -> list[CueKind]:
+        """The kinds that the analysis looked for."""
+        return [kind for kind in self.kinds.values() if kind.name != _RATED and observed(self.timeline, kind, "")]
+
+    @property
+    def is_imported(self) -> bool:
+        return self.record.observations.imported
+
+    @cached_property
+    def coding(self) -> Coding:
+        timeline = self.timeline
+        words = [Mark(word.start, word.end, word.person, word.text) for word in timeline.words]
+        return Coding(
+            speech=_marks(timeline.cues("speech")) if timeline.heard() else None,
+            words=words if timeline.transcribed else None,
+            events={kind.name: _marks(cues_of(timeline, kind.name)) for kind in self.sought},
+            observed=lambda kind, person: observed(timeline, kind, person),
+            names=self._names,
+            everyone=tuple(person.name for person in timeline.people),
+        )
+
+    def digest(self, measure: str) -> str:
+        """Changes when the analysis comes to say something else about a measure."""
+        coding, kind = self.coding, self.kinds.get(measure, self.timeline.kind("speech"))
+        marks = {DER: coding.speech, WER: coding.words, **coding.events}.get(measure) or ()
+        # Names can change with a manifest, and leave the analysis as it was.
+        numbers = {name: number for number, name in enumerate(coding.everyone)}
+        found = [(mark.start, mark.end, numbers.get(mark.person), mark.text) for mark in marks]
+        return checksum(msgspec.json.encode([found, list(observed(self.timeline, kind, ""))]))
+
+    def _names(self, visible: bool) -> dict[str, str]:
+        """Someone whom the user put together from several people is the one who has most of their voice or face."""
+        record = self.record
+        sizes: dict[str, float] = {voice: own.duration for voice, own in voice_spans(record.observations).items()}
+        sizes |= Counter(record.observations.faces["track"])
+        owners = {part: person.name for person in self.timeline.people for part in (*person.voices, *person.tracks)}
+        names = {person.name: person.name for person in self.timeline.people if person.name != person.id}
+        for person in find_people(record.observations, record.edits, record.settings):
+            shares: dict[str, float] = defaultdict(float)
+            for part in (person.tracks or person.voices) if visible else (person.voices or person.tracks):
+                if part in owners:
+                    shares[owners[part]] += sizes.get(part, 0.0)
+            if shares:
+                names[person.name] = max(shares, key=shares.__getitem__)
+        return names
+
+
+def _marks(cues: Sequence[Cue]) -> list[Mark]:
+    return [Mark(cue.start, cue.end, cue.person) for cue in cues]

@@ -1,29 +1,38 @@
-"""What coders said of sampled moments. It is kept in the result apart from the corrections, and changes no cue."""
+"""The blind check: drawing one sample over a study, the questions for coders, and their stored judgments."""
 
 import logging
+import random
+import re
+import secrets
+import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from socialsig import results
-from socialsig.agreement.analysis import Analysis
-from socialsig.agreement.coding import is_personal
-from socialsig.agreement.moments import Moment, prompt_of, strata
-from socialsig.agreement.samples import PARTS, Drawn, Item, Part, read_parts
-from socialsig.errors import ResultError
+from socialsig.agreement.coding import Analysis, is_personal
+from socialsig.agreement.samples import Drawn, Item, Moment, Part, Sample, add_sample, prompt_of, read_parts, strata
+from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import derive
-from socialsig.interaction.matching import Sighting, tracks_at
-from socialsig.results.logs import append_line, read_lines
+from socialsig.interaction.people import Sighting, tracks_at
+from socialsig.results.atomic import append_line, read_lines
+from socialsig.results.files import JUDGMENTS, SAMPLED
+from socialsig.settings import Expectation
 from socialsig.textfiles import folded
-from socialsig.timeline import Edits, Span, Timeline
+from socialsig.timeline import KINDS, CueKind, Edits, Span, Timeline
 
 log = logging.getLogger(__name__)
 
-JUDGMENTS = "judgments.jsonl"
+
+# What coders said of sampled moments. It is kept in the result apart from the corrections, and changes no cue.
+
 Verdict = Literal["yes", "no", "unsure"]
 
 
@@ -113,7 +122,7 @@ def placed(analysis: Analysis) -> Iterator[Judgment]:
 
 def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
     """The judgments and samples with only what is about the people `left`. An absence may be about anyone."""
-    stored = [name for name in (JUDGMENTS, PARTS) if (folder / name).is_file()]
+    stored = [name for name in (JUDGMENTS, SAMPLED) if (folder / name).is_file()]
     if not stored:
         return {}
     timeline = derive(left.observations, Edits(forgotten=left.edits.forgotten), left.settings)
@@ -123,7 +132,7 @@ def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
 
     kept: dict[str, Sequence[object]] = {
         JUDGMENTS: [each for each in read(folder) if stays(each)],
-        PARTS: [
+        SAMPLED: [
             replace(part, drawn=tuple(filter(stays, part.drawn)), sizes=_sizes_left(timeline, part))
             for part in read_parts(folder)
             if not prompt_of(timeline, part.kind)
@@ -153,3 +162,119 @@ def person_now(timeline: Timeline, sampled: Judgment | Drawn) -> str | None:
     else:
         found = [each for each in ("", *(person.id for person in timeline.people)) if each == sampled.moment.person]
     return sampled.moment.person if sampled.moment.person in found else next(iter(found), None)
+
+
+# Draws one sample over a whole study.
+# For each kind, the moments of all recordings are pooled in two strata: those with a cue and those without. A simple
+# random sample is taken of each, and the two are shuffled together. Whatever a coder has judged so far is therefore a
+# simple random sample of each stratum too.
+
+FEWEST_MOMENTS = 2
+MOST_MOMENTS = 1000
+_ID_BYTES = 6
+
+Candidate = tuple[Path, Moment, bool]
+"""A moment with its result, and whether it has a cue."""
+
+
+def draw(study: Path, folders: Sequence[Path], kinds: Sequence[str], size: int, *, seed: int | None = None) -> Sample:
+    """Draw `size` moments of each kind from the results in `folders`, and store the sample in `study`."""
+    if not kinds:
+        raise UsageError("Choose at least one kind of cue to check.")
+    if not FEWEST_MOMENTS <= size <= MOST_MOMENTS:
+        raise UsageError(f"A sample takes {FEWEST_MOMENTS} to {MOST_MOMENTS} moments of each kind, not {size}.")
+    sample = Sample(id=secrets.token_hex(_ID_BYTES), date=date.today().isoformat(), kinds=(*dict.fromkeys(kinds),))
+    parts, candidates = _survey(sample, folders)
+    chance, chosen = random.Random(seed), list[Candidate]()
+    for kind, pooled in candidates.items():
+        if not pooled:
+            raise UsageError(
+                f"No recording has a moment in which {kind.replace('_', ' ')} could be judged: the analysis did not "
+                "look for it, or found nothing that prompts it. Leave it out."
+            )
+        chosen += _balanced(pooled, size, chance)
+    for folder, empty_parts in parts.items():
+        here = {place: candidate for place, candidate in enumerate(chosen) if candidate[0] == folder}
+        _store(folder, empty_parts, here)
+    add_sample(study, sample)
+    return sample
+
+
+def _survey(sample: Sample, folders: Sequence[Path]) -> tuple[dict[Path, list[Part]], dict[str, list[Candidate]]]:
+    """Each result's parts, as yet without moments, and all the moments of each kind."""
+    parts: dict[Path, list[Part]] = {}
+    candidates: dict[str, list[Candidate]] = {kind: [] for kind in sample.kinds}
+    for analysis in map(Analysis, folders):
+        for kind in (kind for kind in analysis.sought if kind.name in candidates):
+            found = strata(analysis.timeline, kind)
+            sizes = (found[False].size, found[True].size)
+            part = Part(sample=sample.id, kind=kind.name, draw=analysis.digest(kind.name), sizes=sizes, drawn=())
+            parts.setdefault(analysis.folder, []).append(part)
+            for with_cue, stratum in found.items():
+                candidates[kind.name] += [(analysis.folder, moment, with_cue) for moment in stratum.moments]
+    return parts, candidates
+
+
+def _balanced(candidates: Sequence[Candidate], size: int, chance: random.Random) -> list[Candidate]:
+    """As many moments with a cue as without, while both last, in random order."""
+    sorts = [[candidate for candidate in candidates if candidate[2] == with_cue] for with_cue in (True, False)]
+    shuffled = [chance.sample(sort, min(size, len(sort))) for sort in sorts]
+    chosen = [candidate for pair in zip_longest(*shuffled) for candidate in pair if candidate][:size]
+    # In pairs, one judgment would tell the next.
+    return chance.sample(chosen, len(chosen))
+
+
+def _store(folder: Path, parts: Sequence[Part], chosen: Mapping[int, Candidate]) -> None:
+    """A large study does not fit in memory, so a result in which moments fell is derived a second time."""
+    with results.changing(folder):
+        analysis, drawn = Analysis(folder), []
+        if chosen and any(part.draw != analysis.digest(part.kind) for part in parts):
+            raise ResultError(f"{folder} changed while the sample was being drawn. Draw it again.")
+        for place, (_, moment, with_cue) in chosen.items():
+            face, voice = landmarks(analysis.timeline, moment)
+            drawn.append(Drawn(place=place, moment=moment, with_cue=with_cue, face=face, voice=voice))
+        for part in parts:
+            of_kind = tuple(each for each in drawn if each.moment.kind == part.kind)
+            append_line(folder / SAMPLED, replace(part, drawn=of_kind))
+
+
+# What a coder is asked of each kind of cue, in everyday words.
+
+IN_THE_BOX = "the person in the box"
+SPEAKER = "this speaker"
+_BUILT_IN = tomllib.loads(files(__package__).joinpath("questions.toml").read_text(encoding="utf-8"))
+
+
+class Question(NamedTuple):
+    text: str
+    hint: str
+
+
+def can_be_checked(kind: CueKind) -> bool:
+    """Some built-in kinds have no question: `untranscribed`, for one, is about a transcript that a coder never sees."""
+    return kind.name in _BUILT_IN or (kind.name not in KINDS and kind.lane != "unobserved")
+
+
+def question_for(kind: CueKind, who: str, expectations: Iterable[Expectation] = ()) -> Question:
+    """The question to which "yes" means that the cue is there. A kind from outside is worded from its declaration."""
+    if expected := next((each for each in expectations if each.kind == kind.name), None):
+        phrases = ", ".join(f'"{phrase}"' for phrase in expected.phrases)
+        only = f" Say no unless {who} says one of these: {phrases}." if phrases else ""
+        return Question(
+            f"Is the {_noun(expected.trigger)} by {who} left without a response?",
+            f"Any of these is a response: {', '.join(map(_noun, expected.responses))}.{only}",
+        )
+    if kind.name in _BUILT_IN:
+        return Question(*(text.format(who=who, Who=who.capitalize()) for text in _BUILT_IN[kind.name]))
+    # The rest of a codebook entry tells of columns and units.
+    meaning = re.split(r"\.(?: |$)", kind.meaning)[0]
+    hint = f"{meaning}." if meaning and "`" not in meaning else ""
+    if not is_personal(kind):
+        return Question(f"Do you notice any {kind.noun}?", hint)
+    if kind.does:
+        return Question(f"Would you say that {who} {kind.does}?", hint)
+    return Question(f"Do you notice any {kind.noun} from {who}?", hint)
+
+
+def _noun(name: str) -> str:
+    return KINDS.get(name, CueKind(name)).noun

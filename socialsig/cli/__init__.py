@@ -1,5 +1,3 @@
-"""The command line: one thin module for each command."""
+"""The command line: thin commands, grouped by what they work on."""
 
-from socialsig.cli.app import main
-
-__all__ = ["main"]
+from socialsig.cli.app import main as main

@@ -2,39 +2,33 @@
 
 import io
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from socialsig._version import __version__
-from socialsig.cli import common
+from socialsig.cli import analysis, asking, common, editing, interpreting, study, viewing
 from socialsig.errors import SocialsigError, UsageError
 
-_COMMANDS = [
-    "analyze",
-    "show",
-    "ask",
-    "report",
-    "review",
-    "compare",
-    "agree",
-    "learn",
-    "methods",
-    "people",
-    "export",
-    "import_",
-    "rate",
-    "reply",
-    "live",
-    "forget",
-    "eval",
-    "models",
-]
-
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for _name in _COMMANDS:
-    app.command(_name.rstrip("_"))(import_module(f"socialsig.cli.{_name}").command)
+app.command("analyze")(analysis.analyze_command)
+app.command("show")(viewing.show_command)
+app.command("ask")(asking.ask_command)
+app.command("report")(viewing.report_command)
+app.command("review")(viewing.review_command)
+app.command("compare")(study.compare_command)
+app.command("agree")(study.agree_command)
+app.command("learn")(study.learn_command)
+app.command("methods")(study.methods_command)
+app.command("people")(editing.people_command)
+app.command("export")(viewing.export_command)
+app.command("import")(editing.import_command)
+app.command("rate")(interpreting.rate_command)
+app.command("reply")(interpreting.reply_command)
+app.command("live")(analysis.live_command)
+app.command("forget")(editing.forget_command)
+app.command("eval")(interpreting.eval_command)
+app.command("models")(analysis.models_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,7 +12,7 @@ from rich.console import Console
 from socialsig.errors import UsageError
 
 if TYPE_CHECKING:
-    from socialsig.pipeline import Progress
+    from socialsig.pipeline.planning import Progress
     from socialsig.timeline import Timeline
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -98,8 +98,8 @@ def timeline_of(path: Path) -> "Timeline":
         from socialsig.results import load
 
         return load(path)
-    from socialsig.corpus.progress import ProgressLines
-    from socialsig.pipeline import analyze
+    from socialsig.corpus.worker import ProgressLines
+    from socialsig.pipeline.analysis import analyze
 
     with progress_bars() as bars:
         timeline = analyze(path, progress=bars if stderr.is_terminal else ProgressLines(path.name, tell))

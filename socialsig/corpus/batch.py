@@ -4,26 +4,22 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from socialsig import plugins, results
-from socialsig.corpus import renewal, tables
 from socialsig.corpus.discovery import discover, is_manifest
-from socialsig.corpus.progress import ProgressLines
-from socialsig.corpus.recordings import Conversation, Outcome, failure
-from socialsig.corpus.updating import Progress, settled, update
-from socialsig.errors import InputError, ResultError, UsageError
-from socialsig.interaction.expectations import check_expectations
-from socialsig.media.parts import Part
-from socialsig.results import inheritance
-from socialsig.results.gathered import MARKER, QUALITY, gatherings_above
-from socialsig.results.record import read_kinds, read_overview
+from socialsig.corpus.worker import ProgressLines, failure, settled, update
+from socialsig.errors import InputError, UsageError
+from socialsig.media.chunks import Part
+from socialsig.pipeline import planning
+from socialsig.pipeline.planning import Conversation, Progress
+from socialsig.results.gathered import MARKER, QUALITY, Outcome, gatherings_above
 from socialsig.settings import Settings
-from socialsig.settings.file import Changes, changed, checked
-from socialsig.timeline import KINDS
+from socialsig.settings.file import checked
+from socialsig.study import renewal, tables
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +56,7 @@ def analyze(
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
     output = Path(output)
     given = settings if isinstance(settings, Settings) else checked(settings or {})
-    plugins.completed(_applied(Settings(), given).extraction)
+    plugins.completed(planning.applied(Settings(), given).extraction)
     _check_usage(output, jobs, scheduler)
     unreadable: list[Outcome] = []
 
@@ -69,8 +65,8 @@ def analyze(
         unreadable.append(failure(Conversation(name=f"({path})", parts=(Part(path),)), error))
 
     conversations = discover(paths, output, Path(transcript) if transcript else None, on_failure=note_unreadable)
-    conversations = _as_asked(conversations, output, given, reset)
-    _check_expectations(conversations, output)
+    conversations = planning.as_asked(conversations, output, given, reset)
+    planning.check_kinds(conversations, output)
     is_corpus = len(paths) > 1 or paths[0].is_dir() or is_manifest(paths[0]) or (output / MARKER).is_file()
     if is_corpus:
         tables.claim(output, force=force)
@@ -91,57 +87,6 @@ def analyze(
         replace(outcome, status="updated") if outcome.status == "current" and outcome.name in repaced else outcome
         for outcome in in_order
     ]
-
-
-def _applied(settings: Settings, given: Settings | Changes) -> Settings:
-    return given if isinstance(given, Settings) else changed(settings, given)
-
-
-def _as_asked(
-    conversations: Sequence[Conversation], output: Path, given: Settings | Changes, reset: bool
-) -> list[Conversation]:
-    """Each recording with its settings and transcript: those that were given, and otherwise those that it has."""
-    folders = {each.name: output / (each.former_name or each.name) for each in conversations}
-    stored = {} if reset else {name: inheritance.settings_to_inherit(folder) for name, folder in folders.items()}
-    for_new = Settings()
-    if None in stored.values() and (output / MARKER).is_file():
-        for_new = inheritance.agreed([*filter(None, map(inheritance.settings_to_inherit, results.find(output)))])
-
-    asked: list[Conversation] = []
-    kept: list[str] = []
-    without_inheriting = _applied(Settings(), given)
-    for conversation in conversations:
-        own = stored.get(conversation.name)
-        settings = inheritance.for_rerun(own, given) if own and isinstance(given, dict) else _applied(for_new, given)
-        kept += inheritance.told(settings, without_inheriting)
-        conversation = replace(
-            conversation, settings=replace(settings, extraction=plugins.completed(settings.extraction))
-        )
-        if not (conversation.transcript or reset):
-            header = inheritance.stored_header(folders[conversation.name])
-            path = header.media.transcript if header else ""
-            transcript = Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
-            conversation = replace(conversation, keeps_transcript=True, transcript=transcript)
-            if path:
-                kept.append("the imported transcript")
-        asked.append(conversation)
-    if kept:
-        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(dict.fromkeys(kept)))
-    return asked
-
-
-def _check_expectations(conversations: Sequence[Conversation], output: Path) -> None:
-    """A kind that the user has marked in one result, or that its plug-in found, is known for all of them."""
-    own_kinds: set[str] = set()
-    for settings in dict.fromkeys(conversation.settings for conversation in conversations):
-        named = {name for expected in settings.expectations for name in (expected.trigger, *expected.responses)}
-        for folder in (output / conversation.name for conversation in conversations):
-            if named <= {*KINDS, *own_kinds}:
-                break
-            with suppress(ResultError):
-                own_kinds |= {kind.name for kind in read_kinds(folder)}
-                own_kinds |= {cue.kind for cue in read_overview(folder).cues}
-        check_expectations(settings, own_kinds)
 
 
 def _check_usage(output: Path, jobs: int | None, scheduler: str | None) -> None:
@@ -171,9 +116,9 @@ def _run(
         else:
             waiting.append(conversation)
     for language in filter(None, {conversation.settings.extraction.language for conversation in waiting}):
-        from socialsig.extractors.words import languages
+        from socialsig.extractors.words import whisper
 
-        languages.checked(language)
+        whisper.checked(language)
     if waiting and (scheduler is not None or (jobs and len(waiting) > 1)):
         from socialsig.corpus import cluster
 

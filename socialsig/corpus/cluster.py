@@ -21,12 +21,12 @@ from distributed.client import FutureCancelledError
 from distributed.comm import get_address_host_port
 
 from socialsig._version import __version__
-from socialsig.corpus.progress import ProgressLines
-from socialsig.corpus.recordings import Conversation, Outcome, failure
-from socialsig.corpus.updating import update
+from socialsig.corpus.worker import ProgressLines, failure, update
 from socialsig.errors import SetupError, UsageError
 from socialsig.models import threads
-from socialsig.results.permissions import make_folder
+from socialsig.pipeline.planning import Conversation
+from socialsig.results.atomic import make_folder
+from socialsig.results.gathered import Outcome
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 
 from socialsig.errors import InputError, UsageError
-from socialsig.reasoning.rating.passages import EMOTIONS, QUESTION, framed
+from socialsig.reasoning.rating import EMOTIONS, QUESTION, framed
 from socialsig.textfiles import read_table, read_text
 
 _EARLIER_UTTERANCES = 2

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from socialsig.extractors.head import Alignment, Landmarks, align, angles
 
-__all__ = ["Gaze", "direction"]
+__all__ = ["direction"]
 
 _IRISES, _CORNERS, _LIDS = [468, 473], [33, 133, 362, 263], [159, 145, 386, 374]
 _LID_PAIRS = np.array([[[160, 144], [159, 145], [158, 153]], [[387, 373], [386, 374], [385, 380]]])

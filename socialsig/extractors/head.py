@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from socialsig.errors import UsageError
 
-__all__ = ["Pose", "frontal", "pose"]
+__all__ = ["pose"]
 
 Landmarks = NDArray[np.float64]
 """MediaPipe's 478 points, shape (478, 3), in pixels: x to the right, y down, z away from the camera."""

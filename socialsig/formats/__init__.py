@@ -1,9 +1,8 @@
 """Other tools' formats, in and out: ELAN, Praat, subtitles, RTTM, WhisperX, CSV and Jefferson transcripts."""
 
-from socialsig.formats.anonymous import anonymized
-from socialsig.formats.corrections import import_elan
-from socialsig.formats.reading import read_transcript
-from socialsig.formats.transcript import Transcript
-from socialsig.formats.writing import FORMATS, export
+from socialsig.formats.anonymization import anonymized as anonymized
+from socialsig.formats.elan_import import import_elan
+from socialsig.formats.exporting import FORMATS as FORMATS, export
+from socialsig.formats.transcripts import Transcript as Transcript, read_transcript as read_transcript
 
-__all__ = ["FORMATS", "Transcript", "anonymized", "export", "import_elan", "read_transcript"]
+__all__ = ["export", "import_elan"]

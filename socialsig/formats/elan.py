@@ -16,9 +16,8 @@ from typing import NamedTuple
 from pympi import Eaf
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import Reading
-from socialsig.formats.tier_talk import Tier, talk_of
-from socialsig.formats.tiers import Annotation, clean, parse_name, tiers
+from socialsig.formats.segments import ParsedTranscript
+from socialsig.formats.tiers import Annotation, Tier, clean, parse_name, talk_of, tiers
 from socialsig.textfiles import read_text
 from socialsig.timeline import Timeline
 
@@ -104,7 +103,7 @@ def read(path: Path) -> tuple[list[Annotation], Exported | None]:
         raise InputError(f"{path} has a damaged list of what was exported. Export again, and correct that.") from error
 
 
-def read_talk(path: Path, text: str) -> Reading:
+def read_talk(path: Path, text: str) -> ParsedTranscript:
     """The file as a transcript."""
     return talk_of(read_tiers(path))
 

@@ -7,9 +7,9 @@ from itertools import combinations
 
 from socialsig.formats.tiers import clean
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.timing import ESTIMATED
+from socialsig.interaction.turns import ESTIMATED
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
-from socialsig.timeline.index import TimeIndex
+from socialsig.timeline.items import TimeIndex
 
 _WIDTH = 62
 _MICROPAUSE, _LATCHED = 0.25, 0.06

@@ -1,9 +1,13 @@
-"""What every transcript format is read into."""
+"""What every transcript format is read into, with its transcriber's tags and its language."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate
+from typing import Any
+
+# What every transcript format is read into.
 
 TimedWord = tuple[float, float, str, bool]
 """Start, end, text and whether the times are estimated."""
@@ -25,7 +29,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedTranscript:
     segments: Sequence[Segment]
     language: str | None = None
     """As the file states it."""
@@ -55,3 +59,148 @@ def of_words(speaker: str, words: Sequence[TimedWord]) -> Segment:
 def latest_end(start: float, text: str) -> float:
     """An end for a last line that has none. The sound then decides where in that time it was said."""
     return round(start + 2 + _SLOW_SECONDS_A_LETTER * len(text), 3)
+
+
+# Takes a transcriber's tags out of the words: "(laughs)", "[Music]", "[inaudible 00:02]".
+
+_BRACKETS = re.compile(
+    r"\(\([^()]{1,80}\)\)|\([^()]{1,80}\)|\[[^\[\]]{1,80}\]|\{[^{}]{1,80}\}|<[^\s<>][^<>]{0,40}>|(?<![\w*])\*[^*]{1,40}\*"
+    r"|\uff08[^\uff08\uff09]{1,40}\uff09|^[♪♫ ]+$"
+)
+_LONGEST_TAG_WORDS = 5
+# The first that fits decides. "speech" is talk without its words, and "" is nothing to keep.
+_KINDS = {
+    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b",
+    "speech": r"inaudib|unintellig|indistinct|indiscern|unclear|crosstalk|cross-talk|foreign|^speak(s|ing)\b|mumbl"
+    r"|redacted|bleep|ininteligib|unverständlich|^(unk|spn|usb|name|[_?x ]+)$",
+    "laugh": r"\b(laugh|chuckl|giggl)|^(lg|risas?|rires?|risos|risate|lach(t|en)|笑い?)$",
+    "music": r"\b(m[uú]si[ck]a?|musique)\b|^[♪♫ ]+$|^(音楽|音乐)$",
+    "sound": r"\b(applause|cough\w*|sigh(s|ing)?|noise|clears throat|sneez\w+|sniff\w*|gasp\w*|(in|ex)hal\w+|nib)\b",
+}
+_KNOWN = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
+_ENDS_A_SENTENCE = re.compile(r"(?:^|[.?!…)\]])\s*$")
+
+
+@dataclass(frozen=True)
+class Tag:
+    start: float
+    end: float
+    speaker: str
+    kind: str
+    """laugh, music, or sound for any other."""
+    text: str
+
+
+def separated(segments: Iterable[Segment]) -> tuple[list[Segment], list[Tag]]:
+    """The segments without their tags, and the tags that name a sound. Talk that was not made out stays as speech."""
+    kept, sounds = [], []
+    for segment in segments:
+        matches = [(match, kind) for match in _BRACKETS.finditer(segment.text) if (kind := _kind(match)) is not None]
+        if not matches:
+            kept.append(segment)
+            continue
+        tags = [Tag(*_times(segment, match), segment.speaker, kind, _name(match)) for match, kind in matches]
+        sounds += [tag for tag in tags if tag.kind not in ("", "speech")]
+        rest = _without(segment, [match for match, _ in matches])
+        if rest.text or any(tag.kind == "speech" for tag in tags):
+            kept.append(rest)
+    return kept, sounds
+
+
+def notes_on_tags(sounds: Sequence[Tag]) -> tuple[str, ...]:
+    unknown = list(dict.fromkeys(tag.text for tag in sounds if not any(k.search(tag.text) for k in _KNOWN.values())))
+    note = f"Text in brackets was read as a sound, not as words: {'; '.join(unknown[:3])}. If it was said, remove them."
+    return (note,) if unknown else ()
+
+
+def _name(match: re.Match[str]) -> str:
+    return match[0].strip("()[]{}<>*\uff08\uff09 ").lower()
+
+
+def _kind(match: re.Match[str]) -> str | None:
+    """None for brackets around something that was said."""
+    name = _name(match)
+    known = next((kind for kind, pattern in _KNOWN.items() if pattern.search(name)), None)
+    if match[0].startswith(("[", "((")):
+        return "sound" if known is None else known
+    if name.isdecimal():
+        return None  # A year or an area code.
+    # Round brackets within a sentence hold an aside or an unsure word.
+    stands_alone = _ENDS_A_SENTENCE.search(match.string[max(0, match.start() - 3) : match.start()])
+    if match[0][0] in "(\uff08" and stands_alone and len(name.split()) <= _LONGEST_TAG_WORDS:
+        return "sound" if known is None else known
+    return known if len(name.split()) <= 2 or name[0] in "♪♫" else None
+
+
+def _times(segment: Segment, match: re.Match[str]) -> tuple[float, float]:
+    if own := [word for word, first, last in _placed(segment) if first < match.end() and last > match.start()]:
+        return min(word[0] for word in own), max(word[1] for word in own)
+    pace = (segment.end - segment.start) / len(segment.text)
+    return round(segment.start + pace * match.start(), 3), round(segment.start + pace * match.end(), 3)
+
+
+def _placed(segment: Segment) -> Iterator[tuple[TimedWord, int, int]]:
+    """Each timed word, with its place in the text."""
+    first = 0
+    for word in segment.words:
+        yield word, first, first + len(word[2])
+        first += len(word[2]) + 1
+
+
+def _without(segment: Segment, matches: list[re.Match[str]]) -> Segment:
+    letters = list(segment.text)
+    for match in matches:
+        letters[match.start() : match.end()] = " " * len(match[0])
+    blanked = "".join(letters)
+    if segment.words:
+        words = [(w[0], w[1], blanked[first:last].strip(), w[3]) for w, first, last in _placed(segment)]
+        said = tuple(word for word in words if re.search(r"[^\W_]", word[2]))
+        return replace(segment, text=" ".join(word[2] for word in said), words=said)
+    text = re.sub(r" (?=[.,?!](?: |$))", "", " ".join(blanked.split())).lstrip(".,?! ")
+    return replace(segment, text=text if re.search(r"[^\W_]", text) else "")
+
+
+# The language of a transcript, from what the file states and from its words.
+
+_SAMPLE_LINES, _SAMPLE_LETTERS = 1000, 20_000
+# A few words say little, so English stands unless another language is this many times likelier.
+_ODDS_AGAINST_ENGLISH = 20
+_LEAST_PROBABILITY = 0.4
+
+
+def credible(stated: str | None, segments: Sequence[Segment]) -> str | None:
+    """The code of a stated language. WhisperX writes `en` when it was given none, so the words must bear that out."""
+    name = (stated or "").strip().lower()
+    code = re.split("[-_]", name)[0]
+    if code not in _codes() and name:
+        # OpenAI's service writes the language's name.
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+        code = TO_LANGUAGE_CODE.get(name, "")
+    return None if not code or (code == "en" and detected(segments) != "en") else code
+
+
+def detected(segments: Sequence[Segment]) -> str | None:
+    """The code of the language that most of the text is in, or None where that is unclear."""
+    sample = segments[:: len(segments) // _SAMPLE_LINES + 1]
+    text = " ".join(segment.text for segment in sample)[:_SAMPLE_LETTERS].lower()
+    ranked = _identifier().rank(text)
+    best, probability = ranked[0]
+    if probability <= _ODDS_AGAINST_ENGLISH * dict(ranked)["en"]:
+        return "en"
+    return best if probability >= _LEAST_PROBABILITY else None
+
+
+def _codes() -> frozenset[str]:
+    from socialsig.extractors.words.whisper import CODES
+
+    return CODES
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(sorted(_codes() & set(identifier.nb_classes)))
+    return identifier

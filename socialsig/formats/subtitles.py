@@ -1,11 +1,22 @@
-"""Writes SubRip and WebVTT."""
+"""Subtitles and captions: SubRip, WebVTT, SBV, and the text that Otter and Teams export."""
 
 import html
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
 
+from socialsig.errors import InputError
+from socialsig.formats.segments import UNSPACED, ParsedTranscript, Segment, latest_end, spread
 from socialsig.formats.tiers import clean
-from socialsig.interaction.sentences import joined
+from socialsig.interaction.sentences import is_finished, joined
 from socialsig.timeline import Timeline, Word
+from socialsig.timeline.span import clock_seconds
+
+# Writes SubRip and WebVTT.
 
 # SubRip has no escapes. This invisible character keeps a player from taking text for a tag or a time.
 JOINER = "\N{WORD JOINER}"
@@ -54,3 +65,303 @@ def _timing(words: list[Word], mark: str) -> str:
     return " --> ".join(
         f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}" for ms in times
     )
+
+
+# Finds who speaks in captions. "Ana: hello" names a speaker, and "My point is: no" does not.
+
+_NEW_SPEAKER = re.compile(r"(?:>>+|[-\u2013\u2014](?![\d-]))\s*")
+_LABEL = re.compile(
+    r"\[([^\]]{1,60})\]:\s*|[\[(](speaker[ _]?\w{1,3})[\])]:?\s*|([^:\uff1a?!]{1,80}?) ?(?::(?![\d/)])|\uff1a)\s*", re.I
+)
+_BRACKETED_LINE = re.compile(r"[\[(]([^\[\]()]{1,60})[\])]")
+_MANNER = re.compile(r"^\[[^\[\]]+\]|[(\[][a-z ]+[)\]]$")
+_NUMBERED = re.compile(r"(?:speaker|participant|s|p)[ _]?\d+", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=\S)")
+_PARTICLES = frozenset("al bin bint da de del della den der di dos du el la le ten ter van von y".split())  # noqa: SIM905
+# Capitalised words that start sentences, and come before a colon more often than they are names.
+_OPENERS = frozenset(
+    """a and also but chapter example fact finally first i it like listen look next no note now oh ok okay one part plus
+    ps remember right second see so step the then third three tip two update wait warning we well yes you""".split()  # noqa: SIM905
+)
+_LONGEST_NAME_WORDS, _LONGEST_NAME_SIGNS = 6, 4
+_NEARLY_ALL = 0.8
+_FIRST_CUES = 5
+
+
+class Line(NamedTuple):
+    speaker: str
+    text: str
+
+
+class _Label(NamedTuple):
+    name: str
+    rest: str
+    sure: bool
+    """Whether its form alone marks it as a speaker's."""
+
+    @property
+    def key(self) -> str:
+        return self.name.casefold()
+
+
+def with_speakers(cues: Sequence[Sequence[Line]]) -> tuple[list[list[Line]], tuple[str, ...]]:
+    """For each cue, what each speaker says in it; and notes. A line without a name continues the last speaker."""
+    if any(line.speaker for cue in cues for line in cue):
+        return [_joined(cue) for cue in cues], ()
+    cues = _bracketed_as_labels(cues)
+    names, doubted = _names(cues)
+    speaker, turns = "", []
+    for cue in cues:
+        own: list[Line] = []
+        for part in (part for line in cue for part in _parts(line.text, names)):
+            text = _unmarked(part)
+            label = _label(text)
+            if label and label.key in names:
+                speaker, text = _without_manner(label, names)
+            elif text != part:
+                speaker = ""
+            own.append(Line(speaker, text))
+        turns.append(_joined(own))
+    shown = ", ".join(f"{name}:" for name in doubted[:3])
+    note = f"Too few captions are labelled to tell whether {shown} names a speaker, so it was read as words."
+    return turns, (f"{note} If it does, write it as [{doubted[0]}]: instead.",) if doubted else ()
+
+
+def _names(cues: Sequence[Sequence[Line]]) -> tuple[set[str], list[str]]:
+    """The speakers' names in lower case, and the labels that might have been names."""
+    firsts = [_label(_unmarked(cue[0].text)) for cue in cues]
+    opening = [label for label in firsts if label]
+    labels = [*opening, *_later_labels(cues)]
+    times = Counter(label.key for label in labels)
+    likely = [label for label in labels if label.sure or _is_name(label.name, times[label.key])]
+    # Where sentences start with a capital, so does what follows a name.
+    texts = (label.rest if label else cue[0].text for label, cue in zip(firsts, cues, strict=True))
+    capitals = 2 * sum(text[:1].isupper() for text in texts) >= len(cues)
+    run_on = {label for label in labels if capitals and times[label.key] == 1 and label.rest[:1].islower()}
+    one_word = len(opening) > 1 and not any(" " in label.name for label in opening)
+    if len(opening) >= _NEARLY_ALL * len(cues) and (likely or one_word or len(times) < len(opening)):
+        # Zoom labels every cue, with whatever people typed as their name.
+        clauses = {label for label in run_on if len(label.name.split()) > 2}
+        typed = [each for each in opening if times[each.key] > 1 or (len(opening) == len(cues) and each not in clauses)]
+        return {label.key for label in (*likely, *typed)}, []
+    likely = [label for label in likely if label.sure or " " in label.name or label not in run_on]
+    names = {label.key for label in likely}
+    # Otter labels only where a turn starts.
+    early = {label.key for label in firsts[: max(_FIRST_CUES, len(cues) // 10)] if label} & names
+    takes_turns = any(len(names) > 1 or times[name] > 1 for name in early)
+    if takes_turns or 2 * len(likely) >= len(cues) or any(label.sure for label in likely):
+        return names, []
+    return set(), list(dict.fromkeys(label.name for label in likely))
+
+
+def _later_labels(cues: Sequence[Sequence[Line]]) -> Iterator[_Label]:
+    """Those after a cue's first line, unless a wrapped sentence may have put the word there."""
+    for before, line in (pair for cue in cues for pair in pairwise(cue)):
+        label = _label(_unmarked(line.text))
+        if label and (is_finished(before.text) or _NEW_SPEAKER.match(line.text) or not label.rest[:1].islower()):
+            yield label
+
+
+def _is_name(label: str, times: int) -> bool:
+    words = re.findall(r"[^\W_][\w'\u2019-]*", re.sub(r"\([^()]*\)", "", label))
+    if not 0 < len(words) <= _LONGEST_NAME_WORDS or label[0] in "\"'\u201c" or re.search("[、。\uff0c]", label):
+        return False
+    if words[0].casefold() in _OPENERS and label not in ("A", "I"):
+        return times > 1 and len(words) > 1 and all(word.istitle() and len(word) > 1 for word in words)
+    if UNSPACED.match(label):
+        return times > 1 or len(label) <= _LONGEST_NAME_SIGNS
+    if not any(word[0].isupper() for word in words):
+        # Without capitals, only coming again shows a name.
+        return times > 1 and (len(words) == 1 or not any(word[0].islower() for word in words))
+    return all(not word[0].islower() or word in _PARTICLES for word in words)
+
+
+def _label(text: str) -> _Label | None:
+    if not (found := _LABEL.match(text)) or (found[3] and not _is_balanced(found[3])):
+        return None
+    name = (found[1] or found[2] or found[3]).strip()
+    return _Label(name, text[found.end() :], not found[3] or bool(_NUMBERED.fullmatch(name))) if name else None
+
+
+def _without_manner(label: _Label, names: set[str]) -> Line:
+    """In "Ana (laughing):" and "[Music] Ana:", the brackets belong to the text, where "Ana:" is a label too."""
+    bare = _MANNER.sub("", label.name).strip()
+    if bare.casefold() not in names:
+        return Line(label.name, label.rest)
+    return Line(bare, " ".join([*_MANNER.findall(label.name), label.rest]).strip())
+
+
+def _is_balanced(text: str) -> bool:
+    return text.count("[") == text.count("]") and text.count("(") == text.count(")")
+
+
+def _unmarked(text: str) -> str:
+    """Without the dash or the >> that subtitlers put before a new speaker."""
+    mark = _NEW_SPEAKER.match(text)
+    return text[mark.end() :] if mark else text
+
+
+def _parts(text: str, names: set[str]) -> Iterator[str]:
+    """A line, cut where a known speaker's label follows the end of a sentence."""
+    first, own = 0, _label(text)
+    for gap in _SENTENCE_END.finditer(text, len(text) - len(own.rest) if own else 0):
+        label = _label(_unmarked(text[gap.end() : gap.end() + 90]))
+        if label and label.key in names:
+            yield text[first : gap.start()]
+            first = gap.end()
+    yield text[first:]
+
+
+def _bracketed_as_labels(cues: Sequence[Sequence[Line]]) -> Sequence[Sequence[Line]]:
+    """Where every cue opens with a line such as "(Ana)", that is its speaker and not a sound."""
+    heads = [_BRACKETED_LINE.fullmatch(cue[0].text) if len(cue) > 1 else None for cue in cues]
+    if len(cues) < 2 or not all(heads):
+        return cues
+    return [[Line("", f"[{head[1]}]:"), *cue[1:]] for head, cue in zip(heads, cues, strict=True) if head]
+
+
+def _joined(lines: Sequence[Line]) -> list[Line]:
+    runs = groupby((line for line in lines if line.text), key=lambda line: line.speaker)
+    return [Line(speaker, " ".join(line.text for line in run)) for speaker, run in runs]
+
+
+# Reads SubRip, WebVTT and YouTube's SBV. pysubs2 drops WebVTT's voices and takes Teams' cue names for text.
+
+_TIME = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
+_SBV_TIMING = re.compile(rf"^{_TIME},{_TIME} *$", re.MULTILINE)
+# As Whisper and whisper.cpp print them, with the text on the same line.
+_PRINTED_TIMING = re.compile(rf"^\[{_TIME} --> {_TIME}\] *(.*)", re.MULTILINE)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s++([^<>]+)>")
+_TAG = re.compile(r"<rt>[^<]*</rt>|</?(?:[biuvc]|font|lang|ruby|rt|span)(?:[\s.][^<>]*)?>|<[\d:.]+>", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_HIGHLIGHT = re.compile(r"<(?:u|font)\b", re.IGNORECASE)
+_SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
+_LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE)
+_MOMENT = 0.1
+
+
+@dataclass(frozen=True)
+class _Cue:
+    start: float
+    end: float
+    lines: tuple[Line, ...]
+    highlight: int | None
+    """How many letters come before a highlighted word."""
+
+
+def is_captions(text: str) -> bool:
+    return bool(re.search(rf"^\[?{_TIME} --> ", text, re.MULTILINE))
+
+
+def read_captions(path: Path, text: str) -> ParsedTranscript:
+    text = _PRINTED_TIMING.sub(r"\1 --> \2\n\3\n", text)
+    if path.suffix.lower() == ".sbv":
+        text = _SBV_TIMING.sub(r"\1 --> \2", text)
+    cues = _unrolled(_without_highlights([cue for cue in _cues(path, text) if cue.lines]))
+    turns, notes = with_speakers([cue.lines for cue in cues])
+    segments = []
+    for cue, own in zip(cues, turns, strict=True):
+        times = spread(cue.start, cue.end, [turn.text for turn in own])
+        segments += [Segment(*time[:2], turn.speaker, turn.text) for time, turn in zip(times, own, strict=True)]
+    stated = _LANGUAGE.search(text.partition("-->")[0])
+    return ParsedTranscript(_one_at_a_time(segments), stated[1] if stated else None, notes)
+
+
+def _cues(path: Path, text: str) -> Iterator[_Cue]:
+    rows = text.split("\n")
+    timed = [index for index, row in enumerate(rows) if "-->" in row and re.match(r"\s*-?\d+:", row)]
+    for index, following in zip(timed, [*timed[1:], len(rows) + 1], strict=False):
+        if not (timing := _TIMING.match(rows[index])):
+            raise InputError(f"{path}, line {index + 1}: the times cannot be read. Write them like 00:01:02,500.")
+        body = [row.strip() for row in rows[index + 1 : following]]
+        # The line before the next times is that cue's number or name.
+        if following <= len(rows) and body and (body[-1].isdigit() or body[-2:-1] == [""]):
+            body.pop()
+        paragraphs = "\n".join(body).split("\n\n")
+        written = "\n".join(part for part in paragraphs if not re.match(r"\s*(NOTE|STYLE|REGION)(\s|$)", part))
+        if path.suffix.lower() == ".srt":
+            written = _SUBRIP_STYLE.sub("", written)
+        marked = _HIGHLIGHT.search(written)
+        highlight = len(_TAG.sub("", written[: marked.start()])) if marked else None
+        yield _Cue(clock_seconds(timing[1]), clock_seconds(timing[2]), tuple(_lines(written)), highlight)
+
+
+def _lines(written: str) -> Iterator[Line]:
+    before, *voiced = _VOICE.split(_LINE_BREAK.sub("\n", written))
+    for voice, said in (("", before), *zip(voiced[::2], voiced[1::2], strict=True)):
+        for row in html.unescape(_TAG.sub("", said)).replace(JOINER, "").split("\n"):
+            if row.strip():
+                yield Line(" ".join(html.unescape(voice).split()), " ".join(row.split()))
+
+
+def _without_highlights(cues: list[_Cue]) -> list[_Cue]:
+    """Whisper's --highlight_words shows a line again for each of its words."""
+    kept: list[_Cue] = []
+    for cue in cues:
+        if kept and kept[-1].lines == cue.lines and _moves_on(kept[-1].highlight, cue.highlight):
+            place = kept[-1].highlight if cue.highlight is None else cue.highlight
+            kept[-1] = replace(kept[-1], end=cue.end, highlight=place)
+        else:
+            kept.append(cue)
+    return kept
+
+
+def _moves_on(before: int | None, now: int | None) -> bool:
+    return before != now and (before is None or now is None or now > before)
+
+
+def _unrolled(cues: list[_Cue]) -> list[_Cue]:
+    """Rolling captions, such as YouTube's own, show each line again above the next."""
+    repeats = [0, *(_repeated(before, cue) for before, cue in pairwise(cues))][: len(cues)]
+    rolls = any(0 < count < len(cue.lines) for cue, count in zip(cues, repeats, strict=True))
+    held = any(count and cue.end - cue.start < _MOMENT for cue, count in zip(cues, repeats, strict=True))
+    if not held and not (rolls and 2 * sum(map(bool, repeats)) >= len(cues)):
+        return cues
+    fresh = (replace(cue, lines=cue.lines[count:]) for cue, count in zip(cues, repeats, strict=True))
+    return [cue for cue in fresh if cue.lines]
+
+
+def _repeated(before: _Cue, cue: _Cue) -> int:
+    if cue.start - before.end > _MOMENT:
+        return 0
+    # A cue of several lines that stays to be read has a new last line, even where it is the same again.
+    most = len(cue.lines) - (len(cue.lines) > 1 and cue.end - cue.start >= _MOMENT)
+    return next((count for count in range(min(most, 4), 0, -1) if before.lines[-count:] == cue.lines[:count]), 0)
+
+
+def _one_at_a_time(lines: list[Segment]) -> list[Segment]:
+    """In YouTube's downloads, each line stays up while the next is said."""
+    lingers = [a.speaker == b.speaker and a.start < b.start < a.end <= b.end for a, b in pairwise(lines)]
+    if sum(lingers) < max(2, len(lines) / 2):
+        return lines
+    pairs = zip(pairwise(lines), lingers, strict=True)
+    return [*(replace(line, end=after.start) if cut else line for (line, after), cut in pairs), lines[-1]]
+
+
+# Otter's text export, and Teams' transcript saved as text: a name and a start time, then a paragraph.
+
+_HEADING = re.compile(r"^(?:(\S[^\t\n]{0,60}?)(?: {2,}+|\t))?((?:\d{1,2}:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
+_FOOTER = re.compile(r"^Transcribed by \S+\s*\Z", re.MULTILINE)
+_NOBODY = ("", "Unknown Speaker")
+
+
+def is_otter(text: str) -> bool:
+    """In a table whose rows end in a time, those rows have no paragraphs between them."""
+    paragraphs = _HEADING.split(text)[3::3]
+    return 2 * sum(bool(paragraph.strip()) for paragraph in paragraphs) > len(paragraphs)
+
+
+def read_otter(path: Path, text: str) -> ParsedTranscript:
+    _, *cells = _HEADING.split(_FOOTER.sub("", text))
+    names, starts, paragraphs = cells[::3], [clock_seconds(time) for time in cells[1::3]], cells[2::3]
+    # Times are cut to whole seconds, so a short turn can share its start with the next.
+    ends = [max(after, start + 1) for start, after in pairwise(starts)]
+    ends.append(latest_end(starts[-1], paragraphs[-1].strip()))
+    segments = [
+        Segment(start, end, "" if (name or "") in _NOBODY else name, " ".join(said.split()))
+        for name, start, end, said in zip(names, starts, ends, paragraphs, strict=True)
+        if said.strip()
+    ]
+    note = f"{path.name} gives only the second at which each turn starts, so changes of speaker are up to 1 s off."
+    return ParsedTranscript(segments, notes=(note,))

@@ -8,9 +8,8 @@ from pathlib import Path
 from praatio.utilities import textgrid_io
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import Reading
-from socialsig.formats.tier_talk import Tier, talk_of
-from socialsig.formats.tiers import tiers
+from socialsig.formats.segments import ParsedTranscript
+from socialsig.formats.tiers import Tier, talk_of, tiers
 from socialsig.timeline import Timeline
 
 # By Praat's manual, the data are the quoted texts and the free-standing numbers, and all else is comment.
@@ -18,7 +17,7 @@ from socialsig.timeline import Timeline
 _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
 
 
-def read(path: Path, text: str) -> Reading:
+def read(path: Path, text: str) -> ParsedTranscript:
     return talk_of([tier for tier in read_tiers(path, text) if not tier.of_points])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import UNSPACED, Reading, Segment, TimedWord, latest_end, of_words, spread
+from socialsig.formats.segments import UNSPACED, ParsedTranscript, Segment, TimedWord, latest_end, of_words, spread
 
 _Speaker = str | int | None
 
@@ -68,7 +68,7 @@ class _File:
     result: _CppResult = field(default_factory=_CppResult)
 
 
-def read(path: Path, text: str) -> Reading:
+def read(path: Path, text: str) -> ParsedTranscript:
     try:
         # Python's own writer, which WhisperX uses, puts NaN for a score or time that is missing.
         written = json.loads(text, parse_constant=lambda _: None)
@@ -79,7 +79,7 @@ def read(path: Path, text: str) -> Reading:
     if not segments and file.words:
         segments = [_Segment(w.start, w.end, "", None, [w]) for w in file.words if w.start is not None and w.end]
     parts = [part for segment in segments for part in _by_speaker(segment)]
-    return Reading(parts, file.language or file.result.language)
+    return ParsedTranscript(parts, file.language or file.result.language)
 
 
 def _layout(written: object) -> dict[str, object]:

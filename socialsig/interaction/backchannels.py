@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from socialsig.interaction import acts
-from socialsig.interaction.acts import listening
-from socialsig.interaction.lexicon import Lexicon, lexicon_of
+from socialsig.interaction import dialogue_acts
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer
-from socialsig.interaction.sentences import joined
+from socialsig.interaction.sentences import Lexicon, joined, lexicon_of
 from socialsig.timeline import Cue, Span, Timeline, Word
 
 _WORD_SLACK = 0.15
@@ -55,12 +53,14 @@ def remarks(timeline: Timeline) -> Iterator[tuple[Cue, list[Word]]]:
 def is_weighed(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:
     """Whether the language's weights can judge a remark."""
     brief = 0 < len(said) <= timeline.settings.turns.backchannel_words
-    return brief and bool(remark.target) and acts.is_fitted(words.language)
+    return brief and bool(remark.target) and dialogue_acts.is_fitted(words.language)
 
 
 def _is_likely(timeline: Timeline, remark: Cue, words: Lexicon) -> bool:
-    chance = acts.chance("backchannel", words.language, listening.signs(timeline, remark, words))
-    return chance >= acts.MIN_CHANCE["backchannel"]
+    chance = dialogue_acts.chance(
+        "backchannel", words.language, dialogue_acts.backchannel_signs(timeline, remark, words)
+    )
+    return chance >= dialogue_acts.MIN_CHANCE["backchannel"]
 
 
 def _is_an_answer(timeline: Timeline, remark: Cue, said: list[Word]) -> bool:

@@ -1,20 +1,139 @@
-"""How something was said, against how that person usually speaks."""
+"""How something was said, against how that person usually speaks: pitch, intonation, loudness and rate."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from statistics import median
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from socialsig.interaction.intonation import Contour, Ending, Values, contour, ending, final_movement
-from socialsig.interaction.syllables import syllables
 from socialsig.timeline import Observations, Signal, Span, Timeline, Word
 
-__all__ = ["Deliveries", "Delivery", "delivery", "with_semitones"]
+__all__ = ["Deliveries", "Delivery"]
+
+
+# Syllables counted from spelling: an estimate that is good enough for rates.
+
+_VOWELS = re.compile("[aeiouyæøœıəαεηιουωаеиоуыэюяієї]+")  # noqa: RUF001
+_ONE_EACH = re.compile("(?![ぁぃぅぇぉゃゅょァィゥェォャュョ])[ぁ-ゖァ-ヺー\u4e00-\u9fff\uac00-\ud7a3]")
+_KANJI = re.compile("[\u4e00-\u9fff]")
+_SPELLED_OUT = ("LATIN", "GREEK", "CYRILLIC", "HIRAGANA", "KATAKANA", "CJK", "HANGUL", "IDEOGRAPHIC")
+_SILENT_IN_ENGLISH = re.compile(
+    r"(?:[aeiouy][^aeiouy]*[^aeiouyl]|[aeiouyl]l)e$"
+    r"|[aeiouy][^aeiouy]*(?<![aeiouytd])(?<![^aeiouylr]l)(?<![^aeiouyr]r)ed$"
+    r"|[aeiouy][^aeiouy]*(?<![aeiouyszxcgh])(?<![^aeiouyl]l)es$"
+    r"|[aeiouy][^aeiouy]e(?:ly|ment|ful|less|ness|thing|time|where|how|what)s?$"
+    r"|[gq]ues?$|^ev(?=ery)"
+)
+_EXTRA_IN_ENGLISH = re.compile(
+    r"[^cgstlnx]i[ao]|[^qg]u[ao]|[aeiouy]ing$|[^aeiouy]n't$(?<!an't)|sms?$|.[^y]dea$|eo$|iet"
+)
+
+
+@lru_cache(maxsize=2**14)
+def syllables(text: str, language: str | None) -> int | None:
+    """The syllables in one written word (morae in Japanese). None for digits and for scripts that hide vowels."""
+    letters = [character for character in text if character.isalnum()]
+    if not letters or not all(unicodedata.name(character, "").startswith(_SPELLED_OUT) for character in letters):
+        return None
+    signs = len(_ONE_EACH.findall(text)) + (len(_KANJI.findall(text)) if language == "ja" else 0)
+    plain = "".join(part for part in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(part))
+    if signs:
+        return signs + len(_VOWELS.findall(plain))
+    parts = re.findall(r"[^\W\d_][\w']*", plain.replace("\u2019", "'"))
+    return sum(max(1, _in_english(part) if language == "en" else len(_VOWELS.findall(part))) for part in parts)
+
+
+def _in_english(word: str) -> int:
+    stem = re.sub(r"'(?:s|d|ll|re|ve|m)?$", "", word)
+    return len(_VOWELS.findall(stem)) - bool(_SILENT_IN_ENGLISH.search(stem)) + len(_EXTRA_IN_ENGLISH.findall(stem))
+
+
+# Pitch contours without the tracker's slips, and how they end.
+
+Values = NDArray[np.float64]
+Ending = Literal["rising", "falling", "level"]
+
+TURN_ST = 2.0
+"""The least movement that counts as a rise or a fall."""
+_OCTAVE = 12.0
+_BREAK_SECONDS = 0.025
+_JUMP_ST = 3.5
+_SHORTEST_RUN = 4
+_CREAK_ST = -8.0
+_SLIP_ST = 9.0
+_SLIP_SECONDS = 0.1
+_FINAL_SECONDS = 0.45
+_VOICELESS_END_SECONDS = 0.4
+_FEWEST_FINAL_FRAMES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Contour:
+    times: Values
+    semitones: Values
+    """From the speaker's median."""
+
+
+def contour(times: Values, semitones: Values) -> Contour:
+    """The voiced frames that can be trusted, lightly smoothed.
+
+    A voice glides; it does not leap. So the frames are cut into runs at each break and leap. A run an octave from
+    the one before is moved back if that brings it nearer to the speaker's median. Brief runs and creak, whose
+    pulses are far below the speaker's range, are left out.
+    """
+    voiced = np.isfinite(semitones)
+    times, semitones = times[voiced], semitones[voiced].astype(np.float64)
+    cuts = np.flatnonzero((np.diff(times) > _BREAK_SECONDS) | (np.abs(np.diff(semitones)) > _JUMP_ST)) + 1
+    kept_times: list[Values] = []
+    kept: list[Values] = []
+    for run_times, run in zip(np.split(times, cuts), np.split(semitones, cuts), strict=True):
+        if len(run) < _SHORTEST_RUN or median(run.tolist()) < _CREAK_ST:
+            continue
+        if kept and run_times[0] - kept_times[-1][-1] < _SLIP_SECONDS:
+            leap = run[0] - kept[-1][-1]
+            moved = run - _OCTAVE * np.sign(leap)
+            if abs(leap) > _SLIP_ST and abs(np.median(moved)) < abs(np.median(run)):
+                run = moved
+        # The median of three also drops the first and last frame, which neighbouring consonants bend.
+        kept.append(_median_of_three(run))
+        kept_times.append(run_times[1:-1])
+    return Contour(np.concatenate([[], *kept_times]), np.concatenate([[], *kept]))
+
+
+def final_movement(pitch: Contour, end: float) -> float | None:
+    """Semitones moved in the last rise (positive) or fall before `end`. None where too little of it is voiced."""
+    if not len(pitch.times) or end - pitch.times[-1] > _VOICELESS_END_SECONDS:
+        return None
+    final = pitch.semitones[pitch.times >= pitch.times[-1] - _FINAL_SECONDS]
+    if len(final) < _FEWEST_FINAL_FRAMES:
+        return None
+    final = _median_of_three(final)
+    rise, fall = float(final[-1] - final.min()), float(final[-1] - final.max())
+    later = rise if final.argmin() > final.argmax() else fall
+    return later if abs(later) >= TURN_ST else max(rise, fall, key=abs)
+
+
+def ending(movement: float | None) -> Ending | None:
+    if movement is None:
+        return None
+    return "rising" if movement >= TURN_ST else "falling" if movement <= -TURN_ST else "level"
+
+
+def _median_of_three(values: Values) -> Values:
+    before, own, after = values[:-2], values[1:-1], values[2:]
+    return np.clip(own, np.minimum(before, after), np.maximum(before, after))
+
+
+# How something was said, against how that person usually speaks.
 
 _FEWEST_FRAMES = 5
 _FEWEST_BASELINE_FRAMES = 60
@@ -83,15 +202,6 @@ def with_semitones(voice_table: pd.DataFrame) -> pd.DataFrame:
     """A copy of a table keyed by `person`, with `f0_st`: semitones above that person's own median."""
     median = voice_table.groupby("person")["f0_hz"].transform("median")
     return voice_table.assign(f0_st=(12 * np.log2(voice_table["f0_hz"] / median)).astype("float32"))
-
-
-def delivery(timeline: Timeline, person: str, span: Span) -> Delivery:
-    """How `person` spoke in `span`. For many spans, `Deliveries` is quicker.
-
-    >>> delivery(timeline, "Ana", timeline.cues("question")[-1].span).ending
-    'rising'
-    """
-    return Deliveries(timeline).of(person, span)
 
 
 class Deliveries:

@@ -1,23 +1,200 @@
-"""From observations, edits and settings to the timeline."""
+"""`derive`: from observations, edits and settings to the timeline."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
+from socialsig import plugins
+from socialsig.errors import PluginError, UsageError
 from socialsig.interaction import bodies, faces, questions, sentences, turns
 from socialsig.interaction.absences import absences
+from socialsig.interaction.absences.observability import language_limit, obstacles
 from socialsig.interaction.backchannels import backchannels
-from socialsig.interaction.corrections.cues import with_found, with_triggers
-from socialsig.interaction.doubts import doubts
-from socialsig.interaction.expectations import obstacles
-from socialsig.interaction.lexicon import lexicon
-from socialsig.interaction.observability import language_limit
-from socialsig.interaction.observed import with_observations
+from socialsig.interaction.corrections.cues import added_cues, with_found, with_triggers
+from socialsig.interaction.corrections.talk import Talk
+from socialsig.interaction.delivery import with_semitones
+from socialsig.interaction.faces.series import measured
 from socialsig.interaction.people import find_people
-from socialsig.interaction.plugged import with_plugins
-from socialsig.interaction.silences import silences
-from socialsig.interaction.timing import ESTIMATED
+from socialsig.interaction.sentences import lexicon
+from socialsig.interaction.turns import ESTIMATED, silences
 from socialsig.settings import Settings
-from socialsig.timeline import Edits, Observations, Timeline
+from socialsig.timeline import Cue, Edits, Observations, Spans, Timeline
+from socialsig.timeline.signal import OWNERS
+
+# Puts observations and corrections on the timeline under people's names, with what was not observed.
+
+# Streams of one file rarely begin and end on the same millisecond.
+_SHORTEST_HOLE = 0.1
+
+
+def with_observations(timeline: Timeline) -> Timeline:
+    """`timeline`, which so far has only people, with their words, signals, speech and events."""
+    owner = {key: person.name for person in timeline.people for key in (*person.voices, *person.tracks)}
+    names = {person.id: person.name for person in timeline.people} | {"": ""}
+    talk = Talk.of(timeline)
+    timeline = replace(timeline, words=tuple(talk.words(names)))
+    corrected = [*talk.speech(names), *added_cues(timeline)]
+    # Someone whom a correction brought in leaves again when nothing is theirs any more.
+    active = {word.person for word in timeline.words} | {name for cue in corrected for name in (cue.person, cue.target)}
+    people = (person for person in timeline.people if person.voices or person.tracks or person.name in active)
+    tables = {name: _by_person(table, owner) for name, table in timeline.observations.tables.items()}
+    timeline = replace(timeline, people=tuple(people)).with_tables(tables | {"voice": with_semitones(tables["voice"])})
+    return with_found(timeline.with_derived(corrected), [*_events(timeline, owner), *_unobserved(timeline)])
+
+
+def _by_person(table: pd.DataFrame, owner: dict[str, str]) -> pd.DataFrame:
+    if key := next((name for name in OWNERS if name in table), None):
+        owned = table[table[key].isin(owner)]
+        owned = owned.assign(**{key: owned[key].map(owner).astype("str")}).rename(columns={key: "person"})
+    else:
+        owned = table.assign(person="")
+    owned = owned.drop_duplicates(["time", "person"]).sort_values(["time", "person"], ignore_index=True)
+    return owned[["time", "person", *owned.columns.drop(["time", "person"])]]
+
+
+def _events(timeline: Timeline, owner: dict[str, str]) -> Iterator[Cue]:
+    for event in timeline.observations.events:
+        key = event.voice or event.track
+        if not key or key in owner:
+            yield Cue(
+                kind=event.kind,
+                start=event.start,
+                end=event.end,
+                person=owner.get(key, ""),
+                confidence=event.confidence,
+                source="measured",
+                text=event.text,
+                value=event.value,
+            )
+
+
+def _unobserved(timeline: Timeline) -> Iterator[Cue]:
+    observations, media = timeline.observations, timeline.media
+    streams = (
+        ("unobserved_audio", observations.audio, "sound", media.has_audio and "speech" not in observations.streams),
+        ("unobserved_video", observations.video, "picture", media.has_video and "faces" not in observations.streams),
+    )
+    for kind, observed, what, skipped in streams:
+        holes = Spans(observed).gaps(timeline.span)
+        for hole in holes.lasting(_SHORTEST_HOLE) if observed else holes:
+            text = f"The {what} was not analyzed." if skipped else f"There is no {what} for {hole.duration:.1f} s."
+            yield measured(kind, "", hole, text)
+    # What a forgotten person said must not read as silence.
+    for erased in Spans(span for gone in timeline.edits.forgotten for span in gone.speech):
+        yield measured("unobserved_audio", "", erased, f"{erased.duration:.1f} s of sound are left out.")
+    for person in timeline.people:
+        holes = Spans(span for voice in person.voices for span in observations.voice_holes.get(voice, ()))
+        for hole in holes.lasting(_SHORTEST_HOLE):
+            text = f"{person.name}'s microphone has no sound for {hole.duration:.1f} s."
+            yield measured("unobserved_audio", person.name, hole, text)
+
+
+# Runs the rules of plug-ins. Their cues are remembered in the observations, for wherever the plug-in is missing.
+
+_PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
+
+
+def with_plugins(timeline: Timeline) -> Timeline:
+    """`timeline` with its plug-ins' kinds and cues, and with a note for each plug-in that could not be run."""
+    for name in dict.fromkeys((*timeline.settings.extraction.plugins, *timeline.observations.ruled)):
+        try:
+            timeline, cues = _run(name, timeline)
+        except (PluginError, UsageError) as error:
+            if name not in timeline.observations.ruled:
+                raise
+            cues = _recalled(timeline, timeline.observations.ruled[name])
+            cause = error if isinstance(error, PluginError) else f"The plug-in {name} is not installed."
+            note = f"{cause} Its rules were not run{', so its cues are those that it last gave' * bool(cues)}."
+            timeline = replace(with_found(timeline, cues), notes=(*timeline.notes, note))
+        ruled = timeline.observations.ruled | {name: tuple(_nameless(timeline, cues))}
+        timeline = replace(timeline, observations=replace(timeline.observations, ruled=ruled))
+    return timeline
+
+
+def _run(name: str, timeline: Timeline) -> tuple[Timeline, list[Cue]]:
+    plugin, cues = plugins.load(name), []
+    kinds = {kind.name: kind for kind in (*timeline.observations.kinds, *plugin.kinds)}
+    timeline = replace(timeline, observations=replace(timeline.observations, kinds=tuple(kinds.values())))
+    people = {"", *(person.name for person in timeline.people)}
+    with plugins.blamed(name):
+        for rule in plugin.rules:
+            found = list(rule(timeline))
+            for cue in found:
+                if not isinstance(cue, Cue) or not {cue.person, cue.target} <= people:
+                    raise ValueError(f"a rule gave {cue!r}, which is no Cue of this recording's people")
+                cue.check()
+            timeline = with_found(timeline, found)
+            cues += found
+    return timeline, cues
+
+
+def _nameless(timeline: Timeline, cues: Sequence[Cue]) -> Iterator[Cue]:
+    """Cues that know people by a face track or voice alone, and so outlast renaming and go with `forget`."""
+    keys = {person.name: (*person.tracks, *person.voices, person.id)[0] for person in timeline.people}
+    either = "|".join(map(re.escape, sorted(keys, key=len, reverse=True))) or "(?!)"
+    names = re.compile(rf"(?<![0-9A-Za-z])(?:{either})(?![0-9A-Za-z])")
+    for cue in cues:
+        text, label = (names.sub(lambda name: "{{" + keys[name[0]] + "}}", each) for each in (cue.text, cue.label))
+        yield replace(cue, person=keys.get(cue.person, ""), target=keys.get(cue.target, ""), text=text, label=label)
+
+
+def _recalled(timeline: Timeline, remembered: Sequence[Cue]) -> list[Cue]:
+    """The cues whose people, and whose trigger, are still on the timeline."""
+    names = {key: one.name for one in timeline.people for key in (*one.tracks, *one.voices, one.id)} | {"": ""}
+    cues = []
+    for cue in remembered:
+        if names.keys() >= {cue.person, cue.target, *_PLACEHOLDER.findall(cue.text + cue.label)}:
+            text, label = (_PLACEHOLDER.sub(lambda key: names[key[1]], each) for each in (cue.text, cue.label))
+            cues.append(replace(cue, person=names[cue.person], target=names[cue.target], text=text, label=label))
+    with_all = with_found(timeline, cues)
+    return [cue for cue in cues if not cue.trigger or with_all.cue(cue.trigger)]
+
+
+# Notes on what looks wrong with who is who, each with the way out. They go once the user has mended it.
+
+_LEAST_TALK, _LEAST_SHARE = 1.5, 0.1
+_MANY_UNSURE = 0.1
+
+
+def doubts(timeline: Timeline) -> Iterator[str]:
+    yield from _unlinked(timeline)
+    guessed = [
+        person.name
+        for person in timeline.people
+        if person.link_confidence is not None and person.link_confidence < timeline.settings.faces.least_link
+    ]
+    if guessed:
+        yield f"The lips hardly show which face has the voice of {', '.join(guessed)}. See `socialsig people`."
+    unsure = sum(word.speaker_unsure for word in timeline.words)
+    if unsure and unsure >= _MANY_UNSURE * len(timeline.words):
+        yield (
+            f"The speaker of {unsure} of {len(timeline.words)} words is unsure, as voices overlap or sound alike. "
+            "Check the lines marked so, and correct them in `socialsig review`."
+        )
+
+
+def _unlinked(timeline: Timeline) -> Iterator[str]:
+    voices = [person.name for person in timeline.people if person.voices and not person.tracks]
+    silent = [person.name for person in timeline.people if person.tracks and not person.voices]
+    if voices and silent:
+        yield (
+            f"No face could be linked to the voice of {', '.join(voices)}; it may belong to {' or '.join(silent)}. "
+            "`socialsig people` can link them."
+        )
+    elif timeline.observations.overlap_heard is False and not timeline.settings.extraction.speakers:
+        speech, count = timeline.spans("speech"), sum(bool(person.voices) for person in timeline.people)
+        least = max(_LEAST_TALK, _LEAST_SHARE * speech.duration)
+        if talking := [name for name in silent if (faces.moving_lips(timeline, name) & speech).duration >= least]:
+            found = "one voice was" if count == 1 else f"{count} voices were"
+            yield (
+                f"The lips of {' and '.join(talking)} seem to talk, but only {found} found, so their words may have "
+                f"gone to someone else. If they speak, analyze again with --speakers {count + len(talking)}."
+            )
+
+
+# From observations, edits and settings to the timeline.
 
 # Each step reads the cues of those before it.
 _CONVERSATION = (

@@ -13,9 +13,8 @@ from socialsig.errors import Conflict, UsageError
 from socialsig.interaction.corrections import cues
 from socialsig.interaction.corrections.talk import Talk
 from socialsig.interaction.derivation import derive
-from socialsig.interaction.matching import owners_of, voice_spans
-from socialsig.interaction.people import find_people
-from socialsig.interaction.timing import DRAWN
+from socialsig.interaction.people import find_people, owners_of, voice_spans
+from socialsig.interaction.turns import DRAWN
 from socialsig.timeline import Cue, Edits, Span, Timeline, clock
 from socialsig.timeline.edits import Add, Check, Correction, Give, Strike
 
@@ -27,7 +26,6 @@ __all__ = [
     "link",
     "merge",
     "move",
-    "pinned",
     "rename",
     "reword",
     "strike",
@@ -267,11 +265,6 @@ def uncorrected(timeline: Timeline) -> Timeline:
         if name and name not in names.values():
             names.setdefault(found[part], name)
     return _derived(timeline, replace(edits, names=names))
-
-
-def pinned(timeline: Timeline) -> Edits:
-    """The edits with today's people fixed in them, so that a name or correction cannot pass to someone else."""
-    return timeline.pinned_edits()
 
 
 def with_people(edits: Edits, ids: Mapping[str, str] | None = None, names: Mapping[str, str] | None = None) -> Edits:

@@ -1,17 +1,91 @@
-"""Finds questions and greetings in sentences, from their words and intonation."""
+"""Finds questions and greetings in sentences, and whom each question is put to."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from socialsig.interaction import acts
-from socialsig.interaction.acts import asking
-from socialsig.interaction.addressing import Addressees
+from socialsig.interaction import dialogue_acts
 from socialsig.interaction.delivery import Deliveries
-from socialsig.interaction.lexicon import Lexicon, clauses, lexicon, lexicon_of, plain
-from socialsig.interaction.sentences import continues, has_ellipsis, has_question_mark, is_finished, is_unpunctuated
+from socialsig.interaction.dialogue_acts import has_question_order
+from socialsig.interaction.people import addressee, listeners
+from socialsig.interaction.sentences import (
+    Lexicon,
+    clauses,
+    continues,
+    has_ellipsis,
+    has_question_mark,
+    is_finished,
+    is_unpunctuated,
+    lexicon,
+    lexicon_of,
+    plain,
+)
 from socialsig.timeline import Cue, Span, Timeline
+
+# Whom a question is put to.
+
+_SUMMONS = 2.0
+_RECENT, _LONGEST_LEAD_IN = 20.0, 6
+_LEAST_WORDS, _OF_THE_OTHERS, _OF_ALL = 4, 0.8, 0.5
+
+
+class Addressees:
+    """Finds them in one timeline that has its sentences."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+
+    def of(self, question: Cue) -> str:
+        """The one who is named, looked at, or has just spoken. Empty where that is unknown or a whole group."""
+        timeline, words = self._timeline, lexicon_of(self._timeline, question)
+        others = listeners(timeline, question.person, question.span)
+        if len(others) < 2:
+            return "".join(others)
+        if named := self._called(question, words).intersection(others):
+            return named.pop() if len(named) == 1 else ""
+        if words.matches("to_the_group", question.text):
+            return ""
+        return addressee(timeline, question.person, question.span) or self._followed_up(question, words)
+
+    def _called(self, question: Cue, words: Lexicon) -> set[str]:
+        """Those whose name stands apart in the question, or alone beside it: not "Did you see Ben?"."""
+        beside = self._timeline.cues("sentence", question.person, question.span.padded(_SUMMONS))
+        calls = {words.unopened(part) for part in (*clauses(question.text), *(cue.text for cue in beside))}
+        first, _, rest = words.unopened(question.text).partition(" ")
+        # Without its comma, a name shows only ahead of a whole question: "ben can you help".
+        if words.matches("interrogative", rest) or (is_unpunctuated(question.text) and has_question_order(rest, words)):
+            calls.add(first)
+        return {owners[0] for call in calls if len(owners := self._owners.get(call, [])) == 1}
+
+    @cached_property
+    def _owners(self) -> dict[str, list[str]]:
+        """Who goes by each name: the user's, whole or its first word, or one with which they introduce themselves."""
+        names = [(plain(person.name), person.name) for person in self._timeline.people if person.name != person.id]
+        names += [(name.partition(" ")[0], owner) for name, owner in names]
+        for sentence in self._timeline.cues("sentence"):
+            name = lexicon_of(self._timeline, sentence).captured("own_name", sentence.text)
+            if name and (name.capitalize() in sentence.text or is_unpunctuated(sentence.text)):
+                names.append((name, sentence.person))
+        owners: dict[str, list[str]] = {}
+        for name, owner in dict.fromkeys(names):
+            if len(name) > 1:
+                owners.setdefault(name, []).append(owner)
+        return owners
+
+    def _followed_up(self, question: Cue, words: Lexicon) -> str:
+        """Who has had the floor, where the asker comes in with a question that is not about "me" or "us"."""
+        recent = self._timeline.words_in(Span(question.start - _RECENT, question.start))
+        said = [word.person for word in recent if not words.is_only("backchannels", word.text)]
+        others = [person for person in said if person != question.person]
+        if len(others) < _LEAST_WORDS or words.has("first_person", question.text):
+            return ""
+        last, theirs = others[-1], others.count(others[-1])
+        had_the_floor = theirs >= _OF_THE_OTHERS * len(others) and theirs >= _OF_ALL * len(said)
+        return last if had_the_floor and said[::-1].index(last) <= _LONGEST_LEAD_IN else ""
+
+
+# Finds questions and greetings in sentences, from their words and intonation.
 
 # How much each sign of a question is trusted. They rank the signs; they are not measured probabilities.
 _MARK_AND_FORM, _MARK, _FORM, _RISE, _WORDING = 0.95, 0.85, 0.7, 0.55, 0.5
@@ -94,7 +168,7 @@ def _question_confidence(sentence: Cue, words: Lexicon, deliveries: Deliveries) 
     if has_ellipsis(text) or text.endswith(("!", "-")):
         return 0.0
     if _is_likely(text, words, otherwise=form):
-        return _FORM if asking.has_question_order(text, words) else _WORDING
+        return _FORM if dialogue_acts.has_question_order(text, words) else _WORDING
     # A rise alone is often just uptalk, so it must be a short remark about the listener.
     # A voice also rises where a sentence is to go on. Only a transcript without capitals gives no sign of that.
     whole = len(clauses(text)) <= 2 and (is_finished(text) or (text.islower() and text[-1].isalnum()))
@@ -107,25 +181,25 @@ def _question_confidence(sentence: Cue, words: Lexicon, deliveries: Deliveries) 
 
 def _is_likely(text: str, words: Lexicon, *, otherwise: bool) -> bool:
     """What the language's weights say, where it has any."""
-    if not acts.is_fitted(words.language):
+    if not dialogue_acts.is_fitted(words.language):
         return otherwise
-    return question_chance(text, words.language) >= acts.MIN_CHANCE["question"]
+    return question_chance(text, words.language) >= dialogue_acts.MIN_CHANCE["question"]
 
 
 @lru_cache(maxsize=8192)
 def question_chance(text: str, language: str) -> float:
     """It is remembered, since each correction reads all the sentences again."""
-    return acts.chance("question", language, asking.signs(text, lexicon(language)))
+    return dialogue_acts.chance("question", language, dialogue_acts.question_signs(text, lexicon(language)))
 
 
 def _is_an_answer(timeline: Timeline, sentence: Cue, words: Lexicon, direct: list[Cue]) -> bool:
     """One with a rising voice: "Which card?" "Uh, my debit card?" Asking back has other words, or gets a "yes"."""
     earlier = bisect_left(direct, sentence.start, key=_start)
-    if not earlier or direct[earlier - 1].person == sentence.person or not acts.is_fitted(words.language):
+    if not earlier or direct[earlier - 1].person == sentence.person or not dialogue_acts.is_fitted(words.language):
         return False
     question, text = direct[earlier - 1], sentence.text
     asks_back = any(words.matches(sign, text) for sign in ("question_word", "about_listener"))
-    if asks_back or asking.has_question_order(text, words):
+    if asks_back or dialogue_acts.has_question_order(text, words):
         return False
     if not _first_to_follow(timeline, question, sentence, words):
         return _repeats_the_answer(timeline, question, sentence, words)

@@ -3,15 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from socialsig.interaction.absences.observability import Watcher
 from socialsig.interaction.absences.replies import Sequel, sequel
-from socialsig.interaction.absences.watching import Watcher
 from socialsig.interaction.corrections.cues import denial_of
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer, is_doubtful
-from socialsig.interaction.timing import Edges
+from socialsig.interaction.turns import Edges
 from socialsig.timeline import Cue, Span, Timeline
-
-__all__ = ["Response", "responses"]
 
 # Word times and speech edges differ by about this much.
 _EDGE = 0.35

@@ -1,14 +1,179 @@
-"""Who holds the floor: turns, overlaps, interruptions and floor transfers."""
+"""Turn-taking: turns, overlaps, interruptions, floor transfers, silences and a conversation's pace."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
+from statistics import median
 
-from socialsig.interaction.lexicon import lexicon_of
-from socialsig.interaction.sentences import is_finished, joined
-from socialsig.interaction.silences import drowned
-from socialsig.interaction.timing import ESTIMATED, Edges
+import numpy as np
+
+from socialsig.interaction.sentences import is_finished, joined, lexicon_of
+from socialsig.settings import PRESETS
 from socialsig.timeline import Cue, Span, Spans, Timeline
+
+# Which edges of talk were measured, and so can time a response.
+
+ESTIMATED = "estimated"
+"""The label of a floor transfer whose offset was not measured."""
+DRAWN = "drawn"
+"""The label of corrected speech whose new edges the user set, where they did not just follow from the words."""
+
+_NEAR_WORD = 0.3
+_SAME_MOMENT = 0.0015
+
+
+class Edges:
+    """Where speech was heard to start and to stop in one recording, whoever it was then given to."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        speech = timeline.observations.speech
+        self._timeline = timeline
+        self._starts = {round(each.start, 3) for each in speech if each.source == "measured" or each.start_measured}
+        self._ends = {round(each.end, 3) for each in speech if each.source == "measured" or each.end_measured}
+
+    def is_estimated(self, before: str, stops: float, after: str, starts: float) -> bool:
+        """Whether the time from where `before` stops to where `after` starts rests on an edge that nobody measured."""
+        for person, time, heard in ((before, stops, self._ends), (after, starts, self._starts)):
+            moment = Span(time, time)
+            speech = next(iter(self._timeline.cues("speech", person, moment.padded(_SAME_MOMENT))), None)
+            given = speech is not None and speech.source in ("imported", "corrected")
+            # Lines that were typed or cut end to end say nothing of the gap between them.
+            if given and abs(starts - stops) < _SAME_MOMENT:
+                return True
+            if speech is None or time in heard or speech.label == DRAWN:
+                continue
+            # Inside measured speech, the edge is a word's.
+            if given or any(word.estimated for word in self._timeline.words_in(moment.padded(_NEAR_WORD), person)):
+                return True
+        return False
+
+
+def measured_transfers(timeline: Timeline, person: str | None = None) -> list[Cue]:
+    """The floor transfers whose offsets may enter statistics."""
+    return [cue for cue in timeline.cues("floor_transfer", person) if cue.value is not None and cue.label != ESTIMATED]
+
+
+# How quickly this conversation's speakers usually follow each other, and what counts as slow in it.
+
+_LEAST_TRANSFERS = 5
+_CORPUS_STEP_MS = 50
+"""A corpus's gap is rounded to this, so that one correction seldom moves the thresholds of every recording."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """All in seconds."""
+
+    marked_delay: float
+    lapse: float
+    usual_gap: float
+
+
+def pace(timeline: Timeline) -> Pace:
+    """The thresholds in force. A measured gap counts only where it is longer than the preset's."""
+    rules, corpus_gap = timeline.settings.turns, timeline.observations.corpus_gap
+    usual = PRESETS[rules.preset]
+    if rules.usual_gap is not None:
+        usual = rules.usual_gap
+    elif rules.pace == "corpus" and corpus_gap is not None:
+        usual = max(usual, corpus_gap)
+    elif rules.pace != "preset" and len(transfers := measured_transfers(timeline)) >= _LEAST_TRANSFERS:
+        usual = max(usual, round(median(cue.value or 0 for cue in transfers)) / 1000)
+    delay = max(0.0, rules.marked_delay + usual - PRESETS["in-person"])
+    return Pace(round(delay, 4), round(max(rules.lapse, 2 * usual), 4), usual)
+
+
+def corpus_gap(offsets_ms: Sequence[Sequence[float]]) -> float | None:
+    """The usual gap of several recordings in seconds, from each one's measured offsets. None for a single recording.
+
+    It is the lower quartile of their medians. The pooled median would be a slow group's own wherever that group is
+    the larger one, and then no answer in the study would be late.
+    """
+    if len(offsets_ms) < 2:
+        return None
+    least = min(PRESETS.values())
+    if sum(map(len, offsets_ms)) < _LEAST_TRANSFERS:
+        return least
+    quartile = np.quantile([median(offsets) for offsets in offsets_ms if offsets], 0.25, method="lower")
+    return max(least, round(quartile / _CORPUS_STEP_MS) * _CORPUS_STEP_MS / 1000)
+
+
+def unlike(paces: Mapping[str, Pace | None]) -> str:
+    """A warning where recordings, given by name, were judged by different thresholds. Otherwise empty."""
+    known = sorted(((own.marked_delay, own.lapse, name) for name, own in paces.items() if own))
+    if not known or known[0][:2] == known[-1][:2]:
+        return ""
+    quickest, slowest = (f"{delay:.2f} s and {lapse:.2f} s in {name}" for delay, lapse, name in (known[0], known[-1]))
+    return (
+        f"The thresholds for a delayed answer and a lapse differ between recordings, from {quickest} to {slowest}. "
+        "To compare how often these occur, analyze all the recordings with one --preset and --pace corpus."
+    )
+
+
+# Silences, as conversation analysts divide them: pauses, gaps and lapses.
+
+# A backchannel can lie between a silence and the turn that it belongs to.
+_REACH = 5.0
+_TOUCHING = 0.01
+
+
+def heard_from_all(timeline: Timeline) -> Spans:
+    """Where anyone who spoke would have been heard."""
+    return timeline.spans("unobserved_audio").gaps(timeline.span)
+
+
+def drowned(timeline: Timeline) -> Spans:
+    """Where music or other loud sound takes the place of talk. That is no silence, and a reply could hide under it."""
+    sounds = (name for name, kind in timeline.kinds.items() if kind.hides_talk and kind.lane != "unobserved")
+    return Spans(span for name in sounds for span in timeline.spans(name))
+
+
+def silences(timeline: Timeline) -> Iterator[Cue]:
+    """A pause is within one speaker's talk, a gap at a change of speaker, and a lapse a long one at a turn's end."""
+    speech = timeline.spans("speech") | timeline.spans("laugh") | timeline.spans("possible_laugh")
+    heard, slow = heard_from_all(timeline) - drowned(timeline), pace(timeline)
+    music = timeline.spans("background_music")
+    if not speech:
+        return
+    for quiet in speech.gaps(Span(speech[0].start, max(speech[-1].end, timeline.span.end))):
+        before = max(timeline.cues("turn", span=Span(quiet.start - _REACH, quiet.start)), key=_end, default=None)
+        after = next(iter(timeline.cues("turn", span=Span(quiet.end, quiet.end + _REACH))), None)
+        if timeline.cues("speech", "", quiet.padded(_TOUCHING)):
+            # Beside talk of an unknown speaker, nobody can be said to follow anybody.
+            continue
+        outgoing, incoming = before.person if before else "", after.person if after else ""
+        for piece in heard.within(quiet).lasting(timeline.settings.turns.shortest_silence):
+            # A silence that runs into a hole, into music or off the end has no known length or next speaker.
+            whole = piece == quiet and after is not None
+            mid_sentence = whole and before and incoming == outgoing and before.text and not is_finished(before.text)
+            what = "without speech, over music" if music.coverage(piece) > 0.5 else "of silence"
+            text = f"{'' if whole else 'At least '}{piece.duration:.1f} s {what}."
+            if piece.duration >= slow.lapse and not mid_sentence:
+                yield _silence("lapse", piece, incoming if whole else "", outgoing, text)
+            elif whole and incoming == outgoing:
+                yield _silence("pause", piece, incoming, "", text)
+            elif whole:
+                gap = _silence("gap", piece, incoming, outgoing, text)
+                yield replace(gap, label="long") if piece.duration >= slow.marked_delay else gap
+
+
+def _end(cue: Cue) -> float:
+    return cue.end
+
+
+def _silence(kind: str, span: Span, person: str, target: str, text: str) -> Cue:
+    return Cue(
+        kind=kind,
+        start=span.start,
+        end=span.end,
+        person=person,
+        target=target,
+        text=text,
+        value=round(span.duration * 1000),
+    )
+
+
+# Who holds the floor: turns, overlaps, interruptions and floor transfers.
 
 _WORD_SLACK = 0.15
 # Someone else who speaks alone for this long in a pause has taken the floor.

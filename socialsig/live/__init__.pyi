@@ -1,2 +1,1 @@
-from .session import SETTINGS as SETTINGS
 from .session import Session as Session

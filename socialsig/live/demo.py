@@ -1,15 +1,174 @@
 """Shows a session as it runs: in the terminal, and in the window if there is one."""
 
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import IO, Self
 
+import cv2
+
+from socialsig import script
+from socialsig.errors import SetupError
+from socialsig.interaction.faces.expressions import looks_like
 from socialsig.interaction.sentences import joined
-from socialsig.live import composing
 from socialsig.live.session import Session
-from socialsig.live.view import Story
-from socialsig.live.window import Window
+from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Lane, Story, View
+from socialsig.report import layout
 from socialsig.timeline import Span, Spans, Timeline, clock
+
+# Turns a session's state into the window's view.
+
+_STILL_GOING = 0.4
+_LINES = 12
+_CAPTION_SECONDS = 8.0
+
+
+def story_lines(timeline: Timeline) -> Story:
+    colours, now = layout.colours(timeline), timeline.media.duration
+    shown = Span(max(0.0, now - SHOWN_SECONDS), now)
+    lines = [line for line in script.lines(timeline) if line.start >= shown.start]
+    # Talk still waiting for its words would flicker through the script.
+    lines = [line for line in lines if line.end < now - 3 or "not transcribed" not in line.text][-_LINES:]
+    speech, heard = timeline.spans("speech"), timeline.heard()
+    listening = heard and heard[-1].end >= now - _STILL_GOING
+    return Story(
+        lines=[(colours.get(line.person) or _direction_colour(timeline, line), str(line)) for line in lines],
+        lanes=[Lane(name, colour, _marks(timeline, name, shown)) for name, colour in colours.items()],
+        kinds={name: kind for name, kind in timeline.kinds.items() if kind.colour},
+        until=now,
+        quiet_since=max(speech[-1].end if speech else 0.0, heard[-1].start) if listening else None,
+    )
+
+
+def view(session: Session, timeline: Timeline | None, told: Story, answer: str) -> View:
+    time, sighting, speaking, said = session.time, session.latest, session.speaking, session.caption
+    caption = " ".join(word.text for word in said) if said and time - said[-1].end < _CAPTION_SECONDS else ""
+    if sighting is None:
+        return View(time, None, [], speaking, told, answer, caption)
+    height, width = sighting.frame.image.shape[:2]
+    scale = min(PICTURE_SIZE[0] / width, PICTURE_SIZE[1] / height)
+    image = cv2.resize(sighting.frame.image, (max(1, round(width * scale)), max(1, round(height * scale))))
+    names = {track: person.name for person in (timeline.people if timeline else ()) for track in person.tracks}
+    colours = layout.colours(timeline) if timeline else {}
+    marks = []
+    for track, face in sighting.faces.items():
+        name, (x, y, box_width, box_height) = names.get(track, ""), face.box
+        marks.append(
+            FaceMark(
+                box=(x * scale, y * scale, box_width * scale, box_height * scale),
+                name=name,
+                colour=colours.get(name, layout.MUTED),
+                gaze=(face.gaze_yaw, face.gaze_pitch),
+                smile=face.smile,
+                doing=", ".join(
+                    ["smiling"] * (face.smile >= 0.5) + (_doing(timeline, name) if timeline and name else [])
+                ),
+            )
+        )
+    return View(time, image, marks, speaking, told, answer, caption)
+
+
+def _doing(timeline: Timeline, name: str) -> list[str]:
+    now = Span(timeline.media.duration - _STILL_GOING, timeline.media.duration)
+    # The smile comes from the latest frame, which is ahead of the timeline.
+    kinds = (kind for kind in timeline.kinds.values() if kind.doing and not kind.audible and kind.name != "smile")
+    looks = [looks_like(cue.label) for cue in timeline.cues("expression", name, now)]
+    return [kind.doing for kind in kinds if timeline.cues(kind.name, name, now)] + looks
+
+
+def _direction_colour(timeline: Timeline, line: script.Line) -> str:
+    return layout.ABSENCE if any(cue and cue.is_absence for cue in map(timeline.cue, line.cue_ids)) else layout.MUTED
+
+
+def _marks(timeline: Timeline, name: str, shown: Span) -> list[tuple[str, float, float]]:
+    unobserved = (timeline.seen(name) if timeline.media.has_video else timeline.heard(name)).gaps(shown)
+    marks = [("unobserved", span.start, span.end) for span in unobserved]
+    kinds = ["speech", *(kind.name for kind in reversed(timeline.kinds.values()) if kind.colour)]
+    marks += [(kind, cue.start, cue.end) for kind in kinds for cue in timeline.cues(kind, name, shown)]
+    return marks + [("absence", cue.start, cue.end) for cue in timeline.cues(None, name, shown) if cue.is_absence]
+
+
+# The main process's end of the window.
+
+_WAY_OUT = "Use --no-window to follow in the terminal."
+
+
+class Window:
+    """Opens in a `with` block. `on_question` is called, in another thread, with what the user types."""
+
+    def __init__(self, on_question: Callable[[str], object]) -> None:
+        self._on_question = on_question
+        self.frames_drawn = 0
+
+    def __enter__(self) -> Self:
+        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise SetupError(f"There is no display for the window (DISPLAY is not set). {_WAY_OUT}")
+        with ExitStack() as stack:
+            complaints = stack.enter_context(tempfile.TemporaryFile())
+            # In a session of its own, so that Ctrl-C reaches only the process that saves the run.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "socialsig.live.screen"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                start_new_session=True,
+            )
+            stack.callback(self._close)
+            if not (self._process.stdout and self._process.stdout.readline()):
+                complaints.seek(0)
+                raise SetupError(
+                    f"The window could not be opened: {_cause(complaints.read().decode(errors='replace'))} {_WAY_OUT}"
+                )
+            threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def is_open(self) -> bool:
+        return self._process.poll() is None
+
+    def show(self, view: View) -> None:
+        """Waits while the window is still drawing the view before."""
+        with suppress(OSError):  # The user has just closed it.
+            if self._process.stdin:
+                pickle.dump(view, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+                self._process.stdin.flush()
+
+    def _read(self, messages: IO[bytes]) -> None:
+        with messages:
+            for message in (json.loads(line) for line in messages if line.endswith(b"\n")):
+                self.frames_drawn = message.get("drawn", self.frames_drawn)
+                if "question" in message:
+                    self._on_question(message["question"])
+
+    def _close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            if self._process.stdin:
+                self._process.stdin.close()
+
+
+def _cause(complaints: str) -> str:
+    if "could not connect to display" in complaints:
+        return f"the display {os.environ.get('DISPLAY')} does not answer."
+    if "libGL" in complaints or "libglib" in complaints or "libgthread" in complaints:
+        return "OpenCV needs the system libraries libgl1 and libglib2.0-0."
+    if "platform plugin" in complaints:
+        return "OpenCV's window needs the system libraries libsm6, libice6, libxext6 and libxcb1."
+    return (complaints.strip().splitlines() or ["its process ended"])[-1].rstrip(".") + "."
+
 
 _MOST_FRAMES_A_SECOND = 20
 _IDLE_REDRAW = 0.2
@@ -53,11 +212,11 @@ def follow(session: Session, window: Window | None, printer: Printer, answer: Ca
         if session.recent is not timeline and session.recent is not None:
             timeline = session.recent
             printer.update(timeline)
-            story = composing.story(timeline) if window else story
+            story = story_lines(timeline) if window else story
         now = session.time
         due = 1 / _MOST_FRAMES_A_SECOND if session.latest is not sighting else _IDLE_REDRAW
         if window and now - drawn >= due:
             # Keeping to a grid stops frames that arrive just too early from halving the rate.
             sighting, drawn = session.latest, max(drawn + due, now - due)
-            window.show(composing.view(session, timeline, story, answer()))
+            window.show(view(session, timeline, story, answer()))
         time.sleep(0.005 if window else 0.05)

@@ -1,27 +1,117 @@
-"""One live run: its threads, and its timeline so far."""
+"""One live run: its sources, its threads, and the timeline of its last moments."""
 
+import logging
+import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeVar
 
 from socialsig import plugins
-from socialsig.assembly.passes import Assembly
+from socialsig.errors import MediaError, SetupError, UsageError
 from socialsig.extractors import Utterance
+from socialsig.extractors.channels import arrange
+from socialsig.extractors.echoes import remove_echoes
 from socialsig.extractors.speakers import Lips
 from socialsig.interaction import derive
 from socialsig.interaction.faces import talking
-from socialsig.live.recent import LINKING_SECONDS, Recent, found_since
-from socialsig.live.senses import Ears, Eyes, Sighting, warm_up, yield_priority
-from socialsig.live.sources import Source, open_feed
-from socialsig.media.feeds import Clock
+from socialsig.live.workers import AudioWorker, Sighting, VideoWorker, warm_up, yield_priority
+from socialsig.media import Recording
+from socialsig.media.devices import Camera, Clock, DeviceFeed, Feed, FileFeed, Microphone
 from socialsig.models.hardware import leaving_a_core, release_memory
+from socialsig.pipeline.assembly import Assembly
 from socialsig.settings import Extraction, Settings
-from socialsig.timeline import Observations, ObservedWord, Timeline
+from socialsig.timeline import Edits, Findings, Observations, ObservedWord, Span, Spans, Timeline
+
+log = logging.getLogger(__name__)
+
+
+# A timeline of the last moments, whose cost does not grow with the length of the run.
+
+RECENT_SECONDS = 40.0
+LINKING_SECONDS = 180.0
+_RELINK_EVERY = 5.0
+
+AnyFindings = TypeVar("AnyFindings", bound=Findings)
+
+
+class Recent:
+    """Who is who is settled now and then on a longer stretch, and held fixed in between."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._people = Edits()
+        self._linked_at = 0.0
+
+    def timeline(self, observations: Observations) -> Timeline:
+        now = observations.media.duration
+        if now - self._linked_at >= _RELINK_EVERY:
+            self._people = derive(_since(observations, now - LINKING_SECONDS), None, self._settings).pinned_edits()
+            self._linked_at = now
+        return derive(_since(observations, now - RECENT_SECONDS), self._people, self._settings)
+
+
+def found_since(found: AnyFindings, start: float) -> AnyFindings:
+    tables = {name: table[table["time"] >= start].reset_index(drop=True) for name, table in found.tables.items()}
+    return replace(
+        found.with_tables(tables),
+        speech=tuple(item for item in found.speech if item.end > start),
+        words=tuple(item for item in found.words if item.end > start),
+        events=tuple(item for item in found.events if item.end > start),
+    )
+
+
+def _since(observations: Observations, start: float) -> Observations:
+    kept = Span(max(0.0, start), observations.media.duration)
+    audio, video = (tuple(Spans(spans).within(kept)) for spans in (observations.audio, observations.video))
+    return replace(found_since(observations, start), audio=audio, video=video)
+
+
+# Opens what a live session listens to and watches.
+
+Source = int | str | os.PathLike[str]
+Device = TypeVar("Device", Camera, Microphone)
+
+
+@contextmanager
+def open_feed(source: Source, microphone: str | None, extraction: Extraction) -> Iterator[Feed]:
+    """A file, or camera number `source` and the microphone. Either device alone is enough."""
+    if not isinstance(source, int):
+        if microphone:
+            raise UsageError("A file brings its own sound. Leave out the microphone.")
+        with Recording(source) as recording:
+            recording.spool_sound()
+            if recording.sound:
+                remove_echoes(recording.sound.samples(), recording.sound.overwrite)
+            mix = arrange(recording.sound.samples(), speakers=extraction.speakers) if recording.sound else None
+            if not mix and not recording.has_video:
+                raise MediaError(f"{source} has no sound or picture that can be decoded. Export it again.")
+            yield FileFeed(recording, mix.matrix if mix else None)
+        return
+    problems: list[str] = []
+    with ExitStack() as stack:
+        camera = _opened(lambda: Camera(source), stack, problems) if "faces" in extraction.streams else None
+        sound = _opened(lambda: Microphone(microphone), stack, problems) if "speech" in extraction.streams else None
+        if not camera and not sound:
+            raise MediaError(" ".join(problems))
+        for problem in problems:
+            log.warning("%s Going on with the %s alone.", problem, "camera" if camera else "microphone")
+        yield DeviceFeed(camera, sound, problems)
+
+
+def _opened(open_device: Callable[[], Device], stack: ExitStack, problems: list[str]) -> Device | None:
+    try:
+        return stack.enter_context(closing(open_device()))
+    except (MediaError, SetupError) as error:
+        problems.append(str(error))
+        return None
+
+
+# One live run: its threads, and its timeline so far.
 
 SETTINGS = Settings(extraction=Extraction(whisper="base"))
 """Whisper small is too slow for captions on a laptop."""
@@ -59,9 +149,9 @@ class Session:
             self._feed = feed = stack.enter_context(open_feed(self._source, self._microphone, extraction))
             if feed.has_video:
                 stack.enter_context(leaving_a_core())
-            self._eyes = Eyes(self._assembly if feed.has_video else None)
+            self._eyes = VideoWorker(self._assembly if feed.has_video else None)
             stack.enter_context(self._eyes.graph)
-            self._ears = Ears(self._assembly if feed.has_audio else None, self._on_words)
+            self._ears = AudioWorker(self._assembly if feed.has_audio else None, self._on_words)
             stack.enter_context(self._ears.graph)
             if feed.has_audio:
                 warm_up(extraction)

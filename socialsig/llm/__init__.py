@@ -1,6 +1,12 @@
 """Language models behind one small protocol: built in, Hugging Face, OpenAI-compatible or Anthropic."""
 
-from socialsig.llm.loading import open_model, prepare
-from socialsig.llm.protocol import CutOff, LanguageModel, Message, chat, complete
+from socialsig.llm.loading import open_model
+from socialsig.llm.protocol import (
+    CutOff as CutOff,
+    LanguageModel,
+    Message as Message,
+    chat as chat,
+    complete as complete,
+)
 
-__all__ = ["CutOff", "LanguageModel", "Message", "chat", "complete", "open_model", "prepare"]
+__all__ = ["LanguageModel", "open_model"]

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from socialsig import models
+from socialsig.llm.kv_cache import TEMPLATE_OPTIONS
 from socialsig.llm.protocol import Message
-from socialsig.llm.reader import TEMPLATE_OPTIONS
-from socialsig.models.conversions import converted
-from socialsig.models.downloads import described
+from socialsig.models.downloads import converted, described
 from socialsig.models.hardware import onnx_session
 
 _FORMAT = 1

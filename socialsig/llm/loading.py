@@ -45,11 +45,6 @@ def open_model(
     return AnthropicServer(name, url=url, context_tokens=context_tokens)
 
 
-def prepare() -> None:
-    """Download the built-in model and convert it now, so that the first answer needs neither."""
-    prepare_built_in("chat")
-
-
 def prepare_built_in(key: str) -> None:
     from socialsig.llm.int8_engine import in_int8
 

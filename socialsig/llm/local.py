@@ -11,8 +11,8 @@ from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
 from socialsig.errors import ModelError
+from socialsig.llm.kv_cache import Engine, KvCache
 from socialsig.llm.protocol import CutOff, Message, Schema
-from socialsig.llm.reader import Engine, Reader
 
 _GUESSED = 3  # A pass is bound by reading the weights, so a few more tokens cost little.
 _READERS = 3
@@ -25,7 +25,7 @@ class LocalModel:
         """Differs wherever the weights do, unlike the name of a folder."""
         self.name, self.context_tokens, self.small = name, engine.context_tokens, engine.small
         self._engine = engine
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, KvCache] = {}
         self._control = re.compile("|".join(map(re.escape, engine.control_strings)) or "(?!)")
 
     def count(self, text: str) -> int:
@@ -94,11 +94,11 @@ class LocalModel:
         stops = sorted(token for token in self._engine.stop_tokens if token is not None)
         return LLTokenizer(self._engine.tokenizer_json(), eos_token=stops, slices=[])
 
-    def _reader(self, messages: Sequence[Message]) -> Reader:
+    def _reader(self, messages: Sequence[Message]) -> KvCache:
         """One for each of the last few system prompts, so that tasks can take turns without undoing what was read."""
         task = messages[0]["content"] if len(messages) > 1 else ""
         known = self._readers.pop(task, None)
-        self._readers[task] = known or Reader(self._engine.fork(), self.identity)
+        self._readers[task] = known or KvCache(self._engine.fork(), self.identity)
         if len(self._readers) > _READERS:
             del self._readers[next(iter(self._readers))]
         return self._readers[task]
@@ -118,7 +118,7 @@ class LocalModel:
             )
 
 
-def _greedy(reader: Reader, prompt: list[int], most: int) -> Iterator[int]:
+def _greedy(reader: KvCache, prompt: list[int], most: int) -> Iterator[int]:
     """The likeliest tokens. Answers copy from their evidence, so each pass also checks a guess at what follows."""
     tokens = list(prompt)
     while True:
@@ -131,7 +131,7 @@ def _greedy(reader: Reader, prompt: list[int], most: int) -> Iterator[int]:
                 break
 
 
-def _branch(reader: Reader, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
+def _branch(reader: KvCache, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
     """Probabilities of the endings, read only as far as they differ: usually one pass serves them all."""
     firsts = sorted({ending[0] for ending in endings if ending})
     if len(endings) == 1 or not all(endings):

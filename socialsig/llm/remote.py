@@ -13,8 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from socialsig.errors import ModelError, UsageError
-from socialsig.llm.protocol import CutOff, Message, Schema
-from socialsig.llm.thought import OPENING, Reply
+from socialsig.llm.protocol import OPENING, CutOff, Message, Reply, Schema
 
 log = logging.getLogger(__name__)
 

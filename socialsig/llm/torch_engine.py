@@ -18,9 +18,9 @@ from transformers.utils import logging as transformers_logging
 
 from socialsig import models
 from socialsig.errors import ModelError
-from socialsig.llm import thought
+from socialsig.llm import protocol
+from socialsig.llm.kv_cache import TEMPLATE_OPTIONS
 from socialsig.llm.protocol import Message
-from socialsig.llm.reader import TEMPLATE_OPTIONS
 from socialsig.models.hardware import room_on_gpu
 
 _SMALL_PARAMETERS = 4e9
@@ -72,7 +72,7 @@ class TorchEngine:
             joined = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
             prompt = self._tokenizer.apply_chat_template([joined, *rest], **options)
         # Some templates open a thought whatever they are asked, and it would be taken for the reply.
-        return f"{prompt}\n{thought.CLOSING}\n\n" if prompt.rstrip().endswith(thought.OPENING) else prompt
+        return f"{prompt}\n{protocol.CLOSING}\n\n" if prompt.rstrip().endswith(protocol.OPENING) else prompt
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)

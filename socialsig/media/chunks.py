@@ -1,10 +1,15 @@
-"""The timed pieces that media is cut into."""
+"""The timed pieces that media is cut into, and the clock that they share."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from socialsig.timeline import Span, Spans
+
+# The timed pieces that media is cut into.
 
 SAMPLE_RATE = 16_000
 Samples = NDArray[np.float32]
@@ -60,3 +65,59 @@ def mix_pieces(pieces: Iterable[Samples], matrix: Samples) -> Iterator[AudioBloc
         block, state = signal.sosfilt(high_pass, matrix @ piece, zi=state)
         yield AudioBlock(first / SAMPLE_RATE, np.clip(block, -1, 1).astype(np.float32))
         first += piece.shape[1]
+
+
+# Turns one stream's timestamps into the time that a player shows.
+
+_RESTART = 1.0
+
+
+class StreamClock:
+    def __init__(self, origin: float) -> None:
+        self._offsets = [-origin]
+        self._expected = 0.0
+        self._just_restarted = False
+
+    @property
+    def restarted(self) -> bool:
+        """Whether the timestamps jumped back, as they do where files were joined byte by byte."""
+        return len(self._offsets) > 1
+
+    def place(self, timestamp: float | None, duration: float) -> float:
+        """The player's time of a frame. One without a timestamp follows the frame before it."""
+        time = self._expected if timestamp is None else timestamp + self._offsets[-1]
+        if timestamp is not None and self._just_restarted and time > self._expected + _RESTART / 2:
+            # It was one stray frame, which a decoder can hand out late after damage.
+            self._offsets.pop()
+            time = timestamp + self._offsets[-1]
+        self._just_restarted = self._expected > 0 and time < self._expected - duration - _RESTART
+        if self._just_restarted:
+            self._offsets.append(self._offsets[-1] + self._expected - time)
+            time = self._expected
+        self._expected = time + duration
+        return time
+
+
+# One of several files that share a clock.
+
+
+@dataclass(frozen=True)
+class Part:
+    """One media file of a conversation."""
+
+    file: Path
+    person: str = ""
+    """Whose own microphone or camera it is. Empty where it is shared."""
+    offset: float = 0.0
+    """The time on the conversation's clock at which the file starts."""
+    channel: int = 0
+    """The one channel that is `person`'s, from 1, or 0 for the whole file."""
+
+    @property
+    def whole(self) -> "Part":
+        """All of its file. A channel says whose sound it is, and nothing of the picture, which is then shared."""
+        return Part(self.file, offset=self.offset) if self.channel else self
+
+    def placed(self, spans: Iterable[Span]) -> Spans:
+        """Spans of the file, on the conversation's clock. What falls before 0 is left out."""
+        return Spans(Span(max(0.0, span.start + self.offset), max(0.0, span.end + self.offset)) for span in spans)

@@ -1,20 +1,47 @@
-"""Gets models from Hugging Face. The network is used only for what is not on this machine yet."""
+"""Gets models from Hugging Face and converts them once. The network is used only for what is missing."""
 
 import json
 import logging
+import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tqdm import tqdm
 
 from socialsig.errors import ModelError
-from socialsig.models.cache import cache_folder, is_intact
+from socialsig.models.cache import built, cache_folder, is_intact
 from socialsig.models.table import MODELS, Model
 from socialsig.timeline import ModelUsed
 
 log = logging.getLogger(__name__)
+
+
+# A download's progress as lines of the log.
+
+_SECONDS_APART = 10
+_LINE = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
+
+
+class Logged(tqdm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        ours = {"delay": _SECONDS_APART, "mininterval": _SECONDS_APART, "bar_format": _LINE, "leave": False}
+        super().__init__(*arguments, **options | ours)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None:  # An empty one wipes the bar.
+            log.info("%s", self)
+        return False
+
+
+# Gets models from Hugging Face. The network is used only for what is not on this machine yet.
 
 _WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 _COMMIT_DIGITS = 40
@@ -190,8 +217,6 @@ def _megabytes(repository: str, files: Sequence[str], commit: str) -> int:
 def _download(repository: str, files: Sequence[str], commit: str, place: Path | None = None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    from socialsig.models.progress import Logged
-
     # The client's own bar suits a notebook, but would tear the commands' bars, and leaves a log file silent.
     bar = Logged if log.isEnabledFor(logging.INFO) else None
     # The client locks each file and moves it into place only when it is whole.
@@ -216,3 +241,41 @@ def _downloading(repository: str) -> Iterator[None]:
             "Check the name, the connection and the disk space, then run again: finished files are kept. "
             "For an offline machine, run `socialsig models --download` on another one and copy its cache."
         ) from error
+
+
+# Models converted once to 8 bits. Only the converted weights are kept.
+
+
+def converted(model: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
+    """The cached folder that `convert(source, target)` fills from a model, which is given as to `fetch`."""
+    name = f"{name}-{_revision(described(model))}"
+
+    def build(target: Path) -> None:
+        # Outside the Hugging Face cache, where other programs may rely on what they find. A failure leaves it there.
+        originals = cache_folder() / "originals" / name
+        keep = os.environ.get("SOCIALSIG_KEEP_DOWNLOADS", "0") not in ("", "0")
+        convert(fetch(model) if keep else borrow(model, originals), target)
+        shutil.rmtree(originals, ignore_errors=True)
+
+    return built(name, build)
+
+
+def in_onnx(key: str, name: str, shape: Sequence[int]) -> Path:
+    """The model `key` as an int8 ONNX file for inputs of `shape`, which is cached under `name`."""
+
+    def convert(source: Path, target: Path) -> None:
+        command = map(str, [sys.executable, "-P", Path(__file__).with_name("to_onnx.py"), key, source, target, *shape])
+        done = subprocess.run(list(command), capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] if done.returncode == 1 else f"status {done.returncode}"
+            raise ModelError(f"{MODELS[key].source} could not be converted ({cause}). Check memory and disk space.")
+
+    return converted(key, name, convert) / "model.onnx"
+
+
+def _revision(folder: Path) -> str:
+    """The hub's commit, or for a folder of the user's a name that changes when its files do."""
+    if folder.parent.name == "snapshots":
+        return folder.name[:12]
+    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()]
+    return sha256(repr(sorted(files)).encode()).hexdigest()[:12]

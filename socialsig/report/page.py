@@ -1,24 +1,117 @@
-"""Writes a result's review page."""
+"""Writes a result's review page, with its summary, and its display in Jupyter."""
 
+import base64
+import io
 import logging
 import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from socialsig import results
+import numpy as np
+import pandas as pd
+
+from socialsig import results, script
 from socialsig.errors import ResultError, UsageError
-from socialsig.report import palette, playback
+from socialsig.interaction import measures
+from socialsig.interaction.turns import measured_transfers
+from socialsig.report import layout, playback
+from socialsig.report.figures import plot
+from socialsig.report.layout import spelled
 from socialsig.report.payload import payload
+from socialsig.report.playback import file_name
 from socialsig.report.rendering import Served, fragment, inert_json, render
-from socialsig.report.summary import summarise
+from socialsig.results.files import PAGE
 from socialsig.results.gathered import indexes_above
 from socialsig.results.record import read_edits
 from socialsig.timeline import MediaFacts, Timeline
 
 log = logging.getLogger(__name__)
 
-PAGE, INDEX = "report.html", "index.html"
+
+# The numbers behind the page's summary charts.
+
+_SHARES = {
+    "talk_share": ("Talk", "Share of all speech"),
+    "smile_share": ("Smiling", "Share of the time that the face was seen"),
+    "gaze_toward_share": ("Looking toward a partner", "Share of the time that gaze could be measured"),
+}
+_FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "talk_s": ("Talk", "{:.1f} s".format),
+    "turns": ("Turns", str),
+    "words": ("Words", str),
+    "questions": ("Questions", str),
+    "backchannels": ("Backchannels", str),
+    "interruptions": ("Interruptions", str),
+    "median_offset_ms": ("Usual gap", "{:.0f} ms".format),
+    "pitch_hz": ("Pitch", "{:.0f} Hz".format),
+    "smiles": ("Smiles", str),
+    "nods": ("Nods", str),
+}
+_OFFSET_EDGES_MS = np.arange(-1000, 3001, 250)
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    caption: str
+    shares: dict[str, float | None]
+    """By person. None where it could not be observed."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    behaviour: list[Bars]
+    coverage: list[Bars]
+    offsets: list[dict[str, int]]
+    """For each quarter second from -1 to 3 s, how often each person took over after a gap of that length."""
+    absences: dict[str, Counter[str]]
+    """By kind, then by who did not act."""
+    figures: dict[str, list[str | None]]
+    """By column title, one for each person."""
+
+
+def summarise(timeline: Timeline) -> Summary:
+    table = measures.summary_table(timeline).set_index("person")
+    absences: dict[str, Counter[str]] = {}
+    for cue in timeline.all_cues:
+        if cue.is_absence:
+            absences.setdefault(spelled(cue.kind), Counter())[cue.person] += 1
+    duration = timeline.media.duration or np.nan
+    return Summary(
+        behaviour=[_bars(*words, table[name]) for name, words in _SHARES.items() if table[name].notna().any()],
+        coverage=[
+            _bars("Heard", "Share of the recording with analyzed sound", table["heard_s"] / duration),
+            _bars("Seen", "Share of the recording in which the face was measured", table["seen_s"] / duration),
+        ],
+        offsets=_offsets(timeline),
+        absences=absences,
+        figures={
+            title: [None if pd.isna(value) else written(value) for value in table[name]]
+            for name, (title, written) in _FIGURES.items()
+            if table[name].notna().any()
+        },
+    )
+
+
+def _bars(title: str, caption: str, shares: pd.Series) -> Bars:
+    return Bars(title, caption, {str(name): None if pd.isna(share) else share for name, share in shares.items()})
+
+
+def _offsets(timeline: Timeline) -> list[dict[str, int]]:
+    transfers = measured_transfers(timeline)
+    bins: list[dict[str, int]] = [Counter() for _ in _OFFSET_EDGES_MS[1:]]
+    for cue in sorted(transfers, key=lambda cue: cue.person):
+        bins[int(np.searchsorted(_OFFSET_EDGES_MS[1:-1], cue.value or 0, side="right"))][cue.person] += 1
+    return bins if transfers else []
+
+
+# Writes a result's review page.
+
+INDEX = "index.html"
 # In order: each uses only what those before it define.
 _SCRIPTS = (
     *("helpers", "player", "faces", "model", "state", "search", "stage", "drawing", "timeline"),
@@ -95,7 +188,7 @@ def page_html(
 
 
 def summary_html(timeline: Timeline) -> str:
-    name, colours = playback.file_name(timeline.media.path), palette.colours(timeline)
+    name, colours = playback.file_name(timeline.media.path), layout.colours(timeline)
     return fragment("summary.html", timeline=timeline, summary=summarise(timeline), colours=colours, file_name=name)
 
 
@@ -120,3 +213,26 @@ def _index_address(folder: Path, corpus: Path | None) -> str:
     """The way from a result to the index of its corpus, if it has one."""
     index = corpus / INDEX if corpus else next(iter(indexes_above(folder)), None)
     return quote(Path(os.path.relpath(index.resolve(), folder.resolve())).as_posix()) if index else ""
+
+
+# How a timeline shows itself in Jupyter.
+
+_MOST_LINES = 40
+
+
+def notebook_html(timeline: Timeline) -> str:
+    """The figure and the script's opening, as HTML without scripts, which untrusted notebooks would strip."""
+    picture = io.BytesIO()
+    if timeline.media.duration:
+        plot(timeline, width=8.0).savefig(picture, format="png")
+    lines = script.lines(timeline)
+    absences = {cue.id for cue in timeline.all_cues if cue.is_absence}
+    return render(
+        "notebook.html",
+        timeline=timeline,
+        file_name=file_name(timeline.media.path),
+        picture=base64.b64encode(picture.getvalue()).decode(),
+        lines=[(line, not absences.isdisjoint(line.cue_ids)) for line in lines[:_MOST_LINES]],
+        more=len(lines[_MOST_LINES:]),
+        absences=len(absences),
+    )

@@ -1,26 +1,104 @@
-"""The timeline in the compact form that the page's script reads."""
+"""A timeline and its saved answers, in the compact form that the page's script reads."""
 
 import base64
 import os
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socialsig.interaction.faces.interpreted import looks_like
+from socialsig.interaction.faces.expressions import looks_like
 from socialsig.interaction.faces.series import column
-from socialsig.report import palette
-from socialsig.report.answers import read_answers, with_marks
-from socialsig.report.lanes import TITLES, lanes, row_of
-from socialsig.results.contents import checksum
-from socialsig.results.drafts import digest_of
-from socialsig.script.screenplay import with_parts
-from socialsig.script.speech import Spoken, is_unsure
+from socialsig.report import layout
+from socialsig.report.layout import TITLES, lanes, row_of
+from socialsig.results.drafts import Draft, Feedback, digest_of, read_drafts, read_feedback
+from socialsig.results.files import ANSWERS, checksum
+from socialsig.script import with_parts
+from socialsig.script.spoken import Spoken, is_unsure
 from socialsig.timeline import Cue, CueKind, Signal, Timeline
+
+# Reads the answers and replies that are saved in a result folder, with what people made of them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    start: float
+    end: float
+    id: str = ""
+    kind: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedAnswer:
+    question: str
+    answer: str
+    answerable: bool = True
+    evidence: tuple[Evidence, ...] = ()
+    model: str | None = None
+    is_reply: bool = False
+    follow_up: bool = False
+    """Whether it was asked in the page as a follow-up to the answer before it."""
+    written: str = ""
+    """The model's own part, which can be rewritten."""
+    feedback: Feedback | None = None
+    """None for an answer from before drafts were kept, which cannot be rated."""
+    made_from: str = ""
+    """As its draft has it."""
+    outdated: str = ""
+    """Why it may no longer hold, as a sentence."""
+
+
+def with_marks(answer: SavedAnswer, timeline: Timeline, digest: str) -> SavedAnswer:
+    """The answer, marked if the timeline no longer says what it said then."""
+    if not all(_still_holds(item, timeline.cue(item.id)) for item in answer.evidence if item.id):
+        return replace(answer, outdated="Its evidence has changed since it was given. Ask again.")
+    renamed = [person.id for person in timeline.people if person.name != person.id]
+    if answer.made_from not in ("", digest) or {*renamed} & {*re.findall(r"\w+", answer.answer)}:
+        return replace(answer, outdated="The result has changed since it was given, so it may no longer hold.")
+    return answer
+
+
+def _still_holds(item: Evidence, cue: Cue | None) -> bool:
+    return bool(cue and (cue.start, cue.end, cue.text) == (item.start, item.end, item.text))
+
+
+def read_answers(folder: Path) -> tuple[list[SavedAnswer], list[str]]:
+    """The saved answers and then the replies, each newest first, and a warning for each line that is not one."""
+    path = folder / ANSWERS
+    answers, warnings = [], []
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf") if path.is_file() else b""
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            if line.strip():
+                answers.append(msgspec.json.decode(line, type=SavedAnswer))
+        except (msgspec.DecodeError, UnicodeError) as error:
+            warnings.append(f"Line {number} of {path.name} is not a saved answer and is not shown ({error}).")
+    drafts, feedback = read_drafts(folder), read_feedback(folder)
+
+    def rated(answer: SavedAnswer, draft: Draft | None) -> SavedAnswer:
+        if not draft:
+            return answer
+        given = feedback.get(draft.id, Feedback(draft=draft.id))
+        return replace(answer, written=draft.written if draft.prompt else "", feedback=given, made_from=draft.made_from)
+
+    by_text = {(draft.asked, draft.shown): draft for draft in drafts.values()}
+    replies = [
+        rated(SavedAnswer(question=draft.asked, answer=draft.shown, model=draft.model, is_reply=True), draft)
+        for draft in drafts.values()
+        if draft.sort == "reply"
+    ]
+    return [*replies, *(rated(each, by_text.get((each.question, each.answer))) for each in answers)][::-1], warnings
+
+
+# The timeline in the compact form that the page's script reads.
 
 _MISSING = -32768
 _PITCH_STEP = 0.03
@@ -47,7 +125,7 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
         "heard": bool(timeline.heard()),
         "duration": timeline.media.duration,
         "size": [timeline.media.width, timeline.media.height] if timeline.media.has_video else None,
-        "colours": {"absence": palette.ABSENCE, "ink": palette.INK, "muted": palette.MUTED, "hatch": palette.HATCH},
+        "colours": {"absence": layout.ABSENCE, "ink": layout.INK, "muted": layout.MUTED, "hatch": layout.HATCH},
         "titles": TITLES,
         "people": [
             {
@@ -57,7 +135,7 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
                 "face": _packed(timeline.face_signal(name), _FACE_SCALES),
                 "pitch": _packed(_voiced(timeline.voice_signal(name)), {"f0_st": 100}),
             }
-            for name, colour in palette.colours(timeline).items()
+            for name, colour in layout.colours(timeline).items()
         ],
         "kinds": [_kind(timeline.kind(name)) for name in sorted({cue.kind for cue in timeline.all_cues})],
         "cues": [_cue(cue, row_of(timeline, cue), places) for cue in timeline.all_cues],

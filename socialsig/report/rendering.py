@@ -12,8 +12,8 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from socialsig._version import __version__
-from socialsig.report import palette
-from socialsig.report.lanes import spelled
+from socialsig.report import layout
+from socialsig.report.layout import spelled
 from socialsig.timeline import clock
 
 _POLICY = (
@@ -75,7 +75,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(version=__version__, palette=palette)
+    environment.globals.update(version=__version__, palette=layout)
     environment.filters.update(clock=clock, spelled=spelled, percent="{:.0%}".format, counted=_counted)
     return environment
 

@@ -1,9 +1,4 @@
-"""Writes that a crash, a full disk or another writer cannot leave half done.
-
-A new folder is filled beside its place and renamed. An existing one can hold the user's own files, so it stays:
-the new files gather in a hidden folder inside it, whose renaming to `.pending` commits them all at once.
-Readers look there first, and the next writer finishes moving them.
-"""
+"""Private writes that a crash, a full disk or another writer cannot leave half done."""
 
 import errno
 import glob
@@ -11,18 +6,74 @@ import json
 import logging
 import os
 import shutil
+import stat
 import time
 import uuid
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from socialsig.errors import ResultError
-from socialsig.results.permissions import make_folder, opener, touch
 
 log = logging.getLogger(__name__)
+
+
+# Results are private to their owner, but for those inside a folder that was set up for a group.
+
+_DEFAULT_ACL = "system.posix_acl_default"
+
+
+def make_folder(folder: Path) -> None:
+    """Make `folder` and those above it that are missing."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+            restrict(folder)
+        if not folder.is_dir():
+            raise NotADirectoryError(f"{folder} is a file")
+
+
+def restrict(folder: Path) -> None:
+    """Close a folder to everyone but its owner and, where it is shared, its group."""
+    with suppress(OSError):  # It may be someone else's, or on a file system that has no permissions.
+        folder.chmod(0o2770 if is_shared(folder.parent) else 0o700)
+
+
+def opener(path: str, flags: int) -> int:
+    """For `open`. A file that it creates gets its permissions before anything is written to it."""
+    is_new = not os.path.lexists(path)
+    descriptor = os.open(path, flags, 0o600)
+    if is_new and is_shared(Path(path).parent):
+        with suppress(OSError):
+            Path(path).chmod(0o660)
+    return descriptor
+
+
+def touch(path: Path) -> None:
+    """Create an empty file for another library to write, unless it exists."""
+    with open(path, "ab", opener=opener):
+        pass
+
+
+def is_shared(folder: Path) -> bool:
+    """Whether it passes a group on to new files: by its setgid bit, or by a default ACL."""
+    if folder.stat().st_mode & stat.S_ISGID:
+        return True
+    with suppress(AttributeError, OSError):
+        return _DEFAULT_ACL in os.listxattr(folder)
+    return False
+
+
+# Writes that a crash, a full disk or another writer cannot leave half done.
+# A new folder is filled beside its place and renamed. An existing one can hold the user's own files, so it stays: the
+# new files gather in a hidden folder inside it, whose renaming to `.pending` commits them all at once. Readers look
+# there first, and the next writer finishes moving them.
 
 LOCK = ".socialsig.lock"
 _PENDING = ".pending"
@@ -193,3 +244,31 @@ def _write(path: Path, content: bytes) -> None:
 def _remove(path: Path) -> None:
     with suppress(OSError):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+# Files of a result that only grow, with one JSON object on each line.
+
+Entry = TypeVar("Entry")
+
+
+def append_line(path: Path, entry: object) -> None:
+    """Add to a file of a locked result. Bytes are taken as JSON already."""
+    line = entry if isinstance(entry, bytes) else msgspec.json.encode(entry)
+    with explained(path), open(path, "a+b", opener=opener) as file:
+        # A line that a crash left unfinished must not swallow this one.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        file.write(line + b"\n" if file.read(1) in (b"", b"\n") else b"\n" + line + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_lines(path: Path, kind: type[Entry]) -> list[Entry]:
+    """Oldest first. A damaged line costs a warning."""
+    entries = []
+    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines() if path.is_file() else (), 1):
+        try:
+            if line.strip():
+                entries.append(msgspec.json.decode(line, type=kind))
+        except ValueError as error:
+            log.warning("Line %d of %s is damaged and was left out (%s).", number, path, error)
+    return entries

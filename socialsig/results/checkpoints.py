@@ -24,7 +24,7 @@ from platformdirs import user_state_path
 from socialsig._version import __version__
 from socialsig.results import record
 from socialsig.results.atomic import locked, write_atomic
-from socialsig.results.contents import checksum
+from socialsig.results.files import checksum
 from socialsig.timeline import clock
 
 if TYPE_CHECKING:

@@ -6,14 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from socialsig.results.contents import checksum
-from socialsig.results.logs import append_line, read_lines
+from socialsig.results.atomic import append_line, read_lines
+from socialsig.results.files import DRAFTS, FEEDBACK, checksum
 from socialsig.timeline import Timeline
-
-ANSWERS = "answers.jsonl"
-DRAFTS = "drafts.jsonl"
-FEEDBACK = "feedback.jsonl"
-CHECKED = "checked.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)

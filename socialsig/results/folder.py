@@ -1,30 +1,78 @@
-"""Loads and finds result folders, and lays a timeline out as one."""
+"""Loads and finds result folders, and lays a timeline out as one, with its tables."""
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
+import pandas as pd
 
 from socialsig import script
 from socialsig._version import __version__
 from socialsig.errors import ResultError
-from socialsig.interaction import derive
-from socialsig.interaction.expectations import check_expectations, kinds_in
-from socialsig.interaction.pace import pace
+from socialsig.interaction import derive, measures
+from socialsig.interaction.absences.observability import check_expectations, kinds_in
+from socialsig.interaction.measures.tables import columns
+from socialsig.interaction.turns import pace
 from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_committed, is_leftover, is_unfinished, read_committed
-from socialsig.results.contents import matches, read_contents
-from socialsig.results.history import HISTORY, History
+from socialsig.results.files import HISTORY, OVERVIEW, matches, read_contents
+from socialsig.results.history import History
 from socialsig.results.migration import EarlierHistory, Migration
 from socialsig.results.record import is_result
-from socialsig.results.tabular import csv_text, tables
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, Timeline
 
 log = logging.getLogger(__name__)
+
+
+# A timeline as tidy tables, and tables as CSV that a spreadsheet will not execute.
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def tables(timeline: Timeline) -> dict[str, pd.DataFrame]:
+    """The tables of a result folder, by file stem. `codebook` explains their columns.
+
+    >>> list(tables(timeline)["summary"]["person"])
+    ['Ana', 'Ben']
+    """
+    return {
+        "cues": _table("cues", timeline.all_cues).astype(dict.fromkeys(("heard", "seen", "value"), float)),
+        "words": _table("words", timeline.words),
+        "turns": measures.turn_table(timeline),
+        "responses": measures.response_table(timeline),
+        "summary": measures.summary_table(timeline),
+        "pairs": measures.pair_table(timeline),
+        "rapport": measures.rapport_table(timeline),
+    }
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would take for a formula has an apostrophe in front."""
+    safe = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]).columns:
+        safe[name] = table[name].astype(object).map(as_text)
+    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+
+
+def as_text(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # The csv module leaves a lone carriage return unquoted, and spreadsheets start a new row at it.
+    text = value.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{text}" if value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _table(name: str, items: Sequence[object]) -> pd.DataFrame:
+    return pd.DataFrame(map(attrgetter(*columns(name)), items), columns=list(columns(name)))
+
+
+# Loads and finds result folders, and lays a timeline out as one.
 
 WAY_OUT = "Choose another folder, or overwrite it with --force (force=True in Python)."
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -56,7 +104,7 @@ def files_of(timeline: Timeline) -> dict[str, bytes]:
         "cues": timeline.all_cues,
     }
     return record.record_files(timeline) | {
-        record.OVERVIEW: record.json_bytes(overview),
+        OVERVIEW: record.json_bytes(overview),
         **{f"{name}.parquet": record.parquet_bytes(table) for name, table in timeline.tables.items()},
         "script.txt": script.render(timeline).encode(),
         **{f"{name}.csv": csv_text(table).encode() for name, table in tables(timeline).items()},

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from socialsig.errors import ResultError
 from socialsig.results.atomic import locked, write_atomic
-from socialsig.results.contents import checksum, checksums, matches
+from socialsig.results.files import checksum, checksums, matches
 
 MARKER = ".socialsig-corpus.json"
 """Says that the tables beside it are ours, and lists the recordings' order and those that failed."""
@@ -53,14 +54,23 @@ class SavedComparison:
     """Where the study was when it was saved elsewhere. A copy of the study must not write over those files."""
 
 
-@dataclass(frozen=True)
-class _Failure:
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What a run did with one recording."""
+
     name: str
+    """The result's folder below the output folder."""
+    file: str
+    status: Literal["analyzed", "updated", "current", "failed"]
+    """`updated` means derived again from the stored observations; `current` that there was nothing to do."""
+    error: str = ""
+    notes: tuple[str, ...] = ()
+    """Warnings and limits of a result that was written now."""
 
 
 @dataclass(frozen=True)
 class Runs:
-    failed: list[_Failure] = field(default_factory=list)
+    failed: list[Outcome] = field(default_factory=list)
     order: list[str] = field(default_factory=list)
     """The recordings as they were listed."""
 

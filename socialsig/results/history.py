@@ -9,11 +9,10 @@ from typing import Generic, TypeVar
 import msgspec
 
 from socialsig.errors import Conflict
-from socialsig.results.contents import checksum
+from socialsig.results.files import HISTORY, checksum
 from socialsig.timeline import Cue, Edits
 from socialsig.timeline.edits import Correction
 
-HISTORY = "edits.history.json"
 _MOST_STEPS = 200
 _CHANGED_AGAIN = "What it changed has been changed again, by a command or a new analysis."
 

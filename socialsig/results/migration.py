@@ -14,14 +14,12 @@ from socialsig.errors import Conflict
 from socialsig.interaction import derive, editing
 from socialsig.interaction.corrections import cues
 from socialsig.interaction.corrections.talk import Talk
-from socialsig.interaction.matching import owners_of
-from socialsig.interaction.people import find_people
+from socialsig.interaction.people import find_people, owners_of
 from socialsig.results.history import History, Step
 from socialsig.settings import Settings
 from socialsig.timeline import Cue, Edits, Observations, Spans, Timeline, Word
 from socialsig.timeline.edits import Add, Check, Correction, Strike
 
-CHECKED = "checked.jsonl"
 _MOVED_SECONDS = 0.25
 """How far today's rules may have moved the start that a cue's id holds."""
 _ASSUMED_SECONDS = 0.5

@@ -19,25 +19,29 @@ import numpy as np
 import pandas as pd
 
 from socialsig.errors import ResultError
-from socialsig.interaction.pace import Pace
-from socialsig.results.atomic import is_committed, read_committed
-from socialsig.results.contents import CONTENTS, checksum, checksums
-from socialsig.results.logs import read_lines
-from socialsig.results.migration import CHECKED, EarlierCheck, EarlierEdits, Migration
+from socialsig.interaction.turns import Pace
+from socialsig.results.atomic import is_committed, read_committed, read_lines
+from socialsig.results.files import (
+    CHECKED,
+    CONTENTS,
+    EDITS,
+    HEADER,
+    MEASURED,
+    OVERVIEW,
+    SETTINGS,
+    STAMP,
+    TABLE,
+    checksum,
+    checksums,
+)
+from socialsig.results.migration import EarlierCheck, EarlierEdits, Migration
 from socialsig.settings import Settings
 from socialsig.settings.extraction import STREAM_NAME
 from socialsig.timeline import CueKind, Edits, MediaFacts, Observations, Person, Timeline, Word
 from socialsig.timeline.items import Timed
-from socialsig.timeline.study import Memory
+from socialsig.timeline.observations import Memory
 
 FORMAT_VERSION = 3
-HEADER = "observations/header.json"
-MEASURED = "observations/measured.json"
-EDITS = "edits.json"
-SETTINGS = "settings.json"
-OVERVIEW = "timeline.json"
-STAMP = "observations/inputs.json"
-TABLE = "observations/{}.parquet"
 _WAYS_OUT = {
     EDITS: "Nothing can make it again: repair it, or restore it from a backup.",
     SETTINGS: "Repair it, or analyze the recording again, which keeps your edits.",

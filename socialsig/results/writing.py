@@ -11,18 +11,15 @@ from pathlib import Path
 
 from socialsig.errors import ResultError
 from socialsig.results import record
-from socialsig.results.atomic import create_folder, is_committed, locked, recover, update_folder, write_atomic
-from socialsig.results.contents import CONTENTS, Contents, checksums, read_contents
+from socialsig.results.atomic import create_folder, is_committed, locked, recover, restrict, update_folder, write_atomic
+from socialsig.results.files import CHECKED, CONTENTS, EDITS, HISTORY, SET_ASIDE, Contents, checksums, read_contents
 from socialsig.results.folder import WAY_OUT, check_writable, files_of, is_as_saved, load, load_history
 from socialsig.results.gathered import gatherings_above, indexes_above
-from socialsig.results.history import HISTORY
-from socialsig.results.migration import CHECKED, EarlierEdits
-from socialsig.results.permissions import restrict
+from socialsig.results.migration import EarlierEdits
 from socialsig.timeline import Edits, Timeline
 
 log = logging.getLogger(__name__)
 
-SET_ASIDE = "edits.previous-{}.json"
 Files = Mapping[str, bytes]
 """Contents by path below the result, with forward slashes."""
 
@@ -113,7 +110,7 @@ def renewing() -> Iterator[None]:
             behind, pages = _writer.behind, _writer.pages
             _writer.behind, _writer.pages = {}, set()
             if behind:
-                from socialsig.corpus.renewal import renew_all
+                from socialsig.study.renewal import renew_all
 
                 renew_all(behind, pages)
 
@@ -137,7 +134,7 @@ def write_output(path: str | os.PathLike[str], content: str | bytes, *, of: Time
     added = {target.relative_to(folder).as_posix(): content.encode() if isinstance(content, str) else content}
     with changing(folder, since=of if of and str(folder) in of.edits.revisions else None):
         contents = read_contents(folder)
-        if added.keys() & {*contents.saved, CONTENTS, record.EDITS} or os.path.isdir(target):  # noqa: PTH112
+        if added.keys() & {*contents.saved, CONTENTS, EDITS} or os.path.isdir(target):  # noqa: PTH112
             raise ResultError(f"{path} is a folder, or part of the result {folder}. Choose another name.")
         listed = replace(contents, added=contents.added | checksums(added))
         update_folder(folder, added | {CONTENTS: record.json_bytes(listed)})
@@ -187,7 +184,7 @@ def commit(
 
 def commit_edits(edits: Edits, folder: Path, also: Files) -> None:
     """As `commit`, but quick: the derived files are left to `refresh`, which sees that they are behind."""
-    update_folder(folder, {record.EDITS: record.edits_bytes(edits), **also})
+    update_folder(folder, {EDITS: record.edits_bytes(edits), **also})
 
 
 def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
@@ -196,7 +193,7 @@ def set_aside(folder: Path, reason: str) -> dict[str, bytes]:
     log.warning(
         "The corrections of %s no longer apply, because %s. They are kept in %s.", folder, reason, folder / name
     )
-    return {name: (folder / record.EDITS).read_bytes()}
+    return {name: (folder / EDITS).read_bytes()}
 
 
 def _has_earlier_edits(folder: Path) -> bool:

@@ -2,23 +2,18 @@
 
 from dataclasses import asdict, dataclass, field
 
-from socialsig.settings.bodies import BodyRules
-from socialsig.settings.conversation import PRESETS, AbsenceRules, Expectation, PairRules, TurnRules
-from socialsig.settings.extraction import STREAMS, Extraction
-from socialsig.settings.faces import FaceRules
+from socialsig.settings.extraction import STREAMS as STREAMS, Extraction
+from socialsig.settings.rules import (
+    PRESETS as PRESETS,
+    AbsenceRules,
+    BodyRules,
+    Expectation,
+    FaceRules,
+    PairRules,
+    TurnRules,
+)
 
-__all__ = [
-    "PRESETS",
-    "STREAMS",
-    "AbsenceRules",
-    "BodyRules",
-    "Expectation",
-    "Extraction",
-    "FaceRules",
-    "PairRules",
-    "Settings",
-    "TurnRules",
-]
+__all__ = ["AbsenceRules", "BodyRules", "Expectation", "Extraction", "FaceRules", "PairRules", "TurnRules"]
 
 
 @dataclass(frozen=True, kw_only=True)

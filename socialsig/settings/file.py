@@ -14,8 +14,6 @@ from socialsig.errors import InputError, UsageError
 from socialsig.settings import Settings, TurnRules
 from socialsig.textfiles import read_text
 
-__all__ = ["read_settings"]
-
 Changes = dict[str, Any]
 """Only the settings that the user gave, laid out as in a settings file: `{"turns": {"lapse": 3.0}}`."""
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from socialsig.errors import UsageError
+from socialsig.results.folder import csv_text
 from socialsig.results.gathered import SavedComparison, save_comparison, stem_of
-from socialsig.results.tabular import csv_text
-from socialsig.study import cautions
-from socialsig.study.groups import Group, Groups, measured, without
-from socialsig.study.reading import PERSON, RECORDING, Study, read_study
+from socialsig.study import variables
+from socialsig.study.loading import PERSON, RECORDING, Study, read_study
+from socialsig.study.statistics import Group, Groups, measured, without
 from socialsig.study.variables import chosen, measures_of
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Comparison:
 
     def plot(self, *, width: float = 6.0) -> "Figure":
         """A Matplotlib figure, `width` inches wide: a point for each recording, and each group's mean and interval."""
-        from socialsig.report.comparison_figure import plot_comparison
+        from socialsig.report.figures import plot_comparison
 
         return plot_comparison(self, width)
 
@@ -157,9 +157,9 @@ def compared(study: Study, measure: str, by: str | Sequence[str]) -> Comparison:
             names = {RECORDING: name, PERSON: "; ".join(cell.people)}
             points.append((*group, *map(names.get, naming), groups[group][name], len(cell.values)))
     notes = (
-        *cautions.about_measure(study, wanted, wanted.name),
+        *variables.about_measure(study, wanted, wanted.name),
         *dict.fromkeys(grouped.notes()),
-        *cautions.about_study(study),
+        *variables.about_study(study),
     )
     return Comparison(
         measure=wanted.name,

@@ -14,15 +14,14 @@ from statistics import median
 
 from socialsig import results
 from socialsig.errors import ResultError
-from socialsig.interaction.traits import traits
+from socialsig.interaction.measures.people import traits
 from socialsig.results.gathered import corpora_above, runs_in
 from socialsig.results.record import read_outline
 from socialsig.results.writing import commit
-from socialsig.study.cautions import some
-from socialsig.study.ordering import visits
-from socialsig.study.reading import Result, read_results
+from socialsig.study.loading import Result, read_results
+from socialsig.study.variables import some, visits
 from socialsig.textfiles import folded
-from socialsig.timeline.study import Memory, Usual
+from socialsig.timeline.observations import Memory, Usual
 
 log = logging.getLogger(__name__)
 

@@ -1,21 +1,115 @@
-"""What can be compared in a study, and by what."""
+"""What can be compared in a study, by what, in which order, and with which cautions."""
 
 import difflib
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import tomllib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from importlib.resources import files
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from socialsig.errors import UsageError
-from socialsig.interaction.measures.codebook import columns
+from socialsig.interaction.measures.tables import columns
+from socialsig.interaction.turns import unlike
+from socialsig.results.gathered import runs_in
 from socialsig.results.record import read_kinds
-from socialsig.study.plain_words import PER_MINUTE, PlainWords, plain_words
-from socialsig.study.reading import PERSON, RECORDING, Result, Row, Study, read_study
+from socialsig.settings import flat
+from socialsig.study.loading import PERSON, RECORDING, Result, Row, Study, read_study
 from socialsig.timeline import KINDS, CueKind
+
+# What a measure is called on the corpus page and in figures, for a reader who has not learnt the codebook.
+
+PER_MINUTE = "_per_min"
+ABOUT_THE_RECORDING = "What was recorded"
+"""The topic of the measures that tell of coverage, and not of behaviour."""
+_OTHER = "Other cues"
+
+
+class PlainWords(NamedTuple):
+    title: str
+    explanation: str
+    topic: str
+    rank: int
+    """Its place in a menu."""
+
+
+def _built_in() -> dict[str, PlainWords]:
+    topics = tomllib.loads(files(__package__).joinpath("plain_words.toml").read_text(encoding="utf-8"))
+    entries = [(name, topic, *words) for topic, measures in topics.items() for name, words in measures.items()]
+    return {name: PlainWords(title, text, topic, rank) for rank, (name, topic, title, text) in enumerate(entries)}
+
+
+BUILT_IN = _built_in()
+
+
+def plain_words(measure: str, meaning: str) -> PlainWords:
+    """A plug-in's measure is called after its column, and explained by its `meaning` in the codebook."""
+    count = measure.removesuffix(PER_MINUTE)
+    if count not in BUILT_IN:
+        return PlainWords(
+            measure.replace(PER_MINUTE, " per minute").replace("_", " ").capitalize(), meaning, _OTHER, len(BUILT_IN)
+        )
+    words = BUILT_IN[count]
+    if count == measure:
+        return words
+    explanation = f"{words.explanation}. They are counted for each minute in which the person was observed"
+    return words._replace(title=f"{words.title} per minute", explanation=explanation)
+
+
+# The order of the values in a design column, and of a person's visits.
+
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_YEAR_FIRST = re.compile(r"\d{4}([-/.]\d\d?){1,2}([ T].*)?")
+_VISIT = re.compile(r"(visit|session|wave|time_?point|occasion|date|week|day|time)(_(no|nr|number|id|date))?")
+_PHASES = ("baseline", "pre", "pretest", "before", "mid", "during", "post", "posttest", "after", "followup")
+
+
+def natural(cell: str) -> tuple[float, int, list[str | int], str]:
+    """A key that puts -1 before 0.5, "visit 2" before "visit 10", and "pre" before "post"."""
+    number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else float("inf")
+    pieces = re.split(r"(\d{1,18})", cell.casefold())
+    return number, _phase(cell), [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], cell
+
+
+def visits(designs: Mapping[str, Mapping[str, str]], listed: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """One person's occasions in order: what each is called from the next, and its recordings.
+
+    `designs` has their cells by recording, and `listed` the recordings in the manifest's order. That order counts
+    where no column gives one, and the wording then says so.
+    """
+    columns = dict.fromkeys(column for design in designs.values() for column in design if _VISIT.fullmatch(column))
+    cells = {column: {name: own[column] for name, own in designs.items() if column in own} for column in columns}
+    telling = [column for column in columns if len({*cells[column].values()}) > 1]
+    if not telling:
+        return [] if columns else [(f"their recording listed before ({name})", [name]) for name in listed]
+    ordered = [column for column in telling if _are_ordered({*cells[column].values()})]
+    column = (ordered or telling)[0]
+    own = cells[column]
+    if ordered:
+        values, what = sorted({*own.values()}, key=natural), "their previous visit"
+    else:
+        values, what = [*dict.fromkeys(own[name] for name in listed if name in own)], "their visit listed before"
+    return [(f"{what} ({column}: {value})", [name for name in own if own[name] == value]) for value in values]
+
+
+def _are_ordered(cells: Collection[str]) -> bool:
+    """Not so dates like 03/04/2024, whose day and month cannot be told apart."""
+    if all(_NUMBER.fullmatch(cell) for cell in cells) or all(_YEAR_FIRST.fullmatch(cell) for cell in cells):
+        return True
+    numbered = {re.sub(r"\d+", "", cell.casefold(), count=1) for cell in cells}
+    return (len(numbered) == 1 and not re.search(r"\d", numbered.pop())) or max(map(_phase, cells)) < len(_PHASES)
+
+
+def _phase(cell: str) -> int:
+    word = re.sub(r"[-_ ]", "", cell.casefold())
+    return _PHASES.index(word) if word in _PHASES else len(_PHASES)
+
+
+# What can be compared in a study, and by what.
 
 Values = Iterator[tuple[tuple[str, ...], float]]
 """Each with the people whom it is about. What was not observed is left out."""
@@ -193,3 +287,48 @@ _OF_EVENTS = (
     ),
     Measure("duration_s", "s", "Length of the recording", _duration),
 )
+
+
+# What a reader should know before trusting a comparison.
+
+_PACED = ("delayed", "unanswered", "lapse", "absences", "coordination")
+"""How the names begin of measures that depend on what counts as slow."""
+
+
+def about_study(study: Study) -> Iterator[str]:
+    """The cautions that hold whatever is compared."""
+    names = {result.name for result in study.results}
+    failed = {each.name for each in runs_in(study.folder).failed}
+    if missing := sorted({*study.unreadable, *failed} - names - {copy.name for copy in study.copies}):
+        yield f"Left out, as the analysis failed or the result is damaged: {some(missing)}."
+    if study.copies:
+        yield f"Left out as copies: {some([f'{copy.name} of {name}' for copy, name in study.copies.items()])}."
+    if outdated := sorted(names & failed):
+        yield f"From an earlier run, as the last one failed: {some(outdated)}."
+    used = [flat(result.outline.settings) for result in study.results]
+    if differing := [key for key in used[0] if any(each[key] != used[0][key] for each in used)]:
+        yield f"The recordings were not analyzed alike. They differ in {some(differing)}."
+
+
+def about_measure(study: Study, measure: Measure, called: str) -> Iterator[str]:
+    """The cautions about one measure, which the reader knows by the name `called`."""
+    if unobserved := [result.name for result in study.results if not any(measure.values(result))]:
+        share = f"{len(unobserved)} of {len(study.results)} recordings"
+        yield f"{called} could not be measured in {share}: {some(unobserved)}."
+    if measure.kind and not measure.kind.recall_measured:
+        yield (
+            f"{called} rests on cues of the kind {measure.kind.name}, whose recall on real people has not "
+            "been measured. A value of 0 means that none was detected, not that there was none."
+        )
+    if measure.name.startswith(_PACED) and study.repaced:
+        yield "The recordings are judged at one pace here, so their own tables can differ."
+    if measure.name.startswith(_PACED) and (warning := unlike({r.name: r.pace for r in study.results})):
+        yield warning
+    if measure.name == "latency_ms":
+        rows = (row for result in study.results for row in result.rows("responses"))
+        if estimated := sum(row["estimated"] == "True" for row in rows):
+            yield f"Left out, as their times were estimated and not measured: {estimated} of the responses."
+
+
+def some(names: Collection[str], most: int = 4) -> str:
+    return ", ".join([*names][:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

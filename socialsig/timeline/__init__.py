@@ -1,48 +1,23 @@
 """The data model: observations, edits and the timeline derived from them. It imports no model."""
 
-from socialsig.timeline.clock import clock
-from socialsig.timeline.edits import Edits, Forgotten
-from socialsig.timeline.items import Cue, Person, Word
-from socialsig.timeline.kind import CueKind
-from socialsig.timeline.kinds import KINDS
+from socialsig.timeline.edits import Edits as Edits, Forgotten as Forgotten
+from socialsig.timeline.items import Cue as Cue, Person, Word
+from socialsig.timeline.kinds import KINDS as KINDS, CueKind
 from socialsig.timeline.observations import (
-    NOBODY,
+    NOBODY as NOBODY,
     Event,
     Findings,
-    MediaFacts,
-    MediaPart,
-    ModelUsed,
-    Observations,
-    ObservedWord,
-    Speech,
+    MediaFacts as MediaFacts,
+    MediaPart as MediaPart,
+    Memory as Memory,
+    ModelUsed as ModelUsed,
+    Observations as Observations,
+    ObservedWord as ObservedWord,
+    Speech as Speech,
+    Usual as Usual,
 )
 from socialsig.timeline.signal import Signal
-from socialsig.timeline.span import Span, Spans
-from socialsig.timeline.study import Memory, Usual
-from socialsig.timeline.timeline import Timeline
+from socialsig.timeline.span import Span as Span, Spans, clock as clock
+from socialsig.timeline.timeline import Timeline as Timeline
 
-__all__ = [
-    "KINDS",
-    "NOBODY",
-    "Cue",
-    "CueKind",
-    "Edits",
-    "Event",
-    "Findings",
-    "Forgotten",
-    "MediaFacts",
-    "MediaPart",
-    "Memory",
-    "ModelUsed",
-    "Observations",
-    "ObservedWord",
-    "Person",
-    "Signal",
-    "Span",
-    "Spans",
-    "Speech",
-    "Timeline",
-    "Usual",
-    "Word",
-    "clock",
-]
+__all__ = ["CueKind", "Event", "Findings", "Person", "Signal", "Spans", "Word"]

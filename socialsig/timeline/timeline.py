@@ -12,14 +12,11 @@ from socialsig.errors import UsageError
 from socialsig.settings import Settings
 from socialsig.textfiles import folded
 from socialsig.timeline.edits import Edits
-from socialsig.timeline.index import TimeIndex
-from socialsig.timeline.items import Cue, Person, Word
-from socialsig.timeline.kind import CueKind
-from socialsig.timeline.kinds import KINDS
-from socialsig.timeline.observations import FACE_VALUES, VOICE_VALUES, MediaFacts, Observations
+from socialsig.timeline.items import Cue, Person, TimeIndex, Word
+from socialsig.timeline.kinds import KINDS, CueKind
+from socialsig.timeline.observations import FACE_VALUES, VOICE_VALUES, MediaFacts, Memory, Observations
 from socialsig.timeline.signal import Sampled, Signal, empty_table
 from socialsig.timeline.span import Span, Spans
-from socialsig.timeline.study import Memory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from socialsig import results, script
-from socialsig.corpus.quality import quality_of
 from socialsig.interaction import derive
 from socialsig.results.record import read_overview
+from socialsig.study.tables import quality_of
 from tests.builders import conversation, observations
 
 QUESTION = ("Ana", 4.0, 6.0, "Will you come with me?")

@@ -1,7 +1,7 @@
 import pytest
 
 from socialsig.errors import UsageError
-from socialsig.interaction.pace import pace
+from socialsig.interaction.turns import pace
 from socialsig.settings import Settings, TurnRules
 from tests.builders import conversation
 

@@ -12,15 +12,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 
-from socialsig import privacy, results, study
-from socialsig.agreement import agree, judged, judgments, preference_pairs, sampling, suggest_settings
-from socialsig.agreement.analysis import Analysis, comparable
-from socialsig.agreement.coding import is_personal
-from socialsig.agreement.judged import Stratum
-from socialsig.agreement.questions import IN_THE_BOX, SPEAKER, can_be_checked, question_for
+from socialsig import corpus, privacy, results
+from socialsig.agreement import agree, judgments, preference_pairs, suggest_settings, weighing
+from socialsig.agreement.coding import Analysis, comparable, is_personal
+from socialsig.agreement.judgments import IN_THE_BOX, SPEAKER, can_be_checked, draw, question_for
 from socialsig.agreement.samples import items_of, read_parts, read_samples
-from socialsig.agreement.sampling import draw
-from socialsig.agreement.weighing import estimated
+from socialsig.agreement.weighing import Stratum, estimated
 from socialsig.errors import InputError, ResultError, UsageError
 from socialsig.interaction import derive
 from socialsig.results.drafts import Draft, Feedback, add_draft, add_feedback
@@ -101,7 +98,7 @@ def test_a_sample_of_everything_gives_the_known_figures(uneven):
 
 def test_the_start_of_a_sample_estimates_the_whole_study_without_bias(uneven, monkeypatch):
     analyses = cache(Analysis)
-    for module in (sampling, judged):
+    for module in (judgments, weighing):
         monkeypatch.setattr(module, "Analysis", analyses)
     everything = drawn(uneven, size=1000)
     judge_uneven(everything)
@@ -157,11 +154,11 @@ def test_judgments_of_format_version_2_count_but_are_not_called_blind(tmp_path):
     (folder / "judgments.jsonl").write_bytes(stored)
     expected = {"n": 4, "precision": 0.5, "recall": 1.5 / (1.5 + 16.30333 / 2), "kappa": 0.0}
     assert agree(folder).to_dict()["kinds"]["smile"] == pytest.approx(expected, abs=1e-5)
-    told = study.methods(folder)
+    told = corpus.methods(folder)
     assert "1 coder judged 4 random moments" in told and "blind" not in told
 
     judge(drawn(folder, size=6), "Lee", lambda moment: True)
-    told = study.methods(folder)
+    told = corpus.methods(folder)
     assert "2 coders judged" in told and "Of the 10 judgments, 6 were made blind to the output" in told
     assert (folder / "judgments.jsonl").read_bytes().startswith(stored)
 
@@ -215,8 +212,8 @@ def test_the_figures_are_scikit_learns_with_the_samples_weights(folder):
         assert figure.value == pytest.approx(score(truth, said, sample_weight=weights))
         assert figure.low < figure.value < figure.high
     assert found.recall.value < recall_score(truth, said)
-    assert f"For smile (40 moments), precision was {found.precision}" in study.methods(folder)
-    assert "1 coder, blind to the output, judged 40 random moments" in study.methods(folder)
+    assert f"For smile (40 moments), precision was {found.precision}" in corpus.methods(folder)
+    assert "1 coder, blind to the output, judged 40 random moments" in corpus.methods(folder)
 
 
 def test_the_intervals_hold_the_truth_about_as_often_as_they_say():

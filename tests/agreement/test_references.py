@@ -6,17 +6,15 @@ import sys
 import jiwer
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from sklearn.metrics import cohen_kappa_score
 
-from socialsig import formats, results, study
+from socialsig import corpus, formats, results
 from socialsig.agreement import agree
 from socialsig.agreement.coding import Mark
-from socialsig.agreement.speech import speech_tally
-from socialsig.agreement.tallies import Stretches
+from socialsig.agreement.metrics import Stretches, speech_tally
 from socialsig.cli import main
 from socialsig.errors import InputError
 from socialsig.interaction import editing
@@ -158,9 +156,9 @@ def test_the_command_prints_the_fixed_keys_and_the_methods_quote_it(folder, writ
         main()
     printed = json.loads(capsys.readouterr().out)
     assert [*printed] == ["kinds"] and [*printed["kinds"]["nod"]] == ["n", "precision", "recall", "kappa"]
-    assert "For nod (4 events), precision was 0.67" in study.methods(folder)
+    assert "For nod (4 events), precision was 0.67" in corpus.methods(folder)
     reference.write_text(CODED)
-    assert "precision" not in study.methods(folder)
+    assert "precision" not in corpus.methods(folder)
 
 
 BORIS = """Observation id\tMedia file\tSubject\tBehavior\tStart (s)\tStop (s)

@@ -9,11 +9,11 @@ import pytest
 import socialsig
 from socialsig.errors import UsageError
 from socialsig.extractors import body, face, head
-from socialsig.extractors.face import search
-from socialsig.extractors.face.networks import Networks
-from socialsig.extractors.face.regions import Region
-from socialsig.extractors.face.turned import TurnedHeads
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.face import mesh
+from socialsig.extractors.face.crops import Region
+from socialsig.extractors.face.mesh import Networks
+from socialsig.extractors.face.turned_heads import TurnedHeads
+from socialsig.extractors.processor import Graph
 from socialsig.media import Frame, Recording, read_frames
 from socialsig.settings import Extraction, Settings
 
@@ -61,9 +61,9 @@ def test_an_ear_in_profile_is_not_taken_for_a_face(data):
     for frame in frames[:-1]:
         turned.update(frame, 1, [])
     image, false = frames[-1].image, Region(123.0, 154.0, 44.0)
-    on_the_ear = search.fit(networks, image, false)
+    on_the_ear = mesh.fit(networks, image, false)
     assert abs(head.pose(on_the_ear.landmarks).yaw) < 35 and turned.contradicts(image, on_the_ear)
-    guest = search.new_faces(networks, image, search.detect(networks, image, [Region(340.0, 130.0, 200.0)]))[0]
+    guest = mesh.new_faces(networks, image, mesh.detect(networks, image, [Region(340.0, 130.0, 200.0)]))[0]
     assert not turned.contradicts(image, guest)
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from socialsig import corpus, privacy, results, script
 from socialsig.errors import UsageError
-from socialsig.formats.anonymous import anonymized
+from socialsig.formats.anonymization import anonymized
 from socialsig.interaction import derive, editing, measures
-from socialsig.live import composing
+from socialsig.live import demo
 from socialsig.reasoning import ask
-from socialsig.reasoning.asking.facts.evaluator import evaluate
-from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.query import Query
+from socialsig.reasoning.retrieval import Index
 from socialsig.report.payload import payload
 from socialsig.timeline import Cue, CueKind
 from tests.builders import conversation, invitation, observations
@@ -100,7 +100,7 @@ def test_the_corpus_codebook_explains_it(folder):
 def test_it_is_drawn_as_declared(timeline):
     assert {cue["row"] for cue in payload(timeline)["cues"] if cue["kind"] == SHRUG.name} == {"head"}
     assert "shrug" in [text.get_text() for text in timeline.plot().legends[0].get_texts()]
-    story = composing.story(timeline)
+    story = demo.story_lines(timeline)
     assert ("shoulder_lift", 9.3, 10.0) in next(lane for lane in story.lanes if lane.name == "Ben").marks
     assert story.kinds["shoulder_lift"].colour == "#aa00aa"
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from socialsig.interaction import derive, measures
-from socialsig.interaction.measures.synchrony import RATE, synchrony
+from socialsig.interaction.measures.pairs import RATE, synchrony
 from socialsig.settings import PairRules
 from tests.builders import conversation, invitation, observations
 

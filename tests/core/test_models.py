@@ -17,11 +17,11 @@ from typer.testing import CliRunner
 from socialsig import models
 from socialsig.cli.app import app
 from socialsig.errors import ModelError
-from socialsig.extractors.face import appearance
+from socialsig.extractors.face import reidentification
 from socialsig.extractors.words.convert import whisper_int8
-from socialsig.extractors.words.engine import model_name
-from socialsig.models import cache, downloads, progress
-from socialsig.models.conversions import converted
+from socialsig.extractors.words.whisper import model_name
+from socialsig.models import cache, downloads
+from socialsig.models.downloads import converted
 
 NEWEST, OLDER = "b" * 40, "a" * 40
 
@@ -187,8 +187,8 @@ def test_the_whole_size_is_said_once_before_the_first_download(hub, tiny, told):
 
 
 def test_a_slow_download_reports_its_progress(told, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_SECONDS_APART", 1e-9)
-    with progress.Logged(desc="weights", total=9e8, unit="B", unit_scale=True) as bar:
+    monkeypatch.setattr(downloads, "_SECONDS_APART", 1e-9)
+    with downloads.Logged(desc="weights", total=9e8, unit="B", unit_scale=True) as bar:
         bar.update(3e8)
     assert told == ["weights: 300MB of 900MB, 00:00 left"] and not capsys.readouterr().err.strip()
 
@@ -203,7 +203,7 @@ def test_a_failed_export_names_its_cause_and_is_not_cached(hub, tmp_path, monkey
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("SOCIALSIG_CACHE", str(tmp_path / "cache"))
     with pytest.raises(ModelError, match=r"dinov2-small could not be converted \(MemoryError: no room"):
-        appearance.prepare()
+        reidentification.prepare()
     assert not list((tmp_path / "cache").glob("*/model.onnx"))
 
 

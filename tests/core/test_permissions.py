@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from socialsig import corpus, report, results
 from socialsig.cli.app import app
+from socialsig.report.server import Server
 from socialsig.results.checkpoints import Checkpoint, Checkpoints
 from socialsig.results.drafts import Draft, add_draft
-from socialsig.review.app import Server
 from tests.builders import invitation
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX permissions")

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from socialsig import script
-from socialsig.script.budget import tokens
+from socialsig.script.remarks import tokens
 from tests.builders import conversation, invitation
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from socialsig.timeline import Cue, Span, Spans, clock
-from socialsig.timeline.index import TimeIndex
+from socialsig.timeline.items import TimeIndex
 
 span = st.tuples(st.integers(0, 40), st.integers(0, 10)).map(lambda pair: Span(pair[0], pair[0] + pair[1]))
 spans = st.lists(span, max_size=8).map(Spans)

@@ -11,9 +11,9 @@ import pytest
 
 from socialsig import agreement, corpus, models, privacy, report, results
 from socialsig.interaction import derive, editing
-from socialsig.interaction.pace import pace as pace_of
-from socialsig.report.answers import read_answers
-from socialsig.review.doubts import doubts
+from socialsig.interaction.turns import pace as pace_of
+from socialsig.report.doubts import doubts
+from socialsig.report.payload import read_answers
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
 from tests.corpus.lab import SAMPLE, holds, rows

@@ -8,9 +8,9 @@ import pytest
 
 from socialsig import corpus, results
 from socialsig.errors import UsageError
-from socialsig.reasoning.asking.facts.evaluator import evaluate
-from socialsig.reasoning.asking.index import Index
+from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.query import Query
+from socialsig.reasoning.retrieval import Index
 from socialsig.settings import Expectation, Settings
 from socialsig.timeline import Cue
 from tests.builders import conversation, invitation

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from socialsig import corpus, pipeline
+from socialsig import corpus
 from socialsig.media import read_audio
+from socialsig.pipeline import extraction
 from tests.corpus.lab import SAMPLE, Extractor, wav
 
 
@@ -14,8 +15,8 @@ def talk():
 
 @pytest.fixture
 def extractor(monkeypatch):
-    monkeypatch.setattr(pipeline, "extract", Extractor())
-    return pipeline.extract
+    monkeypatch.setattr(extraction, "extract", Extractor())
+    return extraction.extract
 
 
 @pytest.fixture

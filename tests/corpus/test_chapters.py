@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from socialsig import corpus, results
-from socialsig.assembly.chapters import by_camera
 from socialsig.media import Recording, read_frames
-from socialsig.media.parts import Part
+from socialsig.media.chunks import Part
+from socialsig.pipeline.cameras import by_camera
 from socialsig.settings import Extraction, Settings
 from tests.corpus.lab import SAMPLE
 

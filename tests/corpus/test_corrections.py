@@ -5,8 +5,8 @@ from functools import reduce
 
 import pytest
 
-from socialsig.corpus.corrections import Misfit, carry_over
 from socialsig.interaction import derive, editing
+from socialsig.pipeline.carry_over import Misfit, carry_over
 from socialsig.privacy import without
 from socialsig.results import Record
 from socialsig.settings import Extraction, Settings

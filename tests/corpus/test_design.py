@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socialsig import corpus, pipeline, privacy, report, results, script
-from socialsig.corpus.manifest import read_manifest
+from socialsig import corpus, privacy, report, results, script
+from socialsig.corpus.discovery import read_manifest
 from socialsig.errors import InputError
 from socialsig.interaction import editing
 from socialsig.media import SAMPLE_RATE
+from socialsig.pipeline import extraction
 from socialsig.results.gathered import CORPUS_TABLES
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
-from socialsig.timeline.study import Design
+from socialsig.timeline.observations import Design
 from tests.corpus.lab import Calls, holds, microphone, rows, wav
 from tests.corpus.test_several_files import agreement
 
@@ -25,7 +26,7 @@ STUDY = HEADER + "007,a.wav,Ana,1,caller,1-2,NA\n007,a.wav,=Ben,2,=agent,1-2,NA\
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """Analyzes a manifest with a stand-in extractor, and gives the statuses."""
-    monkeypatch.setattr(pipeline, "extract", Calls())
+    monkeypatch.setattr(extraction, "extract", Calls())
     for number, name in enumerate("ab"):
         wav(tmp_path / f"{name}.wav", np.full(1600, number / 10))
 
@@ -80,13 +81,13 @@ def test_the_design_follows_the_manifest_and_outlasts_renaming_without_new_extra
     study()
     results.edit(tmp_path / "out" / "007", lambda timeline: editing.rename(timeline, {"Ana": "Anna"}))
     assert study(STUDY.replace("007", "008").replace("1-2", "money")) == ["updated", "current"]
-    assert pipeline.extract.calls == 2
+    assert extraction.extract.calls == 2
     timeline = results.load(tmp_path / "out" / "008")
     assert (timeline.design["condition"], timeline.design_of("Anna")) == ("money", {"role": "caller"})
     swapped = editing.rename(timeline, {"Anna": "=Ben", "=Ben": "Ana"})
     assert swapped.design_of("P1") == {"role": "=agent"}
     study("recording,file,person,channel\n008,a.wav,Ana,1\n008,a.wav,=Ben,2\nb,b.wav,Cy,1\n")
-    assert "role" not in rows(tmp_path / "out" / "corpus_people.csv")[0] and pipeline.extract.calls == 2
+    assert "role" not in rows(tmp_path / "out" / "corpus_people.csv")[0] and extraction.extract.calls == 2
 
 
 def test_a_forgotten_persons_cells_do_not_come_back_from_the_manifest(study, tmp_path):

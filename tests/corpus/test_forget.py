@@ -11,13 +11,13 @@ import pytest
 
 from socialsig import corpus, privacy, results
 from socialsig.errors import ResultError, UsageError
-from socialsig.formats.writing import export
+from socialsig.formats.exporting import export
 from socialsig.interaction import derive, editing
-from socialsig.reasoning.asking.questionnaire import keep
-from socialsig.report.answers import read_answers
+from socialsig.reasoning.asking.inquiry import keep
+from socialsig.report import doubts
 from socialsig.report.index import write_index
+from socialsig.report.payload import read_answers
 from socialsig.results.drafts import Draft, Feedback, add_draft, add_feedback
-from socialsig.review import doubts
 from socialsig.timeline import NOBODY, Cue, Edits, Span
 from tests import builders
 from tests.corpus.lab import COMMAND, contents, holds, rows

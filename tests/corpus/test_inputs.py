@@ -7,7 +7,7 @@ import pytest
 
 from socialsig.corpus.discovery import discover
 from socialsig.errors import InputError, UsageError
-from socialsig.media.parts import Part
+from socialsig.media.chunks import Part
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 
 from socialsig import corpus, results
 from socialsig.errors import ResultError
-from socialsig.interaction import derive, editing
+from socialsig.interaction import derive
 from socialsig.settings import Extraction, Settings, TurnRules
 from socialsig.timeline import Cue
 from tests.corpus.lab import MARKS, forget, holds, name, rows, speaker
@@ -63,7 +63,7 @@ class Study:
     def save_an_old_timeline(self):
         old, self.old = self.old, results.load(self.folder)
         nod = Cue(kind="nod", start=self.step / 2, end=self.step / 2 + 0.2, source="corrected")
-        edits = editing.pinned(old)
+        edits = old.pinned_edits()
         with suppress(ResultError):
             results.save(derive(old.observations, replace(edits, added_cues=(*edits.added_cues, nod))), self.folder)
             self.nods.add(nod.start)

@@ -9,10 +9,10 @@ import pytest
 
 import socialsig
 from socialsig import corpus, results
-from socialsig.assembly.passes import Assembly
 from socialsig.errors import ResultError
 from socialsig.interaction import derive
-from socialsig.results.streams import joined
+from socialsig.pipeline.assembly import Assembly
+from socialsig.pipeline.reruns import joined
 from socialsig.settings import STREAMS, Extraction, Settings
 from socialsig.timeline import Findings, MediaFacts, ModelUsed, Observations
 from tests.corpus.lab import contents, forget, holds, name, rows, speaker, wav

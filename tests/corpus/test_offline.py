@@ -13,7 +13,7 @@ import pytest
 
 from socialsig import models
 from socialsig.extractors import words
-from socialsig.extractors.face import appearance, image_text
+from socialsig.extractors.face import reidentification, siglip
 from socialsig.settings import Extraction
 from tests import small_model
 from tests.corpus.lab import COMMAND, SAMPLE
@@ -70,8 +70,8 @@ def opening(path, seconds):
 
 def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
     words.prepare(Extraction(whisper="tiny"))
-    appearance.prepare()
-    image_text.prepare()
+    reidentification.prepare()
+    siglip.prepare()
     models.fetch(small_model.NAME)
     models.fetch("retrieval")
     watched(*COMMAND, "analyze", opening(tmp_path / "clip.mp4", 5.7), "-o", tmp_path, "--whisper", "tiny")

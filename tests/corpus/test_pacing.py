@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from socialsig import corpus, pipeline, results
+from socialsig import corpus, results
 from socialsig.errors import UsageError
 from socialsig.interaction import derive
-from socialsig.media.parts import Part
+from socialsig.media.chunks import Part
+from socialsig.pipeline import extraction
 from socialsig.settings import Extraction
 from socialsig.settings.file import from_flags
 from tests.corpus.lab import Calls, rows, wav
@@ -14,7 +15,7 @@ WAITS = {"quick": 1.0, "slow": 2.5}
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "extract", Calls(lambda name: (WAITS[name.partition("_")[0]], 3.0)))
+    monkeypatch.setattr(extraction, "extract", Calls(lambda name: (WAITS[name.partition("_")[0]], 3.0)))
 
     def analyze(names, pace):
         lines = ["recording,file,person"]
@@ -59,7 +60,7 @@ def test_unlike_thresholds_are_shown_and_one_pace_follows_the_corpus_without_the
     assert run(["quick", "slow"], "corpus")[0] == ["current"] * 2
     assert "differ" not in caplog.text
 
-    assert pipeline.extract.calls == 2
+    assert extraction.extract.calls == 2
 
 
 def test_a_new_recording_moves_the_pace_of_the_others(run):

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from socialsig.corpus import progress
+from socialsig.corpus import worker
 from socialsig.media import SAMPLE_RATE
 from tests.corpus.lab import COMMAND, QUICK_FLAGS, wav
 
@@ -17,9 +17,9 @@ def lines_of(monkeypatch):
 
     def lines(reports):
         written = []
-        report = progress.ProgressLines("talk", written.append)
+        report = worker.ProgressLines("talk", written.append)
         for now, *arguments in reports:
-            monkeypatch.setattr(progress, "monotonic", lambda now=now: now)
+            monkeypatch.setattr(worker, "monotonic", lambda now=now: now)
             report(*arguments)
         return written
 

@@ -5,8 +5,7 @@ from typer.testing import CliRunner
 
 from socialsig.cli.app import app
 from socialsig.errors import InputError, UsageError
-from socialsig.evaluation import evaluate
-from socialsig.evaluation.running import sample
+from socialsig.evaluation import evaluate, sample
 from tests.small_model import NAME, small_model
 
 ASKING = "**Briefly answer these question**: \n"
@@ -114,7 +113,7 @@ def test_wrong_usage(folder, options):
 
 
 def test_the_command_with_a_real_model(tmp_path, monkeypatch):
-    monkeypatch.setattr("socialsig.evaluation.running.open_model", lambda spec: {NAME: small_model()}[spec])
+    monkeypatch.setattr("socialsig.evaluation.open_model", lambda spec: {NAME: small_model()}[spec])
     rows = [
         "Utterance,Speaker,Emotion,Dialogue_ID,Utterance_ID",
         "I am full of joy!,Ana,joy,0,0",

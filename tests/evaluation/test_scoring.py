@@ -1,6 +1,6 @@
 import pytest
 
-from socialsig.evaluation.scoring import is_right, mean_interval, weighted_f1, wilson
+from socialsig.evaluation import is_right, mean_interval, weighted_f1, wilson
 from socialsig.evaluation.sets import Item
 
 

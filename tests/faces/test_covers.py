@@ -8,15 +8,15 @@ import pytest
 
 from lab.fitting.faces import picture
 from lab.validation.covers_drawn import COVERS, covered
-from socialsig import pipeline, script
+from socialsig import script
 from socialsig.extractors import face
-from socialsig.extractors.face import covers
-from socialsig.extractors.face.flatness import Flatness
-from socialsig.extractors.face.regions import Region
-from socialsig.extractors.face.tracking import Sighting
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.face import occlusion
+from socialsig.extractors.face.crops import Region
+from socialsig.extractors.face.tracking import Flatness, Sighting
+from socialsig.extractors.processor import Graph
 from socialsig.interaction import derive, faces, measures
 from socialsig.media.chunks import Frame
+from socialsig.pipeline import analysis
 from socialsig.settings import Extraction, FaceRules, Settings
 from socialsig.timeline import Span
 from tests.builders import observations
@@ -44,11 +44,11 @@ def with_cover(start, end, mouth, eyes):
         **dict.fromkeys(face.Face.__annotations__.keys() - {*built.faces, "box", "landmarks"}, 0.1)
     )
     read = [
-        covers.Reading(2, 0, start, 0, 0),
-        covers.Reading(2, start, end, mouth, eyes),
-        covers.Reading(2, end, 16, 0, 0),
+        occlusion.Reading(2, 0, start, 0, 0),
+        occlusion.Reading(2, start, end, mouth, eyes),
+        occlusion.Reading(2, end, 16, 0, 0),
     ]
-    return derive(replace(built, faces=covers.marked(table, read, "face{}".format)))
+    return derive(replace(built, faces=occlusion.marked(table, read, "face{}".format)))
 
 
 def test_a_masked_person_does_not_fail_to_smile():
@@ -107,7 +107,7 @@ def test_a_wavering_mesh_is_a_poster_where_its_picture_is_flat(deformation, blin
     [("mask", 2, "unobserved_video"), ("dark_glasses", 2, "unobserved_eyes"), ("poster_handheld", 1, "")],
 )
 def test_reported_recordings(data, name, people, hole):
-    timeline = pipeline.analyze(data / f"reported/{name}.mp4", Settings(extraction=FACES))
+    timeline = analysis.analyze(data / f"reported/{name}.mp4", Settings(extraction=FACES))
     assert len(timeline.people) == people and not timeline.cues("unreturned_smile")
     right = max(timeline.people, key=lambda person: timeline.face_signal(person.name)["x"].mean())
     holes = [cue for kind in ("unobserved_video", "unobserved_eyes") for cue in timeline.cues(kind)]

@@ -8,14 +8,14 @@ import pytest
 
 from lab.fitting.faces import picture
 from socialsig import privacy, results, script
-from socialsig.assembly.processors import following
 from socialsig.errors import UsageError
 from socialsig.extractors import face
-from socialsig.extractors.face import image_text, readings
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.face import expression_stream, siglip
+from socialsig.extractors.processor import Graph
 from socialsig.interaction import derive
-from socialsig.live import composing
+from socialsig.live import demo
 from socialsig.media.chunks import Frame
+from socialsig.pipeline.assembly import following
 from socialsig.report.payload import payload
 from socialsig.settings import Extraction, Settings
 from socialsig.settings.extraction import EXPRESSIONS
@@ -32,19 +32,19 @@ def ana(stills):
 
 
 def test_a_smile_raises_happiness(ana):
-    rest, smile = (face.expression(readings.tight(*ana[name])) for name in ("rest", "smile"))
+    rest, smile = (face.expression(expression_stream.tight(*ana[name])) for name in ("rest", "smile"))
     assert tuple(rest) == EXPRESSIONS and sum(rest.values()) == pytest.approx(1)
     assert smile["happiness"] > 2 * rest["happiness"]
 
 
 def test_phrases_of_ones_own(ana):
     labels = ["very bored", "a person with a broad smile"]
-    rest, smile = (face.expression(readings.tight(*ana[name]), labels=labels) for name in ("rest", "smile"))
+    rest, smile = (face.expression(expression_stream.tight(*ana[name]), labels=labels) for name in ("rest", "smile"))
     assert list(smile) == labels and smile[labels[1]] > rest[labels[1]]
 
 
 def test_the_eight_need_no_text_tower(ana, monkeypatch):
-    monkeypatch.delattr(image_text, "of_phrases")
+    monkeypatch.delattr(siglip, "of_phrases")
     assert list(face.expression(ana["rest"][0], ["fear", "anger"])) == ["fear", "anger"]
 
 
@@ -94,8 +94,8 @@ def test_the_stream_reads_a_face_once_for_each_change(ana):
 
 
 def test_restless_faces_stay_within_the_ration_and_share_it(ana, monkeypatch):
-    monkeypatch.setattr(image_text, "of_picture", lambda crop: np.zeros(768, np.float32))
-    reader, (image, rest) = readings.Reader(expressions=True), ana["rest"]
+    monkeypatch.setattr(siglip, "of_picture", lambda crop: np.zeros(768, np.float32))
+    reader, (image, rest) = expression_stream.Reader(expressions=True), ana["rest"]
     for time in np.arange(0, 60, 0.2):
         moved = replace(rest, brow_height=0.05 * (time // 1))
         reader.update(Frame(time, image), dict.fromkeys(range(3), moved), range(3))
@@ -127,8 +127,8 @@ def test_a_change_is_told_as_an_interpretation(tmp_path):
     rows = [row for lane in page["lanes"] for row in lane["rows"] if row["name"] == "expression"]
     assert [row["unobserved"] for row in rows] == [[(0, 30)], [(5, 9)]]
     assert page["cues"][rows[1]["cues"][0]]["doing"] == "looks surprised"
-    assert ("expression", 27, 30) in composing.story(timeline).lanes[1].marks
-    assert composing._doing(timeline, "Ben") == ["looks surprised"]
+    assert ("expression", 27, 30) in demo.story_lines(timeline).lanes[1].marks
+    assert demo._doing(timeline, "Ben") == ["looks surprised"]
     assert privacy.without(timeline, timeline.person("Ben")).observations.signals["expression"].empty
 
 

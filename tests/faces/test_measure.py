@@ -9,7 +9,7 @@ from PIL import Image
 from socialsig import models
 from socialsig.errors import SetupError, UsageError
 from socialsig.extractors import body, face, gaze, head, opencv
-from socialsig.extractors.face import appearance
+from socialsig.extractors.face import reidentification
 
 MESH = [
     [699.15, 258.05, -38.49],
@@ -102,12 +102,12 @@ def test_the_appearance_network_agrees_with_transformers(stills):
     import torch
     from transformers import Dinov2Model
 
-    crop = np.asarray(Image.fromarray(stills["rest"][:, :480]).resize((appearance.SIDE, appearance.SIDE)))
+    crop = np.asarray(Image.fromarray(stills["rest"][:, :480]).resize((reidentification.SIDE, reidentification.SIDE)))
     pixels = (crop / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with torch.no_grad():
         reference = Dinov2Model.from_pretrained(models.fetch("appearance"))
         expected = reference(torch.tensor(pixels).float().permute(2, 0, 1)[None]).pooler_output[0].numpy()
-    assert appearance.Appearance()(crop) @ expected / np.linalg.norm(expected) > 0.98
+    assert reidentification.Appearance()(crop) @ expected / np.linalg.norm(expected) > 0.98
 
 
 def test_the_networks_give_mediapipes_own_points(stills):

@@ -5,9 +5,9 @@ import pytest
 
 from lab.fitting.faces import picture
 from lab.validation.faces_identity import LIGHTS, relit, tracks_in
-from socialsig import pipeline
-from socialsig.extractors.face import covers
+from socialsig.extractors.face import occlusion
 from socialsig.interaction import derive, faces
+from socialsig.pipeline import analysis
 from socialsig.settings import Extraction, FaceRules, Settings
 from socialsig.timeline import Span
 from socialsig.timeline.observations import COVERED
@@ -81,8 +81,8 @@ def test_two_people_who_sway_and_talk_together_are_two():
 
 
 def test_one_reading_of_a_small_face_must_be_clearer_to_count_as_a_cover():
-    assert covers.unconfirmed(0.85, 40) < COVERED < covers.unconfirmed(0.95, 40)
-    assert covers.unconfirmed(0.75, 100) == pytest.approx(0.75)
+    assert occlusion.unconfirmed(0.85, 40) < COVERED < occlusion.unconfirmed(0.95, 40)
+    assert occlusion.unconfirmed(0.75, 100) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize("light", LIGHTS[:2], ids=["orange", "blue"])
@@ -93,7 +93,7 @@ def test_other_light_keeps_one_person_one_and_two_people_two(data, light):
 
 
 def test_a_camera_that_goes_off_gives_no_absence(data):
-    timeline = pipeline.analyze(data / "reported/camera_off.mp4", FACES)
+    timeline = analysis.analyze(data / "reported/camera_off.mp4", FACES)
     _, right = sorted(timeline.people, key=lambda person: timeline.face_signal(person.name)["x"].mean())
     assert times(timeline, "unobserved_video") == times(timeline, "unobserved_video", right.name) == [(4, 12)]
     assert not timeline.cues("unreturned_smile")
@@ -101,13 +101,13 @@ def test_a_camera_that_goes_off_gives_no_absence(data):
 
 @pytest.mark.parametrize("name", ["other_light", "self_view"])
 def test_reported_recordings_of_one_person(data, name):
-    timeline = pipeline.analyze(data / f"reported/{name}.mp4", FACES)
+    timeline = analysis.analyze(data / f"reported/{name}.mp4", FACES)
     (person,) = timeline.people
     assert [timeline.seen(person.name).coverage(Span(start, start + 2)) for start in (1, 7.5)] == [1, 1]
 
 
 def test_a_sitcom_scene_has_two_faces_through_all_its_cameras(data):
-    timeline = pipeline.analyze(data / "sitcom_scenes/dia29.mp4", FACES)
+    timeline = analysis.analyze(data / "sitcom_scenes/dia29.mp4", FACES)
     assert len(timeline.people) == 2
     shown = [
         {person.name for person in timeline.people if timeline.in_view(person.name).coverage(Span(at, at + 0.5)) > 0.5}
@@ -117,6 +117,6 @@ def test_a_sitcom_scene_has_two_faces_through_all_its_cameras(data):
 
 
 def test_a_small_blurred_face_is_not_covered(data):
-    timeline = pipeline.analyze(data / "video/blackjournal_interview.mp4", FACES)
+    timeline = analysis.analyze(data / "video/blackjournal_interview.mp4", FACES)
     assert len(timeline.people) == 2
     assert not [cue for cue in timeline.cues("unobserved_video") if cue.label == "covered"]

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socialsig import pipeline
 from socialsig.extractors import face
-from socialsig.extractors.face.regions import Region
-from socialsig.extractors.face.tiles import tiled
-from socialsig.extractors.graph import Graph
+from socialsig.extractors.face.crops import Region
+from socialsig.extractors.face.processor import tiled
+from socialsig.extractors.processor import Graph
 from socialsig.interaction import derive
 from socialsig.interaction.faces import participants
 from socialsig.media.chunks import Frame
+from socialsig.pipeline import extraction
 from socialsig.settings import Extraction, FaceRules
 from socialsig.timeline import Speech
 
@@ -38,7 +38,7 @@ def truth(sample_path):
 @pytest.fixture(scope="module")
 def sample(sample_path, truth):
     """The sample's measured faces, with its true speech under the speakers' names."""
-    seen = pipeline.extract(sample_path, FACES_ONLY)
+    seen = extraction.extract(sample_path, FACES_ONLY)
     speech = tuple(Speech(start=line["start"], end=line["end"], voice=line["person"]) for line in truth["lines"])
     return derive(replace(seen, speech=speech, audio=seen.video, names={"Ana": "Ana", "Ben": "Ben"}))
 
@@ -103,7 +103,7 @@ def test_a_snapshot_names_faces_as_the_latest_frame_does(stills):
 
 
 def test_a_film_that_cuts_between_two_people_has_two(data):
-    seen = pipeline.extract(data / "video/film_shot_reverse_shot.mp4", FACES_ONLY)
+    seen = extraction.extract(data / "video/film_shot_reverse_shot.mp4", FACES_ONLY)
     rows = seen.faces[seen.faces["track"].isin(participants(seen, FaceRules()))]
     first, second, third = (set(rows["track"][rows["time"].between(t, t + 1)]) for t in (3, 5.5, 7.2))
     assert rows["track"].nunique() == 2

@@ -7,7 +7,7 @@ from pympi import Eaf
 
 from socialsig import formats
 from socialsig.interaction import derive, measures
-from socialsig.interaction.pace import pace
+from socialsig.interaction.turns import pace
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, Speech
 from tests.builders import conversation, observations

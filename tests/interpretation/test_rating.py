@@ -7,8 +7,7 @@ from socialsig.cli.app import app
 from socialsig.errors import UsageError
 from socialsig.interaction import editing
 from socialsig.interaction.delivery import Deliveries, Delivery
-from socialsig.reasoning.rating import EMOTIONS, distribution, rate
-from socialsig.reasoning.rating.tiers import tier_name
+from socialsig.reasoning.rating import EMOTIONS, distribution, rate, tier_name
 from socialsig.timeline import Cue
 from tests.builders import conversation
 from tests.small_model import small_model

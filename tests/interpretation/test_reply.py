@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from socialsig.cli.app import app
 from socialsig.errors import InputError, UsageError
-from socialsig.reasoning.replying import reply
-from socialsig.reasoning.replying.turns import typed
+from socialsig.reasoning.documents import typed
+from socialsig.reasoning.replies import reply
 from tests.builders import conversation
 from tests.small_model import small_model
 

@@ -12,20 +12,19 @@ import numpy as np
 import pytest
 
 from socialsig import Span, live, results
-from socialsig.assembly.passes import Assembly
 from socialsig.extractors import Utterance
 from socialsig.extractors.face.processor import FaceProcessor
 from socialsig.extractors.speakers import SpeakerProcessor
-from socialsig.extractors.speech.arrays import arranged_blocks
+from socialsig.extractors.speech import arranged_blocks
 from socialsig.extractors.words import WordProcessor
 from socialsig.extractors.words.transcriber import Transcribed
 from socialsig.interaction import derive
 from socialsig.interaction.sentences import joined
 from socialsig.live.demo import Printer
-from socialsig.live.recent import RECENT_SECONDS, Recent
-from socialsig.live.senses import Ears
-from socialsig.live.session import SETTINGS
+from socialsig.live.session import RECENT_SECONDS, SETTINGS, Recent
+from socialsig.live.workers import AudioWorker
 from socialsig.media import read_audio
+from socialsig.pipeline.assembly import Assembly
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Findings, MediaFacts
 from tests.builders import conversation, observations
@@ -122,7 +121,7 @@ def test_a_question_in_several_breaths_is_one_once_its_turn_has_ended(data):
     sound = read_audio(data / "video" / "blackjournal_interview.mp4").mean(axis=0)[: 15 * 16_000]
     captions, extraction = [], replace(SETTINGS.extraction, only=("words",))
     assembly = Assembly(extraction)
-    ears = Ears(assembly, lambda utterances, words: captions.append(joined(words)))
+    ears = AudioWorker(assembly, lambda utterances, words: captions.append(joined(words)))
     writing = threading.Thread(target=ears.scribe.write)
     writing.start()
 
@@ -178,7 +177,7 @@ def test_a_caption_waits_neither_for_a_second_reading_nor_for_the_speakers(monke
     monkeypatch.setattr(SpeakerProcessor, "process", lambda *_: late.append(captioned.is_set()))
     monkeypatch.setattr(WordProcessor, "second_reading", lambda _, turn, pool: pool.submit(held_up))
     assembly = Assembly(Extraction(only=("words",), whisper="tiny", speakers=1))
-    ears = Ears(assembly, lambda utterances, _: captioned.set() if utterances[-1].start > 10 else None)
+    ears = AudioWorker(assembly, lambda utterances, _: captioned.set() if utterances[-1].start > 10 else None)
     ears.scribe._to_revise.append([Utterance(0, 0.0, np.zeros(16_000, np.float32), (Span(0, 1),))])
     writing = threading.Thread(target=ears.scribe.write)
     writing.start()

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from socialsig.extractors.channels import arrange
 from socialsig.media import Recording, read_audio
-from socialsig.media.clock import StreamClock
+from socialsig.media.chunks import StreamClock
 from tests.media import clips
 from tests.media.clips import LAMP, SECONDS, SIZE, TONES, cut, loud_spans, pairs, tone, write
 

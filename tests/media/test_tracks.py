@@ -10,7 +10,7 @@ from scipy import signal
 
 import socialsig
 from socialsig.extractors.channels import arrange
-from socialsig.interaction.lexicon import plain
+from socialsig.interaction.sentences import plain
 from socialsig.media import Recording
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
 from socialsig.media.recording import read_audio

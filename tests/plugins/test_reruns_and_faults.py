@@ -12,7 +12,7 @@ import socialsig
 from socialsig import corpus, formats, live, privacy, results
 from socialsig.errors import PluginError, UsageError
 from socialsig.extractors import StreamProcessor, Utterance
-from socialsig.extractors.graph import Tracked, combine
+from socialsig.extractors.processor import Tracked, combine
 from socialsig.media import Frame, read_audio
 from socialsig.plugins import Plugin
 from socialsig.settings.file import with_flags

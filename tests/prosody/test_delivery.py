@@ -7,9 +7,7 @@ import pandas as pd
 import pytest
 
 from socialsig.interaction import derive
-from socialsig.interaction.delivery import Deliveries, Delivery
-from socialsig.interaction.intonation import contour, ending, final_movement
-from socialsig.interaction.syllables import syllables
+from socialsig.interaction.delivery import Deliveries, Delivery, contour, ending, final_movement, syllables
 from socialsig.timeline import Span
 from tests import builders
 

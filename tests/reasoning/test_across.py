@@ -9,7 +9,7 @@ from socialsig.cli.app import app
 from socialsig.errors import ModelError
 from socialsig.interaction import derive
 from socialsig.reasoning import CorpusInquiry, ask_across
-from socialsig.timeline.study import Design
+from socialsig.timeline.observations import Design
 from tests.builders import observations
 from tests.reasoning.scenes import Scripted
 
@@ -111,7 +111,7 @@ def test_a_figure_of_the_models_own_gives_way_to_the_facts(out):
 
 def test_the_command_names_each_items_recording(out, monkeypatch):
     model = Scripted("In call3.", query={"kind": "cue", "about": "unanswered_question"})
-    monkeypatch.setattr("socialsig.reasoning.across.inquiry.open_model", lambda _: model)
+    monkeypatch.setattr("socialsig.reasoning.across.open_model", lambda _: model)
     command = ["ask", str(out), "Where does someone go unanswered?", "--across"]
     assert "call3 [0:11.0" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
     assert json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["evidence"][0]["recording"] == "call3"

@@ -7,7 +7,7 @@ import pytest
 
 import socialsig
 from socialsig.cli import main
-from socialsig.reasoning.asking.questionnaire import read_questions
+from socialsig.reasoning.asking.inquiry import read_questions
 from tests.reasoning.scenes import Scripted, london
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from socialsig.reasoning.embedding import embed, similarities
+from socialsig.reasoning.retrieval import embed, similarities
 
 
 def test_embeddings_equal_those_of_transformers():

@@ -1,12 +1,11 @@
 import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from socialsig.reasoning.asking.facts.evaluator import evaluate
+from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.facts.scope import scope_of
-from socialsig.reasoning.asking.index import Index
 from socialsig.reasoning.asking.query import Query, cue_kinds, schema
+from socialsig.reasoning.retrieval import Index
 from socialsig.timeline import Span
 from tests.builders import conversation, invitation
 from tests.reasoning.scenes import LINES, london

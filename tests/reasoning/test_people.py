@@ -6,7 +6,7 @@ from socialsig.errors import UsageError
 from socialsig.interaction import derive
 from socialsig.reasoning.people import People, named
 from socialsig.timeline import Edits
-from socialsig.timeline.study import Design
+from socialsig.timeline.observations import Design
 from tests.builders import conversation
 from tests.reasoning.scenes import Scripted, london
 

@@ -2,7 +2,7 @@ import socialsig
 from socialsig import privacy
 from socialsig.llm.local import LocalModel
 from socialsig.reasoning import Inquiry
-from socialsig.results.outputs import READING
+from socialsig.results.files import KV_CACHE
 from tests.reasoning.scenes import london
 from tests.small_model import NAME, int8_engine
 
@@ -21,6 +21,6 @@ def test_the_latest_reading_is_kept_for_the_next_command_until_someone_is_forgot
     assert stages(one) == {"reading the instructions", "reading the script"}
     assert stages(one) == set()
     assert stages(other) == {"reading the script"}
-    assert [(result / READING).exists() for result in (one, other)] == [False, True]
+    assert [(result / KV_CACHE).exists() for result in (one, other)] == [False, True]
     privacy.forget(other, "Ben")
-    assert not (other / READING).exists()
+    assert not (other / KV_CACHE).exists()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from socialsig import privacy, results, study
+from socialsig import corpus, privacy, results
 from socialsig.agreement import agree, judgments
 from socialsig.agreement.samples import items_of, read_samples
 from tests.report.driving import in_both
@@ -104,7 +104,7 @@ def test_a_study_is_checked_by_two_coders_and_the_corpus_page_follows(serve, vis
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download suggested settings").click()
     assert "smile (4 moments)" in saved.value.path().read_text()
-    assert "2 coders, blind to the output, judged 4 random moments" in study.methods(out)
+    assert "2 coders, blind to the output, judged 4 random moments" in corpus.methods(out)
 
 
 @in_both

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from socialsig import corpus, report, results
 from socialsig.privacy import with_design
-from socialsig.study.plain_words import BUILT_IN
-from socialsig.timeline.study import Design
+from socialsig.study.variables import BUILT_IN
+from socialsig.timeline.observations import Design
 from tests.report.driving import in_both
 from tests.report.results import of_the_sample
 from tests.study.calls import MANIFEST, WAITS, analyzed

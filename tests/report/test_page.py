@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from socialsig import report, results
 from socialsig.interaction import derive
-from socialsig.report import palette
+from socialsig.report import layout
 from socialsig.timeline import Edits
 from tests import builders
 from tests.media import clips
@@ -86,7 +86,7 @@ def test_filters_hide_people_and_rows(visit, reviewed):
 
 def test_a_hidden_face_is_hatched_and_has_no_box(visit, reviewed):
     page = visit(reviewed, "#t=20")
-    orange = [int(palette.PEOPLE[1][at : at + 2], 16) for at in (1, 3, 5)]
+    orange = [int(layout.PEOPLE[1][at : at + 2], 16) for at in (1, 3, 5)]
 
     def overlay_has_bens_colour():
         return page.evaluate(

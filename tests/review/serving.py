@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from fastapi.testclient import TestClient
 
-from socialsig.review.app import Server, application
-from socialsig.review.folders import Review
+from socialsig.report.server import Server, application
+from socialsig.report.session import Review
 
 PORT = 8123
 

@@ -13,9 +13,9 @@ from socialsig import privacy, results
 from socialsig.agreement import judgments
 from socialsig.agreement.samples import items_of, open_link, read_samples
 from socialsig.media import read_audio, read_frames
+from socialsig.report import check_routes
+from socialsig.report.server import ROUTERS
 from socialsig.results.gathered import SAMPLES
-from socialsig.review import clips, coders
-from socialsig.review.app import ROUTERS
 from socialsig.timeline import Span
 from tests.builders import invitation
 from tests.report.results import SAMPLE, of_the_sample
@@ -55,7 +55,7 @@ def test_each_token_opens_only_its_own_routes(out):
     coder.params = {**coder.params, "result": "drug"}
     for method, path in [*routes_of(*ROUTERS), ("GET", "/checks"), ("GET", "/nothing")]:
         assert coder.request(method, path).status_code == 403, path
-    for method, path in routes_of(coders.router):
+    for method, path in routes_of(check_routes.coder_router):
         assert researcher.request(method, path).status_code == 403, path
         assert coder.request(method, path, headers={"Origin": "null"}).status_code == 403, path
         assert coder.request(method, path, params={"token": ""}).status_code == 401, path
@@ -175,7 +175,9 @@ def test_a_clip_has_the_sound_and_picture_of_its_stretch_and_nothing_outside_the
     timeline, span = results.load(of_the_sample(tmp_path / "talk")), Span(start, start + 6)
     media, face = timeline.media, timeline.face_signal("Ben").within(span)
     clip = tmp_path / "clip.mp4"
-    clip.write_bytes(clips.cut(SAMPLE, span, duration=media.duration, size=(media.width, media.height), face=face))
+    clip.write_bytes(
+        check_routes.cut(SAMPLE, span, duration=media.duration, size=(media.width, media.height), face=face)
+    )
 
     whole, first = np.pad(read_audio(SAMPLE).mean(axis=0), 5 * 16000), round((start + 5) * 16000)
     heard = read_audio(clip).mean(axis=0)[: 6 * 16000]

@@ -6,14 +6,13 @@ import uuid
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import socialsig
 from socialsig import privacy, results, script
 from socialsig.interaction import derive, editing
-from socialsig.interaction.timing import measured_transfers
-from socialsig.results.history import HISTORY
+from socialsig.interaction.turns import measured_transfers
+from socialsig.results.files import HISTORY
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Edits
 from tests.builders import conversation, invitation

@@ -11,9 +11,8 @@ import pytest
 
 from socialsig import privacy, results
 from socialsig.errors import ResultError, SetupError
-from socialsig.review.app import ROUTERS, Server
-from socialsig.review.folders import Review
-from socialsig.review.guard import LARGEST_BODY
+from socialsig.report.server import LARGEST_BODY, ROUTERS, Server
+from socialsig.report.session import Review
 from tests.report.results import LINES, SAMPLE, saved
 from tests.review.serving import PORT, client
 

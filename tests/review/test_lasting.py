@@ -4,13 +4,12 @@ import uuid
 from dataclasses import dataclass, replace
 
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from socialsig import results
-from socialsig.corpus.corrections import carry_over
 from socialsig.interaction import derive
 from socialsig.interaction.corrections.cues import checked
+from socialsig.pipeline.carry_over import carry_over
 from socialsig.results import writing
 from socialsig.settings import FaceRules, Settings
 from socialsig.timeline import Span

@@ -8,7 +8,7 @@ import pytest
 
 from socialsig import results
 from socialsig.report import playback
-from socialsig.review.folders import Review
+from socialsig.report.session import Review
 from tests.builders import invitation
 from tests.corpus.lab import contents
 from tests.report.results import SAMPLE

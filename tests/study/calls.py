@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from socialsig import corpus, pipeline
+from socialsig import corpus
+from socialsig.pipeline import extraction
 from tests.corpus.lab import Calls, wav
 
 WAITS = {"m1": 0.9, "m2": 1.0, "m3": 1.4, "s1": 0.3, "s2": 0.4, "s3": 0.5, "s4": 0.6}
@@ -17,7 +18,7 @@ MANIFEST = "\n".join(["recording,file,person,channel,role,Call type", *ROWS])
 
 def analyzed(folder, monkeypatch, manifest=MANIFEST, answer=lambda file: (WAITS[file], 3.0)):
     """The output folder of a run with a stand-in extractor."""
-    monkeypatch.setattr(pipeline, "extract", Calls(answer))
+    monkeypatch.setattr(extraction, "extract", Calls(answer))
     for file in {line.split(",")[1] for line in manifest.splitlines()[1:]}:
         if not (folder / file).exists():
             wav(folder / file, np.random.default_rng(list(file.encode())).normal(0, 0.1, 1600))

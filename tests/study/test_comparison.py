@@ -11,7 +11,7 @@ from socialsig.cli.app import app
 from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import derive, editing
 from socialsig.settings import Settings, TurnRules
-from socialsig.study.ordering import natural
+from socialsig.study.variables import natural
 from tests.corpus.lab import holds, rows
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 from lab.validation.study import DESIGNS, coverage
 from socialsig import corpus
-from socialsig.study.intervals import Point, interval
+from socialsig.study.statistics import Point, interval
 from tests.study.calls import analyzed
 
 FIRST, SECOND = [3.0, 9.0, 4.0, 7.0], [1.0, 8.0, 1.5, 6.0]

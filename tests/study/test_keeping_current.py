@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from socialsig import corpus, formats, pipeline, report, results
+from socialsig import corpus, formats, report, results
 from socialsig.cli.app import app
 from socialsig.errors import ResultError
 from socialsig.interaction import editing
+from socialsig.pipeline import extraction
 from socialsig.reasoning import Answer
-from socialsig.reasoning.asking.questionnaire import keep
+from socialsig.reasoning.asking.inquiry import keep
 from socialsig.report.payload import payload
 from socialsig.results import writing
 from socialsig.timeline import Cue
@@ -112,7 +113,7 @@ def test_corrected_and_older_results_count_on_read_only_storage(tmp_path, monkey
 
 
 def test_identical_files_count_once_from_the_first_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "extract", Extractor())
+    monkeypatch.setattr(extraction, "extract", Extractor())
     for name, level in (("a", 0.1), ("a copy", 0.1), ("b", 0.2)):
         wav(tmp_path / "in" / f"{name}.wav", np.full(1600, level))
     corpus.analyze(tmp_path / "in", out := tmp_path / "out")

@@ -9,8 +9,8 @@ from socialsig import corpus, privacy, results, script
 from socialsig.cli.app import app
 from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import editing
-from socialsig.interaction.traits import traits
-from socialsig.study.ordering import visits
+from socialsig.interaction.measures.people import traits
+from socialsig.study.variables import visits
 from tests.corpus.lab import contents, holds, rows
 from tests.study.calls import analyzed
 

@@ -15,9 +15,8 @@ from socialsig._version import __version__
 from socialsig.cli.app import app
 from socialsig.interaction import derive
 from socialsig.models import MODELS
-from socialsig.settings import Settings, TurnRules
-from socialsig.study.cautions import flat
-from socialsig.study.describing.prose import WORDING
+from socialsig.settings import Settings, TurnRules, flat
+from socialsig.study.methods_text import WORDING
 from socialsig.timeline import ModelUsed
 from tests.corpus.lab import rows
 from tests.study.calls import analyzed

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from socialsig.cli.app import app
-from socialsig.interaction.traits import TRAITS, traits
+from socialsig.interaction.measures.people import TRAITS, traits
 
 
 @pytest.mark.parametrize("empty", [None, "", pd.NA, math.nan])

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from socialsig.extractors.attribution import attribute
 from socialsig.timeline import Findings, ObservedWord, Spans, Speech

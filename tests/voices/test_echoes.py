@@ -6,7 +6,7 @@ import socialsig
 from lab.validation.echoes import with_echo
 from socialsig import corpus
 from socialsig.extractors import speakers, speech
-from socialsig.extractors.channels import remove_echoes
+from socialsig.extractors.echoes import remove_echoes
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Spans

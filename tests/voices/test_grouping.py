@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 
 from socialsig.extractors.speakers import Lips
-from socialsig.extractors.speakers.activity import stretches
-from socialsig.extractors.speakers.assignment import assign
-from socialsig.extractors.speakers.clustering import find_voices
-from socialsig.extractors.speakers.doubts import doubts
+from socialsig.extractors.speakers.clustering import assign, find_voices
+from socialsig.extractors.speakers.diarization import doubts, stretches
 from socialsig.extractors.speakers.evidence import Evidence
-from socialsig.extractors.speakers.pieces import Piece
-from socialsig.extractors.speakers.segmentation import FRAME, Window, to_frame
+from socialsig.extractors.speakers.segmentation import FRAME, Piece, Window, to_frame
 from socialsig.timeline import Signal, Span, Spans
 
 IN_TURN = np.repeat([0, 1, 0, 1], 3)

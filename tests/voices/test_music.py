@@ -4,12 +4,11 @@ import soundfile
 
 import socialsig
 from socialsig import script
-from socialsig.assembly.passes import Assembly
-from socialsig.extractors.graph import Graph
 from socialsig.extractors.music import MusicProcessor
-from socialsig.extractors.speech import SpeechProcessor
-from socialsig.extractors.speech.arrays import arranged_blocks
+from socialsig.extractors.processor import Graph
+from socialsig.extractors.speech import SpeechProcessor, arranged_blocks
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
+from socialsig.pipeline.assembly import Assembly
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Event, Findings, ObservedWord, Speech
 from tests.builders import conversation

@@ -10,10 +10,10 @@ import soxr
 from lab.validation import voices as validation
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors import speakers
-from socialsig.extractors.graph import Graph
-from socialsig.extractors.speakers.embedder import Embedder, shared_embedder
-from socialsig.extractors.speakers.pieces import is_narrowband
-from socialsig.extractors.speakers.provisional import Provisional
+from socialsig.extractors.processor import Graph
+from socialsig.extractors.speakers.diarization import Provisional
+from socialsig.extractors.speakers.embeddings import Embedder, shared_embedder
+from socialsig.extractors.speakers.segmentation import is_narrowband
 from socialsig.extractors.speech import SpeechProcessor
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, to_samples
 from socialsig.timeline import Span, Spans

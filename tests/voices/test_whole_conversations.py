@@ -7,7 +7,7 @@ import soundfile
 import socialsig
 from lab.validation.conversations import compared
 from socialsig import script
-from socialsig.script.budget import tokens
+from socialsig.script.remarks import tokens
 from socialsig.settings import Extraction, Settings
 
 QUICK = Settings(extraction=Extraction(whisper="base"))

@@ -8,9 +8,9 @@ from faster_whisper import decode_audio
 
 from socialsig.extractors import words
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
 from socialsig.extractors.words.transcriber import Transcriber, load_engine
-from socialsig.extractors.words.window import Window
+from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
+from socialsig.extractors.words.windows import Window
 from socialsig.models import hardware
 from socialsig.settings import Extraction
 from socialsig.timeline import Span

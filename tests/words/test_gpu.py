@@ -4,8 +4,8 @@ import ctranslate2
 import numpy as np
 import pytest
 
-from socialsig.extractors.words import engine_ctranslate2
-from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
+from socialsig.extractors.words import whisper_ctranslate2
+from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
 
 NO_CUBLAS = "Library libcublas.so.12 is not found or cannot be loaded"
 
@@ -24,7 +24,7 @@ def too_full():
 @pytest.mark.parametrize(("on_gpu", "cause"), [(WithoutCublas, "cuBLAS for CUDA 12"), (too_full, "out of memory")])
 def test_whisper_says_why_it_runs_on_the_processor(on_gpu, cause, monkeypatch):
     real, warnings = ctranslate2.models.Whisper, []
-    monkeypatch.setattr(engine_ctranslate2.log, "warning", lambda text, *values: warnings.append(text % values))
+    monkeypatch.setattr(whisper_ctranslate2.log, "warning", lambda text, *values: warnings.append(text % values))
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
     monkeypatch.setattr(
         ctranslate2.models,

@@ -8,7 +8,7 @@ import pytest
 from faster_whisper import decode_audio
 
 from socialsig.extractors import words
-from socialsig.extractors.words import drafting
+from socialsig.extractors.words import decoding
 from socialsig.extractors.words.transcriber import load_engine
 from socialsig.timeline import Span
 from tests.conftest import SAMPLE
@@ -105,8 +105,8 @@ def test_a_long_number_is_one_word_as_long_as_its_sound(data):
 @pytest.mark.parametrize(("most", "a_second"), [(30, 25), (224, 1)])
 def test_speech_beyond_the_limit_on_tokens_is_written_too(sound, monkeypatch, most, a_second):
     """Lower limits do to English what the real ones do to Hindi or Bengali."""
-    monkeypatch.setattr(drafting, "MAX_TOKENS", most)
-    monkeypatch.setattr(drafting, "_TOKENS_A_SECOND", a_second)
+    monkeypatch.setattr(decoding, "MAX_TOKENS", most)
+    monkeypatch.setattr(decoding, "_TOKENS_A_SECOND", a_second)
     unbroken = np.concatenate([line(sound, number) for number in range(5)])
     found = words.transcribe(unbroken, RATE, whisper="tiny", language="en", align=False)
     assert jiwer.wer(plain(" ".join(item["text"] for item in LINES[:5])), plain(found.text)) < 0.2

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from socialsig.interaction import derive, editing
-from socialsig.results.tabular import tables
+from socialsig.results.folder import tables
 from socialsig.timeline import Span
 from tests.builders import observations
 

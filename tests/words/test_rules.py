@@ -4,17 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import Sound, WordProcessor, insertions, repeats, tags, text, timing
-from socialsig.extractors.words.drafting import Draft
-from socialsig.extractors.words.engine import Decoded, Piece
-from socialsig.extractors.words.languages import LanguageVote
-from socialsig.extractors.words.window import Packer, Window
+from socialsig.extractors.words import Sound, WordProcessor, decoding, processor, transcriber, whisper, windows
+from socialsig.extractors.words.decoding import Draft
+from socialsig.extractors.words.whisper import Decoded, LanguageVote, Piece
+from socialsig.extractors.words.windows import Packer, Window
 from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
@@ -42,7 +40,7 @@ def utterance(start, seconds):
     ],
 )
 def test_punctuation_stays_with_its_word(written, language, expected):
-    assert [word.text for word in text.written_words(pieces(written), language)] == expected
+    assert [word.text for word in transcriber.written_words(pieces(written), language)] == expected
 
 
 @pytest.mark.parametrize(
@@ -59,7 +57,7 @@ def test_punctuation_stays_with_its_word(written, language, expected):
     ],
 )
 def test_tags_are_not_words(written, left, named):
-    kept, found = tags.separate(pieces(written))
+    kept, found = whisper.separate(pieces(written))
     assert "".join(piece.text for piece in kept).split() == left.split()
     assert [tag.text for tag in found] == named
 
@@ -90,14 +88,14 @@ def test_unbroken_talk_that_was_split_can_be_halved(first, lengths):
 
 def test_a_loop_is_cut_but_a_repetition_is_not():
     tokens = [1, 2, *[3, 4] * 20]
-    assert repeats.before_loop(Decoded(tokens, -0.1, 0.0, cut_short=True)) == [1, 2, 3, 4]
-    assert repeats.before_loop(Decoded(tokens, -0.1, 0.0)) == tokens
+    assert decoding.before_loop(Decoded(tokens, -0.1, 0.0, cut_short=True)) == [1, 2, 3, 4]
+    assert decoding.before_loop(Decoded(tokens, -0.1, 0.0)) == tokens
 
 
 def test_only_the_rounds_of_a_repetition_that_have_sound_are_kept():
     edges = [0.0, 0.3, 0.6, 0.9, 1.2, 1.22, 1.24, 1.6]
     said = [Piece(word, *span, 0.9) for word, span in zip(["No,"] * 6 + ["stop."], pairwise(edges), strict=True)]
-    assert [word.text for word in repeats.spoken(said, Spans([Span(0, 2)]))] == ["No,"] * 4 + ["stop."]
+    assert [word.text for word in decoding.spoken(said, Spans([Span(0, 2)]))] == ["No,"] * 4 + ["stop."]
 
 
 @pytest.mark.parametrize(("second_round", "rounds"), [(0.3, 1), (2.0, 2)])
@@ -105,20 +103,20 @@ def test_a_long_phrase_is_written_twice_only_with_sound_for_both(second_round, r
     phrase = "Hello, what is your phone number?".split()  # noqa: SIM905
     edges = [*(number / 3 for number in range(6)), *(2 + second_round * number / 6 for number in range(7))]
     said = [Piece(word, *span, 0.9) for word, span in zip(phrase * 2, pairwise(edges), strict=True)]
-    assert [word.text for word in repeats.spoken(said, Spans([Span(0, 5)]))] == phrase * rounds
+    assert [word.text for word in decoding.spoken(said, Spans([Span(0, 5)]))] == phrase * rounds
 
 
 @given(st.text())
 def test_splitting_loses_no_character(written):
-    assert "".join(text.split(written)) == "".join(written.split())
+    assert "".join(transcriber.split(written)) == "".join(written.split())
 
 
 @given(st.lists(spans), st.lists(spans, min_size=1))
 def test_fitted_and_spread_words_follow_each_other_inside_speech(rough, stretches):
     speech = Spans(stretches)
-    spread = timing.spread([1 + span.duration for span in rough], list(speech)) if rough else []
+    spread = windows.spread([1 + span.duration for span in rough], list(speech)) if rough else []
     assert len(spread) == len(rough)
-    for placed in (spread, [span for span in timing.fitted(sorted(rough), list(speech)) if span]):
+    for placed in (spread, [span for span in windows.fitted(sorted(rough), list(speech)) if span]):
         assert all(speech.padded(1e-9).coverage(span) == pytest.approx(1) for span in placed)
         assert all(before.end <= after.start + 1e-9 for before, after in pairwise(placed))
 
@@ -250,4 +248,4 @@ def test_the_second_try_adds_only_new_and_heard_words_inside_a_stretch(written, 
         ObservedWord(start=start + n / 4, end=start + (n + 1) / 4, text=word, estimated=not heard, language="en")
         for n, word in enumerate(written.split())
     ]
-    assert insertions.credible(found, [utterance(start, 1.0)], earlier, aligned=True) == (found if kept else [])
+    assert processor.credible(found, [utterance(start, 1.0)], earlier, aligned=True) == (found if kept else [])

@@ -15,10 +15,9 @@ from faster_whisper import decode_audio
 
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors import speech, words
-from socialsig.extractors.graph import Graph
 from socialsig.extractors.laughter import LaughterProcessor
-from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import speller
+from socialsig.extractors.processor import Graph, Utterance
+from socialsig.extractors.words import forced_alignment
 from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
 from socialsig.timeline import Span
@@ -90,7 +89,7 @@ def test_a_whisper_without_a_speller_gets_the_same_times_from_the_aligner(sound,
         return timer, np.array([(word.start, word.end) for word in found.words if not word.estimated])
 
     own, spelled = heard()
-    monkeypatch.setattr(speller, "FILES", {})
+    monkeypatch.setattr(forced_alignment, "FILES", {})
     other, aligned = heard()
     assert "wav2vec2" in other and "wav2vec2" not in own
     assert len(spelled) > 10 and np.median(np.abs(spelled - aligned)) < 0.05

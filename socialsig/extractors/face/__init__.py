@@ -1,12 +1,12 @@
 """Faces in a picture (`measure`, `expression`) or in frames (`processors`). docs/faces.md gives the methods."""
 
-from socialsig.extractors.face.measurement import Box, Face, measure
-from socialsig.extractors.face.phrases import expression
+from socialsig.extractors.face.measurement import Box as Box, Face, measure
 from socialsig.extractors.face.processor import FaceProcessor, FacesInFrame
+from socialsig.extractors.face.siglip import expression
 from socialsig.extractors.processor import StreamProcessor
 from socialsig.settings import Extraction
 
-__all__ = ["Box", "Face", "FacesInFrame", "expression", "measure", "processors"]
+__all__ = ["Face", "FacesInFrame", "expression", "measure", "processors"]
 
 
 def processors(extraction: Extraction) -> list[StreamProcessor]:

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from socialsig.extractors.face import figures
-from socialsig.extractors.face.appearance import Likeness, Look, Portrait, least_change
-from socialsig.extractors.face.figures import Figure
-from socialsig.extractors.face.regions import Region
+from socialsig.extractors.face import reidentification
+from socialsig.extractors.face.crops import Region
+from socialsig.extractors.face.reidentification import Figure, Likeness, Look, Portrait, least_change
 from socialsig.extractors.face.tracking import Sighting
 from socialsig.media.chunks import Frame
 
@@ -182,7 +181,7 @@ class Identities:
                 return None
             # Two people with a like cast of face pass for each other from another camera, unless their hair differs.
             sure = scores[best] >= _SURELY_SAME or known.just_there(best) or known.same_scene(best)
-            if sure or figures.similarity(known.figures, best.figures) >= _OTHER_FIGURE:
+            if sure or reidentification.similarity(known.figures, best.figures) >= _OTHER_FIGURE:
                 return best
         return None
 
@@ -206,7 +205,7 @@ class Identities:
     def _join_across_cameras(self) -> None:
         """Join the two whose figures are most alike, unless a person seen beside one of them fits nearly as well."""
         scores = {
-            (one, other): figures.similarity(one.figures, other.figures)
+            (one, other): reidentification.similarity(one.figures, other.figures)
             for one, other in itertools.permutations(self._known, 2)
             if one.looks and other.looks and not one.beside[other] and one.scene_change(other) >= _OTHER_CAMERA_CHANGE
         }

@@ -1,13 +1,19 @@
-"""MediaPipe's mesh with irises: one network for the whole face, and one for patches around the lips and the eyes."""
+"""MediaPipe's face detector and face mesh with irises."""
 
 import json
 import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from socialsig.extractors.face.regions import Image, rotation
-from socialsig.extractors.network import WEIGHTS, Network, Values, levels
+from socialsig.extractors.face.crops import Image, Region, brightened, rotation
+from socialsig.extractors.head import Landmarks
+from socialsig.extractors.litert import WEIGHTS, Detector, Network, Values, levels
+from socialsig.extractors.opencv import import_opencv
+
+# MediaPipe's mesh with irises: one network for the whole face, and one for patches around the lips and the eyes.
 
 SIDE = 192
 _PATCH, _MARGIN, _PIXELS_A_FEATURE = 16, 1.5, 4
@@ -53,3 +59,94 @@ def _place(points: NDArray[np.float64], left: NDArray[np.float64], right: NDArra
     low, high = upright.min(axis=0), upright.max(axis=0)
     size = _MARGIN * (high - low)
     return np.column_stack([turn * size / _PATCH, turn @ (low + high - size) / 2])
+
+
+# MediaPipe's face detector and iris mesh, run on crops that the caller chooses.
+# Its ready-made solutions pick their own crops, which loses small faces and mixes up people.
+
+_LEAST_SCORE, _LESS_IN_THE_DARK = 0.6, 0.25
+
+
+class Detection(NamedTuple):
+    region: Region
+    """The crop to give the mesh."""
+    score: float
+
+
+class Networks:
+    """Both networks. One thread uses them at a time."""
+
+    def __init__(self) -> None:
+        import_opencv()
+        self._detector = Detector("face_detector", SIDE, {4: 1}, least=_LEAST_SCORE - _LESS_IN_THE_DARK, darkest=-1)
+        self._mesh = Mesh()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """They keep nothing from one picture to the next, so a checkpoint loads them anew."""
+        return Networks, ()
+
+    def detect(self, image: Image, within: Region) -> list[Detection]:
+        """The faces in an upright region, down to about a twentieth of its side."""
+        detections = []
+        crop, darkness = brightened(within.crop(image, SIDE))
+        for found in self._detector.detect(crop):
+            if found.score >= _LEAST_SCORE - _LESS_IN_THE_DARK * darkness:
+                x, y = within.to_image(found.centre.astype(float)).tolist()
+                across, down = (found.keypoints[1] - found.keypoints[0]).tolist()
+                side = Region.MARGIN * float(found.size.max()) * within.side
+                detections.append(Detection(Region(x, y, side, math.atan2(down, across)), found.score))
+        return detections
+
+    def landmarks(self, image: Image, region: Region) -> Landmarks | None:
+        """The mesh of the face that fills `region`, or None where there is no face."""
+        points = self._mesh.fit(brightened(region.crop(image, SIDE))[0])
+        return None if points is None else np.column_stack([region.to_image(points[:, :2]), points[:, 2] * region.side])
+
+
+# From detections to fitted meshes.
+
+SMALLEST_FACE = 20
+"""Pixels from forehead to chin, below which the mesh is guesswork."""
+_STEADY, _OFF_CENTRE = 0.015, 0.06
+
+
+class Fit(NamedTuple):
+    landmarks: Landmarks
+    region: Region
+    """Where to look for this face in the next frame."""
+
+
+def fit(networks: Networks, image: Image, region: Region, *, tolerance: float = _OFF_CENTRE) -> Fit | None:
+    """The mesh of the face near `region`, measured again while the face is off the crop's centre, which distorts it."""
+    for _ in range(3):
+        landmarks = networks.landmarks(image, region)
+        if landmarks is None:
+            return None
+        used, region = region, Region.around(landmarks)
+        if region.mismatch(used) < tolerance:
+            break
+    assert landmarks is not None
+    height, width = image.shape[:2]
+    if region.side < Region.MARGIN * SMALLEST_FACE or not (0 <= region.x < width and 0 <= region.y < height):
+        return None
+    # A crop that followed every flicker of the mesh would feed that flicker back.
+    return Fit(landmarks, used if region.mismatch(used) < _STEADY else region)
+
+
+def detect(networks: Networks, image: Image, areas: Iterable[Region]) -> list[Region]:
+    """The faces detected in any of `areas`, the surest first."""
+    detections = [detection for area in areas for detection in networks.detect(image, area)]
+    return [detection.region for detection in sorted(detections, key=lambda detection: -detection.score)]
+
+
+def new_faces(networks: Networks, image: Image, detected: Iterable[Region], known: Sequence[Region] = ()) -> list[Fit]:
+    """Meshes of the detected faces, each face once and none of those `known`."""
+    taken, fits = list(known), []
+    for region in detected:
+        if any(map(region.same_face, taken)):
+            continue
+        found = fit(networks, image, region, tolerance=_STEADY)
+        if found and not any(map(found.region.same_face, taken)):
+            taken.append(found.region)
+            fits.append(found)
+    return fits

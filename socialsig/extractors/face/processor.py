@@ -1,6 +1,8 @@
-"""Frames in, one row for each face in each frame out."""
+"""Faces as a stream processor: frames in, and one row for each face in each frame out."""
 
+import math
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 
@@ -8,19 +10,66 @@ import numpy as np
 import pandas as pd
 
 from socialsig import models
-from socialsig.extractors.face import covers
-from socialsig.extractors.face.flatness import Flatness
+from socialsig.extractors.face import occlusion
+from socialsig.extractors.face.crops import Image, Region
+from socialsig.extractors.face.expression_stream import FaceRead, Reader
 from socialsig.extractors.face.identity import Identities
 from socialsig.extractors.face.measurement import Box, Face, describe
-from socialsig.extractors.face.networks import Networks
-from socialsig.extractors.face.readings import FaceRead, Reader
-from socialsig.extractors.face.tiles import tiled
-from socialsig.extractors.face.tracking import MOST_FACES, Tracker
-from socialsig.extractors.face.turned import TurnedHeads
-from socialsig.extractors.graph import Tracked
-from socialsig.extractors.processor import StreamProcessor
+from socialsig.extractors.face.mesh import Networks
+from socialsig.extractors.face.tracking import MOST_FACES, Flatness, Tracker
+from socialsig.extractors.face.turned_heads import TurnedHeads
+from socialsig.extractors.processor import StreamProcessor, Tracked
 from socialsig.media.chunks import Frame
 from socialsig.timeline import Findings, ModelUsed
+
+# Tells the tiles of a call or split screen from one room, by the straight seam between them.
+
+_ROWS, _REACH = 48, 1.3
+"""The seam is tested on this many lines, over `_REACH` crops to either side of the faces."""
+_STEP, _STRAIGHT = 6, 0.85
+"""Grey levels across a seam, and the share of lines that must show them."""
+_WIDEST_TILE = 9
+"""Faces that are more crops apart are in a wide shot, where some straight edge always lies between them."""
+
+
+def tiled(image: Image, faces: Sequence[Region], heads: Sequence[Region] = ()) -> list[float]:
+    """For each face, 1 where a seam parts it from the nearest face of its size, 0 where none does, NaN when alone.
+
+    The turned `heads` come last. They may be onlookers', so they are a neighbour only to whoever has no other.
+    """
+    answers, parted = [], cache(lambda pair: _parted(image, *pair))
+    for face in (*faces, *heads):
+        of_faces, of_heads = (
+            [other for other in group if other is not face and other.side > 0.45 * face.side]
+            for group in (faces, heads)
+        )
+        peers = of_faces or of_heads
+        answers.append(
+            float(parted(tuple(sorted((face, min(peers, key=face.distance)), key=id)))) if peers else math.nan
+        )
+    return answers
+
+
+def _parted(image: Image, one: Region, other: Region) -> bool:
+    across, along = sorted((one.x, other.x)), (one.y + other.y) / 2
+    if abs(one.y - other.y) > abs(one.x - other.x):
+        image, across, along = image.swapaxes(0, 1), sorted((one.y, other.y)), (one.x + other.x) / 2
+    side = min(one.side, other.side)
+    if across[1] - across[0] > _WIDEST_TILE * side:
+        return False
+    lines = np.linspace(max(0, along - _REACH * side), min(len(image) - 1, along + _REACH * side), _ROWS).astype(int)
+    between = image[lines, max(0, int(across[0] + side / 3)) : max(0, int(across[1] - side / 3))].astype(np.int16)
+    if between.shape[1] < 5:
+        return False
+    # Unlike texture, a seam is sharper than the picture just beside it.
+    red, green, blue = np.abs(between[:, 2:] - between[:, :-2]).transpose(2, 0, 1)
+    steps = np.maximum(np.maximum(red, green), blue)  # Ten times as fast as `max` along so short an axis.
+    beside = np.pad(steps, ((0, 0), (3, 3)), mode="edge")
+    sharp = (steps >= _STEP) & (steps >= 2 * np.minimum(beside[:, :-6], beside[:, 6:]))
+    return bool(sharp.mean(axis=0).max() >= _STRAIGHT)
+
+
+# Frames in, one row for each face in each frame out.
 
 _MEASURES = [each.name for each in fields(Face) if each.name not in ("box", "landmarks")]
 _COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw", "deformation"]
@@ -96,7 +145,7 @@ class FaceProcessor(StreamProcessor):
         twice = pd.DataFrame({"time": table["time"], "track": tracks[run_of_row]}).duplicated()
         dropped = twice | (table["track"] == "")
         table = table[~dropped].reset_index(drop=True) if dropped.any() else table
-        table = covers.marked(table, self._reader.readings, self._track)
+        table = occlusion.marked(table, self._reader.readings, self._track)
         needed = {"faces": True, "covers": bool(self._reader.readings)}
         needed |= {"appearance": self._identities.likeness.used_model, "body": bool(owners)}
         used = tuple(_used(role) for role in needed if needed[role])

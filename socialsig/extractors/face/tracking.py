@@ -1,15 +1,21 @@
-"""Follows faces from frame to frame, for as long as there is no doubt that each is the same face."""
+"""Follows faces from frame to frame, and tells a picture of a face from a face."""
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from socialsig.extractors.face import search
-from socialsig.extractors.face.networks import Networks
-from socialsig.extractors.face.regions import Image, Region, change, other_scales, thumbnail, whole
+import numpy as np
+from numpy.typing import NDArray
+
+from socialsig.extractors.face import mesh
+from socialsig.extractors.face.crops import Image, Region, change, other_scales, thumbnail, whole
+from socialsig.extractors.face.mesh import Networks
 from socialsig.extractors.head import Landmarks
 from socialsig.media.chunks import Frame
+
+# Follows faces from frame to frame, for as long as there is no doubt that each is the same face.
 
 MOST_FACES = 16
 _SEARCH_EVERY = 0.5
@@ -35,7 +41,7 @@ class Sighting(NamedTuple):
 @dataclass(eq=False)
 class _Run:
     number: int
-    fit: search.Fit
+    fit: mesh.Fit
     thumbnail: Image
     seen: float
     confirmed: float
@@ -54,7 +60,7 @@ class Tracker:
     `is_false` can refuse a new face.
     """
 
-    def __init__(self, networks: Networks, is_false: Callable[[Image, search.Fit], bool] | None = None) -> None:
+    def __init__(self, networks: Networks, is_false: Callable[[Image, mesh.Fit], bool] | None = None) -> None:
         self.shot = 0
         """Counts the cuts, from 1."""
         self._networks, self._is_false = networks, is_false
@@ -102,7 +108,7 @@ class Tracker:
         followed: list[_Run] = []
         self._lost = [run for run in self._lost if frame.time - run.seen < _SEEK_LOST_FOR]
         for run in self._runs:
-            found = search.fit(self._networks, frame.image, run.fit.region)
+            found = mesh.fit(self._networks, frame.image, run.fit.region)
             if found and self._continues(run, found, frame, strict=cut) and self._is_confirmed(run, frame):
                 followed.append(run)
             else:
@@ -116,7 +122,7 @@ class Tracker:
         if len(self._runs) < len(followed):
             self._searched = -math.inf
 
-    def _continues(self, run: _Run, found: search.Fit, frame: Frame, *, strict: bool = False) -> bool:
+    def _continues(self, run: _Run, found: mesh.Fit, frame: Frame, *, strict: bool = False) -> bool:
         """Move `run` on to `found`, unless that may be another face, as when a call switches speaker."""
         picture = _face_thumbnail(frame.image, found.region)
         changed = change(run.thumbnail, picture)
@@ -133,18 +139,18 @@ class Tracker:
         trusted = frame.time - run.confirmed < min(run.agreements * _SEARCH_EVERY, _LONGEST_TRUST)
         if trusted and run.vouched is not None and change(run.vouched, run.thumbnail) < _STILL_A_FACE:
             return True
-        detected = search.detect(self._networks, frame.image, [_surroundings(run.fit.region)])
+        detected = mesh.detect(self._networks, frame.image, [_surroundings(run.fit.region)])
         if any(map(run.fit.region.same_face, detected)):
             run.confirm(frame.time)
         return run.confirmed == frame.time
 
     def _search(self, frame: Frame, areas: list[Region]) -> None:
-        detected = search.detect(self._networks, frame.image, areas)
+        detected = mesh.detect(self._networks, frame.image, areas)
         for run in self._runs:
             if any(map(run.fit.region.same_face, detected)):
                 run.confirm(frame.time)
         known = [run.fit.region for run in self._runs]
-        fits = search.new_faces(self._networks, frame.image, detected, known) if len(known) < MOST_FACES else []
+        fits = mesh.new_faces(self._networks, frame.image, detected, known) if len(known) < MOST_FACES else []
         fits = [found for found in fits if not (self._is_false and self._is_false(frame.image, found))]
         for found in sorted(fits, key=lambda found: -found.region.side)[: MOST_FACES - len(known)]:
             near = [run for run in self._lost if found.region.distance(run.fit.region) < 0.5]
@@ -164,3 +170,51 @@ def _surroundings(region: Region) -> Region:
 
 def _face_thumbnail(image: Image, region: Region) -> Image:
     return thumbnail(region.crop(image, 48, extend=True), 12, 12)
+
+
+# Tells a picture of a face from a face. However the camera moves, all views of a flat thing differ by a homography.
+
+_SIDE, _BORDER = 48, 6
+_EVERY, _KEPT = 0.7, 5
+"""Seconds between views, and how many views back the one lies that each is compared with."""
+_STEPS, _SETTLED = 25, 1e-4
+
+
+class Flatness:
+    """Keeps the last few views of each face."""
+
+    def __init__(self) -> None:
+        self._views: dict[int, deque[tuple[float, NDArray[np.float32]]]] = {}
+
+    def update(self, frame: Frame, sightings: Sequence[Sighting], open_runs: Collection[int]) -> dict[int, float]:
+        """By run, for the faces that are due: what no movement of the camera explains, as a share of the contrast."""
+        self._views = {run: views for run, views in self._views.items() if run in open_runs}
+        deformation: dict[int, float] = {}
+        for run, _, region in sightings:
+            views = self._views.setdefault(run, deque(maxlen=_KEPT))
+            if not views or frame.time - views[-1][0] >= _EVERY:
+                view = _view(frame.image, region)
+                deformation |= {run: _unexplained(views[0][1], view)} if views else {}
+                views.append((frame.time, view))
+        return deformation
+
+
+def _view(image: Image, region: Region) -> NDArray[np.float32]:
+    import cv2
+
+    grey = cv2.cvtColor(region.crop(image, 2 * _SIDE, extend=True), cv2.COLOR_RGB2GRAY)
+    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return np.asarray(cv2.GaussianBlur(small, (5, 5), 0))
+
+
+def _unexplained(before: NDArray[np.float32], after: NDArray[np.float32]) -> float:
+    import cv2
+
+    middle = np.ascontiguousarray(before[_BORDER:-_BORDER, _BORDER:-_BORDER])
+    start = np.array([[1, 0, _BORDER], [0, 1, _BORDER], [0, 0, 1]], np.float32)
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _STEPS, _SETTLED)
+    try:
+        correlation, _ = cv2.findTransformECC(middle, after, start, cv2.MOTION_HOMOGRAPHY, until, None, 1)
+    except cv2.error:  # Raised where the two have nothing in common.
+        return 1.0
+    return math.sqrt(max(0.0, 1 - correlation**2))

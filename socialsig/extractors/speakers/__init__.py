@@ -1,6 +1,6 @@
 """Who spoke when. docs/voices.md gives the method."""
 
-from socialsig.extractors.speakers.lips import Lips
-from socialsig.extractors.speakers.processor import SpeakerProcessor, diarize, warm_up
+from socialsig.extractors.speakers.diarization import SpeakerProcessor, diarize, warm_up as warm_up
+from socialsig.extractors.speakers.evidence import Lips as Lips
 
-__all__ = ["Lips", "SpeakerProcessor", "diarize", "warm_up"]
+__all__ = ["SpeakerProcessor", "diarize"]

@@ -1,17 +1,65 @@
-"""All that is known about the pieces of speech, as arrays with a row for each."""
+"""The evidence on who speaks in each piece of speech, and the odds that two groups of pieces are one person."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from importlib.resources import files
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from socialsig.extractors.chains import Floats
-from socialsig.extractors.speakers.lips import Lips, leading
-from socialsig.extractors.speakers.pieces import Piece
-from socialsig.extractors.speakers.segmentation import FRAME, LOCAL_VOICES, Window, averaged, to_frame
+from socialsig.extractors.hmm import Floats
+from socialsig.extractors.speakers.segmentation import FRAME, LOCAL_VOICES, Piece, Window, averaged, to_frame
+from socialsig.timeline import Signal
+
+# What the pictures say about who speaks.
+
+_LEAST_SECONDS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Lips:
+    """A chunk for the `SpeakerProcessor`, which replaces any earlier one. `interaction.faces.talking` makes `faces`."""
+
+    faces: dict[str, Signal] = field(default_factory=dict)
+    """By track, with the column `talking`: -1 where the lips rest, 1 where they talk, NaN where that cannot be seen."""
+
+    def during(self, starts: NDArray[np.floating], ends: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Shape (spans, faces): the mean of `talking`; NaN where a face was not read."""
+        means = np.full((len(starts), len(self.faces)), np.nan)
+        for number, face in enumerate(self.faces.values()):
+            first, last = np.searchsorted(face.times, [starts, ends])
+            total, count = (np.append(0, np.nancumsum(row)) for row in (face["talking"], np.isfinite(face["talking"])))
+            read = count[last] - count[first]
+            np.divide(total[last] - total[first], read, out=means[:, number], where=read > 0)
+        return means
+
+    def people(self, seconds: NDArray[np.floating]) -> int:
+        """How many people own the faces that have enough `seconds`."""
+        people: list[int] = []
+        for face in np.argsort(-seconds):
+            if seconds[face] >= _LEAST_SECONDS and all(self.distinct[face, other] for other in people):
+                people.append(int(face))
+        return len(people)
+
+    @cached_property
+    def distinct(self) -> NDArray[np.bool_]:
+        """For each two faces, whether one is seen while the other's track lasts. Otherwise they may be one person."""
+        firsts, lasts = np.array([face.times[[0, -1]] for face in self.faces.values()]).reshape(-1, 2).T
+        return np.asarray((firsts[:, None] <= lasts) & (lasts[:, None] >= firsts) & ~np.eye(len(firsts), dtype=bool))
+
+
+def leading(talking: NDArray[np.floating]) -> NDArray[np.floating]:
+    """How much more each face, on the last axis, talks than any other. Where two move at once, neither tells much."""
+    moving = np.nan_to_num(talking).clip(0)
+    runner_up = np.sort(moving, axis=-1)[..., -2:-1].sum(axis=-1, keepdims=True)
+    return np.asarray((moving - runner_up).clip(0))
+
+
+# All that is known about the pieces of speech, as arrays with a row for each.
 
 Labels = NDArray[np.intp]
 
@@ -155,3 +203,109 @@ class Evidence:
             sparse.coo_array((share.ravel(), places), shape=(len(self), LOCAL_VOICES * count)),
             sparse.coo_array((share.sum(axis=1), (rows, numbers)), shape=(len(self), count)),
         )
+
+
+# The log-odds that two groups of pieces are one person, from their sound, their pitch, the windows and the lips.
+
+WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("likeness.json").read_text(encoding="utf-8"))
+"""A logistic regression on `signs`. `lab/fitting/voices.py` fits such weights."""
+LIPS = 2.5
+"""Log-odds for a face that talks in both groups, and against one that talks in one and rests in the other."""
+ACROSS_CUTS = 0.4
+"""How far two talking faces whose tracks follow each other count as two people: a cut can split one person's track."""
+
+_USUAL_LIKENESS = 0.55
+"""Expected within a voice, for pieces that are wholly reliable."""
+_FLOOR = 0.25
+"""Uncertainty that no amount of speech removes, as the inverse of a group's weight."""
+_WIDEST_INTERVAL = 9.0
+_UNSEEN = 0.4
+"""Added to the weight of what was seen of a face, so that a glimpse counts for little."""
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Sums over each group's pieces, a row for each group. Every piece counts by its reliability."""
+
+    vectors: Floats
+    weight: Floats
+    squares: Floats
+    pitch: Floats
+    voiced: Floats
+    talking: Floats
+    seen: Floats
+
+    @classmethod
+    def of_pieces(cls, evidence: Evidence) -> Self:
+        weight, lips = evidence.reliability, evidence.talking
+        voiced, seen = (
+            evidence.fullness * np.isfinite(evidence.semitones),
+            evidence.fullness[:, None] * np.isfinite(lips),
+        )
+        pitch, talking = voiced * np.nan_to_num(evidence.semitones), seen * np.nan_to_num(lips)
+        return cls(evidence.embeddings * np.sqrt(weight)[:, None], weight, weight**2, pitch, voiced, talking, seen)
+
+    def summed(self, members: Floats) -> Self:
+        """Larger groups. `members` has shape (new groups, groups), and is 1 where one is in the other."""
+        return type(self)(*(members @ getattr(self, field.name) for field in fields(self)))
+
+    def rows(self, index: tuple[slice | None, ...]) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def without(self, part: Self, share: Floats) -> Self:
+        """For each row of `part`, this one group less that row where its `share` is 1."""
+        pairs = ((getattr(self, field.name), getattr(part, field.name)) for field in fields(self))
+        return type(self)(*(whole - (own.T * share).T for whole, own in pairs))
+
+    def weighing_at_most(self, most: Floats) -> Self:
+        """The same groups, each with no more certainty about its embedding than its value of `most` gives."""
+        share = np.minimum(1, most / np.maximum(self.weight, 1e-6))
+        return replace(
+            self, vectors=self.vectors * share[:, None], weight=self.weight * share, squares=self.squares * share**2
+        )
+
+    @property
+    def within(self) -> Floats:
+        """How alike the group's own pieces are."""
+        products, pairs = (self.vectors**2).sum(axis=-1) - self.weight, self.weight**2 - self.squares
+        return np.asarray(np.maximum((products + _USUAL_LIKENESS) / (pairs + 1), 0.05))
+
+    @property
+    def lips(self) -> Floats:
+        return np.asarray(self.talking / (self.seen + _UNSEEN))
+
+
+def signs(one: Groups, other: Groups, agreed: Floats, linked: Floats, evidence: Evidence) -> dict[str, Floats]:
+    """What the sound says. The groups' rows broadcast; `agreed` and `linked` are the sums of `Evidence.links`."""
+    certainty = _certainty(one.weight, other.weight)
+    across = np.einsum("...i,...i", one.vectors, other.vectors) / np.maximum(one.weight * other.weight, 1e-6)
+    interval = np.abs(one.pitch / np.maximum(one.voiced, 1e-6) - other.pitch / np.maximum(other.voiced, 1e-6))
+    return {
+        "constant": np.ones_like(certainty),
+        "certainty": certainty,
+        "across": certainty * across,
+        # In a shared room or on one line everyone sounds more alike, and in noise no one does.
+        "within": certainty * np.sqrt(one.within * other.within),
+        "narrowband": certainty * evidence.narrowband,
+        "windows": agreed / (linked + 1),
+        "pitch": _certainty(one.voiced, other.voiced) * np.minimum(interval, _WIDEST_INTERVAL),
+    }
+
+
+def log_odds(one: Groups, other: Groups, agreed: Floats, linked: Floats, evidence: Evidence) -> Floats:
+    heard = signs(one, other, agreed, linked, evidence)
+    odds = sum(WEIGHTS[name] * sign for name, sign in heard.items())
+    return np.asarray(odds + LIPS * _lips(one.lips, other.lips, evidence) if evidence.lips.faces else odds)
+
+
+def _certainty(one: Floats, other: Floats) -> Floats:
+    product = np.maximum(one * other, 0)
+    return np.asarray(np.sqrt(product / np.maximum(one + other + _FLOOR * product, 1e-6)))
+
+
+def _lips(one: Floats, other: Floats, evidence: Evidence) -> Floats:
+    leads = leading(one), leading(other)
+    same = (leads[0] * leads[1]).sum(axis=-1)
+    rested = (leads[0] * other.clip(max=0) + leads[1] * one.clip(max=0)).sum(axis=-1)
+    apart = np.where(evidence.lips.distinct, 1.0, ACROSS_CUTS) * (1 - np.eye(one.shape[-1]))
+    return np.asarray(same + rested - (leads[0] @ apart * leads[1]).sum(axis=-1))

@@ -1,8 +1,7 @@
 """Words and their times: Whisper writes them, and English ones are then placed by their letters."""
 
-from socialsig.extractors.words.imported import TextAligner
-from socialsig.extractors.words.processor import Transcript, WordProcessor, transcribe
-from socialsig.extractors.words.tags import Sound
-from socialsig.extractors.words.transcriber import prepare
+from socialsig.extractors.words.processor import TextAligner, Transcript as Transcript, WordProcessor, transcribe
+from socialsig.extractors.words.transcriber import prepare as prepare
+from socialsig.extractors.words.whisper import Sound
 
-__all__ = ["Sound", "TextAligner", "Transcript", "WordProcessor", "prepare", "transcribe"]
+__all__ = ["Sound", "TextAligner", "WordProcessor", "transcribe"]

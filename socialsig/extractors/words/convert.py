@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from socialsig.errors import ModelError
-from socialsig.models.conversions import converted, in_onnx
-from socialsig.models.downloads import described, fetch
+from socialsig.models.downloads import converted, described, fetch, in_onnx
 
 _LEAST_CORRELATION = 0.8
 

@@ -1,25 +1,68 @@
-"""Words from a stream of utterances, or from a plain array."""
+"""Words from a stream of utterances or a plain array, and times for a transcript that the user brought."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future, wait
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from socialsig.extractors.graph import Graph
-from socialsig.extractors.processor import StreamProcessor, Utterance
-from socialsig.extractors.sound import mono_16k
-from socialsig.extractors.words import insertions
-from socialsig.extractors.words.languages import UNSPACED
-from socialsig.extractors.words.tags import Sound
+from socialsig import models
+from socialsig.extractors.processor import Graph, StreamProcessor, Utterance, mono_16k
+from socialsig.extractors.words import forced_alignment, transcriber, windows
 from socialsig.extractors.words.transcriber import Transcribed, Transcriber
-from socialsig.extractors.words.window import Packer, Window
+from socialsig.extractors.words.whisper import UNSPACED, Piece, Sound
+from socialsig.extractors.words.windows import Packer, Window
 from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, ObservedWord, Span, Spans
+
+# Checks the words that a second try would put between those of the first.
+# Whisper has already heard such a gap in its context, and wrote nothing. Heard alone, the gap is often the drawn-out
+# end of the word before it, or noise, and Whisper then repeats that word or makes one up.
+
+_TOUCHING_SECONDS = 0.05
+_NEARBY_SECONDS = 1.0
+_LONGEST_ECHO_WORDS = 2
+
+
+def credible(
+    words: Sequence[ObservedWord], gaps: Sequence[Utterance], earlier: Sequence[ObservedWord], *, aligned: bool
+) -> list[ObservedWord]:
+    """`words`, which were written for `gaps`, less the doubtful ones in a gap that touches an `earlier` word.
+
+    With `aligned`, English words that are not `estimated` are those whose letters were heard.
+    """
+    doubtful: set[ObservedWord] = set()
+    for gap in gaps:
+        span = Span(gap.speech[0].start, gap.speech[-1].end)
+        near = [word for word in earlier if word.channel == gap.channel and word.span.distance(span) <= _NEARBY_SECONDS]
+        own = [word for word in words if word.channel == gap.channel and word.span.middle in span]
+        is_between = any(word.span.distance(span) <= _TOUCHING_SECONDS for word in near)
+        if own and is_between and (_echoes(own, near) or (aligned and _is_unheard(own))):
+            doubtful.update(own)
+    return [word for word in words if word not in doubtful]
+
+
+def _echoes(words: Sequence[ObservedWord], near: Sequence[ObservedWord]) -> bool:
+    return len(words) <= _LONGEST_ECHO_WORDS and bool({*map(_letters, words)} & {*map(_letters, near)})
+
+
+def _is_unheard(words: Sequence[ObservedWord]) -> bool:
+    """Whether the sound lacks the letters of half the words or more. Numbers in digits have none to hear."""
+    spelled = [word for word in words if word.language == "en" and _letters(word).isalpha()]
+    return bool(spelled) and 2 * sum(word.estimated for word in spelled) >= len(spelled)
+
+
+def _letters(word: ObservedWord) -> str:
+    return "".join(filter(str.isalnum, word.text.casefold()))
+
+
+# Words from a stream of utterances, or from a plain array.
 
 _RETRY_SECONDS = 7.0
 """Among many scraps, Whisper skips the same ones again."""
@@ -112,7 +155,7 @@ class WordProcessor(StreamProcessor):
             results = [
                 replace(
                     result,
-                    words=insertions.credible(result.words, window.utterances, self._words, aligned=self._aligns),
+                    words=credible(result.words, window.utterances, self._words, aligned=self._aligns),
                 )
                 for window, result in zip(windows, results, strict=True)
             ]
@@ -163,8 +206,7 @@ def transcribe(
     >>> "London" in transcribe(sound[11 * 16_000 : 17 * 16_000], 16_000, whisper="tiny", align=False).text
     True
     """
-    from socialsig.extractors.speech import SpeechProcessor
-    from socialsig.extractors.speech.arrays import arranged_blocks
+    from socialsig.extractors.speech import SpeechProcessor, arranged_blocks
 
     words = WordProcessor(Extraction(whisper=whisper, engine=engine, language=language, align=align))
     with Graph([SpeechProcessor(), words]) as graph:
@@ -172,3 +214,101 @@ def transcribe(
             graph.process(block)
         found = graph.finish()
     return Transcript(found.words, found.language, found.notes)
+
+
+# Times the words of a transcript that the user brought.
+
+_LONGEST_ALIGNED = 120.0
+"""Seconds. Alignment takes memory by the square of a segment's length."""
+
+
+class _Segment(NamedTuple):
+    span: Span
+    text: str
+    voice: str
+
+
+class TextAligner(StreamProcessor):
+    """Gives each word of `segments`, which are (start, end, text, voice), a time inside its segment.
+
+    English is aligned with the sound. Other words are spread over the segment's speech, or over the whole segment
+    where none was heard, and are marked `estimated`. No word is lost.
+    """
+
+    needs = (Utterance,)
+
+    def __init__(self, segments: Iterable[tuple[float, float, str, str]], language: str | None) -> None:
+        self._segments = [_Segment(Span(start, end), said, voice) for start, end, said, voice in segments]
+        self._language = language
+        self._aligns = language == "en"
+        self._written = Spans(segment.span for segment in self._segments if segment.text.strip())
+        self._speech: dict[int, list[Span]] = defaultdict(list)
+        self._letters: dict[int, forced_alignment.Tape] = defaultdict(forced_alignment.Tape)
+
+    def process(self, chunk: Utterance) -> None:
+        self._speech[chunk.channel] += chunk.speech
+        if self._aligns and self._written.within(Span(chunk.start, chunk.end)):
+            self._letters[chunk.channel].add(chunk.start, chunk.samples)
+
+    def snapshot(self) -> Findings:
+        speech = defaultdict(Spans, {channel: Spans(spans) for channel, spans in self._speech.items()})
+        channels = self._channels(speech)
+        words = [
+            word
+            for segment in self._segments
+            for word in self._timed(segment, channels[segment.voice], speech[channels[segment.voice]])
+        ]
+        too_long = self._aligns and any(segment.span.duration > _LONGEST_ALIGNED for segment in self._segments)
+        note = f"Word times are estimated in transcript segments of over {_LONGEST_ALIGNED:.0f} s. Split them."
+        return Findings(
+            words=tuple(sorted(words, key=lambda word: word.start)),
+            language=self._language,
+            models=(models.used("word times", "aligner"),) if self._letters else (),
+            notes=(note,) if too_long else (),
+        )
+
+    def _channels(self, speech: dict[int, Spans]) -> dict[str, int]:
+        """For each voice, the channel that speaks most during its segments."""
+        spans = defaultdict(list)
+        for segment in self._segments:
+            spans[segment.voice].append(segment.span)
+        return {
+            voice: max(speech, key=lambda channel: (speech[channel] & Spans(own)).duration, default=0)
+            for voice, own in spans.items()
+        }
+
+    def _timed(self, segment: _Segment, channel: int, speech: Spans) -> list[ObservedWord]:
+        texts, heard = transcriber.split(segment.text), speech.within(segment.span)
+        if not texts:
+            return []
+        roomy = heard.duration >= windows.SHORTEST_WORD * len(texts)
+        placed = self._aligned(texts, segment.span, channel, heard) if roomy else None
+        if placed is None:
+            spread = windows.spread([len(word) for word in texts], list(heard) if roomy else [segment.span])
+            placed = [(span, True) for span in spread]
+        return [
+            ObservedWord(
+                start=round(span.start, 3),
+                end=round(span.end, 3),
+                text=word,
+                voice=segment.voice,
+                channel=channel,
+                estimated=estimated,
+            )
+            for word, (span, estimated) in zip(texts, placed, strict=True)
+        ]
+
+    def _aligned(self, texts: list[str], span: Span, channel: int, heard: Spans) -> list[tuple[Span, bool]] | None:
+        if channel not in self._letters or span.duration > _LONGEST_ALIGNED:
+            return None
+        times = np.arange(span.start, span.end, forced_alignment.FRAME)
+        speech = Spans(windows.shifted(stretch, -span.start) for stretch in heard)
+        pieces = [Piece(word, 0.0, span.duration, 1.0) for word in texts]
+        aligned = forced_alignment.align(
+            pieces, self._letters[channel].at(times), forced_alignment.load_aligner().letters, speech
+        )
+        if aligned is None:
+            return None
+        fitted = windows.fitted([windows.shifted(item.span, span.start) for item in aligned], list(heard))
+        placed = [(place, not item.heard) for place, item in zip(fitted, aligned, strict=True) if place]
+        return placed if len(placed) == len(texts) else None

@@ -1,33 +1,127 @@
-"""Windows in, their words out."""
+"""Turns windows of speech into written, timed words."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean
 
 from socialsig import models
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import (
-    aligner,
-    convert,
-    ctc,
-    drafting,
-    engine,
-    languages,
-    numerals,
-    repeats,
-    speller,
-    switching,
-    tags,
-    text,
-    timing,
-)
-from socialsig.extractors.words.drafting import Draft
-from socialsig.extractors.words.window import Window
+from socialsig.extractors.words import convert, decoding, forced_alignment, whisper, windows
+from socialsig.extractors.words.decoding import Draft
+from socialsig.extractors.words.whisper import UNSPACED, Engine, Piece, model_name, require
+from socialsig.extractors.words.windows import Window
 from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
+
+# Times words in digits. "$7,462" is one written word and seven spoken ones, with pauses among them.
+
+# Seconds.
+_USUAL_DIGIT, _SLOWEST_DIGIT = 0.7, 1.5
+_CLAIMED = 0.2
+
+
+def longest(text: str) -> float:
+    """The seconds that the digits of a word can take to dictate."""
+    return _SLOWEST_DIGIT * _digits(text)
+
+
+def widened(
+    window: Window, words: Sequence[Piece], rough: Sequence[Span], fitted: Sequence[Span | None]
+) -> list[Span | None]:
+    """`fitted`, with each number given all of its sound. Otherwise the second try writes a part of it again."""
+    spans, speech = list(fitted), Spans(window.speech)
+    for number, (word, own) in enumerate(zip(words, fitted, strict=True)):
+        if own is None or not _digits(word.text):
+            continue
+        start = max((span.end for span in spans[:number] if span), default=0.0)
+        end = min((span.start for span in spans[number + 1 :] if span), default=window.duration)
+        free = speech.within(Span(min(start, own.start), max(end, own.end)))
+        claimed = [own, *free.within(rough[number]).lasting(_CLAIMED)]
+        stretches = [span for span in free if any(map(span.overlaps, claimed))]
+        # The stretches may go on with speech that Whisper skipped, which must stay free for the second try.
+        plausible = Spans(stretches).duration <= max(_USUAL_DIGIT * _digits(word.text), Spans(claimed).duration + 0.3)
+        parts = Spans([own, *(stretches if plausible else claimed)])
+        wide = Span(parts[0].start, parts[-1].end)
+        if window.on_clock(wide)[1].duration <= longest(word.text):
+            spans[number] = wide
+    return spans
+
+
+def _digits(text: str) -> int:
+    return sum(character.isdigit() for character in text)
+
+
+# From Whisper's tokens to written words.
+
+_OPENING = tuple("¿¡“«„([「『")
+_BEFORE_SIGN = re.compile("(?=[\u3041-\u30fa\u4e00-\u9fff])")
+_LONGEST_WORD = 1.2
+_ECHO_WORDS = 4
+
+
+def echoes(pieces: list[Piece], prompt: str) -> bool:
+    """Whether the pieces repeat so much of the prompt that nobody is likely to have said them."""
+    written = "".join(piece.text for piece in pieces).lower()
+    said = prompt.lower().split()
+    return any(" ".join(said[at : at + _ECHO_WORDS]) in written for at in range(len(said) - _ECHO_WORDS + 1))
+
+
+def written_words(pieces: list[Piece], language: str) -> list[Piece]:
+    """Whole words with their punctuation, timed by their letters: Whisper gives a pause to the comma before it."""
+    groups: list[list[Piece]] = []
+    for piece in pieces:
+        if groups and not _opens_word(piece, groups[-1], language):
+            groups[-1].append(piece)
+        else:
+            groups.append([piece])
+    words = []
+    for group in groups:
+        spoken = [piece for piece in group if _is_spoken(piece)]
+        text = "".join(piece.text for piece in group).replace("\ufffd", "").strip()
+        if spoken:
+            probability = sum(piece.probability for piece in spoken) / len(spoken)
+            # A leading dash is a subtitler's mark for a new speaker.
+            text = text.lstrip("-. ")
+            # Whisper starts a word where the last one ended, however much sound it skipped in between.
+            start = max(spoken[0].start, spoken[-1].end - max(longest(text), _LONGEST_WORD))
+            words.append(Piece(text, start, spoken[-1].end, probability))
+        elif words and text and not text.startswith(_OPENING):
+            words[-1] = replace(words[-1], text=words[-1].text + text)
+    return words
+
+
+def split(text: str) -> list[str]:
+    """The words of running text. Lone punctuation joins a neighbour, and each Chinese or Japanese sign is a word."""
+    words: list[str] = []
+    waiting = ""
+    for word in _BEFORE_SIGN.sub(" ", text).split():
+        if any(character.isalnum() for character in word):
+            words.append(waiting + word)
+            waiting = ""
+        elif words and not waiting and not word.startswith(_OPENING):
+            words[-1] += word
+        else:
+            waiting += word
+    return [*words[:-1], "".join(words[-1:]) + waiting] if words or waiting else []
+
+
+def _opens_word(piece: Piece, current: list[Piece], language: str) -> bool:
+    if current[-1].text.strip().endswith(_OPENING):
+        return False
+    if piece.text.startswith((" ", *_OPENING)):
+        return True
+    return _is_spoken(piece) and (language in UNSPACED or current[-1].text.endswith(("...", "—", "?", "!")))
+
+
+def _is_spoken(piece: Piece) -> bool:
+    return any(character.isalnum() for character in piece.text)
+
+
+# Windows in, their words out.
 
 # Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
 _HESITANT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
@@ -52,40 +146,40 @@ _BACKCHANNEL_WORDS, _LONGEST_BACKCHANNEL = 2, 0.8
 @dataclass(frozen=True)
 class Transcribed:
     words: list[ObservedWord]
-    sounds: list[tags.Sound]
+    sounds: list[whisper.Sound]
     missed: list[tuple[Utterance, str]]
     """The speech that got no words, and the language of the talk around it."""
 
 
 def prepare(extraction: Extraction) -> None:
     """Download and convert the models that `extraction` needs for words, so that later runs work offline."""
-    engine.require(extraction.engine)
-    name = engine.model_name(extraction.whisper)
+    require(extraction.engine)
+    name = model_name(extraction.whisper)
     if extraction.engine == "ctranslate2":
         convert.whisper_int8(name)
     else:
         convert.whisper_folder(name)
-    if extraction.align and name not in speller.FILES and languages.checked(extraction.language) in (None, "en"):
+    if extraction.align and name not in forced_alignment.FILES and whisper.checked(extraction.language) in (None, "en"):
         convert.aligner_int8()
 
 
 @cache
-def load_engine(name: str, whisper: str) -> engine.Engine:
+def load_engine(name: str, whisper: str) -> Engine:
     if name == "openai-whisper":
-        from socialsig.extractors.words.engine_reference import ReferenceEngine
+        from socialsig.extractors.words.whisper_reference import ReferenceEngine
 
-        return ReferenceEngine(engine.model_name(whisper))
-    from socialsig.extractors.words.engine_ctranslate2 import CTranslate2Engine
+        return ReferenceEngine(model_name(whisper))
+    from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
 
-    return CTranslate2Engine(engine.model_name(whisper))
+    return CTranslate2Engine(model_name(whisper))
 
 
 class Transcriber:
     def __init__(self, extraction: Extraction) -> None:
         self._extraction = extraction
-        self._language = languages.checked(extraction.language)
-        engine.require(extraction.engine)
-        self._vote = languages.LanguageVote()
+        self._language = whisper.checked(extraction.language)
+        require(extraction.engine)
+        self._vote = whisper.LanguageVote()
         self._unheeded: Counter[str] = Counter()
         self._models: dict[str, ModelUsed] = {}
 
@@ -119,27 +213,27 @@ class Transcriber:
 
     def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
         """Each window's words, as if the windows had been transcribed one after another."""
-        name, results = engine.model_name(self._extraction.whisper), []
+        name, results = model_name(self._extraction.whisper), []
         prompt = partial(self._prompt, retry=retry)
         while windows:
             self._record("words", name)
-            drafts = drafting.encode(self._whisper, windows[: self.batch], detect=True, whole=not self._language)
+            drafts = decoding.encode(self._whisper, windows[: self.batch], detect=True, whole=not self._language)
             likely = {draft: self._language_of(draft) for draft in drafts}
             unmixed = {
-                draft: code for draft, code in likely.items() if self._language or not switching.suspects(draft, code)
+                draft: code for draft, code in likely.items() if self._language or not decoding.suspects(draft, code)
             }
-            drafting.work_ahead(self._whisper, unmixed, prompt)
+            decoding.work_ahead(self._whisper, unmixed, prompt)
             results += [self._complete(draft, retry) for draft in drafts]
             windows = windows[self.batch :]
         return results
 
     @property
-    def _whisper(self) -> engine.Engine:
+    def _whisper(self) -> Engine:
         return load_engine(self._extraction.engine, self._extraction.whisper)
 
     def _prompt(self, window: Window, language: str, *, retry: bool) -> str:
-        size = engine.model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
-        style = _UNBROKEN if size in _EASILY_LED and window.duration <= drafting.SHORT else _HESITANT
+        size = model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
+        style = _UNBROKEN if size in _EASILY_LED and window.duration <= decoding.SHORT else _HESITANT
         return style.format(_RETRY_TAG * retry) if language == "en" else ""
 
     def _language_of(self, draft: Draft) -> str:
@@ -150,8 +244,8 @@ class Transcriber:
         # The windows before this one have voted since it was drafted.
         usual = self._language_of(draft)
         if self._language and not retry:
-            self._unheeded += switching.clearly_other(draft, usual)
-        parts = [(draft, usual)] if self._language else switching.by_language(draft, usual, self._vote.spoken)
+            self._unheeded += decoding.clearly_other(draft, usual)
+        parts = [(draft, usual)] if self._language else decoding.by_language(draft, usual, self._vote.spoken)
         for part, language in parts:
             before, prompt = len(result.words), self._prompt(part.window, language, retry=retry)
             for whole in _within_the_limit(part, language, prompt):
@@ -165,13 +259,13 @@ class Transcriber:
         window = draft.window
         pieces, tagged = _write(draft, language, prompt)
         aligned = self._align(draft, pieces) if pieces and language == "en" and self._extraction.align else None
-        rough = aligned or [ctc.Aligned(piece.span, heard=False) for piece in pieces]
-        spans = timing.fitted([item.span for item in rough], window.speech)
+        rough = aligned or [forced_alignment.Aligned(piece.span, heard=False) for piece in pieces]
+        spans = windows.fitted([item.span for item in rough], window.speech)
         for number in _made_up(window, pieces, rough, retry):
             spans[number] = None
         if pieces and spans[0] and _is_prompts_filler(pieces[0], spans[0], prompt):
             spans[0] = None
-        spans = numerals.widened(window, pieces, [item.span for item in rough], spans)
+        spans = widened(window, pieces, [item.span for item in rough], spans)
         written = [span for span in spans if span]
         result.words.extend(
             _on_clock(window, piece, span, language, estimated=not item.heard)
@@ -179,22 +273,25 @@ class Transcriber:
             if span
         )
         result.sounds.extend(
-            tags.Sound(*window.on_clock(span), tag.text, tag.probability)
+            whisper.Sound(*window.on_clock(span), tag.text, tag.probability)
             for tag in tagged
-            for span in timing.of_sound(tag.span, written, window.speech)
+            for span in windows.of_sound(tag.span, written, window.speech)
         )
-        result.missed.extend((window.cut(span), language) for span in timing.missed(written, window.speech))
+        result.missed.extend((window.cut(span), language) for span in windows.missed(written, window.speech))
 
-    def _align(self, draft: Draft, pieces: list[engine.Piece]) -> list[ctc.Aligned] | None:
-        name, window = engine.model_name(self._extraction.whisper), draft.window
-        self._record("word times", "speller" if name in speller.FILES else "aligner")
-        if name in speller.FILES:
-            own = speller.load(name)
+    def _align(self, draft: Draft, pieces: list[Piece]) -> list[forced_alignment.Aligned] | None:
+        name, window = model_name(self._extraction.whisper), draft.window
+        self._record("word times", "speller" if name in forced_alignment.FILES else "aligner")
+        if name in forced_alignment.FILES:
+            own = forced_alignment.load_ctc_head(name)
             read = own.log_probabilities(draft.whisper.states(draft.encoded))
-            letters, scores = own.letters, read[: math.ceil(len(window.samples) / aligner.HOP)]
+            letters, scores = own.letters, read[: math.ceil(len(window.samples) / forced_alignment.HOP)]
         else:
-            letters, scores = aligner.load().letters, aligner.load().log_probabilities(window.samples)
-        return ctc.align(pieces, scores, letters, Spans(window.speech))
+            letters, scores = (
+                forced_alignment.load_aligner().letters,
+                forced_alignment.load_aligner().log_probabilities(window.samples),
+            )
+        return forced_alignment.align(pieces, scores, letters, Spans(window.speech))
 
     def _record(self, role: str, name: str) -> None:
         if role not in self._models:
@@ -207,31 +304,31 @@ def _within_the_limit(draft: Draft, language: str, prompt: str) -> Iterator[Draf
     if (
         not decoded.cut_short
         or window.spoken < _SHORTEST_HALVED
-        or (len(window.speech) == 1 and repeats.loops(decoded))
+        or (len(window.speech) == 1 and decoding.loops(decoded))
     ):
         yield draft
         return
-    for half in drafting.encode(draft.whisper, window.halves(language), detect=False):
+    for half in decoding.encode(draft.whisper, window.halves(language), detect=False):
         yield from _within_the_limit(half, language, prompt)
 
 
-def _write(draft: Draft, language: str, prompt: str) -> tuple[list[engine.Piece], list[engine.Piece]]:
+def _write(draft: Draft, language: str, prompt: str) -> tuple[list[Piece], list[Piece]]:
     """The words, and the tags for other sounds."""
     # On hard sound the prompt itself can derail Whisper, so each failure is tried again with less steering.
     for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
         decoded = draft.decoded(language, before, may_tag)
-        tokens = repeats.before_loop(decoded)
-        if before and repeats.mostly_repeats(decoded):
+        tokens = decoding.before_loop(decoded)
+        if before and decoding.mostly_repeats(decoded):
             continue
         if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
             return [], []
-        pieces, tagged = tags.separate(draft.pieces(language, tokens))
-        if not (text.echoes(pieces, before) or any(map(tags.hides_speech, tagged))):
+        pieces, tagged = whisper.separate(draft.pieces(language, tokens))
+        if not (echoes(pieces, before) or any(map(whisper.hides_speech, tagged))):
             break
-    return repeats.spoken(text.written_words(pieces, language), Spans(draft.window.speech)), tagged
+    return decoding.spoken(written_words(pieces, language), Spans(draft.window.speech)), tagged
 
 
-def _made_up(window: Window, pieces: list[engine.Piece], rough: list[ctc.Aligned], retry: bool) -> Iterator[int]:
+def _made_up(window: Window, pieces: list[Piece], rough: list[forced_alignment.Aligned], retry: bool) -> Iterator[int]:
     """The numbers of the words in utterances where Whisper doubts itself and there is a second sign of invention."""
     speech = Spans(window.speech)
     for part in window.parts:
@@ -249,13 +346,13 @@ def _made_up(window: Window, pieces: list[engine.Piece], rough: list[ctc.Aligned
             yield from own
 
 
-def _is_prompts_filler(first: engine.Piece, span: Span, prompt: str) -> bool:
+def _is_prompts_filler(first: Piece, span: Span, prompt: str) -> bool:
     """The prompt opens with "Um", and so Whisper may open with it too, where there is no time to say one."""
     is_filler = first.text.lower().strip(".,") in _FILLERS
     return bool(prompt) and is_filler and first.probability < _GUESSED and span.duration < _SHORTEST_FILLER_SECONDS
 
 
-def _on_clock(window: Window, piece: engine.Piece, span: Span, language: str, *, estimated: bool) -> ObservedWord:
+def _on_clock(window: Window, piece: Piece, span: Span, language: str, *, estimated: bool) -> ObservedWord:
     channel, when = window.on_clock(span)
     return ObservedWord(
         start=round(when.start, 3),

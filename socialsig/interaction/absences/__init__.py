@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 
-from socialsig.interaction.absences import listening, replies, unsaid, warmth
-from socialsig.interaction.absences.watching import Watcher
-from socialsig.interaction.expectations import obstacles
+from socialsig.interaction.absences import omissions, replies, smiles_and_laughs
+from socialsig.interaction.absences.observability import Watcher, obstacles
 from socialsig.timeline import Cue, Timeline
-
-__all__ = ["absences"]
 
 _RULES = (
     replies.answers,
     replies.unreturned_greetings,
-    warmth.unreturned_smiles,
-    warmth.unjoined_laughs,
-    listening.withheld_gaze,
-    listening.missing_backchannels,
-    unsaid.trailing_off,
-    unsaid.prolonged_silences,
+    smiles_and_laughs.unreturned_smiles,
+    smiles_and_laughs.unjoined_laughs,
+    omissions.withheld_gaze,
+    omissions.missing_backchannels,
+    omissions.trailing_off,
+    omissions.prolonged_silences,
 )
 
 

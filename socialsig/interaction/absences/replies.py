@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from socialsig.interaction.absences.watching import Watcher
-from socialsig.interaction.lexicon import lexicon_of
+from socialsig.interaction.absences.observability import Watcher
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer, is_doubtful
-from socialsig.interaction.sentences import joined
+from socialsig.interaction.sentences import joined, lexicon_of
 from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Timeline

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from socialsig.interaction.lexicon import plain
-from socialsig.interaction.sentences import is_finished
+from socialsig.interaction.sentences import is_finished, plain
 from socialsig.timeline import Span, Spans, Word
 
 _FASTEST_LETTER_SECONDS = 0.035

@@ -8,11 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from socialsig.interaction.corrections.retyping import retyped
-from socialsig.interaction.lexicon import plain
-from socialsig.interaction.sentences import SHORTEST_UNTRANSCRIBED, WORD_SLACK
+from socialsig.interaction.sentences import SHORTEST_UNTRANSCRIBED, WORD_SLACK, plain
 from socialsig.timeline import Cue, Observations, Person, Span, Spans, Timeline, Word
 from socialsig.timeline.edits import Add, Correction, Give, Reword, Strike
-from socialsig.timeline.index import TimeIndex
+from socialsig.timeline.items import TimeIndex
 
 _RETIMED_SECONDS = 0.2
 """How far outside its stretch a new analysis may put the middle of a corrected word."""

@@ -2,27 +2,21 @@
 
 from collections.abc import Iterator
 
-from socialsig.interaction.faces.expressions import expressions
-from socialsig.interaction.faces.gestures import gestures
-from socialsig.interaction.faces.interpreted import expression_changes
-from socialsig.interaction.faces.linking import Link, link
-from socialsig.interaction.faces.lips import moving_lips, speech_from_lips
-from socialsig.interaction.faces.looks import looks
-from socialsig.interaction.faces.presence import participants, talking, visibility
-from socialsig.interaction.faces.resting import calibrated
+from socialsig.interaction.faces.active_speaker import (
+    Link as Link,
+    link as link,
+    moving_lips as moving_lips,
+    speech_from_lips as speech_from_lips,
+)
+from socialsig.interaction.faces.expressions import calibrated as calibrated, expression_changes, expressions
+from socialsig.interaction.faces.gaze import looks
+from socialsig.interaction.faces.nods import gestures
+from socialsig.interaction.faces.presence import (
+    participants as participants,
+    talking as talking,
+    visibility as visibility,
+)
 from socialsig.timeline import Cue, Timeline
-
-__all__ = [
-    "Link",
-    "behaviour",
-    "calibrated",
-    "link",
-    "moving_lips",
-    "participants",
-    "speech_from_lips",
-    "talking",
-    "visibility",
-]
 
 
 def behaviour(timeline: Timeline) -> Iterator[Cue]:

@@ -1,12 +1,149 @@
-"""Smiles, and actions of the brows, lips and lids."""
+"""Smiles, facial actions and changes of expression, measured from each person's resting face."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from socialsig.interaction.faces.series import column, during, episodes, faces_of, measured, smoothed, where
+from socialsig.interaction.faces.active_speaker import lip_movement, moving_lips
+from socialsig.interaction.faces.series import (
+    Mask,
+    Values,
+    changes,
+    column,
+    during,
+    episodes,
+    faces_of,
+    measured,
+    quantile,
+    rolling,
+    smoothed,
+    step,
+    where,
+)
+from socialsig.interaction.faces.stills import blanked, stills_of
 from socialsig.settings import FaceRules
-from socialsig.timeline import Cue, Signal, Spans, Timeline
+from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
+
+# Facial actions from 0 to 1, measured from each person's resting face.
+
+COLUMNS = (
+    *("gaze_pitch", "smile", "smile_probability", "lip_movement", "jaw_open", "eye_closure"),
+    *("brow_raise", "brow_furrow", "lip_press", "lip_corner_drop"),
+)
+_SMALLEST_FACE, _FURTHEST_YAW, _FURTHEST_PITCH = 80, 35, 25
+"""Pixels and degrees within which the mesh resolves brows, lids and the thickness of lips."""
+_LEAST_REST = 1.0
+"""Seconds of a resting face that make a baseline."""
+_USUAL_REST, _MOST_LIFT = -3.5, 2.0
+"""Log-odds of a smile. A sterner resting face is lifted toward the usual one; a smiling one is never lowered."""
+_DOUBT_IN_TALK, _DOUBT_IN_FROWN = 1.7, 3.0
+"""Log-odds that a smile loses during talk, and under lowered brows: both bare the teeth too."""
+_CALM, _CLOSED_MOUTH = 0.3, 0.025
+_WIDER = (0.025, 0.08)
+"""Eye spans by which a faint smile and an open one widen the mouth."""
+_FULL = {"jaw": 0.25, "raise": 0.06, "furrow": 0.08, "press": 0.5, "drop": 0.05}
+"""The change that counts as 1: in eye spans, and for pressed lips as a share of their thickness."""
+
+
+def calibrated(timeline: Timeline) -> pd.DataFrame:
+    """The faces table with `COLUMNS`, which are NaN where the face is too small, turned or never at rest.
+
+    Nothing is measured of a still picture that stands in for a face.
+    """
+    table = timeline.faces.sort_values("time", kind="stable", ignore_index=True)
+    frozen = np.zeros(len(table), bool)
+    for person, rows in table.groupby("person").indices.items():
+        frozen[rows] = stills_of(timeline, str(person)).mask(table["time"].to_numpy()[rows])
+    table = blanked(table, frozen)
+    added = {name: np.full(len(table), np.nan, np.float32) for name in COLUMNS}
+    for person, rows in table.groupby("person").indices.items():
+        face = Signal.from_table(table.iloc[rows])
+        heard = timeline.spans("speech", str(person)).mask(face.times)
+        for name, values in _actions(face, heard, timeline.settings.faces).items():
+            added[name][rows] = values
+    return table.assign(**added)
+
+
+def _actions(face: Signal, heard: Mask, rules: FaceRules) -> dict[str, Values]:
+    movement, probability = lip_movement(face), column(face, "smile")
+    talking = movement >= rules.talking_lips
+    clear = (
+        (column(face, "height") >= _SMALLEST_FACE)
+        & (np.abs(column(face, "yaw")) <= _FURTHEST_YAW)
+        & (np.abs(column(face, "pitch")) <= _FURTHEST_PITCH)
+    )
+    eyes = np.where(clear, column(face, "eye_opening"), np.nan)
+    brows, gap = (_from_rest(face, name, clear) for name in ("brow_height", "brow_gap"))
+    mouth = column(face, "mouth_opening")
+    furrow = _strength(face, -(brows + gap), _FULL["furrow"])
+    # Small or jittery lips do not show talk by their rhythm, but they do not hold still either.
+    restless = rolling(face, mouth, 0.6).max().to_numpy() - rolling(face, mouth, 0.6).min().to_numpy() > _CLOSED_MOUTH
+    doubt = np.maximum(_DOUBT_IN_TALK * (talking | (heard & restless)), _DOUBT_IN_FROWN * (furrow >= rules.action))
+    smile = _smile(face, probability, talking, restless, doubt)
+    shut = clear & ~talking & (mouth < _CLOSED_MOUTH) & (smile < 0.6 * rules.smile)
+    thickness = _from_rest(face, "lip_thickness", shut) / quantile(column(face, "lip_thickness")[shut])
+    corners = _from_rest(face, "lip_corner_height", shut)
+    # Lips that talk, part or smile are seen to be neither pressed nor turned down.
+    otherwise = np.where(clear & np.isfinite(mouth), 0.0, np.nan)
+    strengths = {
+        "jaw_open": mouth / _FULL["jaw"],
+        "eye_closure": 1 - eyes / max(quantile(eyes, 0.75), 0.03),
+        "brow_raise": _strength(face, brows, _FULL["raise"]),
+        "brow_furrow": furrow,
+        "lip_press": np.where(shut, _strength(face, -thickness, _FULL["press"]), otherwise),
+        "lip_corner_drop": np.where(shut, _strength(face, -corners, _FULL["drop"]), otherwise),
+    }
+    actions = {name: np.clip(values, 0, 1) for name, values in strengths.items()}
+    actions |= {"smile": smile, "smile_probability": probability, "lip_movement": movement}
+    return actions | {"gaze_pitch": _levelled_gaze(face)}
+
+
+def _levelled_gaze(face: Signal) -> Values:
+    """The shape of the lids passes for a look up or down, so eyes at rest are taken to be level in the head."""
+    gaze = column(face, "gaze_pitch")
+    # A little above the median, since people lower their eyes more often than they raise them.
+    return gaze - quantile(gaze - column(face, "pitch"), 0.6)
+
+
+def _smile(face: Signal, probability: Values, talking: Mask, restless: Mask, doubt: Values) -> Values:
+    odds = np.log(np.clip(probability, 1e-4, None) / np.clip(1 - probability, 1e-4, None))
+    calm = ~talking & (probability < _CALM)
+    if calm.sum() * step(face) >= _LEAST_REST:
+        # Parted lips alone can pass for a smile, which also widens the mouth.
+        wider = column(face, "mouth_width") - quantile(column(face, "mouth_width")[calm])
+        quiet = (rolling(face, talking.astype(float), 0.6).max().to_numpy() == 0) & ~restless
+        lift = quiet * np.clip(_USUAL_REST - quantile(odds[calm]), 0, _MOST_LIFT)
+        faint, wide = (np.clip(wider / change, 0, 1) for change in _WIDER)
+        odds = odds + np.nan_to_num(lift * np.where(column(face, "mouth_opening") < _CLOSED_MOUTH, faint, wide**2))
+        odds = odds - np.nan_to_num(_MOST_LIFT * (1 - faint))
+    # An "ee" spreads the lips for a moment, whereas a smile lasts through the other sounds.
+    adjusted = np.where(talking, rolling(face, odds, 0.9).quantile(0.35), odds) - doubt
+    return np.where(np.isnan(probability), np.nan, 1 / (1 + np.exp(-adjusted)))
+
+
+def _from_rest(face: Signal, name: str, usable: Mask) -> Values:
+    """A length less its usual value in that pose: the mesh bends a little as the head turns."""
+    yaw, pitch, lengths = (column(face, key) for key in ("yaw", "pitch", name))
+    usable = usable & np.isfinite(lengths)
+    if usable.sum() * step(face) < _LEAST_REST:
+        return np.full(len(face), np.nan)
+    terms = np.column_stack([yaw, pitch, yaw**2 / 30])
+    terms -= terms[usable].mean(axis=0)
+    known = terms[usable]
+    # The ridge of a degree keeps a head that hardly moves from explaining an expression away.
+    slopes = np.linalg.solve(known.T @ known + len(known) * np.eye(3), known.T @ lengths[usable])
+    residuals = np.where(usable, lengths - terms @ slopes, np.nan)
+    return residuals - quantile(residuals)
+
+
+def _strength(face: Signal, change: Values, full: float) -> Values:
+    """On a jittery mesh it takes a larger change to count."""
+    jitter = np.nan_to_num(quantile(np.abs(changes(face, change))))
+    return smoothed(face, change, 0.3) / max(full, 12 * float(jitter))
+
+
+# Smiles, and actions of the brows, lips and lids.
 
 _NARROWED = 0.6
 """Closed eyes have opened again below this `eye_closure`."""
@@ -49,3 +186,73 @@ def _held(name: str, face: Signal, kind: str, wording: str, threshold: float, sh
         values = during(face, strength, span)
         text = f"{wording.format(name)} for {span.duration:.1f} s."
         yield measured(kind, name, span, text, value=np.nanmax(values), confidence=np.nanmean(values))
+
+
+# Clear, lasting changes in how a face looks to the image-text model.
+
+_ADJECTIVES = {
+    **{"happiness": "happy", "surprise": "surprised", "sadness": "sad", "anger": "angry"},
+    **{"disgust": "disgusted", "fear": "afraid", "contempt": "contemptuous"},
+}
+_USUAL, _USUAL_IF_HAPPY = 0.4, 0.1
+"""The quantile that is a label's usual probability. Many faces look stern or sad at rest, but few look happy."""
+_RISE, _FEWEST_READINGS = 0.4, 3
+_LONGEST_DIP = 1.0
+
+
+def looks_like(label: str) -> str:
+    """As in "Ana looks surprised". A user's own phrase is quoted."""
+    return "looks " + _ADJECTIVES.get(label, f'"{label}"')
+
+
+def expression_changes(timeline: Timeline) -> Iterator[Cue]:
+    if "expression" not in timeline.signals:
+        return
+    labels = list(timeline.signals["expression"].columns.drop(["time", "person", "duration"]))
+    for person in timeline.people:
+        read = timeline.signal("expression", person.name)
+        shares, seconds = np.column_stack([column(read, label) for label in labels]), column(read, "duration")
+        known = np.isfinite(shares).all(axis=1) & (seconds > 0)
+        known &= ~stills_of(timeline, person.name).mask(read.times + seconds / 2)
+        if known.any():
+            spans = [Span(start, start + length) for start, length in zip(read.times, seconds, strict=True)]
+            yield from _changes(timeline, person.name, labels, shares[known], [spans[i] for i in np.flatnonzero(known)])
+
+
+def _changes(timeline: Timeline, name: str, labels: list[str], shares: Values, spans: list[Span]) -> Iterator[Cue]:
+    rules, seconds = timeline.settings.faces, np.array([span.duration for span in spans])
+    talk = timeline.spans("speech", name) | moving_lips(timeline, name)
+    talking = np.array([talk.coverage(span) > 0.5 for span in spans])
+    middles = np.array([span.middle for span in spans])
+    for label, own in zip(labels, shares.T, strict=True):
+        rises = own - _usual(own, seconds, talking, _USUAL_IF_HAPPY if label == "happiness" else _USUAL)
+        clear = (own >= rules.expression) & (rises >= _RISE) & (label != "neutral")
+        if not clear.any():
+            continue
+        found, other = (Spans(spans[row] for row in np.flatnonzero(mask)) for mask in (clear, ~clear))
+        for span in (found.bridged(_LONGEST_DIP) - other).lasting(rules.shortest_expression):
+            rows = np.flatnonzero(clear & (middles >= span.start) & (middles < span.end))
+            # A talking mouth passes through the shapes of surprise and anger, so one reading of it shows nothing.
+            if len(rows) >= 1 + talking[rows].all():
+                share, rise = (np.average(values[rows], weights=seconds[rows]) for values in (own, rises))
+                yield Cue(
+                    kind="expression",
+                    start=span.start,
+                    end=span.end,
+                    person=name,
+                    source="interpreted",
+                    label=label,
+                    value=share,
+                    confidence=rise * (1 - 0.2 * talking[rows].mean()),
+                    text=f"{name} {looks_like(label)} for {span.duration:.1f} s.",
+                )
+
+
+def _usual(shares: Values, seconds: Values, talking: Mask, quantile: float) -> Values:
+    """A label's usual probability at each reading. During talk it is at least what is usual for talk."""
+
+    def among(rows: Mask) -> float:
+        return float(np.quantile(shares[rows], quantile, weights=seconds[rows], method="inverted_cdf"))
+
+    overall = among(np.ones(len(shares), bool))
+    return np.where(talking, max(overall, among(talking)) if talking.sum() >= _FEWEST_READINGS else overall, overall)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from socialsig.interaction.faces.covers import covered, covered_eyes
-from socialsig.interaction.faces.doubles import doubles
-from socialsig.interaction.faces.linking import link
-from socialsig.interaction.faces.lips import lips_talking
+from socialsig.interaction.faces.active_speaker import link, lips_talking
 from socialsig.interaction.faces.series import (
     by_track,
     column,
+    covered,
+    covered_eyes,
     head_yaw,
     measured,
     quantile,
@@ -19,7 +18,7 @@ from socialsig.interaction.faces.series import (
     step,
     where,
 )
-from socialsig.interaction.faces.stills import is_photo, living_faces, stills_of, without_stills
+from socialsig.interaction.faces.stills import doubles, is_photo, living_faces, stills_of, without_stills
 from socialsig.settings import FaceRules
 from socialsig.timeline import Cue, Observations, Signal, Timeline
 

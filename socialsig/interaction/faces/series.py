@@ -1,4 +1,4 @@
-"""Small tools for one face's samples, which come at uneven times, with holes and with NaN."""
+"""Tools for one face's samples, which come at uneven times and with holes, and when a part of it was covered."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
+from socialsig.timeline.observations import COVERED
+
+# Small tools for one face's samples, which come at uneven times, with holes and with NaN.
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -97,3 +100,18 @@ def ranked(*ratios: float) -> float:
 
 def measured(kind: str, person: str, span: Span, text: str, **more: Any) -> Cue:
     return Cue(kind=kind, start=span.start, end=span.end, person=person, source="measured", text=text, **more)
+
+
+# When a mouth or the eyes were behind something.
+
+
+def covered(face: Signal, part: str) -> Spans:
+    """`part` is mouth or eyes."""
+    return where(face, column(face, f"{part}_covered") >= COVERED)
+
+
+def covered_eyes(timeline: Timeline) -> Iterator[Cue]:
+    shortest = timeline.settings.faces.lost_face
+    for name, face in faces_of(timeline):
+        for span in covered(face, "eyes").bridged(shortest).lasting(shortest):
+            yield measured("unobserved_eyes", name, span, f"{name}'s eyes are covered for {span.duration:.1f} s.")

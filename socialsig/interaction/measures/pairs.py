@@ -1,24 +1,171 @@
-"""One row for each person toward each partner."""
+"""Measures of two people: synchrony, rapport, and the table with a row for each directed pair."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from socialsig.interaction.measures import basics
-from socialsig.interaction.measures.codebook import table
-from socialsig.interaction.measures.rapport import OBSERVED, PARTS, rapport_table
-from socialsig.interaction.measures.synchrony import Synchrony, body_speed, head_speed, smile_strength, synchrony
-from socialsig.interaction.measures.turns import measured_offsets, turn_table
+from socialsig.interaction.bodies import SIDES, Figure
+from socialsig.interaction.measures import tables
+from socialsig.interaction.measures.tables import (
+    computed_once,
+    measured_offsets,
+    ordered_pairs,
+    ratio,
+    share,
+    table,
+    turn_table,
+)
+from socialsig.interaction.turns import ESTIMATED, pace
+from socialsig.settings import PairRules
 from socialsig.timeline import Span, Spans, Timeline
+
+# Windowed cross-correlation of two signals, tested against surrogates that pair the windows at random.
+
+Values = NDArray[np.float64]
+
+RATE = 5
+"""Samples a second."""
+_LEAST_OBSERVED = 0.8
+# With fewer windows there are too few pairings for p to fall under 0.05.
+_FEWEST_WINDOWS = 4
+_LONGEST_GAP = 0.5
+
+
+@dataclass(frozen=True)
+class Synchrony:
+    """NaN where too few windows were observed."""
+
+    observed: float = math.nan
+    surrogate: float = math.nan
+    p: float = math.nan
+
+
+def synchrony(one: Values, other: Values, rules: PairRules) -> Synchrony:
+    """For two signals of one length at `RATE`, with NaN where unobserved."""
+    size, lag = round(rules.window * RATE), round(rules.lag * RATE)
+    count = len(one) // size
+    windows = np.stack([one, other])[:, : count * size].reshape(2, count, size)
+    windows = windows[:, (np.isfinite(windows).mean(axis=2) >= _LEAST_OBSERVED).all(axis=0)]
+    windows = windows[:, (np.nanstd(windows, axis=2) > 1e-6).all(axis=0)]
+    count = windows.shape[1]
+    if not count:
+        return Synchrony()
+    scores = (windows - np.nanmean(windows, axis=2, keepdims=True)) / np.nanstd(windows, axis=2, keepdims=True)
+    first, second = np.nan_to_num(scores)
+    shifted = sliding_window_view(np.pad(second, ((0, 0), (lag, lag))), size, axis=1)
+    # Every window of one signal against every window of the other, so that a surrogate is only a look-up.
+    strength = np.zeros((count, count))
+    for step in range(2 * lag + 1):
+        strength += np.abs(first @ shifted[:, step].T) / (size - abs(step - lag)) / (2 * lag + 1)
+    observed = float(np.diag(strength).mean())
+    if count < _FEWEST_WINDOWS or not rules.surrogates:
+        return Synchrony(observed)
+    orders = np.random.default_rng(rules.seed).permuted(np.tile(np.arange(count), (rules.surrogates, 1)), axis=1)
+    surrogates = strength[np.arange(count), orders].mean(axis=1)
+    reached = int((surrogates >= observed - 1e-12).sum())
+    return Synchrony(observed, float(surrogates.mean()), (reached + 1) / (rules.surrogates + 1))
+
+
+def smile_strength(timeline: Timeline, person: str) -> Values:
+    return _sampled(timeline, person, "smile")
+
+
+def head_speed(timeline: Timeline, person: str) -> Values:
+    """Degrees a second, on a log scale so that one jerk does not outweigh a window."""
+    angles = np.stack([_sampled(timeline, person, axis) for axis in ("yaw", "pitch", "roll")])
+    return np.log1p(RATE * np.linalg.norm(np.diff(angles, axis=1, prepend=np.nan), axis=0))
+
+
+def body_speed(timeline: Timeline, person: str) -> Values:
+    """The mean speed of the shoulders, elbows and hands that are visible, on a log scale."""
+    figure = Figure(timeline, person)
+    parts = (figure.point(f"{side}_{part}") for side in SIDES for part in ("shoulder", "elbow", "hand"))
+    speeds = np.ma.masked_invalid([figure.speed(part) / figure.size for part in parts])
+    return _resampled(timeline, figure.body.times, np.log1p(5 * speeds.mean(axis=0).filled(np.nan)))
+
+
+def _sampled(timeline: Timeline, person: str, column: str) -> Values:
+    face = timeline.face_signal(person)
+    return _resampled(timeline, face.times, face[column])
+
+
+def _resampled(timeline: Timeline, times: Values, values: Values) -> Values:
+    grid, known = np.arange(0, timeline.media.duration, 1 / RATE), np.isfinite(values)
+    if known.sum() < 2:
+        return np.full(len(grid), np.nan)
+    times = times[known]
+    after = np.searchsorted(times, grid, side="right").clip(1, len(times) - 1)
+    close = (times[after] - times[after - 1] <= _LONGEST_GAP) & (grid >= times[0]) & (grid <= times[-1])
+    return np.where(close, np.interp(grid, times, values[known]), np.nan)
+
+
+# The three parts of rapport (Tickle-Degnen & Rosenthal 1990), window by window and never summed.
+
+PARTS = ("attentiveness", "positivity", "coordination")
+OBSERVED = ("attentiveness_observed_s", "positivity_observed_s")
+_RESPONSE_REACH = 2.0
+
+
+@computed_once
+def rapport_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each person toward each partner in each window, as in `rapport.csv`."""
+    length, duration = timeline.settings.pairs.window, timeline.media.duration
+    windows = [Span(n * length, min((n + 1) * length, duration)) for n in range(math.ceil(duration / length))]
+    rows: list[dict[str, object]] = []
+    for person, pairs in groupby(ordered_pairs(timeline), key=itemgetter(0)):
+        rows += _rows(timeline, person, [partner for _, partner in pairs], windows)
+    return table("rapport", rows)
+
+
+def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Span]) -> Iterator[dict[str, object]]:
+    """What does not depend on the partner is found once, since pairs grow by the square of the people."""
+    watched = timeline.observed("gaze", person) - timeline.spans("turn", person)
+    responses = (timeline.spans("nod", person) | timeline.spans("backchannel", person)).padded(_RESPONSE_REACH)
+    looks = timeline.cues("gaze_toward", person)
+    positivity = [share(timeline.spans("smile", person), timeline.seen(person), window) for window in windows]
+    late_ms = 1000 * pace(timeline).marked_delay
+    interruptions = {cue.start for cue in timeline.cues("interruption", person)}
+    smooth: dict[tuple[str, Span], list[bool]] = {}
+    for window in windows:
+        for cue in (cue for cue in timeline.cues("floor_transfer", person, window) if cue.start in window):
+            if cue.label != ESTIMATED:
+                in_time = (cue.value or 0) < late_ms and cue.start not in interruptions
+                smooth.setdefault((cue.target, window), []).append(in_time)
+    for partner in partners:
+        listening = timeline.spans("turn", partner) & watched
+        attending = Spans(cue.span for cue in looks if cue.target == partner) | responses
+        for window, smiling in zip(windows, positivity, strict=True):
+            transfers = smooth.get((partner, window), [])
+            attentiveness = share(attending, listening, window)
+            yield {
+                "person": person,
+                "partner": partner,
+                "start": window.start,
+                "end": window.end,
+                "attentiveness": attentiveness.value,
+                "attentiveness_observed_s": attentiveness.observed_s,
+                "positivity": smiling.value,
+                "positivity_observed_s": smiling.observed_s,
+                "coordination": ratio(sum(transfers), len(transfers)),
+            }
+
+
+# One row for each person toward each partner.
 
 _ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
 _FEWEST_TRANSFERS = 5
 _SIGNALS = {"movement": head_speed, "smile": smile_strength, "mirroring": body_speed}
 
 
-@basics.computed_once
+@tables.computed_once
 def pair_table(timeline: Timeline) -> pd.DataFrame:
     """A row for each person toward each partner, as in `pairs.csv`."""
     turns = turn_table(timeline)
@@ -33,10 +180,10 @@ def pair_table(timeline: Timeline) -> pd.DataFrame:
         return synchrony(one, other, timeline.settings.pairs)
 
     rows = []
-    for person, partner in basics.ordered_pairs(timeline):
+    for person, partner in tables.ordered_pairs(timeline):
         row: dict[str, object] = {"person": person, "partner": partner}
         if timeline.person(person).voices and timeline.person(partner).voices:
-            row |= {"talk_share": basics.ratio(talk[person], talk[person] + talk[partner]), "transfers": 0}
+            row |= {"talk_share": tables.ratio(talk[person], talk[person] + talk[partner]), "transfers": 0}
             if (person, partner) in takeovers:
                 row |= _transfers(takeovers[person, partner], turns[turns["person"] == partner])
         row["mutual_gaze_share"], row["mutual_gaze_observed_s"] = _mutual_gaze(timeline, person, partner)
@@ -57,7 +204,7 @@ def _transfers(takeovers: pd.DataFrame, partners: pd.DataFrame) -> dict[str, obj
     before = partners.iloc[np.searchsorted(partners["start"], takeovers["start"], side="right") - 1]
     return {
         "transfers": len(takeovers),
-        "median_offset_ms": basics.middle(measured_offsets(takeovers).tolist()),
+        "median_offset_ms": tables.middle(measured_offsets(takeovers).tolist()),
         **{f"{name}_entrainment": _correlation(before[key], takeovers[key]) for name, key in _ENTRAINED.items()},
     }
 
@@ -73,14 +220,14 @@ def _faces(timeline: Timeline, person: str, partner: str) -> dict[str, object]:
             lags.append(own[0].start - smile.start if own else None)
     return {
         "smiles_offered": len(lags),
-        "smile_reciprocity": basics.ratio(sum(lag is not None for lag in lags), len(lags)),
-        "smile_lag_s": basics.middle(lags),
+        "smile_reciprocity": tables.ratio(sum(lag is not None for lag in lags), len(lags)),
+        "smile_lag_s": tables.middle(lags),
     }
 
 
-def _mutual_gaze(timeline: Timeline, person: str, partner: str) -> basics.Share:
+def _mutual_gaze(timeline: Timeline, person: str, partner: str) -> tables.Share:
     mutual = Spans(cue.span for cue in timeline.cues("mutual_gaze") if {cue.person, cue.target} == {person, partner})
-    return basics.share(mutual, timeline.observed("gaze", person) & timeline.observed("gaze", partner), timeline.span)
+    return tables.share(mutual, timeline.observed("gaze", person) & timeline.observed("gaze", partner), timeline.span)
 
 
 def _correlation(one: pd.Series, other: pd.Series) -> float:

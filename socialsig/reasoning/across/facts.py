@@ -1,17 +1,272 @@
-"""Computes a query on a corpus, from its results' tables. Nothing here sees the question."""
+"""The typed query about a corpus, and the facts that it gives. Nothing here sees the question."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
-from socialsig.reasoning.across.comparisons import compared
-from socialsig.reasoning.across.query import CorpusQuery, values_of
-from socialsig.reasoning.across.selection import CorpusFinding, Found, Selection, refused, selected
-from socialsig.reasoning.asking.index import Relevance
-from socialsig.reasoning.english import counted, listed, quoted, stems
-from socialsig.reasoning.rating.tiers import ANSWERS
-from socialsig.study.reading import PERSON, RECORDING, Study
-from socialsig.timeline import KINDS
+import msgspec
+
+from socialsig.llm.protocol import Schema
+from socialsig.reasoning.asking.facts.scope import REFUSAL
+from socialsig.reasoning.english import content, counted, listed, quoted, spaced, stems, words_of
+from socialsig.reasoning.rating import ANSWERS
+from socialsig.reasoning.retrieval import Relevance
+from socialsig.study import comparison as comparing
+from socialsig.study.loading import PERSON, RECORDING, Result, Row, Study
+from socialsig.study.statistics import DIFFERENCE, Estimate
+from socialsig.timeline import KINDS, Cue, clock
+
+# The typed query about a corpus.
+
+_MOST_SHOWN = 8
+
+
+class CorpusQuery(msgspec.Struct, frozen=True, omit_defaults=True):
+    """docs/questions.md explains the fields."""
+
+    kind: str
+    about: str = ""
+    over: float = 0.0
+    by: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+
+
+def values_of(study: Study) -> dict[str, list[str]]:
+    """Each column that can be compared by, with its values."""
+    cells = [study.cells(result, person.name) for result in study.results for person in result.outline.people]
+    columns = (*study.columns, PERSON, RECORDING)
+    return {column: list(dict.fromkeys(own[column] for own in cells if column in own)) for column in columns}
+
+
+def named_in(question: str, values: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The columns that a question names, by their heading or by values, each with those values."""
+    words = {*words_of(question), *(word.removesuffix("s") for word in words_of(question))}
+    named = {}
+    for column, own in values.items():
+        headed = set(words_of(column)) <= words
+        # A value such as "a" or "2" could be any word of the question, unless it follows its heading.
+        plain = [value for value in own if len(value) > 1 and content(value) and set(words_of(value)) <= words]
+        found = [value for value in own if value in plain or spaced(f"{column} {value}") in spaced(question)]
+        if found or headed:
+            named[column] = found
+    return named
+
+
+def carried_over(query: CorpusQuery, earlier: dict[str, list[str]]) -> dict[str, list[str]]:
+    """What an earlier exchange names counts only where the query takes it up: the next question may start afresh."""
+    only = {value.casefold() for value in query.only}
+    taken = {column: [value for value in own if value.casefold() in only] for column, own in earlier.items()}
+    return {column: own for column, own in taken.items() if own or column in query.by}
+
+
+def grounded(query: CorpusQuery, named: dict[str, list[str]]) -> CorpusQuery:
+    """With the columns and values that the question names: a small model adds others, and leaves these out."""
+    by = [column for column in query.by if column in named or column in (PERSON, RECORDING)]
+    by += [column for column, own in named.items() if len(own) > 1 and column not in by]
+    only = [value for own in named.values() for value in own]
+    if query.kind in ("said", "cue"):  # In "the agent asks the caller", only the model can tell who speaks.
+        only = [value for value in only if value.casefold() in map(str.casefold, query.only)]
+    return msgspec.structs.replace(query, by=tuple(by), only=tuple(only))
+
+
+def described(values: dict[str, list[str]]) -> str:
+    def some(own: Sequence[str], most: int) -> str:
+        return ", ".join(own[:most]) + ", ..." * (len(own) > most)
+
+    return "; ".join(
+        f"{column} ({some(own, 1 if column in (PERSON, RECORDING) else _MOST_SHOWN)})" for column, own in values.items()
+    )
+
+
+def schema(measures: Sequence[str], cues: Sequence[str], columns: Sequence[str], *, narrow: bool) -> Schema:
+    """A `narrow` one offers each kind only the fields that it has a use for."""
+    text = {"type": "string", "minLength": 1, "maxLength": 80}
+    over = {"type": "number", "minimum": 0, "maximum": 100_000}
+    by = {"type": "array", "items": {"type": "string", "enum": list(columns)}, "minItems": 1, "maxItems": 2}
+
+    def shape(kinds: Sequence[str], required: Sequence[str] = (), **fields: Schema) -> Schema:
+        only = {"type": "array", "items": text, "minItems": 1, "maxItems": 3}
+        properties = {"kind": {"type": "string", "enum": list(kinds)}, **fields, "only": only}
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": ["kind", *required],
+            "additionalProperties": False,
+        }
+
+    if not narrow:
+        return shape(["said", "cue", "recordings", *measures], about=text, over=over, by=by)
+    shapes = [shape(["said"], ["about"], about=text), shape(["cue"], ["about"], about={"enum": list(cues)}, over=over)]
+    return {"anyOf": [*shapes, shape(["recordings", *measures], by=by)]}
+
+
+# The part of a corpus that a query keeps to, and what is found in it.
+
+
+@dataclass(frozen=True)
+class Found:
+    """A cue with the result that it is from."""
+
+    result: Result
+    cue: Cue
+
+    @property
+    def where(self) -> str:
+        return f"{self.result.name} at {clock(self.cue.start)}"
+
+
+@dataclass(frozen=True)
+class CorpusFinding:
+    text: str
+    evidence: Sequence[Found] = ()
+    notes: Sequence[str] = ()
+    answerable: bool = True
+
+
+@dataclass(frozen=True)
+class Selection:
+    study: Study
+    kept: Mapping[str, Sequence[str]]
+    """The values that are allowed, by their column."""
+
+    def holds(self, result: Result, person: str) -> bool:
+        cells = self.study.cells(result, person)
+        return all(cells.get(column) in values for column, values in self.kept.items())
+
+    def cues(self, kinds: Sequence[str], results: Iterable[Result] = ()) -> list[Found]:
+        rows = ((result, row) for result in results or self.study.results for row in result.rows("cues"))
+        return [Found(each, _cue(row)) for each, row in rows if row["kind"] in kinds and self.holds(each, row[PERSON])]
+
+
+def selected(study: Study, values: Mapping[str, Sequence[str]], only: Sequence[str]) -> Selection:
+    """Keeps to the `values` that `only` names. "Agents" names the role agent."""
+    kept: dict[str, list[str]] = defaultdict(list)
+    every = [(column, value) for column, own in values.items() for value in own]
+    for wanted in map(str.casefold, only):
+        same = [each for each in every if each[1].casefold() in (wanted, wanted.removesuffix("s"))]
+        alike = [each for each in every if each[0] in study.columns and set() != stems(wanted) == stems(each[1])]
+        for column, value in (same or alike)[:1]:
+            kept[column].append(value)
+    return Selection(study, dict(kept))
+
+
+def refused(reason: str) -> CorpusFinding:
+    return CorpusFinding(f"{REFUSAL}: {reason}.", answerable=False)
+
+
+def with_design(result: Result) -> str:
+    design = ", ".join(result.outline.design.values())
+    return f"{result.name} ({design})" if design else result.name
+
+
+def _cue(row: Row) -> Cue:
+    return Cue(
+        id=row["id"],
+        kind=row["kind"],
+        person=row[PERSON],
+        target=row["target"],
+        start=float(row["start"]),
+        end=float(row["end"]),
+        confidence=float(row["confidence"]),
+        trigger=row["trigger"],
+        text=row["text"],
+        label=row["label"],
+    )
+
+
+# A measure between groups of a corpus, in words that a model can repeat.
+
+Points = Mapping[str, float]
+"""A value for each recording."""
+
+_MOST_COMPARED_GROUPS = 6
+_SHOWN_BY = {"latency_ms": "floor_transfer", "median_offset_ms": "floor_transfer", "pause_ms": "pause"}
+_DIRECTIONS = (
+    dict.fromkeys(("latency_ms", "median_offset_ms"), ("slowest to respond", "quickest"))
+    | dict.fromkeys(("articulation_rate", "speech_rate"), ("fastest speaker", "slowest"))
+    | dict.fromkeys(("duration_s", "pause_ms", "median_turn_s", "turn_words"), ("longest", "shortest"))
+    | dict.fromkeys(("talk_s", "talk_share", "words"), ("one that talks most", "one that talks least"))
+)
+
+
+def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFinding:
+    # Two values of one column are what is to be compared.
+    by = list(dict.fromkeys([*by, *(column for column, own in selection.kept.items() if len(own) > 1)]))
+    by = by or list(selection.kept)
+    kept = selection.kept
+    columns = list(dict.fromkeys([*(by or [RECORDING]), *kept]))
+    comparison = comparing.compared(selection.study, measure, columns)
+    groups = [(dict(zip(columns, group, strict=True)), points) for group, points in comparison.groups.items() if points]
+    groups = [(cells, points) for cells, points in groups if all(cells[column] in kept[column] for column in kept)]
+    if not groups:
+        return refused(f"{measure} was not measured there")
+    groups.sort(key=lambda group: -fmean(group[1].values()))
+    shown = groups if len(groups) <= _MOST_COMPARED_GROUPS else [*groups[:3], *groups[-2:]]
+    labels = [_label(selection, cells, by) for cells, _ in shown]
+    means = [_amount(fmean(points.values()), comparison.unit) for _, points in shown]
+    more, less = _DIRECTIONS.get(measure, ("highest", "lowest"))
+    text = f"{comparison.meaning.partition('. ')[0]}."
+    difference, is_clear = "", True
+    if len(groups) == 2:
+        estimate = comparison.grouped.estimate([tuple(cells.values()) for cells, _ in groups], DIFFERENCE)
+        difference, is_clear = _difference(estimate, comparison.unit)
+    if len(groups) > 1:
+        ranking = f"the {more} is {labels[0]}, and the {less} is {labels[-1]}."
+        text += f" On average {ranking}" if is_clear else f" There is no clear difference, though on average {ranking}"
+    text += f" Means: {'; '.join(map(' '.join, zip(labels, means, strict=True)))}."
+    if not by or RECORDING in by:
+        overall = fmean(value for _, points in groups for value in points.values())
+        text += f" Over all recordings: {_amount(overall, comparison.unit)}."
+    if len(groups) == 2:
+        text += difference + _exceptions(groups[0][1], groups[1][1], labels, comparison.unit)
+    evidence = [each for cells, points in shown for each in _example(selection, measure, cells, points)]
+    return CorpusFinding(text, evidence, comparison.notes)
+
+
+def _label(selection: Selection, cells: Mapping[str, str], by: Sequence[str]) -> str:
+    names = {result.name: with_design(result) for result in selection.study.results}
+    return " ".join(names[cells[column]] if column == RECORDING else cells[column] for column in by or [RECORDING])
+
+
+def _difference(found: Estimate, unit: str) -> tuple[str, bool]:
+    """In words, and whether chance is ruled out or cannot be judged."""
+    if math.isnan(found.low):
+        return "", True
+    difference, low, high = (_amount(value, unit) for value in (found.value, found.low, found.high))
+    return f" They differ by {difference} (95 % interval {low} to {high}).", found.low > 0
+
+
+def _exceptions(higher: Points, lower: Points, labels: Sequence[str], unit: str) -> str:
+    """Of the recordings that hold both groups, those in which it is the other way round."""
+    both = higher.keys() & lower.keys()
+    turned = sorted((name for name in both if lower[name] > higher[name]), key=lambda name: higher[name] - lower[name])
+    if not turned:
+        return " It is so in every recording." * bool(both)
+    name = turned[0]
+    amounts = f"{labels[1]} {_amount(lower[name], unit)}, {labels[0]} {_amount(higher[name], unit)}"
+    return f" It is the other way round in {len(turned)} of {len(both)} recordings, most of all in {name}: {amounts}."
+
+
+def _example(selection: Selection, measure: str, cells: Mapping[str, str], points: Points) -> list[Found]:
+    """A middling cue from the group's middling recording."""
+    name = sorted(points, key=points.__getitem__)[len(points) // 2]
+    counted = measure.removesuffix("_per_min")
+    kinds = (kind.name for kind in KINDS.values() if counted in (kind.column, f"{kind.name}s"))
+    group = Selection(selection.study, {column: [value] for column, value in cells.items()})
+    results = [result for result in selection.study.results if result.name == name]
+    found = sorted(group.cues([_SHOWN_BY.get(measure) or next(kinds, "turn")], results), key=lambda f: f.cue.duration)
+    return found[len(found) // 2 :][:1]
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "ms":
+        return f"{value / 1000:.2f} s"
+    return f"{value:.0%}" if unit == "0 to 1" else f"{value:.1f} {unit}".removesuffix(" count")
+
+
+# Computes a query on a corpus, from its results' tables. Nothing here sees the question.
 
 SILENCE = "silence"
 _SILENCES = ("pause", "gap", "lapse")

@@ -1,6 +1,4 @@
 """Answers to questions: a model writes a `query`, `facts` computes it, and the model's wording is checked."""
 
-from socialsig.reasoning.asking.answer import Answer
-from socialsig.reasoning.asking.inquiry import Inquiry, ask
-
-__all__ = ["Answer", "Inquiry", "ask"]
+from socialsig.reasoning.asking.answer import Answer as Answer
+from socialsig.reasoning.asking.inquiry import Inquiry as Inquiry, ask as ask

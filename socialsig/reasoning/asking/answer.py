@@ -1,15 +1,114 @@
-"""An answer, and the choice of the cues that it rests on."""
+"""An answer with its evidence, and the check of each sentence as the model writes it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Any, Literal
 
-from socialsig.llm import Message
-from socialsig.reasoning.asking.checks import CLOCK
-from socialsig.reasoning.asking.index import Index
+from socialsig.llm import CutOff, LanguageModel, Message
+from socialsig.reasoning.asking.briefing import STYLE_NAMES, Briefing, as_called
+from socialsig.reasoning.asking.facts.scope import REFUSAL
+from socialsig.reasoning.english import QUOTATION, in_digits, sentences, spaced
+from socialsig.reasoning.retrieval import Index
 from socialsig.script import Line
 from socialsig.timeline import Cue, Timeline
-from socialsig.timeline.clock import clock_seconds
+from socialsig.timeline.span import clock_seconds
+
+# Holds each sentence of a model's answer against what can be checked: quotations, times, numbers and ids.
+
+CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
+_NUMBER = re.compile(r"(?<![\w.:])\d+(?:,\d{3})*(?:\.\d+)?")
+_COUNT = re.compile(r"(\d+) times\b")
+_SAYS = r"(?:says?|said|asks?|asked|repl\w+|answers|answered|respond\w+|tells|told|adds|states?|stated)"
+_LONGEST_LABEL = 2
+_MOST_COMBINED = 12
+
+
+class Checker:
+    def __init__(self, briefing: Briefing, facts: str, sentences: Sequence[Cue], speakers: Mapping[str, str]) -> None:
+        """`speakers` gives the name behind each way of referring to someone."""
+        self._facts, self._sentences, self._names = facts, sentences, set(speakers.values())
+        self._shown = " ".join(message["content"] for message in briefing.messages[1:])
+        self._speakers = {words.casefold(): name for words, name in speakers.items()}
+        self._clocks = [*map(clock_seconds, CLOCK.findall(self._shown))]
+        self._clocks += [time for line in briefing.lines for time in (line.start, line.end)]
+        computed = _amounts(facts)[:_MOST_COMBINED]
+        worked_out = [one + sign * other for one, other in permutations(computed, 2) for sign in (1, -1)]
+        self._numbers = [*_amounts(in_digits(self._shown)), *_amounts(self._shown), *self._clocks, *worked_out]
+
+    def problem(self, sentence: str) -> str | None:
+        """What is wrong with a sentence, if anything."""
+        return next(self._problems(sentence), None)
+
+    def quoted_in(self, text: str) -> Iterator[Cue]:
+        for quotation in QUOTATION.finditer(text):
+            yield from self._spoken(quotation[1] or quotation[2])[:1]
+
+    def _problems(self, sentence: str) -> Iterator[str]:
+        yield from self._quotations(sentence)
+        for time in CLOCK.findall(sentence):
+            # A time of day may be said aloud, as in "nine thirty".
+            said = _comparable(time) in _comparable(self._shown)
+            if not said and not any(_rounds_to(clock_seconds(time), known, time) for known in self._clocks):
+                yield f"nothing stands at {time}"
+        for number in _NUMBER.findall(re.sub(r"^\d+\. ", "", CLOCK.sub("", sentence))):
+            amount = float(number.replace(",", ""))
+            if not any(_rounds_to(amount, known, number) for known in self._numbers) and not self._is_spelt(number):
+                yield f"the number {number} is not in the recording"
+        for count in _COUNT.findall(in_digits(sentence)) if self._facts else ():
+            if float(count) not in _amounts(in_digits(self._facts.replace("once", "1").replace("twice", "2"))):
+                yield f"the facts give no count of {count}"
+        for name in {*re.findall(r"\bP\d+\b", sentence), *STYLE_NAMES}.difference(self._names):
+            if spaced(name) in spaced(sentence) and spaced(name) not in spaced(self._shown):
+                yield f"nobody is called {name}"
+
+    def _is_spelt(self, number: str) -> bool:
+        """Whether it is said in parts, as in "twelve fifty" or "four seven one"."""
+        digits = re.sub(r"\D", "", number)
+        return len(digits) > 2 and bool(re.search(r"[ ,.-]*".join(digits), in_digits(self._shown)))
+
+    def _quotations(self, sentence: str) -> Iterator[str]:
+        for quotation in QUOTATION.finditer(sentence):
+            text, speaker = quotation[1] or quotation[2], self._speaker(sentence[: quotation.start()])
+            parts = [_comparable(part) for part in re.split(r"\.\.\.|\u2026", text) if part.strip()]
+            # A word or two in quotation marks may be a label, and advice may put new words in someone's mouth.
+            is_claim = speaker or (len(text.split()) > _LONGEST_LABEL and not re.search(r"\b\w*ould\b", sentence))
+            if is_claim and not all(part in _comparable(self._shown) for part in parts) and not self._spoken(text):
+                yield f'nobody says "{text}"'
+            speakers = {cue.person for cue in self._spoken(text)}
+            if speaker and speakers and speaker not in speakers:
+                yield f'it is {min(speakers) or "someone else"} who says "{text}"'
+
+    def _speaker(self, before: str) -> str:
+        """Who is said to say what follows."""
+        anyone = "|".join(map(re.escape, sorted(self._speakers, key=len, reverse=True))) or "(?!)"
+        found = re.search(rf"(?<!\w)({anyone})\)?(?: \([^)]*\))?(?::| {_SAYS}(?: with)?)[ ,:]*$", before.casefold())
+        return self._speakers[found[1]] if found else ""
+
+    def _spoken(self, text: str) -> list[Cue]:
+        """The sentences that hold the start of a quotation."""
+        wanted = spaced(re.split(r"[.!?] ", text)[0])
+        return [cue for cue in self._sentences if wanted.strip() and wanted in spaced(cue.text)]
+
+
+def _comparable(text: str) -> str:
+    """Tidying away an "um" does not falsify a quotation."""
+    return re.sub(r" (?:um|uh|er)(?= )", "", spaced(in_digits(text)))
+
+
+def _amounts(text: str) -> list[float]:
+    return [float(number.replace(",", "")) for number in _NUMBER.findall(CLOCK.sub("", text))]
+
+
+def _rounds_to(stated: float, known: float, text: str) -> bool:
+    """Whether `stated` is `known` at the precision with which it is written: 4 is 4.1, but 4.0 is not."""
+    decimals = len(text.partition(".")[2])
+    floored = ":" in text and not decimals and 0 <= known - stated < 1  # As players show it.
+    return floored or abs(stated - known) <= 0.5 * 10**-decimals + 1e-6
+
+
+# An answer, and the choice of the cues that it rests on.
 
 Basis = Literal["model", "retry", "replaced", "computed"]
 
@@ -85,3 +184,108 @@ def nearest(index: Index, lines: Sequence[Line], text: str, people: Collection[s
         return []
     scores = index.relevance(text, [cue.text for cue in cues]) + [_OWN * (cue.person in people) for cue in cues]
     return [cues[n] for n in (-scores).argsort()[:_NEAREST] if scores[n] >= _NEARLY_AS_NEAR * scores.max()]
+
+
+# Streams a model's reply through the check, sentence by sentence.
+
+Listener = Callable[[str], object]
+
+_DECLINES = re.compile(
+    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)"
+    r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
+)
+_YES_OR_NO = re.compile(r"(Yes|No)[.,]")
+_ITEM = re.compile(r"(?:[-*]|\d+\.) ")
+_SMALL_SENTENCES = 2  # After those it starts to invent.
+
+
+@dataclass
+class StreamedReply:
+    kept: list[str] = field(default_factory=list)
+    """The sentences that passed."""
+    rejected: str = ""
+    """The opening, if it did not."""
+    problems: list[str] = field(default_factory=list)
+    cut_off: bool = False
+    second: bool = False
+    prompt: tuple[Message, ...] = ()
+    written: list[str] = field(default_factory=list)
+    """`kept` in the model's own words."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.kept)
+
+    @property
+    def basis(self) -> Basis:
+        return "replaced" if not self.kept else "retry" if self.second else "model"
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader should know of the checks."""
+        if not self.kept:
+            return [f"The model's answer was not used, because {problem}." for problem in self.problems[:1]]
+        left_out = [f"A sentence of the model's was left out, because {problem}." for problem in self.problems]
+        return left_out + ["The model's answer reached its length limit and ends early."] * self.cut_off
+
+    @property
+    def declined(self) -> bool:
+        return any(map(_DECLINES.match, self.kept[: 1 if _YES_OR_NO.match(self.text) else _SMALL_SENTENCES]))
+
+
+@dataclass(frozen=True)
+class Writer:
+    model: LanguageModel
+    checker: Checker
+    called: Mapping[str, str]
+    max_tokens: int
+    on_text: Listener
+    on_draft: Listener
+
+    def reply(self, messages: Sequence[Message], question: str) -> StreamedReply:
+        """After a wrong opening, the model is told why and is asked once more."""
+        draft = self._draft(messages)
+        if not draft.rejected:
+            return draft
+        again: list[Message] = [
+            {"role": "assistant", "content": draft.rejected},
+            {"role": "user", "content": f"That is wrong: {draft.problems[0]}. Answer again: {question}"},
+        ]
+        return replace(self._draft([*messages, *again]), second=True)
+
+    def _draft(self, messages: Sequence[Message]) -> StreamedReply:
+        draft = StreamedReply(prompt=tuple(messages))
+        for sentence in _openings_joined(sentences(self._pieces(messages, draft))):
+            opening = not draft.kept
+            if problem := self.checker.problem(sentence):
+                draft.problems.append(problem)
+                if opening:
+                    draft.rejected = sentence
+                    break
+            elif opening or not draft.cut_off:
+                draft.written.append(sentence)
+                draft.kept.append(as_called(sentence, self.called) if opening else sentence)
+                self.on_text(draft.kept[0] if opening else f" {sentence}")
+            in_list = sentence.endswith(":") or _ITEM.match(sentence)
+            enough = len(draft.kept + draft.problems) >= _SMALL_SENTENCES and not in_list
+            if self.model.small and (draft.declined or enough):
+                break
+        self.on_draft("")
+        return draft
+
+    def _pieces(self, messages: Sequence[Message], draft: StreamedReply) -> Iterator[str]:
+        written = ""
+        try:
+            for piece in self.model.stream(messages, max_tokens=self.max_tokens):
+                written += piece
+                self.on_draft(written)
+                yield piece
+        except CutOff:
+            draft.cut_off = True
+
+
+def _openings_joined(written: Iterator[str]) -> Iterator[str]:
+    """A bare "Yes." stands or falls with the reason that follows it."""
+    first = next(written, "")
+    yield from filter(None, [f"{first} {next(written, '')}".strip() if first in ("Yes.", "No.") else first])
+    yield from written

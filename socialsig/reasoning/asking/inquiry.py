@@ -1,5 +1,9 @@
 """Answers questions about a timeline: a model writes a query, code computes it, and the model words the answer."""
 
+import csv
+import io
+import json
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -10,22 +14,36 @@ from typing import Any
 
 import msgspec
 
-from socialsig.errors import UsageError
+from socialsig.errors import InputError, ResultError, UsageError
 from socialsig.llm import LanguageModel, Message, open_model
-from socialsig.reasoning.asking import readings
-from socialsig.reasoning.asking.answer import Answer, Basis, at_cited_times, nearest, on_timeline
-from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions
-from socialsig.reasoning.asking.checks import Checker
-from socialsig.reasoning.asking.facts.evaluator import evaluate
-from socialsig.reasoning.asking.facts.finding import REFUSAL, Finding, unanswerable
-from socialsig.reasoning.asking.index import Index
-from socialsig.reasoning.asking.perspective import known_to
-from socialsig.reasoning.asking.query import READINGS, Query, cue_kinds
-from socialsig.reasoning.asking.query_writing import QueryWriter
-from socialsig.reasoning.asking.streaming import Draft, Listener, Writer
+from socialsig.reasoning.asking import stored_kv_cache
+from socialsig.reasoning.asking.answer import (
+    Answer,
+    Basis,
+    Checker,
+    Listener,
+    StreamedReply,
+    Writer,
+    at_cited_times,
+    nearest,
+    on_timeline,
+)
+from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions, known_to
+from socialsig.reasoning.asking.facts import evaluate
+from socialsig.reasoning.asking.facts.scope import REFUSAL, Finding, unanswerable
+from socialsig.reasoning.asking.query import READINGS, Query, QueryWriter, cue_kinds
 from socialsig.reasoning.choices import distinct, weigh
 from socialsig.reasoning.english import listed, words_of
-from socialsig.timeline import Cue, Timeline
+from socialsig.reasoning.retrieval import Index
+from socialsig.results import changing
+from socialsig.results.atomic import append_line
+from socialsig.results.drafts import Draft, add_draft, digest_of
+from socialsig.results.files import ANSWERS
+from socialsig.textfiles import read_table, read_text
+from socialsig.timeline import Cue, Timeline, clock
+
+log = logging.getLogger(__name__)
+
 
 _ANYONE = re.compile(r"(?:any|some|every|no) ?(?:one|body)|both|they|them|each other|(?:the )?(?:others?|people|group)")
 _BESIDE_FACTS, _FOR_A_PERSON = 0.35, 0.5
@@ -60,11 +78,11 @@ def check_question(question: str, choices: Sequence[str] | None) -> list[str] | 
     return None if choices is None else distinct(choices, "choices")
 
 
-def learn_instructions(progress: readings.Progress) -> None:
+def learn_instructions(progress: stored_kv_cache.Progress) -> None:
     """Have the built-in model read now what it needs for any question, and keep that in the cache."""
     model = open_model()
     for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)]):
-        readings.read_instructions(model, opening, progress)
+        stored_kv_cache.read_instructions(model, opening, progress)
 
 
 @dataclass
@@ -98,7 +116,7 @@ class Inquiry:
         llm: str | LanguageModel | None = None,
         llm_url: str | None = None,
         result: str | os.PathLike[str] | None = None,
-        progress: readings.Progress | None = None,
+        progress: stored_kv_cache.Progress | None = None,
     ) -> None:
         self._timeline, self._notes = timeline, list[str]()
         self._chosen = None if llm is None and llm_url is None else open_model(llm, url=llm_url)
@@ -118,7 +136,7 @@ class Inquiry:
     def prepare(self) -> None:
         """Have a local model read now what it would read for the first question."""
         if self._index.cues:
-            readings.read_instructions(self._model, self._query_writer.opening, self._progress)
+            stored_kv_cache.read_instructions(self._model, self._query_writer.opening, self._progress)
         self._read_script()
 
     def ask(
@@ -177,8 +195,8 @@ class Inquiry:
         return Briefer(self._model, self._index, self._setting)
 
     def _read_script(self) -> None:
-        readings.read_instructions(self._model, self._briefer.opening[:1], self._progress)
-        readings.read_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
+        stored_kv_cache.read_instructions(self._model, self._briefer.opening[:1], self._progress)
+        stored_kv_cache.read_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
 
     def _in_third_person(self, question: str) -> str:
         if not self._viewer:
@@ -187,7 +205,7 @@ class Inquiry:
         return re.sub(r"\b(?:[Yy]ou|I|(?<![Tt]ell )me)\b", lambda _: self._viewer, question)
 
     def _groundwork(self, question: str) -> _Groundwork:
-        readings.read_instructions(self._model, self._query_writer.opening, self._progress)
+        stored_kv_cache.read_instructions(self._model, self._query_writer.opening, self._progress)
         work, findings = _Groundwork(), []
         queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
         if not queries:
@@ -233,7 +251,9 @@ class Inquiry:
     def _asking(self, question: str) -> list[Message]:
         return self._briefer.brief(question, Finding(), {}, share=_FOR_A_PERSON).messages
 
-    def _worded(self, draft: Draft, question: str, work: _Groundwork, briefing: Briefing, checker: Checker) -> Answer:
+    def _worded(
+        self, draft: StreamedReply, question: str, work: _Groundwork, briefing: Briefing, checker: Checker
+    ) -> Answer:
         finding = work.finding
         if not draft.kept:
             text = finding.text or f"{REFUSAL}: the model gave no answer that agrees with the recording."
@@ -265,3 +285,63 @@ class Inquiry:
             basis=basis,
             notes=tuple(notes),
         )
+
+
+# Many questions about many results, and the record of answers that a result folder keeps.
+
+COLUMNS = ["answer", "answerable", "basis", "evidence_times", "evidence_ids", "model", "notes"]
+
+_HEADER = re.compile(r"(?:^|[,;\t|])[ \"]*questions?[ \"]*(?:$|[,;\t|])", re.IGNORECASE | re.MULTILINE)
+_BULLET = re.compile(r"^(?:[-*\u2022]|\d+[.)])\s+")
+
+
+def read_questions(path: Path) -> list[str]:
+    """The questions of a table with a `question` column, or of a text file with one on each line."""
+    text = read_text(path)
+    first, _, rest = text.lstrip().partition("\n")
+    if first.strip(' ":').lower() in ("question", "questions") and len(rest) < csv.field_size_limit():
+        # A spreadsheet that separates by semicolons leaves the commas of a lone column unquoted.
+        records = csv.reader(io.StringIO(rest), delimiter="\t", skipinitialspace=True)
+        lines = [" ".join(cells) for cells in records if cells != [first.strip(' "')]]
+    elif path.suffix.lower() in (".csv", ".tsv") or _HEADER.search(first):
+        lines = [row["question"] for row in read_table(path, ("question",), aliases={"questions": "question"})]
+    else:
+        lines = [_BULLET.sub("", line.strip()) for line in text.split("\n") if not line.lstrip().startswith("#")]
+    questions = [" ".join(line.split()) for line in lines if re.search(r"[^\W_]", line)]
+    if not questions:
+        raise InputError(f"{path} holds no questions. Write one on each line.")
+    return questions
+
+
+def table_row(answer: Answer) -> dict[str, Any]:
+    times = " ".join(dict.fromkeys(clock(cue.start) for cue in answer.evidence))
+    ids = " ".join(cue.id for cue in answer.evidence)
+    cells = (answer.answer, answer.answerable, answer.basis, times, ids, answer.model)
+    shares = {f"p({choice})": round(share, 4) for choice, share in (answer.probabilities or {}).items()}
+    return dict(zip(COLUMNS, (*cells, " ".join(answer.notes)), strict=True)) | shares
+
+
+def keep(folder: Path, entry: dict[str, Any], *, since: Timeline | None = None, answer: Answer | None = None) -> None:
+    """Append an entry from the timeline `since` to answers.jsonl, and its `answer` to the drafts that can be rated.
+
+    A failure costs a warning, not the answer.
+    """
+    try:
+        with changing(folder, since=since):
+            append_line(folder / ANSWERS, json.dumps(entry).encode())
+            if answer:
+                add_draft(folder, _draft(entry["question"], answer, digest_of(since) if since else ""))
+    except ResultError as error:
+        log.warning("The answer was not saved, so the review page will not show it. %s", error)
+
+
+def _draft(question: str, answer: Answer, made_from: str) -> Draft:
+    return Draft(
+        sort="answer",
+        asked=question,
+        shown=answer.answer,
+        model=answer.model,
+        prompt=answer.prompt,
+        written=answer.written,
+        made_from=made_from,
+    )

@@ -1,12 +1,71 @@
 """The typed query that a model writes for a question, and that `facts` computes."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, get_args
+import re
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 
-from socialsig.llm.protocol import Schema
+from socialsig.llm import LanguageModel, Message
+from socialsig.llm.protocol import Schema, filled, with_examples
+from socialsig.reasoning.english import spaced, stems
 from socialsig.timeline import KINDS, CueKind, Timeline
+
+# Has a model fill in a schema for a question, after a guide with examples.
+
+_Query = TypeVar("_Query")
+
+_MOST_QUERIES = 4
+_QUERY_TOKENS, _TURN_TOKENS = 100, 8
+_EARLIER_WORDS = 45
+_SEVERAL = f'Reply with {{"queries": [...]}}, which holds as many queries as the question needs, up to {_MOST_QUERIES}.'
+
+
+class Guide:
+    def __init__(self, model: LanguageModel, text: str, particulars: str, schema: Schema) -> None:
+        """`text` ends in examples, each a question and its query on one line. `particulars` differ between uses."""
+        self._model = model
+        several = {"queries": {"type": "array", "items": schema, "minItems": 1, "maxItems": _MOST_QUERIES}}
+        self._schema = schema if model.small else {"type": "object", "properties": several, "required": ["queries"]}
+        self._reply_tokens = _QUERY_TOKENS * (1 if model.small else 3)
+        self.opening = self._opening(text, particulars)
+        """The same for every question, so that a local model reads it once."""
+
+    def queries(self, question: str, shape: type[_Query]) -> list[_Query]:
+        """Empty where the model writes no valid query, or has no room for the task."""
+        messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
+        if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
+            return []
+        reply = filled(self._model, messages, self._schema, max_tokens=self._reply_tokens)
+        try:
+            fields = msgspec.json.decode(reply, type=dict[str, Any])
+            listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
+            return [msgspec.convert(each, shape) for each in listed[:_MOST_QUERIES]]
+        except msgspec.DecodeError:
+            return []
+
+    def _opening(self, text: str, particulars: str) -> list[Message]:
+        """With as many examples as fit. The particulars come last, so that new ones cost little reading."""
+        task, _, rest = text.partition("\nExamples:\n")
+        *examples, last = rest.splitlines()
+        room = self._model.context_tokens - 2 * self._reply_tokens - self._cost(task + particulars + last + _SEVERAL)
+        kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
+        if not self._model.small:
+            return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
+        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
+        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
+
+    def _cost(self, text: str) -> int:
+        return self._model.count(text) + _TURN_TOKENS
+
+
+def following(earlier: tuple[str, str] | None, question: str) -> str:
+    """A question with the exchange before it, as the examples write that."""
+    if not earlier:
+        return question
+    return f"Earlier: {earlier[0]} {' '.join(earlier[1].split()[:_EARLIER_WORDS])} Now: {question}"
+
 
 Operation = Literal["list", "count", "duration", "average", "first", "last", "longest", "shortest", "compare"]
 
@@ -93,3 +152,46 @@ def narrow_schema(kinds: Iterable[CueKind]) -> Schema:
 def _object(kinds: Iterable[str], fields: Schema) -> Schema:
     properties = {"kind": {"type": "string", "enum": list(kinds)}} | fields
     return {"type": "object", "properties": properties, "required": ["kind"], "additionalProperties": False}
+
+
+# Has the model write the query for a question. It sees the question and not the recording.
+
+_TELLS_TIME = re.compile(r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)", re.IGNORECASE)
+
+
+class QueryWriter:
+    def __init__(self, model: LanguageModel, kinds: Sequence[CueKind]) -> None:
+        self._small, self._known = model.small, kind_names(kinds)
+        text = files(__package__).joinpath("query_guide.txt").read_text("utf-8")
+        cues = f"The cues are: {', '.join(map(_glossed, kinds))}."
+        self._guide = Guide(model, text, cues, (narrow_schema if model.small else schema)(kinds))
+        self.opening = self._guide.opening
+
+    def write(self, question: str, earlier: tuple[str, str] | None) -> list[Query]:
+        question = following(earlier, question)
+        queries = [query for query in self._guide.queries(question, Query) if query.kind in self._known]
+        return [_without_invented(query, question) if self._small else query for query in queries]
+
+
+def _without_invented(query: Query, question: str) -> Query:
+    """A small model adds people and times that nobody asked about."""
+
+    def person(reference: str) -> str:
+        return reference * (spaced(reference).replace(" the ", " ", 1) in spaced(question))
+
+    def moment(text: str) -> str:
+        is_time = re.search(r"\d[:%]", text)
+        return text * bool(_TELLS_TIME.search(question) if is_time else stems(text) & stems(question))
+
+    return msgspec.structs.replace(
+        query,
+        who=tuple(filter(person, query.who)),
+        **{field: person(getattr(query, field)) for field in ("to", "while_speaking")},
+        **{field: moment(getattr(query, field)) for field in ("at", "after", "before")},
+    )
+
+
+def _glossed(kind: CueKind) -> str:
+    """A name with the wording that adds to it. A kind of the user's own brings its meaning."""
+    gloss = kind.noun if kind.name in KINDS else kind.meaning.partition(". ")[0] or kind.does
+    return kind.name if gloss in ("", kind.name.replace("_", " ")) else f"{kind.name} ({gloss})"

@@ -1,1 +1,136 @@
-"""Computes a query on a timeline. Nothing here sees the question."""
+"""Computes a query on a timeline, where its facts could have been observed. Nothing here sees the question."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from socialsig.interaction.absences.observability import language_limit
+from socialsig.reasoning.asking.facts.events import absences, events, may_be_missed, silences, speech, voice, words
+from socialsig.reasoning.asking.facts.exchanges import EXCHANGES, exchanges, waits
+from socialsig.reasoning.asking.facts.scope import THROUGHOUT, Fact, Finding, Scope, observed, scope_of, unanswerable
+from socialsig.reasoning.asking.query import READINGS, Query
+from socialsig.reasoning.retrieval import Index
+from socialsig.timeline import Cue, Span, Timeline, clock
+
+# The one way from a query to its facts, which first makes sure that they could have been observed.
+
+_NEEDS = (
+    dict.fromkeys(("mood", "behaviour", "absence"), "anything")
+    | dict.fromkeys(("content", "word", "speed"), "words")
+    | dict.fromkeys(("speech", "wait", "silence", "pitch", "loudness"), "audio")
+    | {"face": "face", "gaze": "gaze"}
+    | {name: needs for name, (_, needs, _) in EXCHANGES.items()}
+)
+_FAMILIES = {"face": ("smile", "expression", "brow_furrow", "brow_raise"), "gaze": ("gaze_toward", "gaze_away")}
+_TIMINGS = ("wait", "silence")
+_ENOUGH_TO_SAY = 0.3
+"""The observed share below which finding nothing says nothing."""
+_LINES = 3
+
+
+def evaluate(index: Index, query: Query) -> Finding:
+    """The query's people must be names on the timeline."""
+    timeline, scope = index.timeline, scope_of(index, query)
+    if (query.at or query.after) and any(moment.span.start > timeline.span.end + 1 for moment in scope.moments):
+        return unanswerable(f"the recording ends at {clock(timeline.span.end)}")
+    everyone = index.people.names
+    alone = query.op == "compare" and len(query.who) == 1
+    people = everyone if alone or not query.who else list(dict.fromkeys(query.who))
+    needs = _NEEDS.get(query.kind) or timeline.kind(query.kind).channel or "anything"
+    # What is said, and what everyone falls silent in, do not depend on one person's being observed.
+    watched = [""] if query.kind in ("content", "silence") or not people else people
+    sight = {name: observed(timeline, needs, name, scope.spans or None) for name in watched}
+    worst = min(sight.values(), key=lambda seen: seen.share)
+    if not any(seen.share for seen in sight.values()):
+        return unanswerable(worst.limit, worst.holes)
+    unsought = _not_looked_for(timeline, query, watched)
+    if unsought and not (query.kind == "absence" and scope.of(_left_undone(timeline))):
+        return unanswerable(unsought)
+    finding = _computed(index, query, scope, [name for name in people if name not in sight or sight[name].share])
+    if query.kind in (*READINGS, *EXCHANGES) or not finding.answerable:
+        return replace(finding, scope=scope.spans)
+    if not finding.cues and max(seen.share for seen in sight.values()) < _ENOUGH_TO_SAY:
+        return unanswerable(worst.limit, worst.holes)
+    if query.kind == "laugh" and not finding.cues:
+        return unanswerable("no laugh was found, but too many are missed to rule one out")
+    limits = [*filter(None, [unsought]), *(seen.limit for seen in sight.values() if seen.share < THROUGHOUT)]
+    limits += _blind_spots(timeline, query.kind)
+    lead = [Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:")] * bool(
+        scope.worded and not (scope.is_moment and query.kind in _TIMINGS)
+    )
+    caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
+    if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
+        # No model words this, as it would turn "none was detected" into "never".
+        doubt = Fact("Some may have been missed, so it cannot be told that there was none.")
+        return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], caveats, answerable=False)
+    return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
+
+
+def _not_looked_for(timeline: Timeline, query: Query, people: Sequence[str]) -> str:
+    """Why the query's kind was never looked for in the talk of any of `people`. Empty where it was."""
+    kind = EXCHANGES[query.kind][0] if query.kind in EXCHANGES else query.kind
+    if kind == "absence":
+        kind = "unanswered_question"
+        if not (words := observed(timeline, "words", "")).share:
+            return f"missing answers and greetings were not looked for, as {words.limit}"
+    return next(filter(None, (language_limit(timeline, kind, name) for name in people)), "")
+
+
+def _computed(index: Index, query: Query, scope: Scope, people: Sequence[str]) -> Finding:
+    timeline = index.timeline
+    match query.kind:
+        case kind if kind in READINGS:
+            return Finding(_passage(index, query, scope))
+        case kind if kind in EXCHANGES:
+            finding = exchanges(timeline, query, scope)
+            return finding if finding.facts else Finding(_passage(index, msgspec.structs.replace(query, who=()), scope))
+        case "speech":
+            return Finding(speech(timeline, query, scope, people))
+        case "word":
+            return Finding(words(timeline, query, scope, people))
+        case "pitch" | "loudness" | "speed":
+            facts = voice(timeline, query, scope, people)
+            return Finding(facts) if facts else unanswerable(f"the {query.kind} of the voice was not measured")
+        case "wait":
+            return Finding(waits(timeline, query, scope, people))
+        case "silence":
+            return Finding(silences(timeline, query, scope))
+        case "absence":
+            return Finding(absences(timeline, query, scope.of(_left_undone(timeline))))
+        case "face" | "gaze":
+            kinds = [kind for n, kind in enumerate(_FAMILIES[query.kind]) if not n or timeline.cues(kind)]
+            parts = (msgspec.structs.replace(query, kind=kind, op="duration") for kind in kinds)
+            return Finding([fact for part in parts for fact in events(timeline, part, scope, people)])
+    return Finding(events(timeline, query, scope, people))
+
+
+def _passage(index: Index, query: Query, scope: Scope) -> list[Fact]:
+    """The few lines at the place that the query names, which a model finds hard to pick out of a script."""
+    lines = [line for line in index.lines if scope.spans is None or scope.spans.coverage(Span(line.start, line.end))]
+    if scope.moments:
+        if query.before and not query.at and not query.after:
+            lines = lines[-_LINES:]
+        elif query.after:
+            lines = [line for line in lines if line.start >= scope.moments[0].span.end - 0.5]
+        lead = f"{'Just ' * (not query.at)}{scope.worded}"
+    elif query.op in ("first", "last"):
+        lines = [line for line in lines if line.person and (not query.who or line.person in query.who)]
+        lines, lead = (lines[:2], "The first lines") if query.op == "first" else (lines[-_LINES:], "The last lines")
+    else:
+        return []
+    shown = lines[: _LINES + bool(query.at)]
+    text = " ".join(f"[{clock(line.start)}] {line.text}" for line in shown) or "nothing is said or seen."
+    return [Fact(f"{lead[0].upper()}{lead[1:]}: {text}", [cue for line in shown for cue in index.told_in(line)[:1]])]
+
+
+def _blind_spots(timeline: Timeline, kind: str) -> list[str]:
+    if kind == "laugh":
+        return ["many laughs are missed"]
+    if kind in ("overlap", "interruption", "backchannel") and not timeline.observations.overlap_heard:
+        return ["the voices share one channel, on which overlap is often missed"]
+    return []
+
+
+def _left_undone(timeline: Timeline) -> list[Cue]:
+    return [cue for cue in timeline.all_cues if cue.is_absence or cue.kind == "evaded_question"]

@@ -1,16 +1,85 @@
-"""The part of a recording that a query names, by a time or by what is said or done then."""
+"""What all facts share: the part of a recording that a query names, and whether that was observed."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
-from socialsig.reasoning.asking.index import Index, said
+from socialsig import script
 from socialsig.reasoning.asking.query import Query
-from socialsig.reasoning.english import listed, quoted
+from socialsig.reasoning.english import counted, listed, quoted
+from socialsig.reasoning.retrieval import Index, said
 from socialsig.script import Line
-from socialsig.timeline import Cue, Span, Spans, Word, clock
-from socialsig.timeline.clock import clock_seconds
+from socialsig.timeline import Cue, Span, Spans, Timeline, Word, clock
+from socialsig.timeline.span import clock_seconds
+
+# Facts that code computes from a timeline.
+
+REFUSAL = "This cannot be told"
+MOST_LISTED = 4
+PICKS: dict[str, Callable[[Cue], float]] = {
+    "first": lambda cue: -cue.start,
+    "last": lambda cue: cue.start,
+    "longest": lambda cue: cue.duration,
+    "shortest": lambda cue: -cue.duration,
+}
+
+
+@dataclass(frozen=True)
+class Fact:
+    text: str
+    cues: Sequence[Cue] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a query found, the most telling first."""
+
+    facts: Sequence[Fact] = ()
+    caveats: Sequence[str] = ()
+    """What was only partly observed. It is added to the answer, so that no model can leave it out."""
+    answerable: bool = True
+    """False where the channel that the query needs was not observed."""
+    scope: Spans | None = field(default=None, compare=False)
+    """The part of the recording that the query names."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(fact.text for fact in self.facts)
+
+    @property
+    def cues(self) -> list[Cue]:
+        return [cue for fact in self.facts for cue in fact.cues]
+
+
+def unanswerable(reason: str, cues: Sequence[Cue] = ()) -> Finding:
+    return Finding([Fact(f"{REFUSAL}: {reason}.", cues[:MOST_LISTED])], answerable=False)
+
+
+def missing(timeline: Timeline, absence: Cue) -> Fact:
+    """An absence in its own words, with what prompted it."""
+    trigger = timeline.cue(absence.trigger)
+    claim = absence.text.removesuffix(".")
+    if trigger and trigger.kind in ("question", "greeting", "sentence"):
+        return Fact(f"{claim}: {quoted(trigger.text)} at {clock(trigger.start)}.", [trigger, absence])
+    return Fact(f"{claim} at {clock(absence.start)}.", [trigger, absence] if trigger else [absence])
+
+
+def ranking(amounts: Mapping[str, float], most: str, least: str) -> list[Fact]:
+    """Who leads, in words such as "talks the most". A small model cannot be trusted to compare numbers."""
+    if len(amounts) < 2:
+        return []
+    high, low = ([name for name in amounts if amounts[name] == end(amounts.values())] for end in (max, min))
+    if high == low:
+        return [Fact(f"{listed(high)} are level.")]
+    return [Fact(f"{' or '.join(high)} {most}, and {' or '.join(low)} {least}.")]
+
+
+def seconds(amount: float) -> str:
+    return f"{amount:.1f} s" if amount < 100 else f"{amount:.0f} s ({amount / 60:.1f} min)"
+
+
+# The part of a recording that a query names, by a time or by what is said or done then.
 
 _Timed = TypeVar("_Timed", Cue, Word)
 
@@ -84,3 +153,107 @@ def _moments(index: Index, text: str) -> Iterator[Moment]:
                 line = index.lines[number]
                 what = f"{line.person}'s {quoted(said(line))}" if line.person else line.text
                 yield Moment(Span(line.start, line.end), f"{what} ({clock(line.start)})", line)
+
+
+# Whether something could have been observed at all, and why not.
+
+THROUGHOUT = 0.9
+"""The observed share from which "it did not happen" needs no caveat."""
+
+_HOLES = {
+    "face": ("unobserved_video",),
+    "picture": ("unobserved_video",),
+    "gaze": ("unobserved_video", "unobserved_gaze"),
+    "eyes": ("unobserved_video", "unobserved_eyes"),
+    "anything": (),
+}
+_BY_EAR = ("audio", "words")
+
+
+@dataclass(frozen=True)
+class Observed:
+    share: float
+    limit: str
+    """What hid the rest, as a clause."""
+    holes: list[Cue]
+
+
+def observed(timeline: Timeline, needs: str, person: str, scope: Spans | None = None) -> Observed:
+    """How much of `scope`, or of the recording, the channel `needs` shows of `person`."""
+    scope = (scope or Spans([timeline.span])).within(timeline.span)
+    if needs not in (*_HOLES, *_BY_EAR):
+        names = [person] if person else [each.name for each in timeline.people]
+        measured = Spans(span for name in names for span in timeline.observed(needs, name))
+        share = (scope & measured).duration / scope.duration if scope else 0.0
+        whose = f"{person}'s " if person else ""
+        return Observed(share, f"{whose}{needs} was not measured for {1 - share:.0%} of that time", [])
+    owners = ("",) if needs == "picture" else ("", person)
+    kinds = _HOLES.get(needs, ("unobserved_audio",))
+    overlapping = (cue for kind in kinds for span in scope for cue in timeline.cues(kind, span=span))
+    holes = list(dict.fromkeys(cue for cue in overlapping if cue.person in owners))
+    # Where a head in profile faces is known, though the face is not measured.
+    shown = timeline.observed(needs, person) if needs == "gaze" and person else Spans()
+    share = ((scope - Spans(cue.span for cue in holes)) | (scope & shown)).duration / scope.duration if scope else 0.0
+    if not shown and (lacking := _lacking(timeline, needs, person)):
+        return Observed(0.0, lacking, holes)
+    if needs not in _HOLES:
+        subject, state = "sound", "missing"
+    elif any(cue.kind != "unobserved_video" for cue in holes):
+        subject, state = f"{person}'s gaze", "not readable"
+    else:
+        in_view = any(timeline.in_view(person).coverage(cue.span) > 0.5 for cue in holes)
+        subject, state = f"{person}'s face", "covered, turned away or unreadable" if in_view else "out of view"
+    return Observed(share, f"{subject} is {state} for {1 - share:.0%} of that time", holes)
+
+
+def _lacking(timeline: Timeline, needs: str, person: str) -> str:
+    """Why the channel shows nothing at any time, if that is so."""
+    if needs == "anything":
+        return "" if timeline.heard() or timeline.seen() else "the recording has no sound or picture that was analyzed"
+    if needs in _HOLES:
+        if not timeline.seen():
+            return "the picture was not analyzed" if timeline.media.has_video else "the recording has no picture"
+        if needs != "picture" and not (person and timeline.seen(person)):
+            if person and (faces := [other.name for other in timeline.people if other.tracks and not other.voices]):
+                return f"no face could be linked to {person}'s voice, though it may be that of {' or '.join(faces)}"
+            return (
+                f"{person}'s face is never {'readable' if timeline.in_view(person) else 'in view'}"
+                if person
+                else "no face was found"
+            )
+        return ""
+    if not timeline.heard():
+        return "the sound was not analyzed" if timeline.media.has_audio else "the recording has no sound"
+    if needs == "words" and not timeline.transcribed:
+        return "the words were not transcribed"
+    if person and not timeline.would_be_heard(timeline.person(person)):
+        return f"no voice could be linked to {person}'s face"
+    return ""
+
+
+# What holds for the whole recording: who is there, their totals, and what could not be observed.
+
+_TOTALLED = ("turn", "question", "interruption", "smile", "laugh", "nod")
+
+
+def overview(index: Index) -> str:
+    """For a model that cannot count, or that sees only a part. Without cues it only names the people."""
+    timeline = index.timeline
+    called = [f'{name} gives the name "{own}".' for name, own in index.people.own_names().items()]
+    if not index.cues:
+        return "\n".join([f"People: {', '.join(index.people.names) or 'none found'}.", *called])
+    # The notes on how the file was read are for the user.
+    heading = [row for row in script.header(timeline).split("\n") if not row.startswith("Note: ")]
+    if timeline.heard() and not timeline.voice["f0_hz"].notna().any():
+        heading.append("The tone of the voices was not measured.")
+    return "\n".join([*heading, *called, *_totals(timeline)])
+
+
+def _totals(timeline: Timeline) -> Iterator[str]:
+    for person in timeline.people:
+        talk = timeline.spans("speech", person.name).duration
+        totals = [f"talks {talk:.0f} s"] * bool(talk)
+        totals += [counted(words, "word")] if (words := len(timeline.words_in(timeline.span, person.name))) else []
+        totals += [counted(count, kind) for kind in _TOTALLED if (count := len(timeline.cues(kind, person.name)))]
+        if totals:
+            yield f"{person.name} in all: {', '.join(totals)}."

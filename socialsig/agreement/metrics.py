@@ -1,0 +1,296 @@
+"""Agreement metrics for one recording: matched events, diarization error and word error."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+
+import jiwer
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from socialsig.agreement.coding import Coding, Mark, spans_of
+from socialsig.agreement.figures import ErrorRate, Figure, KindAgreement, kappa
+from socialsig.errors import UsageError
+from socialsig.formats.segments import UNSPACED, spread
+from socialsig.textfiles import folded
+from socialsig.timeline import Span, Spans
+
+# Counts for each stretch of a recording. They add up over recordings, and their spread gives the intervals.
+
+Tally = NDArray[np.float64]
+"""A row for each stretch. `speech_tally`, `word_tally` and `event_tally` say what the columns are."""
+
+FEWEST_UNITS = 5
+"""With this many recordings, they are the units of the intervals. With fewer, their stretches are."""
+_MOST_STRETCHES, _SHORTEST_STRETCH = 20, 5.0
+
+
+class Stretches:
+    """Cuts a recording into parts that hold equal shares of its scored time."""
+
+    def __init__(self, scored: Spans) -> None:
+        count = int(np.clip(scored.duration // _SHORTEST_STRETCH, 1, _MOST_STRETCHES))
+        passed = np.repeat(np.cumsum([0.0, *(span.duration for span in scored)]), 2)[1:-1]
+        times = [time for span in scored for time in (span.start, span.end)]
+        self.edges: list[float] = np.interp(np.linspace(0, passed[-1], count + 1), passed, times).tolist()
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def summed(self, times: ArrayLike, amounts: ArrayLike | None = None) -> Tally:
+        places = np.searchsorted(self.edges[1:-1], np.asarray(times, dtype=float), side="right")
+        return np.bincount(places, amounts, minlength=len(self)).astype(float)
+
+    def seconds(self, spans: Spans) -> list[float]:
+        return [spans.within(Span(*edges)).duration for edges in pairwise(self.edges)]
+
+
+def error_rate(tallies: Sequence[Tally], parts: Sequence[str]) -> ErrorRate | None:
+    """None where the reference has nothing in the scored time."""
+    units = _units(tallies)
+    total, *errors = units.sum(axis=0).tolist()
+    if not total:
+        return None
+    value, variance, quantile = _jackknife(units, lambda sums: sums[..., 1:].sum(axis=-1) / sums[..., 0])
+    figure = Figure(value)
+    if variance:
+        # Symmetric in the logarithm, since a few bad stretches skew an error rate.
+        factor = math.exp(quantile * math.sqrt(variance) / value)
+        figure = Figure(value, value / factor, value * factor)
+    return ErrorRate(figure, total, {part: amount / total for part, amount in zip(parts, errors, strict=True)})
+
+
+def kind_agreement(tallies: Sequence[Tally]) -> KindAgreement:
+    units = _units(tallies)
+    events, cues, _, both, _, theirs, _ = units.sum(axis=0).tolist()
+    # Instants take no time, so kappa would call any cue a disagreement.
+    has_times = both + theirs > 0 or not events
+    return KindAgreement(
+        n=round(events),
+        cues=round(cues),
+        precision=_share(units[:, [2, 1]]),
+        recall=_share(units[:, [2, 0]]),
+        kappa=_kappa(units) if has_times else None,
+    )
+
+
+def _units(tallies: Sequence[Tally]) -> Tally:
+    units = np.array([own.sum(axis=0) for own in tallies]) if len(tallies) >= FEWEST_UNITS else np.vstack(tallies)
+    return units[units.any(axis=1)] if units.any() else units
+
+
+def _jackknife(units: Tally, statistic: Callable[[Tally], Tally], telling: int = 0) -> tuple[float, float, float]:
+    """The statistic of the sums, its variance (0 where unknown), and Student's quantile for the `telling` units."""
+    sums, telling = units.sum(axis=0), telling or len(units)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, without = float(statistic(sums)), statistic(sums - units)
+    if telling < FEWEST_UNITS or not np.isfinite(without).all():
+        return value, 0.0, float(special.ndtri(0.975))
+    variance = float((len(units) - 1) * without.var())
+    return value, variance * (variance > 1e-18), float(special.stdtrit(telling - 1, 0.975))
+
+
+def _share(units: Tally) -> Figure | None:
+    """Wilson's interval, widened as far as hits and misses come in clusters."""
+    count = float(units[:, 1].sum())
+    if not count:
+        return None
+    share, variance, quantile = _jackknife(units[units[:, 1] > 0], lambda sums: sums[..., 0] / sums[..., 1])
+    z = float(special.ndtri(0.975))
+    if variance:
+        count = min(count, share * (1 - share) / variance * (z / quantile) ** 2)
+    middle = (share + z * z / (2 * count)) / (1 + z * z / count)
+    half = z * math.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2) / (1 + z * z / count)
+    return Figure(share, min(share, max(0.0, middle - half)), max(share, min(1.0, middle + half)))
+
+
+def _kappa(units: Tally) -> Figure | None:
+    marked = int(units[:, 3:6].any(axis=1).sum())
+    value, variance, quantile = _jackknife(units[:, 3:], kappa, max(marked, 1))
+    if math.isnan(value):
+        return None
+    half = quantile * math.sqrt(variance)
+    return Figure(value, max(-1.0, value - half), min(1.0, value + half)) if variance else Figure(value)
+
+
+# One kind of cue on two sides: events matched one to one, and the time on which the two agree.
+
+TOLERANCE = 0.25
+"""Seconds by which two events may miss each other and still be the same one."""
+
+
+def matched(found: Sequence[Mark], reference: Sequence[Mark]) -> dict[int, int]:
+    """As many pairs as can be made: the index of a reference event by that of its cue."""
+    starts, ends = (np.array([mark[edge] for mark in reference]) for edge in (0, 1))
+    pairs = [
+        (row, column)
+        for row, mark in enumerate(found)
+        for column in np.flatnonzero((starts <= mark.end + TOLERANCE) & (ends >= mark.start - TOLERANCE)).tolist()
+        if reference[column].person == mark.person
+    ]
+    if not pairs:
+        return {}
+    graph = csr_array((np.ones(len(pairs)), np.array(pairs, dtype=np.int32).T), shape=(len(found), len(reference)))
+    partners = maximum_bipartite_matching(graph, perm_type="column")
+    return {row: int(column) for row, column in enumerate(partners) if column >= 0}
+
+
+def event_tally(
+    found: Sequence[Mark], reference: Sequence[Mark], watched: Mapping[str, Spans], stretches: Stretches
+) -> Tally:
+    """Events of the reference, cues and matches; then the seconds marked by both, by us, by them and by neither.
+
+    `watched` is the time that counts for each person.
+    """
+    pairs = matched(found, reference)
+    # A cue is tallied beside its match, so that no stretch has more matches than cues.
+    cues = [reference[pairs[row]] if row in pairs else mark for row, mark in enumerate(found)]
+    groups = (reference, cues, [reference[column] for column in pairs.values()])
+    counts = [stretches.summed([mark.span.middle for mark in group]) for group in groups]
+    seconds = np.zeros((len(stretches), 4))
+    for person, time in watched.items():
+        ours, theirs = spans_of(found, person) & time, spans_of(reference, person) & time
+        cells = (ours & theirs, ours - theirs, theirs - ours, time - ours - theirs)
+        seconds += np.column_stack([stretches.seconds(cell) for cell in cells])
+    return np.column_stack([*counts, seconds])
+
+
+# Says who in a reference is who on the other side.
+
+Found = dict[str, tuple[str, str]]
+"""For each name in the reference, the person and how they were told."""
+
+BY_EVENTS = "by the events themselves"
+_ID = re.compile(r"p\d+")
+
+
+def matched_people(
+    found: Coding, reference: Coding, kinds: Sequence[str], given: Mapping[str, str], *, visible: bool
+) -> Found:
+    """By what the user says, then by name, by who speaks when, by an id such as P1, and last by the events."""
+    names = {_key(name): name for name in found.people} | {_key(n): own for n, own in found.names(visible).items()}
+    if unknown := [name for name in given.values() if _key(name) not in names]:
+        raise UsageError(f"--person: nobody is called {unknown[0]!r}. There are: {', '.join(found.people) or 'none'}.")
+    stated = {_key(theirs): names[_key(ours)] for theirs, ours in given.items()}
+    people: Found = {name: (stated[_key(name)], "as given") for name in reference.people if _key(name) in stated}
+
+    def free() -> tuple[list[str], list[str]]:
+        taken = {person for person, _ in people.values()}
+        return [name for name in reference.people if name not in people], [n for n in found.people if n not in taken]
+
+    def by_name(ids: bool) -> None:
+        for name in free()[0]:
+            if bool(_ID.fullmatch(_key(name))) == ids and names.get(_key(name)) in free()[1]:
+                people[name] = names[_key(name)], "by name"
+
+    by_name(ids=False)
+    people |= _by_time([(reference.speech or reference.words or (), found.speech or ())], *free(), "by who speaks when")
+    by_name(ids=True)
+    people |= _by_time([(reference.events[kind], found.events[kind]) for kind in kinds], *free(), BY_EVENTS)
+    return people
+
+
+def _by_time(
+    tiers: Sequence[tuple[Sequence[Mark], Sequence[Mark]]], theirs: Sequence[str], ours: Sequence[str], how: str
+) -> Iterator[tuple[str, tuple[str, str]]]:
+    shared = np.zeros((len(theirs), len(ours)))
+    for reference, found in tiers:
+        own = [spans_of(found, person) for person in ours]
+        for row, name in enumerate(theirs):
+            marked = Spans(
+                mark.span.padded(TOLERANCE * (how == BY_EVENTS)) for mark in reference if mark.person == name
+            )
+            shared[row] += [(marked & each).duration for each in own]
+    pairs = zip(*linear_sum_assignment(shared, maximize=True), strict=True)
+    return ((theirs[row], (ours[column], how)) for row, column in pairs if shared[row, column])
+
+
+def _key(name: str) -> str:
+    """RTTM writes a space as an underscore."""
+    return folded(" ".join(name.replace("_", " ").split()))
+
+
+# Diarization error as pyannote.metrics defines it. That package would bring scikit-learn, so tests hold us to it.
+
+COLLAR = 0.5
+"""Seconds around each edge of the reference, half on either side, that are not scored."""
+
+
+def speech_tally(found: Sequence[Mark], reference: Sequence[Mark], scored: Spans, stretches: Stretches) -> Tally:
+    """Seconds of reference speech, and those missed, falsely found and given to the wrong person."""
+    reference = [mark for mark in reference if mark.end > mark.start]
+    scored -= Spans(Span(time - COLLAR / 2, time + COLLAR / 2) for mark in reference for time in mark[:2])
+    marks: list[Mark | Span] = [*found, *reference, *scored]
+    edges = np.unique([*stretches.edges, *(time for mark in marks for time in (mark.start, mark.end))])
+    middles = (edges[:-1] + edges[1:]) / 2
+    seconds = np.diff(edges) * scored.mask(middles)
+    ours, theirs = _speaking(found, middles), _speaking(reference, middles)
+    rows, columns = linear_sum_assignment((ours * seconds) @ theirs.T, maximize=True)
+    right = np.minimum(ours[rows], theirs[columns]).sum(axis=0)
+    said, true = ours.sum(axis=0), theirs.sum(axis=0)
+    counts = [true, np.maximum(true - said, 0), np.maximum(said - true, 0), np.minimum(said, true) - right]
+    return np.column_stack([stretches.summed(middles, seconds * count) for count in counts])
+
+
+def _speaking(marks: Sequence[Mark], times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each person, how many of their marks cover each time."""
+    people = {person: row for row, person in enumerate(dict.fromkeys(mark.person for mark in marks))}
+    steps = np.zeros((len(people), len(times) + 1))
+    rows = np.array([people[mark.person] for mark in marks], dtype=int)
+    np.add.at(steps, (rows, np.searchsorted(times, [mark.start for mark in marks])), 1)
+    np.add.at(steps, (rows, np.searchsorted(times, [mark.end for mark in marks])), -1)
+    return steps.cumsum(axis=1)[:, :-1]
+
+
+# Word error, by jiwer.
+
+NORMALISATIONS = {
+    False: "in lower case and without punctuation",
+    True: "after Whisper's English normaliser, which drops fillers and writes numbers and contractions one way",
+}
+_COLUMNS = {"substitute": 1, "delete": 2, "insert": 3}
+
+
+def plain(text: str) -> str:
+    """Lower case without punctuation. In a script without spaces, each letter counts as a word."""
+    letters = unicodedata.normalize("NFKC", text).lower()
+    return UNSPACED.sub(r" \g<0> ", "".join(each for each in letters if unicodedata.category(each)[0] != "P"))
+
+
+@cache
+def _english() -> Callable[[str], str]:
+    from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+
+    return EnglishTextNormalizer({})
+
+
+def word_tally(
+    found: Sequence[Mark], reference: Sequence[Mark], scored: Spans, stretches: Stretches, *, english: bool
+) -> Tally:
+    """Words of the reference, and those substituted, deleted and inserted."""
+    (ours, our_times), (theirs, their_times) = (_tokens(marks, scored, english) for marks in (found, reference))
+    times: list[list[float]] = [their_times, [], [], []]
+    for chunk in jiwer.process_words(" ".join(theirs), " ".join(ours)).alignments[0]:
+        if chunk.type == "insert":
+            times[_COLUMNS[chunk.type]] += our_times[chunk.hyp_start_idx : chunk.hyp_end_idx]
+        elif chunk.type != "equal":
+            times[_COLUMNS[chunk.type]] += their_times[chunk.ref_start_idx : chunk.ref_end_idx]
+    return np.column_stack([stretches.summed(own) for own in times])
+
+
+def _tokens(marks: Sequence[Mark], scored: Spans, english: bool) -> tuple[list[str], list[float]]:
+    """Everyone's words in the order in which they or their lines start, with a time for each."""
+    timed = [word for mark in sorted(marks) for word in spread(mark.start, mark.end, mark.text.split())]
+    middles = np.array([(start + end) / 2 for start, end, _ in timed])
+    kept = scored.mask(middles)
+    text = " ".join(word for (*_, word), inside in zip(timed, kept, strict=True) if inside)
+    tokens = (_english()(text.replace("\u2019", "'")) if english else plain(text)).split()
+    # A normaliser joins and splits words. The times only say which stretch an error is tallied in.
+    return tokens, middles[kept][np.linspace(0, kept.sum() - 1, len(tokens)).round().astype(int)].tolist()

@@ -1,0 +1,468 @@
+"""Reads a researcher's own coding in any format, and matches its files to recordings."""
+
+import math
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from socialsig.agreement.coding import Coding, Mark, spans_of
+from socialsig.errors import InputError, UsageError
+from socialsig.formats import elan, read_transcript, textgrid, transcript_tables
+from socialsig.formats.segments import ParsedTranscript, Segment
+from socialsig.formats.tiers import EVERYONE, Tier, speaker_and_level, talk_of
+from socialsig.formats.transcripts import MAX_SPEAKERS, SUFFIXES, transcript_of
+from socialsig.results import is_result
+from socialsig.textfiles import Row, folded, read_table, read_text
+from socialsig.timeline import KINDS, CueKind
+
+# Tells the kind that a tier or a label stands for: "Smiles", "Ana_head shake", "nodding".
+
+WORDS, SPEECH, COVERED, IGNORED = "words", "speech", "coded", "none"
+"""What else a tier can hold: talk, who speaks when, the time that was coded, and nothing to compare."""
+
+_OTHER_NAMES = {
+    **dict.fromkeys(("word", "words", "text", "utterance", "utterances", "sentence", "sentences"), WORDS),
+    **dict.fromkeys(("speech", "speaking"), SPEECH),
+    **dict.fromkeys(("coded", "annotated", "uem"), COVERED),
+    **dict.fromkeys(("laughter", "laughters"), "laugh"),
+    **dict.fromkeys(("headnod", "headnods", "headnodding"), "nod"),
+    **dict.fromkeys(("shake", "shakes"), "head_shake"),
+    **dict.fromkeys(("eyebrowraise", "eyebrowraises"), "brow_raise"),
+    "gazeaversion": "gaze_away",
+}
+_PIECE = re.compile(r"[^\W_]+")
+_LANE = re.compile(r"#\d+$")
+_BETWEEN = " :-_@.,()[]"
+
+
+def _key(name: str) -> str:
+    return "".join(_PIECE.findall(folded(unicodedata.normalize("NFKC", name))))
+
+
+class Vocabulary:
+    """`mapped` gives the user's own names for tiers and labels, each as "KIND" or "PERSON:KIND"."""
+
+    def __init__(self, kinds: Mapping[str, CueKind], mapped: Mapping[str, str]) -> None:
+        self.kinds = kinds
+        holes = {_key(name): IGNORED for name, kind in KINDS.items() if kind.lane == "unobserved"}
+        forms = ((form, kind.name) for kind in kinds.values() for form in (kind.noun, kind.doing, kind.name) if form)
+        self._names = {_key(form) + end: name for form, name in forms for end in ("s", "es", "")}
+        self._names |= _OTHER_NAMES | holes | {_key(name): name for name in kinds}
+        self._mapped = {folded(name.strip()): self._target(name, target) for name, target in mapped.items()}
+        self.unused = {folded(name.strip()): name for name in mapped}
+
+    def mapped(self, name: str) -> tuple[str, str] | None:
+        key = folded(name.strip())
+        self.unused.pop(key, None)
+        return self._mapped.get(key)
+
+    def of_label(self, label: str) -> str:
+        """Empty where it is no kind."""
+        return found[1] if (found := self.mapped(label)) else self._names.get(_key(label), "")
+
+    def of_tier(self, tier: str) -> tuple[str, str] | None:
+        """The person and the kind. The longest kind wins, so that "unreturned" is nobody's name."""
+        if found := self.mapped(tier):
+            return found
+        name = _LANE.sub("", tier.strip())
+        pieces = [*_PIECE.finditer(name)][:40]
+        for length in range(len(pieces), 0, -1):
+            last, first = pieces[-length].start(), pieces[length - 1].end()
+            for kind, person in ((name[last:], name[:last]), (name[:first], name[first:])):
+                if known := self.of_label(kind):
+                    return person.strip(_BETWEEN), known
+        return None
+
+    def _target(self, name: str, target: str) -> tuple[str, str]:
+        person, _, kind = target.rpartition(":")
+        if not (known := IGNORED if _key(kind) in ("", IGNORED) else self._names.get(_key(kind))):
+            raise UsageError(
+                f"--map {name}={target}: there is no kind {kind!r}. Give one from the codebook, such as smile, or "
+                f"{WORDS}, {SPEECH}, {COVERED} or {IGNORED}."
+            )
+        return person.strip(), known
+
+
+# Gathers what the tiers or rows of one file say of one recording.
+
+_BETWEEN_WORDS = 0.3
+"""Timed words this close are one stretch of speech, as in NIST's evaluations."""
+_BY_THE_WORD = 0.8
+_MOST_NAMED = 8
+
+
+class Gathered:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.talk: list[Segment] = []
+        self.notes: list[str] = []
+        self.unmatched: Counter[str] = Counter()
+        self._marks: dict[str, list[Mark]] = defaultdict(list)
+        self._coded: dict[str, dict[str, None]] = defaultdict(dict)
+        self._spellings = {"": "", EVERYONE: ""}
+
+    @property
+    def kinds(self) -> list[str]:
+        return [*self._marks]
+
+    def declare(self, kind: str, person: str) -> None:
+        """A tier says that a kind was coded for someone, even if it is empty."""
+        self._marks.setdefault(kind, [])
+        self._coded[kind][self._person(person)] = None
+
+    def add(self, kind: str, start: float, end: float, person: str) -> None:
+        if not (math.isfinite(end) and 0 <= start <= end):
+            raise InputError(f"{self.path} has {kind} from {start} to {end} s. Times must be 0 or more and in order.")
+        self._marks[kind].append(Mark(start, end, self._person(person)))
+
+    def coding(self) -> Coding:
+        marks = {kind: sorted(own) for kind, own in self._marks.items() if kind != IGNORED}
+        speech, covered = marks.pop(SPEECH, None), marks.pop(COVERED, None)
+        talk = self._checked_talk()
+        words = [Mark(each.start, each.end, self._person(each.speaker), each.text) for each in talk if each.text]
+        if len(self._spellings) - 2 > MAX_SPEAKERS:
+            raise InputError(f"{self.path} names over {MAX_SPEAKERS} people. Check that these are people's names.")
+        if self.unmatched:
+            names = ", ".join(repr(name[:40]) for name, _ in self.unmatched.most_common(_MOST_NAMED))
+            more = f" and {len(self.unmatched) - _MOST_NAMED} more" * (len(self.unmatched) > _MOST_NAMED)
+            self.notes.append(f"These match no kind and are left out: {names}{more}. --map NAME=KIND takes one in.")
+        if speech and not any(mark.person for mark in speech):
+            speech = None
+        speech = speech or self._speech(talk)
+        return Coding(
+            speech=speech,
+            words=words or None,
+            events=marks,
+            coded={kind: own for kind, own in self._coded.items() if kind in marks and all(own)},
+            covered=spans_of(covered) if covered else None,
+            notes=tuple(self.notes),
+        )
+
+    def _checked_talk(self) -> Sequence[Segment]:
+        if not self.talk:
+            return ()
+        transcript = transcript_of(self.path, ParsedTranscript(self.talk))
+        self.notes += transcript.notes
+        return transcript.segments
+
+    def _speech(self, talk: Sequence[Segment]) -> list[Mark] | None:
+        if not any(segment.speaker for segment in talk):
+            return None
+        if unnamed := sum(not segment.speaker for segment in talk):
+            self.notes.append(f"{unnamed} lines or words of the reference have no speaker, and count as one person's.")
+        marks = [Mark(each.start, each.end, self._person(each.speaker)) for each in talk]
+        if sum(len(segment.words) == 1 for segment in talk) < _BY_THE_WORD * len(talk):
+            return marks
+        # A collar around every word would leave nothing to score.
+        joined = {name: spans_of(marks, name).bridged(_BETWEEN_WORDS) for name in {mark.person for mark in marks}}
+        return sorted(Mark(span.start, span.end, name) for name, spans in joined.items() for span in spans)
+
+    def _person(self, name: str) -> str:
+        name = " ".join(unicodedata.normalize("NFKC", name).split())
+        return self._spellings.setdefault(folded(name), name)
+
+
+# A reference as a table: a transcript, a list of events, or both, of one recording or of many.
+
+_KIND = ("kind", "cue", "behavior", "behaviour", "event", "code", "class", "category", "type", "tier", "label")
+_MEDIA = ("file", "filename", "file_name", "media_file", "media_file_name", "media_file_path", "media", "video")
+_RECORDING = ("recording", "result", "observation_id", "observation", *_MEDIA)
+_ALIASES = transcript_tables.ALIASES | dict.fromkeys(("subject", "actor", "who"), "speaker")
+_ALIASES |= {f"{name}s": name for name in ("kind", "recording")}
+
+
+def codings_in(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
+    """By the recording that the rows name, or by "". None for a plain transcript."""
+    rows = read_table(path, ("start", "end"), ("speaker", "text"), aliases=_ALIASES)
+    column = next((name for name in _KIND if any(row.get(name) for row in rows)), "")
+    column = column or "text" * _texts_are_kinds(rows, vocabulary)
+    recording = next((name for name in _RECORDING if any(row.get(name) for row in rows)), "")
+    if not column and not recording:
+        return None
+    by_recording = defaultdict(list)
+    for row in rows:
+        if recording and not row[recording]:
+            raise row.error(f"the {recording} is missing. Give it in every row.")
+        by_recording[row[recording] if recording else ""].append(row)
+    gathered = {name: _gathered(path, own, column, vocabulary) for name, own in by_recording.items()}
+    # A table cannot hold an empty tier, so a kind that it has anywhere was looked for everywhere.
+    found = {kind for own in gathered.values() for kind in own.kinds}
+    for own in gathered.values():
+        for kind in found:
+            own.declare(kind, "")
+    media = {name: next(filter(None, map(own[0].get, _MEDIA)), "") for name, own in by_recording.items()}
+    return {name: replace(own.coding(), media=media[name]) for name, own in gathered.items()}
+
+
+def _texts_are_kinds(rows: Sequence[Row], vocabulary: Vocabulary) -> bool:
+    return bool(rows) and all(vocabulary.of_label(row["text"]) in vocabulary.kinds for row in rows)
+
+
+def _gathered(path: Path, rows: Sequence[Row], column: str, vocabulary: Vocabulary) -> Gathered:
+    gathered, lines = Gathered(path), list[Segment]()
+    for row in rows:
+        segment = transcript_tables.segment_of(row)
+        name = row.get(column, "") if column else ""
+        person, kind = (vocabulary.of_tier(name) or ("", "")) if name else ("", WORDS)
+        # In a table "fake smile" is a code, where on a tier it might be a person and a kind.
+        if person and ":" not in name and not vocabulary.mapped(name):
+            person, kind = "", ""
+        if not kind and vocabulary.of_label(row["text"]) in vocabulary.kinds:
+            kind = vocabulary.of_label(row["text"])
+        if kind == WORDS:
+            (gathered.talk if segment.words or not name else lines).append(segment)
+        elif kind:
+            gathered.add(kind, segment.start, segment.end, person or segment.speaker)
+            if kind == "speech" and segment.text:
+                lines.append(segment)
+        else:
+            gathered.unmatched[name] += 1
+    # Lines beside timed words say the same again.
+    worded = len(gathered.talk) > len(lines) and sum(len(each.text.split()) for each in lines) >= len(gathered.talk) / 2
+    gathered.talk += [] if worded else lines
+    gathered.talk = [segment for segment in gathered.talk if segment.speaker or segment.text]
+    return gathered
+
+
+# Sorts the tiers of an ELAN or Praat file into talk, events, and those that match nothing.
+
+_NO = {"no", "0", "none", "absent", "neutral", "false", "-", "n"}
+_SILENT = {"silent", "sil", "silence", "non-speech", "nonspeech", "pause"}
+_SPEAKER = re.compile(r"(?:(?:speaker|spk|participant|person|[ps])[ _]?)?(?:[a-z]|\d+)", re.IGNORECASE)
+_MOST_CODES = 12
+
+
+def coding_of(path: Path, tiers: Sequence[Tier], vocabulary: Vocabulary, *, blank_counts: bool) -> Coding:
+    """`blank_counts` says that an annotation without text is one, as in ELAN. In Praat it is the time between."""
+    gathered, talk = Gathered(path), []
+    for tier in tiers:
+        tier = replace(tier, entries=[entry for entry in tier.entries if blank_counts or entry[2].strip()])
+        speaker, level = speaker_and_level(tier)
+        mapped = vocabulary.mapped(tier.name)
+        person, kind = vocabulary.of_tier(tier.name) or ("", "")
+        person = person if mapped and person else tier.participant or person
+        labels = [text.strip() for *_, text in tier.entries]
+        if kind == WORDS:
+            talk.append(replace(tier, name=f"{person}:text", participant=person, dependent=False) if mapped else tier)
+        elif kind == SPEECH and not mapped and not _is_wordless(labels):
+            talk.append(tier)
+        elif kind:
+            _add_tier(gathered, tier, kind, person, vocabulary)
+        elif level not in ("words", "lines", "speakers") and _add_labels(gathered, tier, speaker, level, vocabulary):
+            continue
+        elif level == "speech" and speaker and _is_wordless(labels):
+            _add_tier(gathered, tier, SPEECH, speaker, vocabulary)
+        elif level in ("words", "lines", "speakers", "speech") or (level == "unknown" and _is_talk(tier, labels)):
+            talk.append(tier)
+        elif labels:
+            gathered.unmatched[tier.name] += len(labels)
+    reading = talk_of([tier for tier in talk if not tier.of_points])
+    gathered.talk += reading.segments
+    gathered.notes += reading.notes
+    return gathered.coding()
+
+
+def _add_tier(gathered: Gathered, tier: Tier, kind: str, person: str, vocabulary: Vocabulary) -> None:
+    gathered.declare(kind, person)
+    # A backchannel's text may well be "no".
+    holds_words = kind in vocabulary.kinds and vocabulary.kinds[kind].lane == "talk"
+    negative = _SILENT if kind == SPEECH else () if holds_words else _NO
+    for start, end, text in tier.entries:
+        if text.strip().lower() not in negative and vocabulary.mapped(text) != ("", IGNORED):
+            gathered.add(kind, start, end, person)
+
+
+def _add_labels(gathered: Gathered, tier: Tier, speaker: str, level: str, vocabulary: Vocabulary) -> bool:
+    """Takes in a tier whose labels are kinds, such as "Ana head" with nod and shake. False if it is none."""
+    *others, topic = re.split(r"[\s:_@-]+", tier.name.strip())
+    labels = {text.strip() for *_, text in tier.entries} - {""}
+    kinds = {label: vocabulary.of_label(label) or vocabulary.of_label(f"{topic} {label}") for label in labels}
+    kinds = {label: kind for label, kind in kinds.items() if kind and kind != WORDS}
+    if not kinds or (len(labels) > max(_MOST_CODES, 2 * len(kinds)) and not any(map(vocabulary.mapped, labels))):
+        return False
+    if level == "unknown" and any(len(label.split()) > 3 for label in labels):
+        return False
+    is_topic = topic.lower() in ("head", "face", "body", "hands", "behaviour", "behavior", "nonverbal", "cues", "codes")
+    person = tier.participant or (" ".join(others) if is_topic else speaker)
+    for start, end, text in tier.entries:
+        if kind := kinds.get(text.strip()):
+            owner = (vocabulary.mapped(text) or [""])[0] or person
+            gathered.declare(kind, owner)
+            gathered.add(kind, start, end, owner)
+        elif text.strip().lower() not in (*_NO, *_SILENT, ""):
+            gathered.unmatched[text.strip()] += 1
+    return True
+
+
+def _is_wordless(labels: Sequence[str]) -> bool:
+    return len({label.lower() for label in labels} - _SILENT) <= 1 and all(len(label.split()) <= 1 for label in labels)
+
+
+def _is_talk(tier: Tier, labels: Sequence[str]) -> bool:
+    """Whether a tier that may be named after its speaker holds talk, and not a few codes over and over."""
+    if ":" in tier.name or tier.of_points:
+        return False
+    if _SPEAKER.fullmatch(tier.name.strip()) or tier.name == tier.participant or {*labels} - _SILENT == {"sounding"}:
+        return True
+    return len({*labels}) > _MOST_CODES or any(len(label.split()) > 2 or label[-1:] in (".", "?") for label in labels)
+
+
+# Reads a reference file of any format, and matches files to recordings by name.
+
+_SUFFIXES = (*SUFFIXES, ".uem")
+
+
+@dataclass(frozen=True)
+class Reference:
+    coding: Coding
+    files: tuple[Path, ...]
+
+
+def read_codings(path: Path, vocabulary: Vocabulary) -> dict[str, Coding]:
+    """By the recording that the file names, or by "" where it names none."""
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES and path.exists():
+        raise InputError(f"{path} is not a format that is known as a reference. Give one of: {', '.join(_SUFFIXES)}.")
+    text = read_text(path)
+    if suffix in (".eaf", ".textgrid"):
+        found = elan.read_tiers(path) if suffix == ".eaf" else textgrid.read_tiers(path, text)
+        return {"": coding_of(path, found, vocabulary, blank_counts=suffix == ".eaf")}
+    if suffix == ".uem":
+        return _covered(path, text)
+    if suffix == ".rttm" and (recordings := transcript_tables.by_recording(path, text)):
+        return {name: _talk(path, own, ()) for name, own in recordings.items()}
+    if _is_table(suffix, text) and (codings := codings_in(path, vocabulary)):
+        return codings
+    transcript = read_transcript(path)
+    return {"": _talk(path, transcript.segments, transcript.notes)}
+
+
+def _is_table(suffix: str, text: str) -> bool:
+    """Whisper's TSV, and captions in a text file, have readers of their own."""
+    has_cells = suffix in (".csv", ".tsv") or (suffix == ".txt" and "\t" in text[:500])
+    return has_cells and not text.startswith("start\tend\ttext\n")
+
+
+def _talk(path: Path, segments: Sequence[Segment], notes: Sequence[str]) -> Coding:
+    gathered = Gathered(path)
+    gathered.talk += segments
+    gathered.notes += notes
+    return gathered.coding()
+
+
+def _covered(path: Path, text: str) -> dict[str, Coding]:
+    found: dict[str, Gathered] = defaultdict(lambda: Gathered(path))
+    for number, cells in enumerate(map(str.split, text.split("\n")), 1):
+        try:
+            if cells and not cells[0].startswith((";", "#")):
+                found[cells[0]].add(COVERED, float(cells[2].replace(",", ".")), float(cells[3].replace(",", ".")), "")
+        except (ValueError, IndexError) as error:
+            raise InputError(f"{path}, line {number}: expected a file, a channel, a start and an end.") from error
+    return {name: own.coding() for name, own in found.items()}
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Those that could be references. A result's own tables are not."""
+    found = []
+    for parent, children, names in os.walk(folder):
+        children[:] = [name for name in children if not name.startswith(".") and not is_result(Path(parent, name))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.suffix.lower() in _SUFFIXES)
+
+
+class References:
+    """The reference of each of `recordings`, from one file or a folder of them. Each is read when it is asked for."""
+
+    def __init__(self, path: Path, recordings: Collection[str], vocabulary: Vocabulary) -> None:
+        self._recordings, self._vocabulary = recordings, vocabulary
+        self._files: dict[str, list[Path]] = defaultdict(list)
+        self._read: dict[str, Coding] = {}
+        self.strays: list[str] = []
+        """The files, or names in a file, that belong to no recording."""
+        if is_result(path):
+            raise InputError(f"{path} is a result. To use its corrections as a reference, export it to ELAN first.")
+        if path.is_dir():
+            for file in files_in(path):
+                self._place(file.relative_to(path).as_posix(), file)
+            return
+        codings = read_codings(path, vocabulary)
+        for name, coding in codings.items():
+            alone = len(codings) == len(recordings) == 1
+            names = [name, coding.media, path.name] if len(codings) == 1 else [name, coding.media]
+            if recording := next(iter(recordings) if alone else filter(None, map(self._recording, names)), None):
+                if recording in self._read:
+                    raise _twice(path, recording)
+                self._read[recording] = coding
+                self._files[recording].append(path)
+            elif len(recordings) > 1:
+                self.strays.append(name or path.name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._recordings if name in self._files)
+
+    def of(self, recording: str) -> Reference:
+        files = tuple(self._files[recording])
+        if recording in self._read:
+            return Reference(self._read[recording], files)
+        return Reference(_joined({file: self._own(file, recording) for file in files}), files)
+
+    def _own(self, file: Path, recording: str) -> Coding:
+        codings = read_codings(file, self._vocabulary)
+        belongs = {name: self._recording(name) or self._recording(coding.media) for name, coding in codings.items()}
+        own = [coding for name, coding in codings.items() if len(codings) == 1 or belongs[name] == recording]
+        if len(own) > 1:
+            raise _twice(file, recording)
+        if not own:
+            raise InputError(f"{file} covers {len(codings)} recordings, and none is called {recording}.")
+        return own[0]
+
+    def _place(self, name: str, file: Path) -> None:
+        if recording := self._recording(name):
+            self._files[recording].append(file)
+        elif len(self._recordings) > 1:
+            self.strays.append(name)
+
+    def _recording(self, name: str) -> str:
+        """The recording that "talk.words.csv" or "day1/talk.eaf" belongs to: the longest name that fits."""
+        name = folded(name.replace("\\", "/"))
+        while name:
+            tails = (name, PurePosixPath(name).name)
+            fits = (
+                [own for own in self._recordings if folded(own) == name],
+                [own for own in self._recordings if f"/{name}".endswith(f"/{folded(own)}")],
+                [own for own in self._recordings if folded(PurePosixPath(own).name).replace(" ", "_") in tails],
+            )
+            if found := next((each[0] for each in fits if len(each) == 1), None):
+                return found
+            name = name.rpartition(".")[0]
+        return ""
+
+
+def _twice(path: Path, recording: str) -> InputError:
+    return InputError(f"{path} holds several codings of {recording}. Give each in a file of its own.")
+
+
+def _joined(codings: dict[Path, Coding]) -> Coding:
+    """Several files of one recording. RTTM is preferred for speech, and the most finely timed for words."""
+    if len(codings) == 1:
+        return next(iter(codings.values()))
+    ordered = sorted(codings.items(), key=lambda item: (item[0].suffix.lower() != ".rttm", -len(item[1].words or ())))
+    joined, used = Coding(), defaultdict[str, list[str]](list)
+    for path, own in ordered:
+        parts = {part: getattr(own, part) for part in ("speech", "words", "covered") if getattr(joined, part) is None}
+        parts = {part: value for part, value in parts.items() if value is not None}
+        kinds = [kind for kind in own.events if kind not in joined.events]
+        used[path.name] += [{"covered": "the coded time"}.get(part, part) for part in (*parts, *kinds)]
+        joined = replace(
+            joined,
+            **parts,
+            events={**joined.events, **{kind: own.events[kind] for kind in kinds}},
+            coded={**joined.coded, **{kind: own.coded[kind] for kind in kinds if kind in own.coded}},
+            notes=joined.notes + own.notes * bool(parts or kinds),
+        )
+    sources = "; ".join(f"{', '.join(own) or 'nothing'} from *.{name.partition('.')[2]}" for name, own in used.items())
+    return replace(joined, notes=(f"There are several files for a recording. Taken: {sources}.", *joined.notes))

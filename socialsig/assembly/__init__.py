@@ -1,1 +1,0 @@
-"""Puts processors together and feeds them: from one file, from several microphones and cameras, or live."""

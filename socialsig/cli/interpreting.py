@@ -1,0 +1,240 @@
+"""The other commands that use a language model: `rate`, `reply` and `eval`."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, Result, progress_bars, tell, timeline_of
+from socialsig.errors import InputError, ResultError, UsageError
+
+if TYPE_CHECKING:
+    from socialsig.reasoning import Rating
+    from socialsig.reasoning.replies import Reply
+    from socialsig.timeline import Timeline
+
+
+def rate_command(
+    result: Result,
+    labels: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Labels in your own words. Default: seven emotions.")
+    ] = None,
+    window: Annotated[float | None, typer.Option(metavar="SECONDS", help="Rate windows of this length.")] = None,
+    answers: Annotated[
+        bool, typer.Option("--answers", help="Judge whether each response answers its question.")
+    ] = False,
+    person: Annotated[
+        str | None, typer.Option("--person", metavar="PERSON", help="Rate only this person, and store nothing.")
+    ] = None,
+    no_cues: Annotated[bool, typer.Option("--no-cues", help="Rate the words alone.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the ratings as JSON.")] = False,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    llm_context: LlmContext = None,
+) -> None:
+    """Rate each turn on your labels, or each utterance's emotion, and store that as an interpretation."""
+    from socialsig import results
+    from socialsig.interaction.people import owners_of
+    from socialsig.llm import open_model
+    from socialsig.reasoning.choices import distinct, ranked
+    from socialsig.reasoning.rating import ANSWERS, rate, rate_answers, rating_table, tier_name, with_tier
+    from socialsig.results.files import RATINGS
+    from socialsig.timeline import clock
+
+    if answers and (labels is not None or window is not None):
+        raise UsageError("--answers has its own labels and passages. Leave out --labels and --window.")
+    names = None if labels is None else distinct([name for name in labels.split(",") if name.strip()], "labels")
+    timeline = results.load(result)
+    model = open_model(llm, url=llm_url, context_tokens=llm_context)
+    with progress_bars() as progress:
+        if answers:
+            ratings = rate_answers(timeline, person=person, llm=model, progress=progress)
+        else:
+            ratings = rate(
+                timeline, names, window=window, cues=not no_cues, person=person, llm=model, progress=progress
+            )
+    if as_json:
+        print(json.dumps([asdict(rating) | {"label": rating.label} for rating in ratings], ensure_ascii=False))
+    for rating in () if as_json else ratings:
+        print(f"[{clock(rating.start)}] {rating.text}\n    {ranked(rating.probabilities)}{_dodge(rating)}")
+    if not ratings:
+        tell(f"Nothing was rated: there is no {'spoken response to a question' if answers else 'turn'} to rate.")
+    if person is not None:  # A tier that held one person would replace everyone's.
+        return
+    kind = ANSWERS if answers else tier_name(names)
+    table = results.csv_text(rating_table(timeline, ratings, model.name))
+    with results.changing(result, since=timeline):
+        now = results.load(result)
+        # Names may have changed while the model worked, but the ratings are of these people's turns.
+        if owners_of(now.people) != owners_of(timeline.people):
+            raise ResultError(
+                f"The people of {result} were regrouped during the rating, so it was not stored. Redo it."
+            )
+        names_now = {old.name: new.name for old in timeline.people for new in now.people if new.id == old.id}
+        renamed = [replace(rating, person=names_now.get(rating.person, "")) for rating in ratings]
+        results.save(with_tier(now, kind, renamed, model.name), result)
+        results.write_output(result / RATINGS.format(kind), table)
+    tell(f"Stored as the tier {kind} and in {result / RATINGS.format(kind)}. These are one model's interpretations.")
+
+
+def _dodge(rating: "Rating") -> str:
+    return f"; dodges the question {rating.evasion:.0%}" if "neither" in rating.probabilities and rating.evasion else ""
+
+
+def reply_command(
+    conversation: Annotated[
+        str,
+        typer.Argument(
+            metavar="RESULT_OR_TEXT", help="A result, a recording, a .txt file, the text itself, or - to read it."
+        ),
+    ],
+    docs: Annotated[Path, typer.Option(metavar="FOLDER", help="Text and Markdown files: the only source of facts.")],
+    to: Annotated[str | None, typer.Option(metavar="PERSON", help="Whom to answer. Default: the last speaker.")] = None,
+    at: Annotated[float | None, typer.Option(metavar="SECONDS", help="Reply at this point of a recording.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the reply and its grounds as JSON.")] = False,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    llm_context: LlmContext = None,
+) -> None:
+    """Draft the next turn: acknowledge how the person seems, and answer from your documents."""
+    from socialsig.llm import open_model
+    from socialsig.reasoning.replies import reply
+
+    said = _conversation(conversation)
+    drafted = reply(said, docs, to=to, at=at, llm=open_model(llm, url=llm_url, context_tokens=llm_context))
+    grounds = {key: value for key, value in asdict(drafted).items() if key not in ("prompt", "written")}
+    print(json.dumps(grounds, ensure_ascii=False) if as_json else _described_reply(drafted))
+    if not isinstance(said, str) and Path(conversation).is_dir():
+        _keep(Path(conversation), said, drafted)
+
+
+def _keep(folder: Path, timeline: "Timeline", reply: "Reply") -> None:
+    from socialsig.results import changing
+    from socialsig.results.drafts import Draft, add_draft
+
+    asked = reply.request or reply.signs[-1]
+    draft = Draft(
+        sort="reply", asked=asked, shown=reply.text, model=reply.model, prompt=reply.prompt, written=reply.written
+    )
+    try:
+        with changing(folder, since=timeline):
+            add_draft(folder, draft)
+    except ResultError as error:
+        tell(f"warning: The reply was not saved, so it cannot be rated. {error}")
+
+
+def _conversation(argument: str) -> "Timeline | str":
+    from socialsig.textfiles import read_text
+
+    if argument == "-":
+        return sys.stdin.read().lstrip("\ufeff")
+    if os.path.exists(argument):  # noqa: PTH110 (Path.exists raises on text that is too long for a name)
+        path = Path(argument)
+        return read_text(path) if path.suffix.lower() in (".txt", ".md", ".log") else timeline_of(path)
+    if re.fullmatch(r"\S*[/\\]\S*|[^\n:?!]*\w\.(txt|md|log|wav|flac|mp3|m4a|mp4|mov|mkv|webm)", argument, re.I):
+        raise InputError(f"{argument} does not exist. Give a result, a recording, a text file or the text itself.")
+    return argument
+
+
+def _described_reply(reply: "Reply") -> str:
+    from socialsig.reasoning.choices import ranked
+
+    rows = [reply.text, ""]
+    for number, source in enumerate(reply.sources, 1):
+        rows.append(f"[{number}] {source.file}, line {source.line}" + f" ({source.heading})" * bool(source.heading))
+    shares = ranked(reply.state, 3)
+    rows.append(f"{reply.to} seems (an interpretation): {shares}{'; frustration is mounting' * reply.mounting}")
+    rows += [f"    {line}" for sign in reply.signs for line in sign.split("\n")]
+    rows += [f"A person is offered: {reply.handover}"] * bool(reply.handover)
+    return "\n".join(rows)
+
+
+def eval_command(
+    name: Annotated[
+        str, typer.Argument(metavar="SET", help="kokomind, socialiqa, tomi, meld, or choices for an items.jsonl.")
+    ],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The set's files, as its authors publish them.")],
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Ask a random sample of this size.")] = None,
+    seed: Annotated[int, typer.Option(help="Which random sample.")] = 0,
+    no_cues: Annotated[bool, typer.Option("--no-cues", help="KokoMind: use the version without cues.")] = False,
+    compare_cues: Annotated[bool, typer.Option("--compare-cues", help="KokoMind: use both versions.")] = False,
+    as_choices: Annotated[
+        bool, typer.Option("--as-choices", help="ToMi and KokoMind: offer each story's answers as choices.")
+    ] = False,
+    source: Annotated[str | None, typer.Option(metavar="A,B", help="KokoMind: only tomi, movie or gpt-4.")] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="KokoMind: a model that compares free-form replies with the reference."),
+    ] = None,
+    judge_url: Annotated[str | None, typer.Option(metavar="URL", help="The judge's server.")] = None,
+    journal: Annotated[Path | None, typer.Option(metavar="FILE", help="Where replies are kept for resuming.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures and every reply as JSON.")] = False,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    llm_context: LlmContext = None,
+) -> None:
+    """Score a model on a public question set. Run it again to resume."""
+    from socialsig.evaluation import evaluate
+    from socialsig.llm import open_model
+
+    if judge_url and not judge:
+        raise UsageError("--judge-url describes a server. Name its model too: --judge openai:MODEL.")
+    # A local model is opened only once the files have been read, because that can mean a download.
+    model = open_model(llm, url=llm_url, context_tokens=llm_context) if llm_url or llm_context else llm
+    with progress_bars() as progress:
+        figures = evaluate(
+            name.casefold(),
+            folder,
+            limit=limit,
+            seed=seed,
+            cues=not no_cues,
+            compare_cues=compare_cues,
+            as_choices=as_choices,
+            source=source,
+            llm=model,
+            judge=open_model(judge, url=judge_url) if judge_url else judge,
+            journal=journal,
+            progress=progress,
+        )
+    print(json.dumps(figures, ensure_ascii=False) if as_json else "\n".join(_described_figures(figures)))
+
+
+def _described_figures(figures: dict[str, Any]) -> Iterator[str]:
+    judged = f", judged by {figures['judge']}" if figures["judge"] else ""
+    version = "" if figures["cues"] else " without cues"
+    yield f"{figures['set']}{version}, {figures['model']}{judged}, seed {figures['seed']}"
+    yield "Percentages, with 95 % intervals."
+    yield from _group("all", figures)
+    if "commonest_answer_share" in figures:
+        yield f"  always the commonest answer: {100 * figures['commonest_answer_share']:.1f}"
+    for facet, groups in figures["by"].items():
+        for value, group in groups.items() if len(groups) > 1 else ():
+            yield from _group(f"{facet} {value}", group)
+
+
+def _group(title: str, figures: dict[str, Any]) -> Iterator[str]:
+    yield f"\n{title}"
+    if figures["n"]:
+        yield f"  {'socialsig':12} {_accuracy(figures)}, n = {figures['n']}"
+        for method, other in figures["compared"].items():
+            ahead = _share(other["difference"], other["difference_interval"], "+")
+            yield f"  {method.replace('_', ' '):12} {_accuracy(other)}, socialsig minus this {ahead}"
+    if judged := figures.get("judged"):
+        rate = _share(judged["win_rate"], judged["interval"])
+        yield f"  win rate against the reference {rate}, n = {judged['n']} with {judged['ties']} ties"
+
+
+def _accuracy(figures: dict[str, Any]) -> str:
+    f1 = f", weighted F1 {100 * figures['weighted_f1']:.1f}" if "weighted_f1" in figures else ""
+    return _share(figures["accuracy"], figures["interval"]) + f1
+
+
+def _share(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
+    bounds = " to ".join(f"{100 * bound:{sign}.1f}" for bound in interval) if interval else "no interval"
+    return f"{100 * value:{sign}.1f} ({bounds})"

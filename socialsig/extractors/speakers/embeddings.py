@@ -1,0 +1,99 @@
+"""Voice embeddings from one child process, which is kept for the next recording and ends with this process."""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, cast
+
+import numpy as np
+
+from socialsig.errors import ModelError
+from socialsig.extractors.speakers import embedding_process
+from socialsig.extractors.speakers.embedding_process import DIMENSIONS
+from socialsig.media.chunks import Samples
+
+_LOUDEST = 0.5
+
+
+class Embedder:
+    """Embeds snippets in the background, in the order given."""
+
+    def __init__(self) -> None:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `stop`)
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", embedding_process.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._complaints,
+            env=environment,
+        )
+        self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._courier = ThreadPoolExecutor(1, thread_name_prefix="socialsig-voices")
+        self._owner = os.getpid()
+        atexit.register(self.stop)
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def usable(self) -> bool:
+        return self._owner == os.getpid() and self._child.poll() is None
+
+    def submit(self, snippet: Samples) -> Future[Samples]:
+        """A unit vector for up to 1.5 s of speech, or zeros where the model hears no voice."""
+        scale = _LOUDEST / max(float(np.abs(snippet).max()), 1e-6)
+        return self._courier.submit(self._exchange, (snippet * scale).astype(np.float32).tobytes())
+
+    def stop(self) -> None:
+        if self._owner != os.getpid():
+            return
+        self._child.kill()
+        self._child.wait()
+        self._courier.shutdown(cancel_futures=True)
+        for stream in (self._requests, self._replies, self._complaints):
+            with suppress(BrokenPipeError):
+                stream.close()
+
+    def _exchange(self, payload: bytes) -> Samples:
+        try:
+            self._requests.write(len(payload).to_bytes(4, "little") + payload)
+            self._requests.flush()
+            reply = self._replies.read(4 * DIMENSIONS)
+        except OSError as error:
+            raise self._failure() from error
+        if len(reply) < 4 * DIMENSIONS:
+            raise self._failure()
+        return np.frombuffer(reply, np.float32)
+
+    def _failure(self) -> ModelError:
+        status = self._child.wait()
+        self._complaints.seek(0)
+        last_words = self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+        if status == -signal.SIGILL:
+            cause = "senko was built for a newer processor. Install senko==0.2.1, which needs only AVX2"
+        elif status < 0:
+            cause = f"{signal.strsignal(-status)}. Check that there is enough free memory"
+        else:
+            cause = f"{last_words or f'exit status {status}'}. Reinstall senko"
+        return ModelError(f"The speaker model stopped: {cause}, or set speakers to 1 to do without it.")
+
+
+_lock = threading.Lock()
+_shared: Embedder | None = None
+
+
+def shared_embedder() -> Embedder:
+    """This process's embedder. It is started on first use, and again if it has died."""
+    global _shared
+    with _lock:
+        if _shared is None or not _shared.usable:
+            _shared = Embedder()
+        return _shared

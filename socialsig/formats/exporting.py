@@ -1,0 +1,60 @@
+"""Exports a timeline in any supported format."""
+
+import os
+from pathlib import Path
+
+from socialsig import plugins
+from socialsig.errors import PluginError, ResultError, UsageError
+from socialsig.formats import elan, jefferson, subtitles, textgrid, transcript_tables
+from socialsig.results import write_output
+from socialsig.timeline import Timeline
+
+_WRITERS = {
+    "textgrid": textgrid.write,
+    "vtt": subtitles.write_vtt,
+    "srt": subtitles.write_srt,
+    "rttm": transcript_tables.write_rttm,
+    "jefferson": jefferson.write,
+}
+FORMATS = ("eaf", *_WRITERS)
+"""The built-in formats of `export`."""
+
+
+def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = None) -> str:
+    """The timeline in one of `FORMATS` or in a plug-in's format. It is also written to `path` if that is given.
+
+    >>> export(timeline, "vtt").splitlines()[0]
+    'WEBVTT'
+    """
+    to = to.lower()
+    # An empty file would read as "nobody spoke".
+    if to in ("vtt", "srt") and not timeline.transcribed:
+        raise ResultError(
+            f"This result has no transcript to write as {to}: words were not analyzed, or it has no sound."
+        )
+    if to in ("rttm", "jefferson") and not timeline.heard() and not timeline.cues("speech"):
+        raise ResultError(f"This result has no speech to write as {to}: sound was not analyzed, or it has none.")
+    if to == "eaf":
+        text = elan.write(timeline, Path(path).absolute().parent if path else None)
+    else:
+        text = _WRITERS[to](timeline) if to in _WRITERS else _by_plugin(timeline, to)
+    if path is not None:
+        write_output(path, text, of=timeline)
+    return text
+
+
+def _by_plugin(timeline: Timeline, to: str) -> str:
+    known, faults = list(FORMATS), ""
+    for name in map(str.lower, plugins.installed()):
+        try:
+            writers = {key.lower(): write for key, write in plugins.load(name).formats.items()}
+        except PluginError as error:
+            faults += f" {error}"
+            continue
+        if to in writers:
+            with plugins.blamed(name):
+                if not isinstance(text := writers[to](timeline), str):
+                    raise TypeError(f"its format {to} gave no text")
+            return text
+        known += writers
+    raise UsageError(f"There is no format {to!r}. Choose from: {', '.join(known)}.{faults}")

@@ -1,0 +1,219 @@
+"""Reads a user's transcript or diarization in any supported format, and puts it in the place of ours."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from socialsig.errors import InputError
+from socialsig.extractors import StreamProcessor
+from socialsig.formats import elan, segments, subtitles, textgrid, transcript_tables, whisper_json
+from socialsig.formats.segments import ParsedTranscript, Segment, Tag, credible, notes_on_tags, separated, spread
+from socialsig.settings import Extraction
+from socialsig.textfiles import read_text
+from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
+from socialsig.timeline.observations import TRANSCRIPT_READER
+
+# Puts a user's transcript or diarization in the place of ours.
+
+# Subtitles begin and end up to this far from the sound.
+_SLACK = 0.3
+_SHORTEST_STRAY, _SLIVER = 0.25, 0.05
+_PAST_THE_END, _LONGEST_OVERRUN = 2.0, 60.0
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A user's transcript or diarization, as `read_transcript` gives it."""
+
+    path: Path
+    segments: tuple[Segment, ...]
+    stated_language: str | None = None
+    sounds: tuple[Tag, ...] = ()
+    """Laughs, music and other sounds that the file names."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def voices(self) -> dict[str, str]:
+        """The voice of each speaker's name, in any letter case. Empty where the file names nobody."""
+        names = dict.fromkeys(segment.speaker.casefold() for segment in self.segments if segment.speaker)
+        return {name: f"voice{number}" for number, name in enumerate(names, 1)}
+
+    @property
+    def has_words(self) -> bool:
+        return any(segment.text for segment in self.segments)
+
+    def remaining(self, extraction: Extraction) -> Extraction:
+        """What is left to extract."""
+        left = [name for name in extraction.streams if not (name == "words" and self.has_words)]
+        # One speaker spares the work of telling voices apart.
+        return replace(extraction.limited(left), speakers=1 if self.voices else extraction.speakers)
+
+    def processors(self, extraction: Extraction) -> list[StreamProcessor]:
+        """What times the words that the file gives only by the line."""
+        from socialsig.extractors import words
+
+        untimed = [(s.start, s.end, s.text, self._voice(s)) for s in self.segments if s.text and not s.words]
+        return [words.TextAligner(untimed, self._language(extraction) if extraction.align else None)] if untimed else []
+
+    def merged(self, found: Findings, extraction: Extraction) -> Findings:
+        """`found` with the file's words and speakers."""
+        if self.has_words:
+            found = replace(found, words=self._words(found), language=self._language(extraction))
+        notes = [f"The {'words' if self.has_words else 'speakers'} come from the transcript {self.path.name}."]
+        if self.has_words and not (extraction.language or self.stated_language):
+            guess = f"reads as the language {found.language}" if found.language else "is in no clear language"
+            notes.append(f"The transcript {guess}. --language sets its language.")
+        found = replace(found, events=(*found.events, *map(self._event, self.sounds)))
+        if self.voices or not found.speech:
+            found = self._with_speakers(found)
+        return replace(found, models=(*found.models, TRANSCRIPT_READER), notes=(*found.notes, *notes, *self.notes))
+
+    def named(self, observations: Observations) -> Observations:
+        """`observations` with the speakers' names, once the transcript is known to fit the recording."""
+        duration, last = observations.media.duration, max(segment.start for segment in self.segments)
+        end = max(segment.end for segment in self.segments)
+        if last > duration + _PAST_THE_END or end > 2 * duration + _LONGEST_OVERRUN:
+            raise InputError(
+                f"{self.path} has speech until {end:.1f} s, but the recording ends at {duration:.1f} s. "
+                "Check that they belong together, and that the times are in seconds or in columns start_ms and end_ms."
+            )
+        names = {self._voice(segment): segment.speaker for segment in reversed(self.segments) if segment.speaker}
+        return replace(observations, names=dict(sorted(names.items())))
+
+    def _voice(self, segment: Segment) -> str:
+        if not self.voices:
+            return ""
+        # Beside one name, the rest is the other side of the talk. Beside several, it could be any of them.
+        return self.voices.get(segment.speaker.casefold(), "voice2" if len(self.voices) == 1 else NOBODY)
+
+    def _event(self, tag: Tag) -> Event:
+        # Music and noises are written into someone's line without being theirs.
+        voice = self.voices.get(tag.speaker.casefold(), "") if tag.kind == "laugh" else ""
+        return Event(kind=tag.kind, start=tag.start, end=tag.end, voice=voice, text=tag.text * (tag.kind == "sound"))
+
+    def _language(self, extraction: Extraction) -> str | None:
+        return extraction.language or self.stated_language or self._detected_language
+
+    @cached_property
+    def _detected_language(self) -> str | None:
+        return segments.detected(self.segments)
+
+    def _words(self, found: Findings) -> tuple[ObservedWord, ...]:
+        from socialsig.extractors.words.transcriber import split
+
+        words = list(found.words)
+        for segment in self.segments:
+            # Without sound, nothing has timed the words of a line.
+            guessed = [] if found.words else spread(segment.start, segment.end, split(segment.text))
+            words += [
+                ObservedWord(start=start, end=end, text=text, voice=self._voice(segment), estimated=estimated)
+                for start, end, text, estimated in segment.words or [(*word, True) for word in guessed]
+            ]
+        return tuple(sorted(words, key=lambda word: word.start))
+
+    def _with_speakers(self, found: Findings) -> Findings:
+        heard: dict[int, list[Span]] = defaultdict(list)
+        for stretch in found.speech:
+            heard[stretch.channel].append(stretch.span)
+        channels = {channel: Spans(spans) for channel, spans in heard.items()} or {0: Spans()}
+        stated = sorted(self._speech(channels), key=lambda stretch: stretch.start)
+        speech = [stretch for stretch in stated if stretch.voice != NOBODY]
+        laughs = [Span(tag.start, tag.end) for tag in self.sounds if tag.kind == "laugh"]
+        # Talk that the file leaves out is nobody's, and must not read as silence.
+        covered = Spans([*(stretch.span for stretch in stated), *laughs]).padded(_SLACK)
+        stray = (Spans(stretch.span for stretch in found.speech) - covered).lasting(_SHORTEST_STRAY)
+        unnamed = Spans(stretch.span for stretch in stated if stretch.voice == NOBODY)
+        events = tuple(Event(kind="speech", start=span.start, end=span.end) for span in stray | unnamed)
+        notes: tuple[str, ...] = (
+            (f"{stray.duration:.1f} s of speech are not in the transcript and have no speaker.",) if stray else ()
+        )
+        if unnamed:
+            notes += (f"The transcript names no speaker for {unnamed.duration:.1f} s of its speech.",)
+        return replace(found, speech=tuple(speech), events=found.events + events, notes=found.notes + notes)
+
+    def _speech(self, channels: dict[int, Spans]) -> Iterator[Speech]:
+        stated: dict[str, list[Span]] = defaultdict(list)
+        for segment in self.segments:
+            stated[self._voice(segment) or "voice1"].append(Span(segment.start, segment.end))
+        for voice, spans in stated.items():
+            own = Spans(spans)
+            channel = max(channels, key=lambda number: (channels[number] & own).duration)
+            if self.has_words:
+                # Lines of text run over pauses, so the silences come from the sound.
+                others = Spans(span for other, theirs in stated.items() if other != voice for span in theirs)
+                audible = channels[channel] & (
+                    own | (own.padded(_SLACK) - others.padded(_SLACK * (len(channels) == 1)))
+                )
+                # A line's edge can cut a sliver from the sound beside it.
+                audible = audible.lasting(_SLIVER)
+                own = audible | Spans(span for span in spans if not audible.within(span))
+            starts, ends = {span.start for span in channels[channel]}, {span.end for span in channels[channel]}
+            for span in own:
+                speech = Speech(start=span.start, end=span.end, voice=voice, channel=channel, source="imported")
+                yield replace(speech, start_measured=span.start in starts, end_measured=span.end in ends)
+
+
+# Reads a transcript or diarization in any supported format.
+
+MAX_SPEAKERS = 64
+"""Measures and absences are worked out for each pair of people."""
+
+
+def _plain_text(path: Path, text: str) -> ParsedTranscript:
+    if subtitles.is_captions(text):
+        return subtitles.read_captions(path, text)
+    # Excel's "Unicode text" is a table with this extension.
+    return (
+        subtitles.read_otter(path, text) if subtitles.is_otter(text) else transcript_tables.read_spreadsheet(path, text)
+    )
+
+
+_READERS = {
+    ".srt": subtitles.read_captions,
+    ".vtt": subtitles.read_captions,
+    ".sbv": subtitles.read_captions,
+    ".json": whisper_json.read,
+    ".textgrid": textgrid.read,
+    ".eaf": elan.read_talk,
+    ".rttm": transcript_tables.read_rttm,
+    ".csv": transcript_tables.read_spreadsheet,
+    ".tsv": transcript_tables.read_spreadsheet,
+    ".txt": _plain_text,
+}
+SUFFIXES = tuple(_READERS)
+
+
+def read_transcript(path: str | os.PathLike[str]) -> Transcript:
+    """A transcript or diarization in one of the formats of docs/formats.md, told by its extension."""
+    path = Path(path)
+    if path.suffix.lower() not in _READERS:
+        raise InputError(f"{path} is not a transcript format that is known. Give one of: {', '.join(_READERS)}.")
+    return transcript_of(path, _READERS[path.suffix.lower()](path, read_text(path)))
+
+
+def transcript_of(path: Path, reading: ParsedTranscript) -> Transcript:
+    """What was read from a file, checked, and with its tags taken out of the words."""
+    _check(path, reading)
+    segments, sounds = separated(sorted(reading.segments, key=lambda segment: segment.start))
+    if not segments:
+        advice = " ".join(reading.notes) or "Check that it is the right file."
+        raise InputError(f"{path} holds no timed speech. {advice}")
+    notes = (*reading.notes, *notes_on_tags(sounds))
+    return Transcript(path, tuple(segments), credible(reading.language, segments), tuple(sounds), notes)
+
+
+def _check(path: Path, reading: ParsedTranscript) -> None:
+    for segment in reading.segments:
+        for start, end in ((segment.start, segment.end), *(word[:2] for word in segment.words)):
+            if not (math.isfinite(end) and 0 <= start <= end):
+                raise InputError(f"{path} has speech from {start} to {end} s. Times must be 0 or more and in order.")
+    speakers = list(dict.fromkeys(segment.speaker.casefold() for segment in reading.segments if segment.speaker))
+    if len(speakers) > MAX_SPEAKERS:
+        raise InputError(
+            f"{path} has {len(speakers)} speakers ({', '.join(speakers[:3])}, ...); the limit is {MAX_SPEAKERS}. "
+            "Check that these are people's names, and give minor speakers one name together."
+        )

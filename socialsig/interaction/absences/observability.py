@@ -1,0 +1,254 @@
+"""The observability gate. An absence is claimed only where its response was expected, looked for and observable."""
+
+import difflib
+from collections.abc import Collection, Iterator, Sequence
+from statistics import mode
+
+from socialsig import plugins
+from socialsig.errors import UsageError
+from socialsig.interaction.people import listeners
+from socialsig.interaction.sentences import is_finished, lexicon, plain
+from socialsig.interaction.turns import drowned, heard_from_all, is_blip, pace
+from socialsig.settings import Expectation, Settings
+from socialsig.settings.rules import CHANNELS
+from socialsig.timeline import KINDS, Cue, Span, Spans, Timeline
+
+# Whether a kind of cue was looked for at all. What was not looked for is unobserved, and never a count of zero.
+
+_NEED_WORD_LISTS = ("greeting", "unreturned_greeting", "backchannel", "missing_backchannel", "trailing_off")
+_NEED_QUESTIONS = ("question", "unanswered_question", "delayed_answer", "evaded_question")
+_WITHOUT_QUESTION_MARK = ("am", "bo", "el", "hy", "ja", "km", "lo", "my", "th")
+"""Languages whose questions often have no mark, or one that is not read as a question mark."""
+
+
+def looked_for(timeline: Timeline, kind: str, person: str) -> Spans:
+    """Where a cue of this kind by `person` would have been found."""
+    declared = timeline.kind(kind)
+    if language_limit(timeline, kind, person) or not _prompt_is_observed(timeline, kind, person):
+        return Spans()
+    return timeline.observed(declared.channel, person)
+
+
+def language_limit(timeline: Timeline, kind: str, person: str = "") -> str:
+    """Why the language of the talk rules out finding this kind, as a clause. Empty where it does not."""
+    if kind not in (*_NEED_WORD_LISTS, *_NEED_QUESTIONS) or not timeline.words:
+        return ""
+    # An absence follows someone else's words.
+    own = [word for word in timeline.words if word.person == person and timeline.kind(kind).lane != "absence"]
+    language = mode(word.language for word in own or timeline.words)
+    if lexicon(language):
+        return ""
+    which = f"this language ({language or 'unknown'})"
+    if kind in _NEED_WORD_LISTS:
+        return f"{timeline.kind(kind).noun}s are not recognised in {which}"
+    if language in _WITHOUT_QUESTION_MARK:
+        return f"questions are not recognised in {which}"
+    if not any(is_finished(word.text) for word in timeline.words):
+        return f"questions are not recognised in {which} without punctuation"
+    return ""
+
+
+def _prompt_is_observed(timeline: Timeline, kind: str, person: str) -> bool:
+    if kind == "unreturned_smile":
+        return any(timeline.seen(other.name) for other in timeline.people if other.name != person)
+    if kind == "withheld_gaze":
+        return bool(timeline.heard())
+    if kind == "missing_backchannel":  # On a shared channel, a sound under the speaker's voice is not heard.
+        return bool(timeline.observations.overlap_heard or timeline.seen(person))
+    return True
+
+
+# Checks the kinds that a user's expectations name. A misspelt response would never come, and so accuse people.
+
+
+def check_expectations(settings: Settings, own_kinds: Collection[str] = ()) -> None:
+    """Raise unless each expectation is a new kind, and names only built-in kinds, those of plug-ins and `own_kinds`."""
+    loaded = [plugins.load(name) for name in settings.extraction.plugins if plugins.usable(name)]
+    declared = {*KINDS, *(kind.name for plugin in loaded for kind in plugin.kinds)}
+    known = {*declared, *own_kinds}
+    for expected in settings.expectations:
+        if expected.kind in declared or not expected.kind.strip():
+            raise UsageError(
+                f"An expectation cannot be called {expected.kind!r}: its kind names the new absence, and must be a "
+                "name that no other kind of cue has, such as unacknowledged_thanks."
+            )
+        for name in (name for name in (expected.trigger, *expected.responses) if name not in known):
+            near = difflib.get_close_matches(name.lower(), known, 1)
+            way_out = f"Did you mean {near[0]!r}?" if near else "docs/codebook.md lists them."
+            raise UsageError(
+                f"{expected.kind}: there is no kind of cue {name!r}. {way_out} A plug-in's kind needs --with, and its "
+                "entry in the plug-in's kinds."
+            )
+
+
+def kinds_in(timeline: Timeline) -> set[str]:
+    """The kinds that a timeline declares or holds."""
+    return {*timeline.kinds, *(cue.kind for cue in timeline.all_cues)}
+
+
+def obstacles(timeline: Timeline, expected: Expectation) -> Iterator[str]:
+    """Why an expectation cannot be applied to this timeline, each as a clause."""
+    if expected.kind in timeline.kinds and timeline.kind(expected.kind).lane != "absence":
+        yield "another kind of cue has that name"
+    known = kinds_in(timeline)
+    for name in expected.responses:
+        if name not in known:
+            yield f"there is no kind of cue {name!r}"
+        elif timeline.kind(name).channel == "words" and "speech" not in expected.responses:
+            limit = language_limit(timeline, name) if timeline.transcribed else "the words were not transcribed"
+            yield from filter(None, [limit])
+
+
+# The one test that every absence passes: expected, observable, and not there.
+
+BEFORE, AFTER = 3.0, 1.5
+"""Seconds of sound needed around a trigger and its window. A hole there could hide "she said" or "because"."""
+
+# A stream that starts or ends this near the recording's edge is taken to reach it.
+_RAGGED_EDGE = 0.5
+_ONE_CHANNEL = 0.85
+_MORE_LIKELY = 0.5
+_MOST_DROWNED = 0.2
+_ROOM_TO_HIDE = 1.0
+_ROUNDING = 1e-6
+_GLIMPSED = 0.1
+_NEARLY_ALL = 0.995
+"""A share that would be written as 100%."""
+
+
+class Watcher:
+    """Checks windows of one timeline for responses."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.rules = timeline.settings.absences
+        self.pace = pace(timeline)
+        self._heard = heard_from_all(timeline)
+        self._drowned = drowned(timeline)
+
+    def observed(self, channel: str, person: str = "") -> Spans:
+        return self._heard if channel == "audio" else self.timeline.observed(channel, person)
+
+    def can_observe(self, channel: str, people: Sequence[str], span: Span) -> bool:
+        least = {"audio": self.rules.least_heard, "gaze": self.rules.least_gaze}.get(channel, self.rules.least_seen)
+        return all(self.observed(channel, person).coverage(span) >= least - _ROUNDING for person in people)
+
+    def has_context(self, channel: str, people: Sequence[str], start: float, end: float) -> bool:
+        """Whether as much of `start` to `end` as lies inside the recording was observed."""
+        start, end = max(start, _RAGGED_EDGE), min(end, self.timeline.span.end - _RAGGED_EDGE)
+        return start >= end or self.can_observe(channel, people, Span(start, end))
+
+    def responses(self, kinds: Sequence[str], trigger: Cue, span: Span) -> list[Cue]:
+        """What anyone else does in `span`, in time order. A face that is not linked to a voice may be anyone's."""
+        found = (cue for kind in kinds for cue in self.timeline.cues(kind, span=span) if cue.person != trigger.person)
+        return sorted((cue for cue in found if not self._is_false_overlap(cue, trigger)), key=lambda cue: cue.start)
+
+    def unmet(
+        self, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str], *, certainty: float = 1.0
+    ) -> Iterator[Cue]:
+        """The absence, if `people` could be observed throughout `window` and nobody responded in it."""
+        responded = self.responses(expected.responses, trigger, Span(window.start - expected.lookback, window.end))
+        if not responded and not self._could_hide(expected, window, people):
+            yield from self.claim(expected, trigger, window, people, certainty=certainty)
+
+    def claim(
+        self, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str], *, certainty: float = 1.0
+    ) -> Iterator[Cue]:
+        """The absence, if `people` could be observed throughout `window`. Its label lists the channels it claims."""
+        if not people or window.end > self.timeline.span.end:
+            return
+        relevant, needs = self._channels(expected), expected.channels
+        channels = [
+            channel
+            for channel in dict.fromkeys((*CHANNELS, *needs))
+            if channel in {*relevant, *needs} and self._watched(channel, expected, trigger, window, people)
+        ]
+        if not set(needs) <= set(channels):
+            return
+        name = people[0] if len(people) == 1 else ""
+        coverage = min(self.observed(need, person).coverage(window) for need in needs for person in people)
+        unobserved = relevant - set(channels)
+        seen = [round(self.timeline.seen(person).coverage(window), 3) for person in people]
+        unseen = self._unseen(people, window, seen)
+        yield Cue(
+            kind=expected.kind,
+            start=window.start,
+            end=window.end,
+            person=name,
+            target=trigger.person if trigger.person != name else "",
+            trigger=trigger.id,
+            confidence=trigger.confidence * certainty * coverage * (_ONE_CHANNEL if unobserved else 1.0),
+            heard=round(self._heard.coverage(window), 3),
+            seen=min(seen),
+            text=_wording(expected, unobserved, unseen).format(person=name or "The group", target=trigger.person),
+            label="+".join(channels),
+        )
+
+    def declared(self, expected: Expectation) -> Iterator[Cue]:
+        """The absences of an expectation that needs nothing beyond its declaration."""
+        for trigger in self.timeline.cues(expected.trigger):
+            said = f" {plain(trigger.text)} "
+            if trigger.person and (not expected.phrases or any(f" {plain(p)} " in said for p in expected.phrases)):
+                start = trigger.start if expected.window_from == "start" else trigger.end
+                window = Span(start, start + expected.window)
+                yield from self.unmet(expected, trigger, window, listeners(self.timeline, trigger.person, window))
+
+    def _is_false_overlap(self, cue: Cue, trigger: Cue) -> bool:
+        """Whether it is a blip under the trigger that, by its own confidence, is probably no other voice at all."""
+        is_under = trigger.start <= cue.start and cue.end <= trigger.end
+        return cue.kind == "speech" and is_under and cue.confidence < _MORE_LIKELY and is_blip(self.timeline, cue)
+
+    def _channels(self, expected: Expectation) -> set[str]:
+        """Where a response could show, gaze aside."""
+        kinds = (self.timeline.kind(name) for name in expected.responses if name != "gaze_toward")
+        own = {"hands", "body", *expected.channels} - {"gaze"}
+        return {"audio" if kind.audible else kind.channel if kind.channel in own else "face" for kind in kinds}
+
+    def _unseen(self, people: Sequence[str], window: Span, shares: Sequence[float]) -> str:
+        """Why nothing is claimed of the face. Empty without a picture, of which the script's header tells.
+
+        `shares` says for how much of `window` each person's face was seen.
+        """
+        timeline = self.timeline
+        if not timeline.seen():
+            return ""
+        if max(shares) >= _GLIMPSED:
+            if len(people) > 1:
+                return "not every face seen throughout"
+            if shares[0] >= self.rules.least_seen:
+                return "face not seen just before"
+            return (
+                "face lost for a moment" if shares[0] >= _NEARLY_ALL else f"face seen for {shares[0]:.0%} of that time"
+            )
+        if any(timeline.in_view(person).coverage(window) > 0.5 for person in people):
+            return "face not readable"
+        if any(timeline.seen(person).coverage(timeline.span) > 0.5 for person in people):
+            return "face not seen at that moment"
+        unlinked = any(other.tracks and not other.voices for other in timeline.people)
+        faceless = not any(person and timeline.person(person).tracks for person in people)
+        return "no face linked to the voice" if unlinked and faceless else "face not in view"
+
+    def _could_hide(self, expected: Expectation, window: Span, people: Sequence[str]) -> bool:
+        """Whether a spoken response could lie under other talk on a shared channel, with no lips to show it."""
+        shared = self.timeline.observations.overlap_heard is False and "audio" in self._channels(expected)
+        talk = self.timeline.spans("speech").within(window).duration if shared else 0.0
+        return talk > _ROOM_TO_HIDE and not self.can_observe("face", people, window)
+
+    def _watched(self, channel: str, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str]) -> bool:
+        start, end = window.start - expected.lookback, window.end
+        if channel == "audio":
+            if self._drowned.coverage(window) > _MOST_DROWNED:
+                return False
+            start, end = min(start, trigger.start - BEFORE), end + AFTER
+        return self.can_observe(channel, people, window) and self.has_context(channel, people, start, end)
+
+
+def _wording(expected: Expectation, unobserved: set[str], unseen: str) -> str:
+    """The sentence, narrowed to the channel that was observed."""
+    whole = expected.wording.removesuffix(".")
+    if "face" in unobserved:
+        spoken = expected.spoken_wording.removesuffix(".") or f"{whole} aloud"
+        return f"{spoken} ({unseen})." if unseen else f"{spoken}."
+    if "audio" in unobserved:
+        return f"{whole} visibly (no sound)."
+    return f"{whole} ({' and '.join(sorted(unobserved))} not observed)." if unobserved else expected.wording

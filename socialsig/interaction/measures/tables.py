@@ -1,0 +1,173 @@
+"""The codebook that lays out every table, and the tables of turns and of responses."""
+
+import math
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import wraps
+from importlib.resources import files
+from itertools import permutations
+from statistics import median
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from socialsig.errors import UsageError
+from socialsig.interaction.delivery import Deliveries
+from socialsig.interaction.people import distinct
+from socialsig.interaction.responses import Response, responses
+from socialsig.interaction.turns import ESTIMATED
+from socialsig.timeline import KINDS, CueKind, Span, Spans, Timeline
+
+# What the tables of measures share.
+
+_LEAST_SHARE, _LEAST_SECONDS, _ALWAYS_ENOUGH = 0.1, 2.0, 20.0
+
+
+def computed_once(build: Callable[[Timeline], pd.DataFrame]) -> Callable[[Timeline], pd.DataFrame]:
+    """The tables build on each other, and a timeline never changes."""
+    built: WeakKeyDictionary[Timeline, pd.DataFrame] = WeakKeyDictionary()
+
+    @wraps(build)
+    def once(timeline: Timeline) -> pd.DataFrame:
+        if timeline not in built:
+            built[timeline] = build(timeline)
+        return built[timeline].copy()
+
+    return once
+
+
+def ordered_pairs(timeline: Timeline) -> list[tuple[str, str]]:
+    return [(one.name, other.name) for one, other in permutations(timeline.people, 2) if distinct(one, other)]
+
+
+class Share(NamedTuple):
+    value: float
+    """NaN where too little was observed."""
+    observed_s: float
+
+
+def share(part: Spans, observed: Spans, within: Span, *, least: float | None = None) -> Share:
+    """How much of the observed time `within` a span `part` takes up."""
+    observed = observed.within(within)
+    enough = observed.duration >= (least_observed(within) if least is None else least)
+    return Share(ratio((part & observed).duration, observed.duration) if enough else math.nan, observed.duration)
+
+
+def least_observed(span: Span) -> float:
+    """The seconds from which a share or rate may stand for `span`."""
+    return min(max(_LEAST_SHARE * span.duration, _LEAST_SECONDS), _ALWAYS_ENOUGH)
+
+
+def ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan
+
+
+def middle(values: Sequence[float | None]) -> float:
+    known = [value for value in values if value is not None]
+    return median(known) if known else math.nan
+
+
+# The codebook: every table's columns, in their order, with what they mean. The tables are laid out from it.
+
+_BOOK = tomllib.loads(files(__package__).joinpath("codebook.toml").read_text(encoding="utf-8"))
+_TYPE_OF_UNIT = {"": "str", "count": "Int64", "true or false": "boolean"}
+
+
+def codebook(kinds: Iterable[CueKind] = ()) -> pd.DataFrame:
+    """One row for each column of each table: `table`, `column`, `unit` and `meaning`.
+
+    Give your own `kinds`, such as `timeline.observations.kinds`, for their columns and a row "kind = name" for each.
+    """
+    own = {kind.name: kind for kind in kinds}
+    book = {name: columns(name, (KINDS | own).values()) for name in _BOOK}
+    book["cues"] |= {f"kind = {name}": ["", kind.meaning] for name, kind in own.items()}
+    rows = [(name, column, *entry) for name, entries in book.items() for column, entry in entries.items()]
+    return pd.DataFrame(rows, columns=["table", "column", "unit", "meaning"])
+
+
+def columns(name: str, kinds: Iterable[CueKind] = ()) -> dict[str, list[str]]:
+    """The unit and meaning of each column of one table. The summary has a column for each counted one of `kinds`."""
+    counted, found = [kind for kind in kinds if kind.column], dict[str, list[str]]()
+    for column, entry in _BOOK[name].items():
+        if isinstance(entry, list):
+            found[column] = entry
+            continue
+        for kind in (kind for kind in counted if kind.lane in entry["lanes"]):
+            if kind.column in found | _BOOK[name]:
+                raise UsageError(f"{name}.csv already has a column {kind.column!r}. Give {kind.name} another.")
+            found[kind.column] = ["count", f"Cues of the kind {kind.name}. {kind.meaning.partition('. ')[0]}".strip()]
+    return found
+
+
+def table(name: str, rows: Iterable[Mapping[str, object]], kinds: Iterable[CueKind] = ()) -> pd.DataFrame:
+    """A table of measures, with the same columns and types whatever was observed."""
+    types = {column: _TYPE_OF_UNIT.get(unit, "float64") for column, (unit, _) in columns(name, kinds).items()}
+    return pd.DataFrame(list(rows), columns=list(types)).astype(types).round(4)
+
+
+# One row for each turn.
+
+
+@computed_once
+def turn_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each turn, as in `turns.csv`."""
+    deliveries = Deliveries(timeline)
+    transfers = {
+        (cue.person, cue.end if (cue.value or 0) >= 0 else cue.start): cue for cue in timeline.cues("floor_transfer")
+    }
+    rows = []
+    for turn in timeline.cues("turn"):
+        delivery, transfer = deliveries.of(turn.person, turn.span), transfers.get((turn.person, turn.start))
+        smiles, seen = timeline.spans("smile", turn.person), timeline.seen(turn.person)
+        smiling = share(smiles, seen, turn.span, least=min(least_observed(turn.span), 0.8 * turn.duration))
+        rows.append(
+            asdict(turn)
+            | asdict(replace(delivery, emphasised=()))
+            | {
+                "duration": turn.duration,
+                "words": len(turn.text.split()) if timeline.transcribed else None,
+                "previous": transfer.target if transfer else None,
+                "offset_ms": transfer.value if transfer else None,
+                "offset_estimated": transfer.label == ESTIMATED if transfer else None,
+                "emphasised": " ".join(word.text for word in delivery.emphasised),
+                "smile_share": smiling.value,
+                "seen_s": smiling.observed_s,
+            }
+        )
+    turns = table("turns", rows)
+    return turns.assign(offset_percentile=(100 * measured_offsets(turns).rank(pct=True)).round(1))
+
+
+def measured_offsets(turns: pd.DataFrame) -> pd.Series:
+    """The offsets of those rows of the turn table where it was measured."""
+    return turns.loc[~turns["offset_estimated"].fillna(True), "offset_ms"]
+
+
+# One row for each question that expects an answer.
+
+
+@computed_once
+def response_table(timeline: Timeline) -> pd.DataFrame:
+    """A row for each question that expects an answer, as in `responses.csv`."""
+    return table("responses", map(_row, responses(timeline)))
+
+
+def _row(found: Response) -> dict[str, object]:
+    question, response = found.question, found.response
+    return {
+        "question_id": question.id,
+        "start": question.start,
+        "end": question.end,
+        "asker": question.person,
+        "text": question.text,
+        "responder": found.responder,
+        "response_start": found.start,
+        "response_text": response.text if response and response.kind == "sentence" else "",
+        "latency_ms": found.latency_ms,
+        "outcome": found.outcome,
+        "response_kind": {"speech": "untranscribed"}.get(response.kind, response.kind) if response else "",
+        "estimated": None if found.latency_ms is None else found.estimated,
+        "note": found.note,
+    }

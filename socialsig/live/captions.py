@@ -1,0 +1,106 @@
+"""Live words: a quick caption for each utterance, and a second reading of each turn once it has ended."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
+from queue import Empty, Full, Queue
+
+from socialsig.extractors import StreamProcessor, Utterance, words
+from socialsig.extractors.words.transcriber import Transcribed
+from socialsig.timeline import Findings, ObservedWord, Spans
+
+_MOST_WAITING_UTTERANCES, _MOST_WAITING_TURNS = 30, 4
+_MOST_CAPTION_WORDS = 40
+_TURN_PAUSE, _LONGEST_TURN = 1.0, 20.0
+"""Seconds."""
+
+OnWords = Callable[[list[Utterance], list[ObservedWord]], object]
+"""Called with the utterances that were just transcribed, and their last words."""
+
+
+class Captioner(StreamProcessor):
+    """Takes utterances from the listening thread to Whisper's, which transcribes together whatever has piled up.
+
+    Alone, a part of a sentence is written as a whole one, so turns are read again beside the captions.
+    `quiet_until` gives the time up to which nobody has begun a new utterance.
+    """
+
+    needs = (Utterance,)
+
+    def __init__(self, writer: words.WordProcessor, on_words: OnWords, quiet_until: Callable[[], float]) -> None:
+        self._writer, self._on_words, self._quiet_until = writer, on_words, quiet_until
+        self._turns: dict[int, list[Utterance]] = {}
+        self._to_revise: deque[list[Utterance]] = deque(maxlen=_MOST_WAITING_TURNS)
+        self._revising: tuple[list[Utterance], Future[list[Transcribed]]] | None = None
+        self._waiting: Queue[Utterance] = Queue(_MOST_WAITING_UTTERANCES)
+        self._ended = threading.Event()
+        self._skipped = 0.0
+        self._written = Findings()
+
+    def process(self, chunk: Utterance) -> None:
+        try:
+            self._waiting.put_nowait(chunk)
+        except Full:
+            self._skipped += Spans(chunk.speech).duration
+
+    def write(self) -> None:
+        with ThreadPoolExecutor(1, thread_name_prefix="socialsig-revision") as pool:
+            while not (self._ended.is_set() and self._waiting.empty()):
+                try:
+                    first = self._waiting.get(timeout=0.1)
+                except Empty:
+                    self._end_turns(self._quiet_until())
+                    if not self._revising or self._revising[1].done():
+                        self._revise(pool)
+                else:
+                    self._caption([first, *(self._waiting.get() for _ in range(self._waiting.qsize()))])
+            self._end_turns(math.inf)
+            while self._to_revise or self._revising:
+                self._revise(pool)
+        self._writer.flush()
+        self._written = self._writer.finish()
+
+    def _caption(self, batch: list[Utterance]) -> None:
+        for utterance in batch:
+            self._writer.process(utterance)
+        self._writer.catch_up()
+        self._written = self._writer.snapshot()
+        self._on_words(
+            batch, [word for word in self._written.words[-_MOST_CAPTION_WORDS:] if word.end > batch[0].start]
+        )
+        for utterance in (each for each in batch if each.speech):
+            turn = self._turns.get(utterance.channel)
+            if turn and (_is_over(turn, utterance.speech[0].start) or utterance.end - turn[0].start > _LONGEST_TURN):
+                self._end_turn(utterance.channel)
+            self._turns.setdefault(utterance.channel, []).append(utterance)
+
+    def _end_turns(self, quiet_until: float) -> None:
+        for channel in [channel for channel, turn in self._turns.items() if _is_over(turn, quiet_until)]:
+            self._end_turn(channel)
+
+    def _end_turn(self, channel: int) -> None:
+        if len(turn := self._turns.pop(channel)) > 1:
+            self._to_revise.append(turn)
+
+    def _revise(self, pool: Executor) -> None:
+        """Take the second reading that was begun, and begin the next."""
+        if self._revising:
+            self._writer.revise(*self._revising)
+            self._written, self._revising = self._writer.snapshot(), None
+        if self._to_revise:
+            turn = self._to_revise.popleft()
+            self._revising = turn, self._writer.second_reading(turn, pool)
+
+    def snapshot(self) -> Findings:
+        note = f"The machine was too slow to transcribe {self._skipped:.0f} s of speech, which stay untranscribed."
+        return replace(self._written, notes=self._written.notes + ((note,) if self._skipped else ()))
+
+    def close(self) -> None:
+        self._ended.set()
+
+
+def _is_over(turn: list[Utterance], quiet_until: float) -> bool:
+    return quiet_until - turn[-1].speech[-1].end >= _TURN_PAUSE

@@ -1,0 +1,169 @@
+"""Finds text by meaning: sentence embeddings, a timeline's index, and excerpts of a long script."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from socialsig import models, script
+from socialsig.models.hardware import onnx_session
+from socialsig.reasoning.english import content, listed, stems
+from socialsig.reasoning.people import People
+from socialsig.script import Line
+from socialsig.timeline import Cue, Span, Spans, Timeline, clock
+
+# Sentence embeddings, for finding text by meaning.
+
+Vectors = NDArray[np.float32]
+
+_LONGEST = 256  # Tokens. The model was trained on no more, so a longer text is read in pieces.
+_BATCH = 32
+_WIDTH = 384
+
+
+def embed(texts: Sequence[str]) -> Vectors:
+    """One unit vector a text, shape (texts, 384), so that `a @ b.T` is their cosine similarity."""
+    tokenizer, session = _encoder()
+    # Pieces of one length go together, so that no time goes on padding.
+    by_length: dict[int, list[tuple[int, list[int]]]] = {}
+    for row, encoded in enumerate(map(tokenizer.encode, texts)):
+        for piece in (encoded, *encoded.overflowing):
+            by_length.setdefault(len(piece.ids), []).append((row, piece.ids))
+    sums = np.zeros((len(texts), _WIDTH), np.float32)
+    for pieces in by_length.values():
+        for first in range(0, len(pieces), _BATCH):
+            rows, ids = map(np.array, zip(*pieces[first : first + _BATCH], strict=True))
+            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            np.add.at(sums, rows, session.run(None, inputs)[0].sum(axis=1))
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
+def similarities(query: str, texts: Sequence[str]) -> Vectors:
+    """How near in meaning each text is to `query`: about 0 for unrelated texts, and 1 for equal ones."""
+    vectors = embed([query, *texts])
+    return vectors[1:] @ vectors[0]
+
+
+@cache
+def _encoder() -> tuple[Tokenizer, Any]:
+    """In ONNX Runtime, because importing transformers takes longer than a whole answer."""
+    folder = models.fetch("retrieval")
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_LONGEST)
+    return tokenizer, onnx_session(folder / "onnx" / "model.onnx", models.threads())
+
+
+# One timeline, prepared for look-up by people and by meaning.
+
+_WORD_WEIGHT = 0.4
+
+
+class Index:
+    def __init__(self, timeline: Timeline, *, cues: bool = True) -> None:
+        self.timeline, self.cues, self.people = timeline, cues, People(timeline)
+        self.relevance = Relevance()
+
+    @cached_property
+    def lines(self) -> list[script.Line]:
+        return script.lines(self.timeline, self.cues)
+
+    def told_in(self, line: script.Line) -> list[Cue]:
+        return [cue for cue in map(self.timeline.cue, line.cue_ids) if cue]
+
+
+class Relevance:
+    """Nearness in meaning, plus a little for shared rare words, which embeddings blur. A text is embedded once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Vectors, set[str]]] = {}
+
+    def __call__(self, query: str, texts: Sequence[str]) -> Vectors:
+        new = [text for text in dict.fromkeys((query, *texts)) if text not in self._known]
+        self._known.update(zip(new, zip(embed(new), map(stems, new), strict=True), strict=True))
+        wanted, words = self._known[query]
+        known = [self._known[text] for text in texts]
+        uses = Counter(word for _, own in known for word in own & words)
+        rarity = {word: math.log(1 + len(texts) / max(uses[word], 1)) for word in words}
+        whole = sum(rarity.values()) or 1.0
+        shared = [sum(rarity[word] for word in own & words) / whole for _, own in known]
+        return np.array([vector @ wanted for vector, _ in known]) + _WORD_WEIGHT * np.array(shared)
+
+
+def said(line: script.Line) -> str:
+    """A line without its speaker and manner."""
+    return line.text.partition("): " if line.text.startswith(f"{line.person} (") else ": ")[2] or line.text
+
+
+# For a script too long to read: an outline, and the passages that bear on a question.
+
+_SECTIONS, _KEYWORDS = 8, 6
+_PASSAGE_WORDS = 45
+_OWN_LINE, _IN_SCOPE = 0.06, 0.15
+
+
+def outline(index: Index) -> str:
+    """For each part of the recording, who talks most and the words that set it apart."""
+    timeline = index.timeline
+    length = timeline.span.end / _SECTIONS
+    spans = [Span(number * length, (number + 1) * length) for number in range(_SECTIONS)]
+    counts = [Counter(content(" ".join(word.text for word in timeline.words_in(span)))) for span in spans]
+    spread = Counter(word for count in counts for word in count)
+    rows = []
+    for span, count in zip(spans, counts, strict=True):
+        weights = {w: n * math.log(1.5 * _SECTIONS / spread[w]) for w, n in count.items() if len(w) > 2}
+        talk = {name: timeline.spans("speech", name).coverage(span) for name in index.people.names}
+        leading = [name for name in talk if talk[name] > 0.5 * max(talk.values())]
+        keywords = sorted(weights, key=lambda word: -weights[word])[:_KEYWORDS]
+        if leading:
+            rows.append(f"From {clock(span.start)[:-2]}, mostly {listed(leading)}: {', '.join(keywords)}")
+    return "\n".join(["Outline:", *rows])
+
+
+def excerpts(
+    index: Index, about: str, people: Sequence[str], scope: Spans | None, cost: Callable[[Line], int], room: int
+) -> list[Line]:
+    """The passages nearest to `about` that fit in `room`, in time order."""
+    passages = list(_passages(index))
+    # A passage that shares the subject, and within it one line that says the very thing.
+    scores = index.relevance(about, [" ".join(map(said, passage)) for passage in passages])
+    lines = [line for passage in passages for line in passage]
+    by_line = dict(zip(lines, index.relevance(about, [said(line) for line in lines]), strict=True))
+    for number, passage in enumerate(passages):
+        best = max(by_line[line] + _OWN_LINE * (line.person in people) for line in passage)
+        scores[number] = (scores[number] + best) / 2
+        scores[number] += _IN_SCOPE * bool(scope and scope.coverage(Span(passage[0].start, passage[-1].end)))
+    # The best passages are understood with the reply that they draw.
+    ranked = np.argsort(-scores, kind="stable").tolist()
+    chosen: set[Line] = set()
+    for place, number in enumerate(ranked):
+        reply = passages[number + 1][: 2 if place < 2 else 0] if number + 1 < len(passages) else []
+        for line in (*passages[number], *reply):
+            if line not in chosen:
+                if (room := room - cost(line)) < 0:
+                    return [line for line in lines if line in chosen]
+                chosen.add(line)
+    return lines
+
+
+def _passages(index: Index) -> Iterator[list[Line]]:
+    passage: list[Line] = []
+    for line in index.lines:
+        if _is_minor(index, line):
+            continue
+        passage.append(line)
+        if sum(len(each.text.split()) for each in passage) >= _PASSAGE_WORDS:
+            yield passage
+            passage = []
+    yield from [passage] if passage else ()
+
+
+def _is_minor(index: Index, line: Line) -> bool:
+    if line.person:
+        return index.timeline.spans("backchannel", line.person).coverage(Span(line.start, line.end)) > 0.8
+    return all(cue.kind in ("pause", "gap", "overlap", "prolonged_silence") for cue in index.told_in(line))
