@@ -4,21 +4,24 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 
 import socialsig  # It switches telemetry off before a test imports a model library.
+from socialsig import corpus
+from socialsig.media import read_audio
 from socialsig.models.hardware import cores
+from socialsig.pipeline import extraction
 from socialsig.settings import Extraction, Settings
+from tests.recordings import SAMPLE, Extractor, wav
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
 # A shell ignores Ctrl-C in its background jobs, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-SAMPLE = Path(__file__).parents[1] / "sample_media" / "conversation.mp4"
 
 
 def pytest_xdist_setupnodes(specs):
@@ -54,7 +57,32 @@ def interview(data, tmp_path_factory):
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "interview"
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "report.html").exists():
-            extraction = Extraction(whisper="tiny", only=("speech", "words"))
-            socialsig.analyze(data / "long_interviews" / "CAR0005.mp3", Settings(extraction=extraction), output=folder)
+            only_words = Extraction(whisper="tiny", only=("speech", "words"))
+            socialsig.analyze(data / "long_interviews" / "CAR0005.mp3", Settings(extraction=only_words), output=folder)
             report.write(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def talk():
+    """The sample conversation's sound: mono at 16 kHz."""
+    return read_audio(SAMPLE)[0]
+
+
+@pytest.fixture
+def extractor(monkeypatch):
+    monkeypatch.setattr(extraction, "extract", Extractor())
+    return extraction.extract
+
+
+@pytest.fixture
+def recording(tmp_path):
+    """A file for the stand-in extractor, which does not read it."""
+    return wav(tmp_path / "in" / "talk.wav", np.zeros(1600))
+
+
+@pytest.fixture
+def result(extractor, recording, tmp_path):
+    """The result of `recording` with every stream, in the corpus `out`."""
+    assert [outcome.status for outcome in corpus.analyze(recording.parent, tmp_path / "out")] == ["analyzed"]
+    return tmp_path / "out" / "talk"

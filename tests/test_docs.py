@@ -18,8 +18,8 @@ from socialsig.models import MODELS
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import KINDS, Span, Spans
 from tests import small_model
-from tests.absences.helpers import absences, with_looks
 from tests.builders import conversation
+from tests.interaction.absences.conversations import absences, with_looks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +47,7 @@ def test_the_readmes_commands(elsewhere):
         line for block in blocks("README.md", "bash") for line in block.splitlines() if line.startswith("socialsig ")
     ]
     assert len(lines) >= 4
-    # The server never ends by itself, so tests/review runs it.
+    # The server never ends by itself, so tests/report/server runs it.
     for line in (line for line in lines if not line.startswith("socialsig review")):
         words = shlex.split(line, comments=True)
         done = subprocess.run(

@@ -20,7 +20,7 @@ from socialsig import corpus, results
 from socialsig.corpus import cluster
 from socialsig.corpus.discovery import discover
 from socialsig.errors import SetupError, UsageError
-from tests.corpus.lab import COMMAND, QUICK, QUICK_FLAGS, contents, wav
+from tests.recordings import COMMAND, QUICK, QUICK_FLAGS, contents, wav
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 PATIENCE = 300

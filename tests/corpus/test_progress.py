@@ -8,7 +8,7 @@ import pytest
 
 from socialsig.corpus import worker
 from socialsig.media import SAMPLE_RATE
-from tests.corpus.lab import COMMAND, QUICK_FLAGS, wav
+from tests.recordings import COMMAND, QUICK_FLAGS, wav
 
 
 @pytest.fixture

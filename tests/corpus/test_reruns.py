@@ -19,7 +19,7 @@ from socialsig.results import atomic
 from socialsig.results.gathered import CORPUS_TABLES
 from socialsig.settings import TurnRules
 from socialsig.settings.file import with_flags
-from tests.corpus.lab import COMMAND, QUICK, QUICK_FLAGS, contents, rows, wav
+from tests.recordings import COMMAND, QUICK, QUICK_FLAGS, contents, rows, wav
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from socialsig.errors import InputError, UsageError
 from socialsig.interaction import derive
 from socialsig.timeline import Cue
 from tests.builders import conversation
-from tests.corpus.lab import contents, rows
+from tests.recordings import contents, rows
 from tests.study.calls import analyzed
 
 LINES = [

@@ -9,7 +9,7 @@ from socialsig.errors import InputError
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Findings, Speech
 from tests.builders import conversation
-from tests.conftest import SAMPLE
+from tests.recordings import SAMPLE
 
 SAID = [(1.0, 2.5, "Ana Li", "Are you there?"), (3.0, 4.0, "Ben", "I am.")]
 FILES = {

@@ -13,7 +13,7 @@ from socialsig import live
 from socialsig.errors import MediaError
 from socialsig.media import devices, read_audio, read_frames
 from socialsig.settings import Extraction, Settings
-from tests.conftest import SAMPLE
+from tests.recordings import SAMPLE
 
 NO_WORDS = Settings(extraction=Extraction(only=("faces", "speech"), speakers=1))
 

@@ -28,7 +28,7 @@ from socialsig.pipeline.assembly import Assembly
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Findings, MediaFacts
 from tests.builders import conversation, observations
-from tests.conftest import SAMPLE
+from tests.recordings import SAMPLE
 from tests.small_model import NAME as SMALL_MODEL
 
 

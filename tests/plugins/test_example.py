@@ -15,10 +15,10 @@ from socialsig.interaction import editing
 from socialsig.media import read_frames
 from socialsig.results import checkpoints
 from socialsig.settings import Extraction, Settings
-from tests.corpus.lab import COMMAND, LINES, SAMPLE, contents, holds, rows
-from tests.corpus.test_resuming import interrupt
-from tests.corpus.test_several_files import camera
-from tests.reasoning.scenes import Scripted
+from tests.pipeline.test_resuming import interrupt
+from tests.pipeline.test_several_files import camera
+from tests.reasoning.scripted import Scripted
+from tests.recordings import COMMAND, LINES, SAMPLE, contents, holds, rows
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "motion"
 FACES = Settings(extraction=Extraction(only=("faces",), also=("motion",)))

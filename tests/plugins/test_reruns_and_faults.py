@@ -18,7 +18,7 @@ from socialsig.plugins import Plugin
 from socialsig.settings.file import with_flags
 from socialsig.timeline import Cue, Event, Findings, Signal, Span, Spans
 from tests import builders
-from tests.corpus.lab import QUICK, SAMPLE, contents, wav
+from tests.recordings import QUICK, SAMPLE, contents, wav
 
 
 class Peaks(StreamProcessor):

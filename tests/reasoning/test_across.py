@@ -11,7 +11,7 @@ from socialsig.interaction import derive
 from socialsig.reasoning import CorpusInquiry, ask_across
 from socialsig.timeline.observations import Design
 from tests.builders import observations
-from tests.reasoning.scenes import Scripted
+from tests.reasoning.scripted import Scripted
 
 
 @pytest.fixture(scope="module")

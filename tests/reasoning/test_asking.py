@@ -6,7 +6,7 @@ from socialsig.errors import UsageError
 from socialsig.reasoning import Inquiry
 from socialsig.reasoning.english import sentences
 from tests.builders import conversation
-from tests.reasoning.scenes import Scripted, london
+from tests.reasoning.scripted import Scripted, london
 
 MOOD = "What is the mood?"
 FRAGMENTS = "who when Ana Ben's not smile back after 0:10 , ? more first ask how long"

@@ -8,7 +8,7 @@ from socialsig.reasoning.asking.query import Query, cue_kinds, schema
 from socialsig.reasoning.retrieval import Index
 from socialsig.timeline import Span
 from tests.builders import conversation, invitation
-from tests.reasoning.scenes import LINES, london
+from tests.reasoning.scripted import LINES, london
 
 FIELDS = schema(cue_kinds(london()))["properties"]
 

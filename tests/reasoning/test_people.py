@@ -8,7 +8,7 @@ from socialsig.reasoning.people import People, named
 from socialsig.timeline import Edits
 from socialsig.timeline.observations import Design
 from tests.builders import conversation
-from tests.reasoning.scenes import Scripted, london
+from tests.reasoning.scripted import Scripted, london
 
 CALL = [
     ("P1", 1, 5, "Hello, this is Harper Bank. My name is Elisabeth. How can I help?"),

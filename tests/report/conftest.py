@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 import socialsig
 from socialsig.settings import Extraction, Settings
 from tests.report import results
-from tests.review.serving import serving
+from tests.report.server.serving import serving
 
 SIZE = {"width": 1280, "height": 800}
 

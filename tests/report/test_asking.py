@@ -12,9 +12,9 @@ from socialsig.llm import open_model, remote
 from socialsig.results.drafts import read_feedback
 from tests.llm.conftest import server  # noqa: F401 (a fixture)
 from tests.llm.mock_server import Fails, Says
-from tests.reasoning.scenes import Scripted
+from tests.reasoning.scripted import Scripted
 from tests.report.driving import long_line, on_real_results, saved, warns_before_closing
-from tests.review.serving import client, serving
+from tests.report.server.serving import client, serving
 
 QUERY = Says(('{"kind": "mood"}',), as_tool_call=True)
 CALM, KIND = "It seems calm.", "It seems friendly."

@@ -11,7 +11,7 @@ from socialsig.agreement import agree, judgments
 from socialsig.agreement.samples import items_of, read_samples
 from tests.report.driving import in_both
 from tests.report.results import of_the_sample
-from tests.review.serving import serving
+from tests.report.server.serving import serving
 
 PATIENCE_MS = 60_000
 

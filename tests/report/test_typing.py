@@ -15,7 +15,7 @@ from tests.report.driving import (
     spoken,
     warns_before_closing,
 )
-from tests.review.serving import serving
+from tests.report.server.serving import serving
 
 
 def rename_elsewhere(page, folder, name):

@@ -9,9 +9,9 @@ from socialsig import agreement, results
 from socialsig.errors import ResultError
 from socialsig.interaction import editing
 from socialsig.results import writing
-from tests.reasoning.scenes import Scripted
+from tests.reasoning.scripted import Scripted
 from tests.report.driving import in_both, is_playing, line, saved, settled_time
-from tests.review.results import two_taken_for_one
+from tests.report.server.mistakes import two_taken_for_one
 
 pytestmark = in_both
 

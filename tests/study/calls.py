@@ -4,7 +4,7 @@ import numpy as np
 
 from socialsig import corpus
 from socialsig.pipeline import extraction
-from tests.corpus.lab import Calls, wav
+from tests.recordings import Calls, wav
 
 WAITS = {"m1": 0.9, "m2": 1.0, "m3": 1.4, "s1": 0.3, "s2": 0.4, "s3": 0.5, "s4": 0.6}
 """Seconds that the caller takes to answer, in calls about money and about service."""

@@ -12,7 +12,7 @@ from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import derive, editing
 from socialsig.settings import Settings, TurnRules
 from socialsig.study.variables import natural
-from tests.corpus.lab import holds, rows
+from tests.recordings import holds, rows
 
 
 def test_groups_have_a_point_for_each_recording_and_unmeasured_ones_stay_empty(calls):

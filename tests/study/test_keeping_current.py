@@ -19,8 +19,8 @@ from socialsig.report.payload import payload
 from socialsig.results import writing
 from socialsig.timeline import Cue
 from tests.builders import conversation, invitation
-from tests.corpus.lab import Extractor, contents, holds, rows, wav
-from tests.review.serving import client
+from tests.recordings import Extractor, contents, holds, rows, wav
+from tests.report.server.serving import client
 
 
 def by_people(out):

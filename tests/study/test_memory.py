@@ -11,7 +11,7 @@ from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import editing
 from socialsig.interaction.measures.people import traits
 from socialsig.study.variables import visits
-from tests.corpus.lab import contents, holds, rows
+from tests.recordings import contents, holds, rows
 from tests.study.calls import analyzed
 
 ANSWERS = {"a": (0.4, 3.0), "b": (0.42, 3.0), "c": (1.3, 0.5), "d": (0.4, 3.0)}

@@ -18,7 +18,7 @@ from socialsig.models import MODELS
 from socialsig.settings import Settings, TurnRules, flat
 from socialsig.study.methods_text import WORDING
 from socialsig.timeline import ModelUsed
-from tests.corpus.lab import rows
+from tests.recordings import rows
 from tests.study.calls import analyzed
 
 ROOT = Path(__file__).parents[2]

@@ -1,0 +1,93 @@
+"""With the models cached, analysis and a question open no network connection, in any process."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+
+import av
+import pytest
+
+from socialsig import models
+from socialsig.extractors import words
+from socialsig.extractors.face import reidentification, siglip
+from socialsig.settings import Extraction
+from tests import small_model
+from tests.recordings import COMMAND, SAMPLE
+
+# Every Python process that inherits PYTHONPATH loads this, notes that it did, and notes and refuses any attempt.
+GUARD = """
+import os, socket, sys
+
+def note(text):
+    with open(os.environ["NETWORK_LOG"], "a") as log:
+        log.write(text + "\\n")
+
+def guard(event, arguments):
+    sends = event in ("socket.connect", "socket.sendto", "socket.sendmsg") and arguments[0].family != socket.AF_UNIX
+    if sends or event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr"):
+        note(f"attempt {event} {arguments}")
+        raise OSError("no network in this test")
+
+note("watching " + " ".join(sys.orig_argv[1:]).replace("\\n", " "))
+sys.addaudithook(guard)
+"""
+# Libraries in C++, such as ONNX Runtime, do not pass through Python's sockets.
+STRACE = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-A", "-o"]
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """Runs a command without this process's switches for offline use. Gives its output, the log and the trace."""
+    (tmp_path / "sitecustomize.py").write_text(GUARD)
+    log, trace = tmp_path / "network.log", tmp_path / "trace.log"
+    can_trace = shutil.which("strace") and subprocess.run([*STRACE, trace, "true"]).returncode == 0
+    trace.touch()
+    environment = {name: value for name, value in os.environ.items() if not re.search("OFFLINE|TELEMETRY", name)}
+    environment |= {"PYTHONPATH": str(tmp_path), "NETWORK_LOG": str(log)}
+
+    def run(*command):
+        tracer = [*STRACE, trace] if can_trace else []
+        done = subprocess.run([*tracer, *command], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout, log.read_text(), trace.read_text() if can_trace else None
+
+    return run
+
+
+def opening(path, seconds):
+    with av.open(SAMPLE) as sample, av.open(path, "w") as clip:
+        streams = {stream.index: clip.add_stream_from_template(stream) for stream in sample.streams}
+        for packet in sample.demux():
+            if packet.dts is not None and packet.dts * packet.time_base < seconds:
+                packet.stream = streams[packet.stream.index]
+                clip.mux(packet)
+    return path
+
+
+def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
+    words.prepare(Extraction(whisper="tiny"))
+    reidentification.prepare()
+    siglip.prepare()
+    models.fetch(small_model.NAME)
+    models.fetch("retrieval")
+    watched(*COMMAND, "analyze", opening(tmp_path / "clip.mp4", 5.7), "-o", tmp_path, "--whisper", "tiny")
+    answer, log, trace = watched(
+        *COMMAND, "ask", tmp_path / "clip", "Why are they glad?", "--json", "--llm", small_model.NAME
+    )
+    assert "see you" in (tmp_path / "clip" / "script.txt").read_text() and json.loads(answer)["answer"]
+    assert re.search(r"speakers.worker", log), "the child process was not watched"
+    assert "attempt" not in log
+    assert "AF_INET" not in (trace or "")
+
+
+def test_the_watch_notices_a_child_that_connects(watched):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"import socket; socket.socket().connect({server.getsockname()})"
+        parent = f"import subprocess as s, sys; [s.run([sys.executable, *f, '-c', {connect!r}]) for f in ([], ['-I'])]"
+        _, log, trace = watched(sys.executable, "-c", parent)
+    assert "attempt socket.connect" in log
+    assert trace is None or "AF_INET" in trace
