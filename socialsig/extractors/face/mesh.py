@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from socialsig.errors import SetupError
 from socialsig.extractors.face.crops import Image, Region, brightened, rotation
 from socialsig.extractors.head import Landmarks
 from socialsig.extractors.litert import WEIGHTS, Detector, Network, Values, levels
-from socialsig.extractors.opencv import import_opencv
 
 # MediaPipe's mesh with irises: one network for the whole face, and one for patches around the lips and the eyes.
 
@@ -77,7 +77,13 @@ class Networks:
     """Both networks. One thread uses them at a time."""
 
     def __init__(self) -> None:
-        import_opencv()
+        try:
+            import cv2  # noqa: F401 (its wheels leave some system libraries to the machine)
+        except ImportError as error:
+            raise SetupError(
+                f"Measuring faces needs OpenCV, which could not be loaded ({error}). "
+                "On Debian or Ubuntu, run `sudo apt install libgl1 libglib2.0-0`."
+            ) from error
         self._detector = Detector("face_detector", SIDE, {4: 1}, least=_LEAST_SCORE - _LESS_IN_THE_DARK, darkest=-1)
         self._mesh = Mesh()
 
