@@ -8,8 +8,8 @@ from PIL import Image
 
 from socialsig import models
 from socialsig.errors import SetupError, UsageError
-from socialsig.extractors import body, face, gaze, head, opencv
-from socialsig.extractors.face import reidentification
+from socialsig.extractors import body, face, gaze, head
+from socialsig.extractors.face import mesh, reidentification
 
 MESH = [
     [699.15, 258.05, -38.49],
@@ -78,13 +78,13 @@ def test_a_wrong_mesh_is_refused():
         head.pose(np.zeros((68, 2)))
 
 
-@pytest.mark.parametrize(("library", "package"), [("libGL.so.1", "libgl1"), ("libgthread-2.0.so.0", "libglib2.0-0")])
-def test_a_missing_system_library_is_named_with_its_package(library, package, tmp_path, monkeypatch):
+@pytest.mark.parametrize("library", ["libGL.so.1", "libgthread-2.0.so.0"])
+def test_a_missing_system_library_is_named_with_its_package(library, tmp_path, monkeypatch):
     (tmp_path / "cv2.py").write_text(f"raise ImportError('{library}: cannot open shared object file')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "cv2", raising=False)
-    with pytest.raises(SetupError, match=f"{library}.*apt install {package}"):
-        opencv.import_opencv()
+    with pytest.raises(SetupError, match=f"{library}.*apt install libgl1 libglib2.0-0"):
+        mesh.Networks()
 
 
 def test_measuring_prints_nothing_and_needs_no_torch():
