@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The packages are installed uncompiled, so without bytecode every command would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/socialsig analyze sample_media/conversation.mp4 -o out
@@ -25,6 +25,10 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes the manual to site/. A broken link fails the build.
+docs: .venv/dev-installed
+	$(BIN)/zensical build --strict --clean
 
 install: .venv/installed
 

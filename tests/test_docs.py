@@ -22,7 +22,7 @@ from tests.builders import conversation
 from tests.interaction.absences.conversations import absences, with_looks
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SMALLEST_MODELS = {"analyze": ["--whisper", "tiny"], "ask": ["--llm", small_model.NAME]}
 # Only `rate --answers` finds an evaded question.
 ABSENCES = [name for name, kind in KINDS.items() if kind.lane == "absence" and name != "evaded_question"]
@@ -65,7 +65,7 @@ def test_the_tutorial(elsewhere):
         soundfile.write(f"interviews/0{number}.wav", sound[: seconds * 16_000], 16_000)
     command = f"{shlex.quote(sys.executable)} -m socialsig"
     tiny = f'socialsig() {{ if [ "$1" = analyze ]; then {command} "$@" --whisper tiny; else {command} "$@"; fi; }}'
-    script = "\n".join([tiny, *blocks("docs/tutorial.md", "bash")])
+    script = "\n".join([tiny, *blocks("docs/guide/tutorial.md", "bash")])
     done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     shares = pd.read_csv("out/talk_share-by-person.csv", index_col="person")
@@ -78,7 +78,7 @@ def test_the_tutorial(elsewhere):
 
 @pytest.mark.parametrize("kind", ABSENCES)
 def test_the_worked_example_of_each_absence(kind):
-    page = (ROOT / "docs" / "absences.md").read_text(encoding="utf-8").replace("**", "")
+    page = (ROOT / "docs/methods/absences.md").read_text(encoding="utf-8").replace("**", "")
     (table,) = (block for block in page.split("\n\n") if block.endswith(f"| `{kind}` |"))
     rows = re.findall(r"^\| ([\d.]+) to ([\d.]+) \| (\w+) \| (.*) \|$", table, re.MULTILINE)
     *steps, reported = [(who, float(start), float(end), what) for start, end, who, what in rows]
@@ -96,7 +96,7 @@ def test_the_worked_example_of_each_absence(kind):
     assert [(cue.person, cue.start, cue.end, f"`{cue.kind}`") for cue in absences(timeline)] == [reported]
 
 
-@pytest.mark.parametrize(("page", "printed"), [("README.md", "does not answer"), ("docs/api.md", "It is loud.")])
+@pytest.mark.parametrize(("page", "printed"), [("README.md", "does not answer"), ("docs/guide/api.md", "It is loud.")])
 def test_the_python_examples(elsewhere, monkeypatch, capsys, page, printed):
     analyze, tiny = socialsig.analyze, Settings(extraction=Extraction(whisper="tiny"))
     monkeypatch.setattr(socialsig, "analyze", lambda path, settings=tiny, **options: analyze(path, settings, **options))
@@ -105,14 +105,20 @@ def test_the_python_examples(elsewhere, monkeypatch, capsys, page, printed):
     assert printed in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page
         assert target.exists(), name
-        if anchor:
+        # The names on the API pages exist only in the site, whose build checks them.
+        if anchor and not (target.parent.name == "python" and anchor.startswith("socialsig.")):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], name
+
+
+def test_every_page_is_in_the_sites_menu():
+    listed = re.findall(r"[\w/-]+\.md$", (ROOT / "mkdocs.yml").read_text(encoding="utf-8"), re.MULTILINE)
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
 
 
 def test_the_codebook_page_is_current():
@@ -120,12 +126,12 @@ def test_the_codebook_page_is_current():
 
 
 def test_every_model_is_listed_with_its_size_and_licence():
-    rows = (ROOT / "docs" / "installing.md").read_text(encoding="utf-8").splitlines()
+    rows = (ROOT / "docs/guide/installing.md").read_text(encoding="utf-8").splitlines()
     for model in MODELS.values():
         (row,) = (row for row in rows if row.startswith(f"| `{model.key}`"))
         assert all(str(fact) in row for fact in (model.source, model.megabytes, model.licence))
 
 
 def test_the_manual_gives_dask_workers_enough_memory():
-    commands = re.findall(r"dask worker tcp.*", (ROOT / "docs" / "corpus.md").read_text(encoding="utf-8"))
+    commands = re.findall(r"dask worker tcp.*", (ROOT / "docs/guide/corpus.md").read_text(encoding="utf-8"))
     assert commands and all("--memory-limit 0" in command for command in commands)

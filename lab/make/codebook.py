@@ -1,11 +1,11 @@
-"""Writes the kinds and columns of docs/codebook.md from the declarations that ship in the package."""
+"""Writes the kinds and columns of docs/reference/codebook.md from the declarations that ship in the package."""
 
 from pathlib import Path
 
 from socialsig import results
 from socialsig.timeline import KINDS
 
-PAGE = Path(__file__).parents[2] / "docs" / "codebook.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "codebook.md"
 MARKER = "<!-- python -m lab.make.codebook writes what follows. -->\n"
 
 
