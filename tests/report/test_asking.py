@@ -92,6 +92,7 @@ def test_a_model_server_that_does_not_listen_is_reported(serve, visit, real, moc
         expect(page.locator("#coming")).to_contain_text("Check that the server is running", timeout=PATIENCE_MS)
     expect(page.locator("#question")).to_have_value("How is the mood?")
     expect(page.locator("#ask-now")).to_be_enabled()
+    assert warns_before_closing(page)
 
 
 @on_real_results

@@ -94,6 +94,8 @@ async function ask() {
     const response = await request("/ask", { body: { question, earlier } });
     if ($("question").value === question) dropDraft($("question"));
     await followEvents(response);
+    // It goes along if the server is restarted with another model.
+    if (latest.error) fillIn($("question"), $("question").value);
   } catch (refusal) {
     latest = { id: latest.id, question, error: refusal.message };
   }
