@@ -166,6 +166,9 @@ def test_the_same_link_and_name_go_on_after_a_restart_and_a_lost_verdict_is_told
         start(page, "Kim")
         answer(page, "y")
         watch(page, 2)
+        # The next clip is fetched ahead. Stopping the server meanwhile would fail that request too.
+        fetched = "() => performance.getEntriesByType('resource').some(({ name }) => /clip.*place=2/.test(name))"
+        page.wait_for_function(fetched, timeout=PATIENCE_MS)
     page.keyboard.press("n")
     expect(page.locator("#failure")).to_contain_text('"No" was not saved')
     with serving(out):
@@ -179,8 +182,9 @@ def test_the_same_link_and_name_go_on_after_a_restart_and_a_lost_verdict_is_told
     visit.errors.clear()
 
 
-def test_a_speaker_in_a_real_recording_is_known_by_their_voice(serve, visit, debate, tmp_path):
-    folder = shutil.copytree(debate, tmp_path / "debate")
+@pytest.mark.parametrize("recording", ["debate", "interview"])
+def test_a_speaker_in_a_real_recording_is_known_by_their_voice(serve, visit, request, tmp_path, recording):
+    folder = shutil.copytree(request.getfixturevalue(recording), tmp_path / recording)
     page = visit(draw(to_checks(visit(serve(folder))), ["turn"], 2))
     start(page, "Kim")
     arrive(page, 1)

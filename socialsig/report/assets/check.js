@@ -168,8 +168,6 @@ video.addEventListener("ended", () => isOnMoment() || replay());
 video.addEventListener("error", () => shown?.loaded && cannotPlay("This browser cannot decode it. Try Chrome or Firefox."));
 // What plays in a hidden tab has not been seen.
 document.addEventListener("visibilitychange", () => document.hidden && video.pause());
-// A held key must not answer each moment as soon as it has played.
-addEventListener("keydown", (event) => event.repeat && shown && (event.preventDefault(), event.stopImmediatePropagation()), true);
 
 $("setup").addEventListener("submit", (event) => {
   event.preventDefault();
