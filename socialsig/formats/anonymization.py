@@ -19,20 +19,25 @@ from socialsig.timeline import KINDS, Cue, Edits, Observations, Timeline
 log = logging.getLogger(__name__)
 
 
-# Finds names, places and numbers in talk, and puts tags in their place.
-
 NAME = "[name]"
 _TAG_OF_ENTITY = {"PER": NAME, "LOC": "[place]", "ORG": "[organisation]"}
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
 # Scripts without spaces have no word boundary to find.
 _IN_WORD = r"[0-9A-Za-z\u00c0-\u052f]"
-_LEAST_LIKENESS = 0.8
+_MIN_SPELLING_SIMILARITY = 0.8
 _PASSAGE_WORDS = 60
 _ADDRESS = re.compile(r"\S+@\S*\w|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|edu|gov|[a-z]{2})\b(?:/\S*\w)?")
 _DIGITS = re.compile(r"\w*\d(?:[\w:./,-]*\w)?")
 _SPELT_OUT = re.compile(r"\b[A-Za-z](?:(?:[-.] ?|,? )[A-Za-z]\b){2,}")
 _INNER_CAPITAL = re.compile(r"(?<=[\w,] )(?!I\b|OK\b)[A-Z][^\W\d_]+")
 _INTRODUCED = re.compile(r"\b(?:name is|name's|mr|mrs|ms|miss|dr)\.? ([^\W\d_]{2,})", re.IGNORECASE)
+
+ANONYMOUS = "anonymous"
+"""Stands for the recording's checksum, which would tell anyone who has the recording that an export is of it."""
+_NO_WORD = "xxx"
+"""Stands for each spoken word, as for an unintelligible one in CHAT transcripts."""
+_NAME_COLUMNS = ["person", "target", "previous", "asker", "responder", "partner"]
+_SPOKEN_COLUMNS = ["text", "response_text", "emphasised"]
 
 
 class Masker:
@@ -69,13 +74,15 @@ def spellings_of(names: Iterable[str], talk: str, spared: Collection[str] = ()) 
     said = {*_LETTERS.findall(talk)}
     proper = {word.casefold() for word in said if word[0].isupper() and word.lower() not in said} - others
     alike = (
-        word for part in parts for word in difflib.get_close_matches(part, proper, len(proper) or 1, _LEAST_LIKENESS)
+        word
+        for part in parts
+        for word in difflib.get_close_matches(part, proper, len(proper) or 1, _MIN_SPELLING_SIMILARITY)
     )
     return {*names, *parts, *alike}
 
 
-def entities_in(sentences: Sequence[str]) -> dict[str, str]:
-    """The tag of each word in English talk that may identify someone. It errs toward masking too much."""
+def _entity_tags(sentences: Sequence[str]) -> dict[str, str]:
+    """The tag of each word in English talk that may identify someone. The rules err toward masking too much."""
     talk = "\n".join(sentences)
     tags = {word: NAME for pattern in (_INNER_CAPITAL, _INTRODUCED) for word in pattern.findall(talk)}
     tags |= dict(_named_entities(sentences))
@@ -87,19 +94,22 @@ def entities_in(sentences: Sequence[str]) -> dict[str, str]:
 
 
 def _named_entities(sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The model goes by capitals. A sentence with none is put in title case, and searched for people and places."""
+    """Each word that named-entity recognition finds, with its tag.
+
+    The model goes by capitals. A sentence with none is put in title case, and searched for people and places.
+    """
     cased = [sentence for sentence in sentences if not sentence.islower()]
     titled = [sentence.title() for sentence in sentences if sentence.islower()]
     ordinary = {word for word in _LETTERS.findall(" ".join(cased)) if word.islower()}
     for texts, wanted in ((cased, ("PER", "LOC", "ORG")), (titled, ("PER", "LOC"))):
-        for word, entity in _recognised(" ".join(texts).split()):
+        for word, entity in _entity_words(" ".join(texts).split()):
             is_ordinary = word.lower() in ordinary or lexicon("en").is_only("backchannels", word)
             if entity in wanted and word[0].isupper() and not is_ordinary:
                 yield word, _TAG_OF_ENTITY[entity]
 
 
-def _recognised(words: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each word of an entity, with its class. The passages overlap, so that none cuts every reading of a name."""
+def _entity_words(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each word of an entity, with its class. Passages overlap, so that every name is whole in one of them."""
     for start in range(0, len(words), _PASSAGE_WORDS // 2):
         passage = " ".join(words[start : start + _PASSAGE_WORDS])
         for found in _recogniser()(passage):
@@ -124,14 +134,6 @@ def _recogniser() -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     return pipeline("token-classification", str(models.fetch("entities")), aggregation_strategy="max", device="cpu")
-
-
-ANONYMOUS = "anonymous"
-"""Stands for the recording's checksum, which would tell anyone who has the recording that an export is of it."""
-NO_WORD = "xxx"
-"""Stands for each spoken word, as for an unintelligible one in CHAT transcripts."""
-_NAME_COLUMNS = ["person", "target", "previous", "asker", "responder", "partner"]
-_SPOKEN_COLUMNS = ["text", "response_text", "emphasised"]
 
 
 def anonymized(timeline: Timeline, also: Iterable[str] = (), *, keep_words: bool = False) -> Timeline:
@@ -181,7 +183,7 @@ class Anonymizer:
         return shared
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The measures are those of the real words."""
+        """The result's tables without names. Their measures are computed from the real words."""
         tables, shared = results.tables(self._timeline), self.timeline()
         for table in tables.values():
             for column in table.columns.intersection(_NAME_COLUMNS):
@@ -202,7 +204,7 @@ class Anonymizer:
                 "Leave it out, and the export holds no words."
             )
         texts = [cue.text for cue in timeline.all_cues if cue.kind == "sentence" or not _is_derived(cue)]
-        talk, tags = " ".join(texts), entities_in([*filter(None, texts)])
+        talk, tags = " ".join(texts), _entity_tags([*filter(None, texts)])
         listed = {*timeline.observations.design.people, *timeline.observations.names.values(), *also}
         tags |= dict.fromkeys(spellings_of(listed, talk), NAME)
         for person in timeline.people:
@@ -211,7 +213,7 @@ class Anonymizer:
         return tags
 
     def _spoken(self, text: str) -> str:
-        return self._mask(text) if self._keep_words else " ".join(NO_WORD for _ in text.split())
+        return self._mask(text) if self._keep_words else " ".join(_NO_WORD for _ in text.split())
 
     def _cue(self, cue: Cue) -> Cue:
         if _is_description(cue):
@@ -225,10 +227,10 @@ class Anonymizer:
 
 
 def _is_derived(cue: Cue) -> bool:
-    """Whether socialsig's own rules made it, so that its text is either talk or one of their sentences."""
+    """Whether socialsig's own rules made the cue, so that its text is either talk or one of their sentences."""
     return cue.kind in KINDS and cue.kind != "sound" and cue.source in ("derived", "measured")
 
 
 def _is_description(cue: Cue) -> bool:
-    """Whether its text is one of socialsig's own sentences, which holds names but no talk."""
+    """Whether the cue's text is one of socialsig's own sentences, which holds names but no talk."""
     return _is_derived(cue) and KINDS[cue.kind].lane not in ("talk", "speech", "other")

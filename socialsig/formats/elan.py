@@ -23,7 +23,7 @@ from socialsig.timeline import Timeline
 
 _PROPERTY = "socialsig"
 
-Key = tuple[str, str, int, int, int]
+_Key = tuple[str, str, int, int, int]
 
 
 class _Placed(NamedTuple):
@@ -43,7 +43,7 @@ class Exported:
     fingerprint: str
     people: dict[str, str]
     """Name to id."""
-    annotations: list[tuple[Key, str]]
+    annotations: list[tuple[_Key, str]]
     """Each annotation's key, and its cue's id."""
 
     @classmethod
@@ -55,13 +55,13 @@ class Exported:
         )
 
 
-def key(annotation: Annotation) -> Key:
+def key(annotation: Annotation) -> _Key:
     text = zlib.crc32(annotation.text.encode())
     return clean(annotation.person), annotation.kind, annotation.start_ms, annotation.end_ms, text
 
 
 def write(timeline: Timeline, folder: Path | None = None) -> str:
-    """`folder` is where the file will be, so that ELAN finds media that moves along with it."""
+    """The text of an ELAN file that will be saved in `folder`, so that ELAN finds media that moves along with it."""
     document = Eaf(author="socialsig")
     document.remove_tier("default")
     media = Path(timeline.media.path)
@@ -84,20 +84,20 @@ def write(timeline: Timeline, folder: Path | None = None) -> str:
         return path.read_text(encoding="utf-8")
 
 
-def read(path: Path) -> tuple[list[Annotation], Exported | None]:
+def read_annotations(path: Path) -> tuple[list[Annotation], Exported | None]:
     """The annotations, and what was exported where the file still says. A tier of the user's own becomes a kind."""
     read_text(path)  # It refuses a file that is missing, binary or too large, with the cause.
     document, by_tier = _opened(path)
     annotations = []
-    for tier, own in by_tier.items():
+    for tier, placed in by_tier.items():
         person, kind = parse_name(tier) or (_participant(document, tier), tier)
         kind = re.sub(r"\s+", "_", kind)
-        annotations += [Annotation(person, kind, each.start_ms, each.end_ms, clean(each.text)) for each in own]
+        annotations += [Annotation(person, kind, each.start_ms, each.end_ms, clean(each.text)) for each in placed]
     if not (stored := dict(document.get_properties()).get(_PROPERTY)):
         return annotations, None
     try:
         state = json.loads(stored)
-        keys = [(tuple(own_key), cue_id) for own_key, cue_id in state["annotations"]]
+        keys = [(tuple(stored_key), cue_id) for stored_key, cue_id in state["annotations"]]
         return annotations, Exported(state["fingerprint"], state["people"], keys)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} has a damaged list of what was exported. Export again, and correct that.") from error
@@ -116,12 +116,12 @@ def read_tiers(path: Path) -> list[Tier]:
     return [
         Tier(
             tier,
-            [((each.start_ms + shift) / 1000, (each.end_ms + shift) / 1000, each.text) for each in own],
+            [((each.start_ms + shift) / 1000, (each.end_ms + shift) / 1000, each.text) for each in placed],
             _participant(document, tier),
             dependent=bool(document.get_parameters_for_tier(tier).get("PARENT_REF")),
-            aligned=all(each.aligned for each in own),
+            aligned=all(each.aligned for each in placed),
         )
-        for tier, own in by_tier.items()
+        for tier, placed in by_tier.items()
     ]
 
 
@@ -141,14 +141,14 @@ def _participant(document: Eaf, tier: str) -> str:
 
 
 def _media_type(media: Path, has_video: bool) -> str:
-    """One of the few types that ELAN knows."""
+    """The media's MIME type, among the few that ELAN knows."""
     guessed = mimetypes.guess_type(media.name)[0]
     known = ("audio/x-wav", "video/mp4", "video/mpeg", "video/quicktime")
     return guessed if guessed in known else "video/*" if has_video else "audio/*"
 
 
 def _placed(document: Eaf) -> dict[str, list[_Placed]]:
-    """Each tier's annotations. One whose times cannot be worked out raises ValueError."""
+    """Each tier's annotations. Raises ValueError if an annotation's times cannot be worked out."""
     slots: dict[str, int | None] = dict(document.timeslots)
     by_id: dict[str, _Placed] = {}
     for tier in sorted(document.tiers, key=lambda name: _depth(document, name)):
@@ -161,7 +161,9 @@ def _placed(document: Eaf) -> dict[str, list[_Placed]]:
             aligned = None not in (document.timeslots[first], document.timeslots[last])
             by_id[identity] = _Placed(start, end, text or "", aligned)
         by_id.update(_shares(referring, by_id))
-    return {tier: [by_id[each] for each in (*own[0], *own[1])] for tier, own in document.tiers.items()}
+    return {
+        tier: [by_id[each] for each in (*timed, *referring)] for tier, (timed, referring, *_) in document.tiers.items()
+    }
 
 
 def _depth(document: Eaf, tier: str) -> int:
@@ -190,12 +192,13 @@ def _shares(
     siblings = defaultdict(list)
     for identity, (parent, *_) in referring.items():
         siblings[parent].append(identity)
-    for parent, own in siblings.items():
-        after = {referring[identity][2]: identity for identity in own}
+    for parent, children in siblings.items():
+        after = {referring[identity][2]: identity for identity in children}
         linked: list[str] = []
         while (previous := linked[-1] if linked else None) in after:
             linked.append(after.pop(previous))
         start, end, _, aligned = by_id[parent]
-        edges = [start + (end - start) * step // len(own) for step in range(len(own) + 1)]
-        for identity, first, last in zip(linked if len(linked) == len(own) else own, edges, edges[1:], strict=False):
-            yield identity, _Placed(first, last, referring[identity][1] or "", aligned and len(own) == 1)
+        edges = [start + (end - start) * step // len(children) for step in range(len(children) + 1)]
+        ordered = linked if len(linked) == len(children) else children
+        for identity, first, last in zip(ordered, edges, edges[1:], strict=False):
+            yield identity, _Placed(first, last, referring[identity][1] or "", aligned and len(children) == 1)

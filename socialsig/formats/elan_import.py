@@ -21,7 +21,7 @@ from socialsig.interaction.turns import DRAWN
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 from socialsig.timeline.edits import Correction
 
-TALK = (WORDS, "sentence", "turn", "speech")
+_TALK_TIERS = (WORDS, "sentence", "turn", "speech")
 """The tiers on which words and speech can be corrected. A change on one reaches the others."""
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
     >>> _ = socialsig.save(import_elan(timeline, "talk.eaf"), "out/conversation")
     """
     path = Path(path)
-    annotations, exported = elan.read(path)
+    annotations, exported = elan.read_annotations(path)
     exported = exported or _assumed_export(timeline, path, annotations)
     if exported.fingerprint == ANONYMOUS:
         raise InputError(
@@ -54,13 +54,13 @@ def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
     ids, names = _people(timeline, exported, new)
     gone = [Annotation(ids[key[0]], *key[1:4], "", cue_id) for key, cue_id in removed]
     added = [replace(each, person=ids[each.person]) for each in new if each.person in ids]
-    of_talk, of_cues = _of_talk(timeline, gone, added), [*_of_cues(timeline, gone, added)]
+    of_talk, of_cues = _talk_corrections(timeline, gone, added), [*_cue_corrections(timeline, gone, added)]
     changed = editing.corrected(timeline, [*of_talk, *of_cues], names, without=(each.cue_id for each in gone))
     return timeline if (changed.words, changed.all_cues) == (timeline.words, timeline.all_cues) else changed
 
 
 def _assumed_export(timeline: Timeline, path: Path, annotations: list[Annotation]) -> elan.Exported:
-    """What to compare a file with that does not list what was exported."""
+    """The export to compare a file with, where the file does not list what was exported."""
     whole = elan.Exported.of(timeline)
     if any(each.kind in (WORDS, "speech") for each in annotations) or not timeline.cues("speech"):
         log.warning("%s no longer lists what was exported, so every difference counts as a correction.", path)
@@ -90,28 +90,29 @@ def _people(
     return ids | {name: person_id for person_id, name in newcomers.items()}, newcomers
 
 
-def _of_talk(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> list[Correction]:
+def _talk_corrections(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> list[Correction]:
     talk = Talk.of(timeline)
     before = talk.words()
-    words = _with_word_tier(before, _of(WORDS, gone), _of(WORDS, added))
+    words = _with_word_tier(before, _of_kind(WORDS, gone), _of_kind(WORDS, added))
     for kind in ("sentence", "turn"):
-        words = _with_lines(words, _of(kind, gone), _of(kind, added), timeline.spans("speech"))
-    words = [*_following_speech(words, _spans(_of("speech", gone)), _spans(_of("speech", added)), set(before))]
+        words = _with_lines(words, _of_kind(kind, gone), _of_kind(kind, added), timeline.spans("speech"))
+    words = [
+        *_following_speech(words, _spans(_of_kind("speech", gone)), _spans(_of_kind("speech", added)), set(before))
+    ]
     words.sort(key=lambda word: (word.start, word.end))
 
     made = talk.match_speakers(words)
-    for each in (*_of("speech", added), *_of("turn", added)):
+    for each in (*_of_kind("speech", added), *_of_kind("turn", added)):
         span = _span(each)
         if each.kind == "speech" or not talk.speech_of(each.person).touches(span):
             made += talk.add(Cue(kind="speech", start=span.start, end=span.end, person=each.person, label=DRAWN))
     for kind in ("speech", "turn", "untranscribed"):
-        drawn = _spans([*_of(kind, added), *_of("speech", added)])
-        for person, spans in _spans(_of(kind, gone)).items():
+        drawn = _spans([*_of_kind(kind, added), *_of_kind("speech", added)])
+        for person, spans in _spans(_of_kind(kind, gone)).items():
             # A marker of untranscribed speech is also deleted to make room for its words.
             typed = Spans(word.span for word in words if word.person == person and kind == "untranscribed")
-            for span in (Spans(span for span in spans if not typed.touches(span)) - drawn[person]) & talk.speech_of(
-                person
-            ):
+            deleted = Spans(span for span in spans if not typed.touches(span)) - drawn[person]
+            for span in deleted & talk.speech_of(person):
                 made += talk.strike(person, span)
     return made + talk.match_wording(words)
 
@@ -151,16 +152,18 @@ def _following_speech(
             yield word if word.person in takers else replace(word, person=takers[0])
 
 
-def _of_cues(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> Iterator[Correction]:
-    """Strikes first, so that they leave the file's own cues alone. A moved cue keeps its other fields."""
+def _cue_corrections(
+    timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]
+) -> Iterator[Correction]:
+    """Corrections of cues, strikes first so that they spare the file's cues. A moved cue keeps its other fields."""
     names = {person_id: name for name, person_id in editing.ids_by_name(timeline).items()}
     old = [
         timeline.cue(each.cue_id) or _cue(each, names[each.person])
         for each in gone
-        if each.kind not in TALK and each.person in names
+        if each.kind not in _TALK_TIERS and each.person in names
     ]
     adds = []
-    for each in (each for each in added if each.kind not in TALK):
+    for each in (each for each in added if each.kind not in _TALK_TIERS):
         cue = _cue(each, names.get(each.person, each.person))
         same_tier = (other for other in old if (other.person, other.kind) == (cue.person, cue.kind))
         if moved := next((other for other in same_tier if other.span.overlaps(cue.span)), None):
@@ -180,7 +183,7 @@ def _cue(annotation: Annotation, person: str) -> Cue:
     return Cue(kind=annotation.kind, start=span.start, end=span.end, person=person, text=text, label=label)
 
 
-def _of(kind: str, annotations: Sequence[Annotation]) -> list[Annotation]:
+def _of_kind(kind: str, annotations: Sequence[Annotation]) -> list[Annotation]:
     return [each for each in annotations if each.kind == kind]
 
 
@@ -207,7 +210,7 @@ def _lies_in(word: Word, spans: dict[str, Spans]) -> bool:
 def is_unchanged_export(path: Path) -> bool:
     """Whether `path` is an ELAN file of ours in which nothing was corrected."""
     try:
-        annotations, exported = elan.read(path)
+        annotations, exported = elan.read_annotations(path)
     except InputError:
         return False
     return exported is not None and {key for key, _ in exported.annotations} == set(map(elan.key, annotations))

@@ -11,12 +11,15 @@ from socialsig.interaction.turns import ESTIMATED
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 from socialsig.timeline.items import TimeIndex
 
-_WIDTH = 62
-_MICROPAUSE, _LATCHED = 0.25, 0.06
-_SHORTEST_OVERLAP = 0.06
-_LOUD_DB, _PITCH_STEP_ST, _FAST = 6.0, 5.0, 1.35
+_LINE_CHARACTERS = 62
+_MICROPAUSE_SECONDS = 0.25
+_LATCHED_SECONDS = 0.06
+_SHORTEST_OVERLAP_SECONDS = 0.06
+_LOUD_DB = 6.0
+_PITCH_STEP_ST = 5.0
+_FAST_RELATIVE_RATE = 1.35
 _FULL_RISE_ST = 4.0
-_UNCLEAR = 0.3
+_UNCLEAR_CONFIDENCE = 0.3
 _PUNCTUATION = '.,?!;:…"“”¿¡'
 
 
@@ -24,7 +27,7 @@ _PUNCTUATION = '.,?!;:…"“”¿¡'
 class _Overlap:
     span: Span
     words: dict[str, list[Word]]
-    """By speaker, the one who was talking already first."""
+    """Each speaker's words, starting with the speaker who was already talking."""
 
 
 @dataclass
@@ -35,7 +38,7 @@ class _Page:
     def say(self, person: str, text: str, *, latched: bool = False) -> int:
         """Add talk, and return the column where it starts."""
         same = self.rows and self.rows[-1][0] == person
-        if same and len(self.rows[-1][1]) + len(text) < _WIDTH:
+        if same and len(self.rows[-1][1]) + len(text) < _LINE_CHARACTERS:
             self.rows[-1][1] += f" {text}"
         elif latched and not same and self.rows and self.rows[-1][0]:
             self.rows[-1][1] += "="
@@ -68,7 +71,7 @@ def write(timeline: Timeline) -> str:
 
 
 def _place(timeline: Timeline, cue: Cue) -> float:
-    """A comment waits for the end of the turn in which its cue begins."""
+    """The time at which a cue is written. A comment waits for the end of the turn in which its cue begins."""
     if not cue.is_absence:
         return cue.span.middle
     talk = timeline.cues("turn", span=Span(cue.start, cue.start + 0.3))
@@ -80,26 +83,26 @@ def _overlaps(timeline: Timeline, words: list[Word]) -> list[_Overlap]:
     speech = [timeline.spans("speech", person.name) for person in timeline.people]
     together = Spans(span for one, other in combinations(speech, 2) for span in one & other)
     index, taken, overlaps = TimeIndex(words), set[int](), []
-    for span in together.lasting(_SHORTEST_OVERLAP).bridged(0.2):
+    for span in together.lasting(_SHORTEST_OVERLAP_SECONDS).bridged(0.2):
         by_person = defaultdict(list)
         for word in index.overlapping(span):
             if id(word) not in taken:
                 by_person[word.person].append(word)
-        said = {
-            person: [word for word in own if word.span.middle in span] or [max(own, key=lambda w: w.span.shared(span))]
-            for person, own in by_person.items()
-        }
+        said = {}
+        for person, theirs in by_person.items():
+            inside = [word for word in theirs if word.span.middle in span]
+            said[person] = inside or [max(theirs, key=lambda word: word.span.shared(span))]
         if len(said) > 1:
             before = Span(span.start - 0.05, span.start)
             order = sorted(said, key=lambda person: -timeline.spans("speech", person).coverage(before))
             overlaps.append(_Overlap(span, {person: said[person] for person in order}))
-            taken |= {id(word) for own in said.values() for word in own}
+            taken |= {id(word) for theirs in said.values() for word in theirs}
     return overlaps
 
 
 def _is_latched(timeline: Timeline, word: Word) -> bool:
     nearby = timeline.cues("floor_transfer", word.person, word.span.padded(0.3))
-    return any(abs(cue.value or 0) <= _LATCHED * 1000 and cue.label != ESTIMATED for cue in nearby)
+    return any(abs(cue.value or 0) <= _LATCHED_SECONDS * 1000 and cue.label != ESTIMATED for cue in nearby)
 
 
 def _add_overlap(page: _Page, overlap: _Overlap) -> None:
@@ -114,7 +117,7 @@ def _add_cue(page: _Page, cue: Cue) -> None:
     if cue.kind not in ("pause", "gap", "lapse"):
         page.rows.append(["", f"(({clean(cue.text)}))"])
         return
-    silence = "(.)" if cue.duration < _MICROPAUSE else f"({cue.duration:.1f})"
+    silence = "(.)" if cue.duration < _MICROPAUSE_SECONDS else f"({cue.duration:.1f})"
     if cue.kind == "pause" and page.rows and page.rows[-1][0] == cue.person:
         page.say(cue.person, silence)
     else:
@@ -133,7 +136,7 @@ def _numbered(rows: list[list[str]]) -> str:
 
 
 def _marked_words(timeline: Timeline) -> Iterator[Word]:
-    """Punctuation here is intonation, so the transcriber's own is dropped. Unheard words are empty brackets."""
+    """The words with marks for delivery in place of the transcriber's punctuation. Unheard words are brackets."""
     deliveries = Deliveries(timeline)
     for sentence in timeline.cues("sentence"):
         words = timeline.words_in(Span(sentence.start, sentence.end + 1e-4), sentence.person)
@@ -148,14 +151,14 @@ def _marked_words(timeline: Timeline) -> Iterator[Word]:
             text = f"_{text}_" if word in said.emphasised else text
             step = (deliveries.of(word.person, word.span).pitch_st or 0.0) if len(timeline.voice) else 0.0
             text = ("↑" if step >= _PITCH_STEP_ST else "↓" if step <= -_PITCH_STEP_ST else "") + text
-            texts.append(f"({text})" if word.confidence < _UNCLEAR else text)
+            texts.append(f"({text})" if word.confidence < _UNCLEAR_CONFIDENCE else text)
         if said.ending == "rising":
             texts[-1] += "?" if (said.final_st or 0) >= _FULL_RISE_ST else ","
         elif said.ending == "falling":
             texts[-1] += "."
         for applies, opening, closing in (
-            (rate >= _FAST, ">", "<"),
-            (rate <= 1 / _FAST, "<", ">"),
+            (rate >= _FAST_RELATIVE_RATE, ">", "<"),
+            (rate <= 1 / _FAST_RELATIVE_RATE, "<", ">"),
             (loudness <= -_LOUD_DB, "°", "°"),
         ):
             if applies:

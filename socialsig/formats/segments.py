@@ -1,4 +1,4 @@
-"""What every transcript format is read into, with its transcriber's tags and its language."""
+"""Segments, which every transcript format is read into, with the transcriber's tags and the language."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +7,35 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-# What every transcript format is read into.
-
 TimedWord = tuple[float, float, str, bool]
 """Start, end, text and whether the times are estimated."""
 
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff]")
 """A letter of a script that has no spaces between words."""
 _SLOW_SECONDS_A_LETTER = 0.12
+
+_BRACKETS = re.compile(
+    r"\(\([^()]{1,80}\)\)|\([^()]{1,80}\)|\[[^\[\]]{1,80}\]|\{[^{}]{1,80}\}|<[^\s<>][^<>]{0,40}>|(?<![\w*])\*[^*]{1,40}\*"
+    r"|\uff08[^\uff08\uff09]{1,40}\uff09|^[♪♫ ]+$"
+)
+_LONGEST_TAG_WORDS = 5
+# The first that fits decides. "speech" is talk without its words, and "" is nothing to keep.
+_TAG_PATTERNS = {
+    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b",
+    "speech": r"inaudib|unintellig|indistinct|indiscern|unclear|crosstalk|cross-talk|foreign|^speak(s|ing)\b|mumbl"
+    r"|redacted|bleep|ininteligib|unverständlich|^(unk|spn|usb|name|[_?x ]+)$",
+    "laugh": r"\b(laugh|chuckl|giggl)|^(lg|risas?|rires?|risos|risate|lach(t|en)|笑い?)$",
+    "music": r"\b(m[uú]si[ck]a?|musique)\b|^[♪♫ ]+$|^(音楽|音乐)$",
+    "sound": r"\b(applause|cough\w*|sigh(s|ing)?|noise|clears throat|sneez\w+|sniff\w*|gasp\w*|(in|ex)hal\w+|nib)\b",
+}
+_KNOWN_TAGS = {kind: re.compile(pattern) for kind, pattern in _TAG_PATTERNS.items()}
+_ENDS_A_SENTENCE = re.compile(r"(?:^|[.?!…)\]])\s*$")
+
+_SAMPLE_LINES = 1000
+_SAMPLE_LETTERS = 20_000
+# A few words say little, so English stands unless another language is this many times likelier.
+_ODDS_AGAINST_ENGLISH = 20
+_MIN_LANGUAGE_PROBABILITY = 0.4
 
 
 @dataclass(frozen=True)
@@ -25,14 +46,14 @@ class Segment:
     text: str = ""
     """Empty for speech whose words are not given."""
     words: tuple[TimedWord, ...] = ()
-    """Where the file times single words."""
+    """The timed words, where the file times single words."""
 
 
 @dataclass(frozen=True)
 class ParsedTranscript:
     segments: Sequence[Segment]
     language: str | None = None
-    """As the file states it."""
+    """The language as the file states it."""
     notes: tuple[str, ...] = ()
     """What was left out, or could be read in more than one way."""
 
@@ -61,28 +82,10 @@ def latest_end(start: float, text: str) -> float:
     return round(start + 2 + _SLOW_SECONDS_A_LETTER * len(text), 3)
 
 
-# Takes a transcriber's tags out of the words: "(laughs)", "[Music]", "[inaudible 00:02]".
-
-_BRACKETS = re.compile(
-    r"\(\([^()]{1,80}\)\)|\([^()]{1,80}\)|\[[^\[\]]{1,80}\]|\{[^{}]{1,80}\}|<[^\s<>][^<>]{0,40}>|(?<![\w*])\*[^*]{1,40}\*"
-    r"|\uff08[^\uff08\uff09]{1,40}\uff09|^[♪♫ ]+$"
-)
-_LONGEST_TAG_WORDS = 5
-# The first that fits decides. "speech" is talk without its words, and "" is nothing to keep.
-_KINDS = {
-    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b",
-    "speech": r"inaudib|unintellig|indistinct|indiscern|unclear|crosstalk|cross-talk|foreign|^speak(s|ing)\b|mumbl"
-    r"|redacted|bleep|ininteligib|unverständlich|^(unk|spn|usb|name|[_?x ]+)$",
-    "laugh": r"\b(laugh|chuckl|giggl)|^(lg|risas?|rires?|risos|risate|lach(t|en)|笑い?)$",
-    "music": r"\b(m[uú]si[ck]a?|musique)\b|^[♪♫ ]+$|^(音楽|音乐)$",
-    "sound": r"\b(applause|cough\w*|sigh(s|ing)?|noise|clears throat|sneez\w+|sniff\w*|gasp\w*|(in|ex)hal\w+|nib)\b",
-}
-_KNOWN = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
-_ENDS_A_SENTENCE = re.compile(r"(?:^|[.?!…)\]])\s*$")
-
-
 @dataclass(frozen=True)
 class Tag:
+    """A transcriber's note in brackets among the words: "(laughs)", "[Music]", "[inaudible 00:02]"."""
+
     start: float
     end: float
     speaker: str
@@ -91,36 +94,39 @@ class Tag:
     text: str
 
 
-def separated(segments: Iterable[Segment]) -> tuple[list[Segment], list[Tag]]:
+def separate_tags(segments: Iterable[Segment]) -> tuple[list[Segment], list[Tag]]:
     """The segments without their tags, and the tags that name a sound. Talk that was not made out stays as speech."""
     kept, sounds = [], []
     for segment in segments:
-        matches = [(match, kind) for match in _BRACKETS.finditer(segment.text) if (kind := _kind(match)) is not None]
+        matches = [
+            (match, kind) for match in _BRACKETS.finditer(segment.text) if (kind := _tag_kind(match)) is not None
+        ]
         if not matches:
             kept.append(segment)
             continue
-        tags = [Tag(*_times(segment, match), segment.speaker, kind, _name(match)) for match, kind in matches]
+        tags = [Tag(*_tag_times(segment, match), segment.speaker, kind, _tag_name(match)) for match, kind in matches]
         sounds += [tag for tag in tags if tag.kind not in ("", "speech")]
-        rest = _without(segment, [match for match, _ in matches])
+        rest = _without_tags(segment, [match for match, _ in matches])
         if rest.text or any(tag.kind == "speech" for tag in tags):
             kept.append(rest)
     return kept, sounds
 
 
 def notes_on_tags(sounds: Sequence[Tag]) -> tuple[str, ...]:
-    unknown = list(dict.fromkeys(tag.text for tag in sounds if not any(k.search(tag.text) for k in _KNOWN.values())))
+    names = dict.fromkeys(tag.text for tag in sounds)
+    unknown = [name for name in names if not any(pattern.search(name) for pattern in _KNOWN_TAGS.values())]
     note = f"Text in brackets was read as a sound, not as words: {'; '.join(unknown[:3])}. If it was said, remove them."
     return (note,) if unknown else ()
 
 
-def _name(match: re.Match[str]) -> str:
+def _tag_name(match: re.Match[str]) -> str:
     return match[0].strip("()[]{}<>*\uff08\uff09 ").lower()
 
 
-def _kind(match: re.Match[str]) -> str | None:
-    """None for brackets around something that was said."""
-    name = _name(match)
-    known = next((kind for kind, pattern in _KNOWN.items() if pattern.search(name)), None)
+def _tag_kind(match: re.Match[str]) -> str | None:
+    """The kind of a tag, or None for brackets around something that was said."""
+    name = _tag_name(match)
+    known = next((kind for kind, pattern in _KNOWN_TAGS.items() if pattern.search(name)), None)
     if match[0].startswith(("[", "((")):
         return "sound" if known is None else known
     if name.isdecimal():
@@ -132,9 +138,9 @@ def _kind(match: re.Match[str]) -> str | None:
     return known if len(name.split()) <= 2 or name[0] in "♪♫" else None
 
 
-def _times(segment: Segment, match: re.Match[str]) -> tuple[float, float]:
-    if own := [word for word, first, last in _placed(segment) if first < match.end() and last > match.start()]:
-        return min(word[0] for word in own), max(word[1] for word in own)
+def _tag_times(segment: Segment, match: re.Match[str]) -> tuple[float, float]:
+    if tagged := [word for word, first, last in _placed(segment) if first < match.end() and last > match.start()]:
+        return min(word[0] for word in tagged), max(word[1] for word in tagged)
     pace = (segment.end - segment.start) / len(segment.text)
     return round(segment.start + pace * match.start(), 3), round(segment.start + pace * match.end(), 3)
 
@@ -147,7 +153,7 @@ def _placed(segment: Segment) -> Iterator[tuple[TimedWord, int, int]]:
         first += len(word[2]) + 1
 
 
-def _without(segment: Segment, matches: list[re.Match[str]]) -> Segment:
+def _without_tags(segment: Segment, matches: list[re.Match[str]]) -> Segment:
     letters = list(segment.text)
     for match in matches:
         letters[match.start() : match.end()] = " " * len(match[0])
@@ -160,47 +166,39 @@ def _without(segment: Segment, matches: list[re.Match[str]]) -> Segment:
     return replace(segment, text=text if re.search(r"[^\W_]", text) else "")
 
 
-# The language of a transcript, from what the file states and from its words.
-
-_SAMPLE_LINES, _SAMPLE_LETTERS = 1000, 20_000
-# A few words say little, so English stands unless another language is this many times likelier.
-_ODDS_AGAINST_ENGLISH = 20
-_LEAST_PROBABILITY = 0.4
-
-
-def credible(stated: str | None, segments: Sequence[Segment]) -> str | None:
+def credible_language(stated: str | None, segments: Sequence[Segment]) -> str | None:
     """The code of a stated language. WhisperX writes `en` when it was given none, so the words must bear that out."""
     name = (stated or "").strip().lower()
     code = re.split("[-_]", name)[0]
-    if code not in _codes() and name:
+    if code not in _language_codes() and name:
         # OpenAI's service writes the language's name.
         from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
         code = TO_LANGUAGE_CODE.get(name, "")
-    return None if not code or (code == "en" and detected(segments) != "en") else code
+    return None if not code or (code == "en" and detected_language(segments) != "en") else code
 
 
-def detected(segments: Sequence[Segment]) -> str | None:
+def detected_language(segments: Sequence[Segment]) -> str | None:
     """The code of the language that most of the text is in, or None where that is unclear."""
     sample = segments[:: len(segments) // _SAMPLE_LINES + 1]
     text = " ".join(segment.text for segment in sample)[:_SAMPLE_LETTERS].lower()
-    ranked = _identifier().rank(text)
+    ranked = _language_identifier().rank(text)
     best, probability = ranked[0]
     if probability <= _ODDS_AGAINST_ENGLISH * dict(ranked)["en"]:
         return "en"
-    return best if probability >= _LEAST_PROBABILITY else None
+    return best if probability >= _MIN_LANGUAGE_PROBABILITY else None
 
 
-def _codes() -> frozenset[str]:
+def _language_codes() -> frozenset[str]:
     from socialsig.extractors.words.whisper import CODES
 
     return CODES
 
 
 @cache
-def _identifier() -> Any:
+def _language_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages(sorted(_codes() & set(identifier.nb_classes)))
+    identifier.set_languages(sorted(_language_codes() & set(identifier.nb_classes)))
     return identifier

@@ -16,11 +16,12 @@ from socialsig.interaction.sentences import is_finished, joined
 from socialsig.timeline import Timeline, Word
 from socialsig.timeline.span import clock_seconds
 
-# Writes SubRip and WebVTT.
+# Writing SubRip and WebVTT.
 
 # SubRip has no escapes. This invisible character keeps a player from taking text for a tag or a time.
-JOINER = "\N{WORD JOINER}"
-_LONGEST_CAPTION, _MOST_LETTERS = 7.0, 80
+_JOINER = "\N{WORD JOINER}"
+_LONGEST_CAPTION_SECONDS = 7.0
+_LONGEST_CAPTION_LETTERS = 80
 
 
 def write_vtt(timeline: Timeline) -> str:
@@ -35,7 +36,7 @@ def write_srt(timeline: Timeline) -> str:
     blocks = []
     for number, words in enumerate(_captions(timeline), 1):
         said = clean(f"{words[0].person}: {joined(words)}".removeprefix(": "))
-        safe = re.sub(r"[<{&\\]|--(?=>)", lambda mark: mark[0] + JOINER, said)
+        safe = re.sub(r"[<{&\\]|--(?=>)", lambda mark: mark[0] + _JOINER, said)
         blocks.append(f"{number}\n{_timing(words, ',')}\n{safe}\n")
     return "\n".join(blocks)
 
@@ -50,8 +51,8 @@ def _captions(timeline: Timeline) -> list[list[Word]]:
         if (
             not caption
             or (word.person, word.start) in sentence_starts
-            or word.end - caption[0].start > _LONGEST_CAPTION
-            or len(joined([*caption, word])) > _MOST_LETTERS
+            or word.end - caption[0].start > _LONGEST_CAPTION_SECONDS
+            or len(joined([*caption, word])) > _LONGEST_CAPTION_LETTERS
         ):
             captions.append(caption := [])
             current[word.person] = caption
@@ -67,7 +68,7 @@ def _timing(words: list[Word], mark: str) -> str:
     )
 
 
-# Finds who speaks in captions. "Ana: hello" names a speaker, and "My point is: no" does not.
+# Speakers in captions. "Ana: hello" names a speaker, and "My point is: no" does not.
 
 _NEW_SPEAKER = re.compile(r"(?:>>+|[-\u2013\u2014](?![\d-]))\s*")
 _LABEL = re.compile(
@@ -83,12 +84,13 @@ _OPENERS = frozenset(
     """a and also but chapter example fact finally first i it like listen look next no note now oh ok okay one part plus
     ps remember right second see so step the then third three tip two update wait warning we well yes you""".split()  # noqa: SIM905
 )
-_LONGEST_NAME_WORDS, _LONGEST_NAME_SIGNS = 6, 4
-_NEARLY_ALL = 0.8
+_LONGEST_NAME_WORDS = 6
+_LONGEST_NAME_SIGNS = 4
+_NEARLY_ALL_SHARE = 0.8
 _FIRST_CUES = 5
 
 
-class Line(NamedTuple):
+class _Line(NamedTuple):
     speaker: str
     text: str
 
@@ -97,22 +99,22 @@ class _Label(NamedTuple):
     name: str
     rest: str
     sure: bool
-    """Whether its form alone marks it as a speaker's."""
+    """Whether the label's form alone marks it as a speaker's."""
 
     @property
     def key(self) -> str:
         return self.name.casefold()
 
 
-def with_speakers(cues: Sequence[Sequence[Line]]) -> tuple[list[list[Line]], tuple[str, ...]]:
+def _with_speakers(cues: Sequence[Sequence[_Line]]) -> tuple[list[list[_Line]], tuple[str, ...]]:
     """For each cue, what each speaker says in it; and notes. A line without a name continues the last speaker."""
     if any(line.speaker for cue in cues for line in cue):
-        return [_joined(cue) for cue in cues], ()
+        return [_joined_by_speaker(cue) for cue in cues], ()
     cues = _bracketed_as_labels(cues)
     names, doubted = _names(cues)
     speaker, turns = "", []
     for cue in cues:
-        own: list[Line] = []
+        lines: list[_Line] = []
         for part in (part for line in cue for part in _parts(line.text, names)):
             text = _unmarked(part)
             label = _label(text)
@@ -120,14 +122,14 @@ def with_speakers(cues: Sequence[Sequence[Line]]) -> tuple[list[list[Line]], tup
                 speaker, text = _without_manner(label, names)
             elif text != part:
                 speaker = ""
-            own.append(Line(speaker, text))
-        turns.append(_joined(own))
+            lines.append(_Line(speaker, text))
+        turns.append(_joined_by_speaker(lines))
     shown = ", ".join(f"{name}:" for name in doubted[:3])
     note = f"Too few captions are labelled to tell whether {shown} names a speaker, so it was read as words."
     return turns, (f"{note} If it does, write it as [{doubted[0]}]: instead.",) if doubted else ()
 
 
-def _names(cues: Sequence[Sequence[Line]]) -> tuple[set[str], list[str]]:
+def _names(cues: Sequence[Sequence[_Line]]) -> tuple[set[str], list[str]]:
     """The speakers' names in lower case, and the labels that might have been names."""
     firsts = [_label(_unmarked(cue[0].text)) for cue in cues]
     opening = [label for label in firsts if label]
@@ -139,7 +141,7 @@ def _names(cues: Sequence[Sequence[Line]]) -> tuple[set[str], list[str]]:
     capitals = 2 * sum(text[:1].isupper() for text in texts) >= len(cues)
     run_on = {label for label in labels if capitals and times[label.key] == 1 and label.rest[:1].islower()}
     one_word = len(opening) > 1 and not any(" " in label.name for label in opening)
-    if len(opening) >= _NEARLY_ALL * len(cues) and (likely or one_word or len(times) < len(opening)):
+    if len(opening) >= _NEARLY_ALL_SHARE * len(cues) and (likely or one_word or len(times) < len(opening)):
         # Zoom labels every cue, with whatever people typed as their name.
         clauses = {label for label in run_on if len(label.name.split()) > 2}
         typed = [each for each in opening if times[each.key] > 1 or (len(opening) == len(cues) and each not in clauses)]
@@ -154,8 +156,8 @@ def _names(cues: Sequence[Sequence[Line]]) -> tuple[set[str], list[str]]:
     return set(), list(dict.fromkeys(label.name for label in likely))
 
 
-def _later_labels(cues: Sequence[Sequence[Line]]) -> Iterator[_Label]:
-    """Those after a cue's first line, unless a wrapped sentence may have put the word there."""
+def _later_labels(cues: Sequence[Sequence[_Line]]) -> Iterator[_Label]:
+    """The labels after a cue's first line, unless a wrapped sentence may have put the word there."""
     for before, line in (pair for cue in cues for pair in pairwise(cue)):
         label = _label(_unmarked(line.text))
         if label and (is_finished(before.text) or _NEW_SPEAKER.match(line.text) or not label.rest[:1].islower()):
@@ -183,12 +185,12 @@ def _label(text: str) -> _Label | None:
     return _Label(name, text[found.end() :], not found[3] or bool(_NUMBERED.fullmatch(name))) if name else None
 
 
-def _without_manner(label: _Label, names: set[str]) -> Line:
+def _without_manner(label: _Label, names: set[str]) -> _Line:
     """In "Ana (laughing):" and "[Music] Ana:", the brackets belong to the text, where "Ana:" is a label too."""
     bare = _MANNER.sub("", label.name).strip()
     if bare.casefold() not in names:
-        return Line(label.name, label.rest)
-    return Line(bare, " ".join([*_MANNER.findall(label.name), label.rest]).strip())
+        return _Line(label.name, label.rest)
+    return _Line(bare, " ".join([*_MANNER.findall(label.name), label.rest]).strip())
 
 
 def _is_balanced(text: str) -> bool:
@@ -196,15 +198,15 @@ def _is_balanced(text: str) -> bool:
 
 
 def _unmarked(text: str) -> str:
-    """Without the dash or the >> that subtitlers put before a new speaker."""
+    """The text without the dash or the >> that subtitlers put before a new speaker."""
     mark = _NEW_SPEAKER.match(text)
     return text[mark.end() :] if mark else text
 
 
 def _parts(text: str, names: set[str]) -> Iterator[str]:
     """A line, cut where a known speaker's label follows the end of a sentence."""
-    first, own = 0, _label(text)
-    for gap in _SENTENCE_END.finditer(text, len(text) - len(own.rest) if own else 0):
+    first, opening = 0, _label(text)
+    for gap in _SENTENCE_END.finditer(text, len(text) - len(opening.rest) if opening else 0):
         label = _label(_unmarked(text[gap.end() : gap.end() + 90]))
         if label and label.key in names:
             yield text[first : gap.start()]
@@ -212,20 +214,20 @@ def _parts(text: str, names: set[str]) -> Iterator[str]:
     yield text[first:]
 
 
-def _bracketed_as_labels(cues: Sequence[Sequence[Line]]) -> Sequence[Sequence[Line]]:
+def _bracketed_as_labels(cues: Sequence[Sequence[_Line]]) -> Sequence[Sequence[_Line]]:
     """Where every cue opens with a line such as "(Ana)", that is its speaker and not a sound."""
     heads = [_BRACKETED_LINE.fullmatch(cue[0].text) if len(cue) > 1 else None for cue in cues]
     if len(cues) < 2 or not all(heads):
         return cues
-    return [[Line("", f"[{head[1]}]:"), *cue[1:]] for head, cue in zip(heads, cues, strict=True) if head]
+    return [[_Line("", f"[{head[1]}]:"), *cue[1:]] for head, cue in zip(heads, cues, strict=True) if head]
 
 
-def _joined(lines: Sequence[Line]) -> list[Line]:
+def _joined_by_speaker(lines: Sequence[_Line]) -> list[_Line]:
     runs = groupby((line for line in lines if line.text), key=lambda line: line.speaker)
-    return [Line(speaker, " ".join(line.text for line in run)) for speaker, run in runs]
+    return [_Line(speaker, " ".join(line.text for line in run)) for speaker, run in runs]
 
 
-# Reads SubRip, WebVTT and YouTube's SBV. pysubs2 drops WebVTT's voices and takes Teams' cue names for text.
+# Reading SubRip, WebVTT and YouTube's SBV. pysubs2 drops WebVTT's voices and takes Teams' cue names for text.
 
 _TIME = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
@@ -238,14 +240,14 @@ _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _HIGHLIGHT = re.compile(r"<(?:u|font)\b", re.IGNORECASE)
 _SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
 _LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE)
-_MOMENT = 0.1
+_MOMENT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class _Cue:
     start: float
     end: float
-    lines: tuple[Line, ...]
+    lines: tuple[_Line, ...]
     highlight: int | None
     """How many letters come before a highlighted word."""
 
@@ -259,11 +261,11 @@ def read_captions(path: Path, text: str) -> ParsedTranscript:
     if path.suffix.lower() == ".sbv":
         text = _SBV_TIMING.sub(r"\1 --> \2", text)
     cues = _unrolled(_without_highlights([cue for cue in _cues(path, text) if cue.lines]))
-    turns, notes = with_speakers([cue.lines for cue in cues])
+    turns, notes = _with_speakers([cue.lines for cue in cues])
     segments = []
-    for cue, own in zip(cues, turns, strict=True):
-        times = spread(cue.start, cue.end, [turn.text for turn in own])
-        segments += [Segment(*time[:2], turn.speaker, turn.text) for time, turn in zip(times, own, strict=True)]
+    for cue, lines in zip(cues, turns, strict=True):
+        times = spread(cue.start, cue.end, [turn.text for turn in lines])
+        segments += [Segment(*time[:2], turn.speaker, turn.text) for time, turn in zip(times, lines, strict=True)]
     stated = _LANGUAGE.search(text.partition("-->")[0])
     return ParsedTranscript(_one_at_a_time(segments), stated[1] if stated else None, notes)
 
@@ -287,16 +289,16 @@ def _cues(path: Path, text: str) -> Iterator[_Cue]:
         yield _Cue(clock_seconds(timing[1]), clock_seconds(timing[2]), tuple(_lines(written)), highlight)
 
 
-def _lines(written: str) -> Iterator[Line]:
+def _lines(written: str) -> Iterator[_Line]:
     before, *voiced = _VOICE.split(_LINE_BREAK.sub("\n", written))
     for voice, said in (("", before), *zip(voiced[::2], voiced[1::2], strict=True)):
-        for row in html.unescape(_TAG.sub("", said)).replace(JOINER, "").split("\n"):
+        for row in html.unescape(_TAG.sub("", said)).replace(_JOINER, "").split("\n"):
             if row.strip():
-                yield Line(" ".join(html.unescape(voice).split()), " ".join(row.split()))
+                yield _Line(" ".join(html.unescape(voice).split()), " ".join(row.split()))
 
 
 def _without_highlights(cues: list[_Cue]) -> list[_Cue]:
-    """Whisper's --highlight_words shows a line again for each of its words."""
+    """The cues without the repeats of Whisper's --highlight_words, which shows a line again for each word."""
     kept: list[_Cue] = []
     for cue in cues:
         if kept and kept[-1].lines == cue.lines and _moves_on(kept[-1].highlight, cue.highlight):
@@ -312,10 +314,10 @@ def _moves_on(before: int | None, now: int | None) -> bool:
 
 
 def _unrolled(cues: list[_Cue]) -> list[_Cue]:
-    """Rolling captions, such as YouTube's own, show each line again above the next."""
+    """The cues without the repeats of rolling captions, such as YouTube's, which show each line above the next."""
     repeats = [0, *(_repeated(before, cue) for before, cue in pairwise(cues))][: len(cues)]
     rolls = any(0 < count < len(cue.lines) for cue, count in zip(cues, repeats, strict=True))
-    held = any(count and cue.end - cue.start < _MOMENT for cue, count in zip(cues, repeats, strict=True))
+    held = any(count and cue.end - cue.start < _MOMENT_SECONDS for cue, count in zip(cues, repeats, strict=True))
     if not held and not (rolls and 2 * sum(map(bool, repeats)) >= len(cues)):
         return cues
     fresh = (replace(cue, lines=cue.lines[count:]) for cue, count in zip(cues, repeats, strict=True))
@@ -323,15 +325,15 @@ def _unrolled(cues: list[_Cue]) -> list[_Cue]:
 
 
 def _repeated(before: _Cue, cue: _Cue) -> int:
-    if cue.start - before.end > _MOMENT:
+    if cue.start - before.end > _MOMENT_SECONDS:
         return 0
     # A cue of several lines that stays to be read has a new last line, even where it is the same again.
-    most = len(cue.lines) - (len(cue.lines) > 1 and cue.end - cue.start >= _MOMENT)
+    most = len(cue.lines) - (len(cue.lines) > 1 and cue.end - cue.start >= _MOMENT_SECONDS)
     return next((count for count in range(min(most, 4), 0, -1) if before.lines[-count:] == cue.lines[:count]), 0)
 
 
 def _one_at_a_time(lines: list[Segment]) -> list[Segment]:
-    """In YouTube's downloads, each line stays up while the next is said."""
+    """The lines cut so as not to overlap. In YouTube's downloads, each line stays up while the next is said."""
     lingers = [a.speaker == b.speaker and a.start < b.start < a.end <= b.end for a, b in pairwise(lines)]
     if sum(lingers) < max(2, len(lines) / 2):
         return lines
@@ -347,7 +349,7 @@ _NOBODY = ("", "Unknown Speaker")
 
 
 def is_otter(text: str) -> bool:
-    """In a table whose rows end in a time, those rows have no paragraphs between them."""
+    """Whether paragraphs follow most of the times. In a table whose rows end in a time, none do."""
     paragraphs = _HEADING.split(text)[3::3]
     return 2 * sum(bool(paragraph.strip()) for paragraph in paragraphs) > len(paragraphs)
 

@@ -17,7 +17,7 @@ from socialsig.timeline import Timeline
 _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
 
 
-def read(path: Path, text: str) -> ParsedTranscript:
+def read_talk(path: Path, text: str) -> ParsedTranscript:
     return talk_of([tier for tier in read_tiers(path, text) if not tier.of_points])
 
 

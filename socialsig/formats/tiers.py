@@ -11,12 +11,31 @@ from socialsig.formats.segments import ParsedTranscript, Segment, interval
 from socialsig.interaction.sentences import plain
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 
-# A timeline as ELAN and Praat hold it: a tier for each person and kind, in which nothing overlaps.
-
 WORDS = "words"
 EVERYONE = "everyone"
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_NAME = re.compile(r"(.+):([^:#]+)(?:#\d+)?")
+_EXPORTED_NAME = re.compile(r"(.+):([^:#]+)(?:#\d+)?")
+
+# Tiers as socialsig, the Montreal Forced Aligner, MAUS and most people name them:
+# "Ana:words", "Ana - phones", "ORT-MAU", "tx@Ana".
+_LEVELS = {
+    "words": r"words?|ort|tokens?",
+    "lines": r"utterances?|utt|sentences?|phrases?|text|tx|transcript(?:ion)?|ortho(?:graphy)?|ipus?|tr[nlso]|default",
+    "speech": r"speech|segments?",
+    "speakers": r"speakers?|spk|spd",
+    "other": r"phon(?:es?|emes?|etics?)?|syll(?:ables?)?|(?-i:MAU|KAN|KAS|MAS|IPA|POS)|tones?|tobi|breaks?|misc|noises?"
+    r"|comments?|notes?|translations?|ft|gloss(?:es)?|ref|silences|events?|gestures?|gaze",
+}
+_LEVEL_PATTERNS = [
+    (level, re.compile(pattern, re.IGNORECASE))
+    for level, names in _LEVELS.items()
+    for pattern in (rf"(?:(.*?)\s*[-:_@ ]\s*)?(?:{names})", rf"(?:{names})\s*[-:_@ ]\s*(.+)")
+]
+_LANE = re.compile(r"#\d+$")
+_FROM_MAUS = re.compile(r"(?<=[A-Z]{3})-MAU$")
+_SPEAKER_NAME = re.compile(r"[^\s.?!]+(?: [^\s.?!]+){0,2}")
+_SILENCE = {"", "sil", "sp", "<sil>", "<eps>", "<p:>", "<p>", "silent", "#", "_"}
+_WORDLESS = {"speech", "sounding"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +49,7 @@ class Annotation:
 
 
 def clean(text: str) -> str:
-    """One line without the control characters that XML cannot hold."""
+    """The text as one line, without the control characters that XML cannot hold."""
     return " ".join(_NOT_TEXT.sub(" ", text).split())
 
 
@@ -65,31 +84,10 @@ def annotation_of(item: Word | Cue) -> Annotation:
 
 def parse_name(tier: str) -> tuple[str, str] | None:
     """The person and kind of a tier that is named as `tiers` names them."""
-    found = _NAME.fullmatch(tier)
-    return (found[1].strip() * (found[1] != EVERYONE), found[2].strip()) if found else None
-
-
-# Finds the talk among the tiers of a Praat or ELAN file: which are speakers' words, and which only describe them.
-
-# As we, the Montreal Forced Aligner, MAUS and most people name them: "Ana:words", "Ana - phones", "ORT-MAU", "tx@Ana".
-_LEVELS = {
-    "words": r"words?|ort|tokens?",
-    "lines": r"utterances?|utt|sentences?|phrases?|text|tx|transcript(?:ion)?|ortho(?:graphy)?|ipus?|tr[nlso]|default",
-    "speech": r"speech|segments?",
-    "speakers": r"speakers?|spk|spd",
-    "other": r"phon(?:es?|emes?|etics?)?|syll(?:ables?)?|(?-i:MAU|KAN|KAS|MAS|IPA|POS)|tones?|tobi|breaks?|misc|noises?"
-    r"|comments?|notes?|translations?|ft|gloss(?:es)?|ref|silences|events?|gestures?|gaze",
-}
-_NAMED = [
-    (level, re.compile(pattern, re.IGNORECASE))
-    for level, names in _LEVELS.items()
-    for pattern in (rf"(?:(.*?)\s*[-:_@ ]\s*)?(?:{names})", rf"(?:{names})\s*[-:_@ ]\s*(.+)")
-]
-_LANE = re.compile(r"#\d+$")
-_FROM_MAUS = re.compile(r"(?<=[A-Z]{3})-MAU$")
-_SPEAKER_NAME = re.compile(r"[^\s.?!]+(?: [^\s.?!]+){0,2}")
-_SILENCE = {"", "sil", "sp", "<sil>", "<eps>", "<p:>", "<p>", "silent", "#", "_"}
-_WORDLESS = {"speech", "sounding"}
+    found = _EXPORTED_NAME.fullmatch(tier)
+    if not found:
+        return None
+    return "" if found[1] == EVERYONE else found[1].strip(), found[2].strip()
 
 
 @dataclass(frozen=True)
@@ -98,9 +96,9 @@ class Tier:
     entries: list[tuple[float, float, str]]
     participant: str = ""
     dependent: bool = False
-    """Whether it hangs under another tier, as a gloss or a translation does."""
+    """Whether the tier hangs under another, as a gloss or a translation does."""
     aligned: bool = True
-    """Whether all of its times are its own."""
+    """Whether every time was set on this tier, and none is a share of the tier above."""
     of_points: bool = False
 
 
@@ -123,18 +121,19 @@ def talk_of(tiers: Sequence[Tier]) -> ParsedTranscript:
         if layer.level == "speakers":
             owners += [replace(segment, speaker=segment.text, text="", words=()) for segment in layer.segments]
         elif layer.name != chosen.get(layer.speaker):
-            left_out += [layer.name] * (layer.level in ("unknown", "about") and ":" not in layer.name)
+            if layer.level in ("unknown", "about") and ":" not in layer.name:
+                left_out.append(layer.name)
         elif layer.speaker and unowned.are_said_in(layer.segments):
             lines += unowned.give_to(layer.segments)
         elif layer.level == "unknown" and unowned.are_described_by(layer.segments):
             left_out.append(layer.name)
         else:
-            own = words if not layer.speaker else [word for word in words if word.speaker == layer.speaker]
-            worded = Spans(map(_span, own))
+            their_words = words if not layer.speaker else [word for word in words if word.speaker == layer.speaker]
+            worded = Spans(map(_span, their_words))
             lines += [line for line in layer.segments if not worded.coverage(_span(line))]
     talk = [*(word for word in words if word.speaker), *unowned.words, *lines]
     note = f"These tiers were not read as talk: {', '.join(left_out[:5])}. To have one read, name it like Ana:text."
-    return ParsedTranscript(_owned(talk, owners) or owners, notes=(note,) if left_out else ())
+    return ParsedTranscript(_with_speakers(talk, owners) or owners, notes=(note,) if left_out else ())
 
 
 def _layers(tiers: Sequence[Tier]) -> Iterator[_Layer]:
@@ -161,7 +160,7 @@ def _said(tier: Tier) -> list[tuple[float, float, str]]:
 
 def speaker_and_level(tier: Tier) -> tuple[str, str]:
     name = _FROM_MAUS.sub("", _LANE.sub("", tier.name.strip()))
-    for level, pattern in _NAMED:
+    for level, pattern in _LEVEL_PATTERNS:
         if not (found := pattern.fullmatch(name)):
             continue
         # "Speaker 1" is a person, and so is a "speaker" who says sentences.
@@ -180,7 +179,7 @@ def _best_lines(layers: list[_Layer]) -> dict[str, str]:
     def merit(layer: _Layer) -> tuple[bool, bool, int]:
         return layer.level == "lines", layer.level != "speech", sum(len(line.text) for line in layer.segments)
 
-    return {speaker: max(own, key=merit).name for speaker, own in by_speaker.items()}
+    return {speaker: max(candidates, key=merit).name for speaker, candidates in by_speaker.items()}
 
 
 class _Unowned:
@@ -210,7 +209,7 @@ class _Unowned:
         return [index for index in during if not line.text or f" {plain(self.words[index].text)} " in said]
 
 
-def _owned(talk: list[Segment], owners: list[Segment]) -> list[Segment]:
+def _with_speakers(talk: list[Segment], owners: list[Segment]) -> list[Segment]:
     """`talk` with its speakers from a tier whose labels are their names."""
     owners = sorted(owners, key=lambda owner: owner.end)
     ends = [owner.end for owner in owners]

@@ -12,16 +12,33 @@ from socialsig.textfiles import Row, read_table
 from socialsig.timeline import Span, Spans, Timeline
 from socialsig.timeline.span import clock_seconds
 
-# RTTM: who speaks when.
+_LONGEST_RTTM_PAUSE_SECONDS = 1.0
 
-_LONGEST_PAUSE = 1.0
+_START_COLUMNS = ("start", "start_time", "starttime", "begin", "begin_time", "onset")
+_END_COLUMNS = ("end", "end_time", "endtime")
+_TIME_COLUMNS = {**dict.fromkeys(_START_COLUMNS, "start"), **dict.fromkeys((*_END_COLUMNS, "stop", "offset"), "end")}
+_MILLISECOND_COLUMNS = {
+    f"{name}_{unit}": time for name, time in _TIME_COLUMNS.items() for unit in ("ms", "msec", "milliseconds")
+}
+ALIASES = {
+    **_TIME_COLUMNS,
+    **_MILLISECOND_COLUMNS,
+    **dict.fromkeys(("person", "participant", "speaker_name", "name"), "speaker"),
+    **dict.fromkeys(("transcript", "utterance", "word"), "text"),
+}
+_CLOCK = re.compile(r"(?:\d+:)?\d+:\d{1,2}(?:[.,]\d+)?")
+_WHISPER_HEADER = "start\tend\ttext"
+_WHISPER_ROW = re.compile(r"(\d{1,10})\t(\d{1,10})\t([^\t]*)")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+# Nobody takes this many seconds for a letter, while in milliseconds it is ten times quicker than speech.
+_IMPOSSIBLE_SECONDS_A_LETTER = 5
 
 
 def read_rttm(path: Path, text: str) -> ParsedTranscript:
     recordings = by_recording(path, text)
     if len(recordings) > 1:
         raise InputError(f"{path} covers {len(recordings)} recordings. Give a file with this recording's lines only.")
-    return ParsedTranscript([segment for own in recordings.values() for segment in own])
+    return ParsedTranscript([segment for recording in recordings.values() for segment in recording])
 
 
 def by_recording(path: Path, text: str) -> dict[str, list[Segment]]:
@@ -42,7 +59,7 @@ def by_recording(path: Path, text: str) -> dict[str, list[Segment]]:
 
 def segments(speech: Iterable[Span]) -> Spans:
     """One speaker's stretches of speech as RTTM segments, which by custom run over short pauses."""
-    return Spans(speech).bridged(_LONGEST_PAUSE)
+    return Spans(speech).bridged(_LONGEST_RTTM_PAUSE_SECONDS)
 
 
 def write_rttm(timeline: Timeline) -> str:
@@ -63,24 +80,6 @@ def _one_word(name: str) -> str:
     return "_".join(name.split())
 
 
-# A transcript as a table: start, end, and speaker or text or both.
-
-_STARTS, _ENDS = ("start", "start_time", "starttime", "begin", "begin_time", "onset"), ("end", "end_time", "endtime")
-_TIMES = {**dict.fromkeys(_STARTS, "start"), **dict.fromkeys((*_ENDS, "stop", "offset"), "end")}
-_IN_MILLISECONDS = {f"{name}_{unit}": time for name, time in _TIMES.items() for unit in ("ms", "msec", "milliseconds")}
-ALIASES = {
-    **_TIMES,
-    **_IN_MILLISECONDS,
-    **dict.fromkeys(("person", "participant", "speaker_name", "name"), "speaker"),
-    **dict.fromkeys(("transcript", "utterance", "word"), "text"),
-}
-_CLOCK = re.compile(r"(?:\d+:)?\d+:\d{1,2}(?:[.,]\d+)?")
-_WHISPER_HEADER, _WHISPER_ROW = "start\tend\ttext", re.compile(r"(\d{1,10})\t(\d{1,10})\t([^\t]*)")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-# Nobody takes this many seconds for a letter, while in milliseconds it is ten times quicker than speech.
-_IMPOSSIBLE_PACE = 5
-
-
 def read_spreadsheet(path: Path, text: str) -> ParsedTranscript:
     segments = _whisper_rows(text)
     # One row alone is too little to judge a user's own table by.
@@ -97,7 +96,7 @@ def read_spreadsheet(path: Path, text: str) -> ParsedTranscript:
 
 
 def _whisper_rows(text: str) -> list[Segment]:
-    """Whisper's TSV quotes nothing, so a line that opens a quotation must not swallow the next."""
+    """The rows of Whisper's TSV. It quotes nothing, so a line that opens a quotation must not swallow the next."""
     header, *lines = text.strip("\n").split("\n")
     rows = [_WHISPER_ROW.fullmatch(line) for line in lines]
     if header != _WHISPER_HEADER or not all(rows):
@@ -121,13 +120,13 @@ def segment_of(row: Row) -> Segment:
 def _seconds(row: Row, column: str) -> float:
     if _CLOCK.fullmatch(row[column]):
         return clock_seconds(row[column])
-    return row.number(column) / (1000 if row.headings[column] in _IN_MILLISECONDS else 1)
+    return row.number(column) / (1000 if row.headings[column] in _MILLISECOND_COLUMNS else 1)
 
 
 def _counts_milliseconds(segments: list[Segment]) -> bool:
     paces = [(segment.end - segment.start) / len(segment.text) for segment in segments if segment.text]
     whole = all(segment.start.is_integer() and segment.end.is_integer() for segment in segments)
-    return bool(paces) and whole and median(paces) >= _IMPOSSIBLE_PACE
+    return bool(paces) and whole and median(paces) >= _IMPOSSIBLE_SECONDS_A_LETTER
 
 
 def _from_milliseconds(segment: Segment) -> Segment:

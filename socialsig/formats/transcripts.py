@@ -10,19 +10,31 @@ from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.extractors import StreamProcessor
-from socialsig.formats import elan, segments, subtitles, textgrid, transcript_tables, whisper_json
-from socialsig.formats.segments import ParsedTranscript, Segment, Tag, credible, notes_on_tags, separated, spread
+from socialsig.formats import elan, subtitles, textgrid, transcript_tables, whisper_json
+from socialsig.formats.segments import (
+    ParsedTranscript,
+    Segment,
+    Tag,
+    credible_language,
+    detected_language,
+    notes_on_tags,
+    separate_tags,
+    spread,
+)
 from socialsig.settings import Extraction
 from socialsig.textfiles import read_text
 from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
 from socialsig.timeline.observations import TRANSCRIPT_READER
 
-# Puts a user's transcript or diarization in the place of ours.
-
 # Subtitles begin and end up to this far from the sound.
-_SLACK = 0.3
-_SHORTEST_STRAY, _SLIVER = 0.25, 0.05
-_PAST_THE_END, _LONGEST_OVERRUN = 2.0, 60.0
+_SLACK_SECONDS = 0.3
+_SHORTEST_STRAY_SECONDS = 0.25
+_SLIVER_SECONDS = 0.05
+_PAST_THE_END_SECONDS = 2.0
+_LONGEST_OVERRUN_SECONDS = 60.0
+
+MAX_SPEAKERS = 64
+"""Measures and absences are worked out for each pair of people."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +59,13 @@ class Transcript:
         return any(segment.text for segment in self.segments)
 
     def remaining(self, extraction: Extraction) -> Extraction:
-        """What is left to extract."""
+        """The extraction without what the transcript already gives."""
         left = [name for name in extraction.streams if not (name == "words" and self.has_words)]
         # One speaker spares the work of telling voices apart.
         return replace(extraction.limited(left), speakers=1 if self.voices else extraction.speakers)
 
     def processors(self, extraction: Extraction) -> list[StreamProcessor]:
-        """What times the words that the file gives only by the line."""
+        """The processor that times the words which the file gives only by the line, if there are any."""
         from socialsig.extractors import words
 
         untimed = [(s.start, s.end, s.text, self._voice(s)) for s in self.segments if s.text and not s.words]
@@ -76,7 +88,7 @@ class Transcript:
         """`observations` with the speakers' names, once the transcript is known to fit the recording."""
         duration, last = observations.media.duration, max(segment.start for segment in self.segments)
         end = max(segment.end for segment in self.segments)
-        if last > duration + _PAST_THE_END or end > 2 * duration + _LONGEST_OVERRUN:
+        if last > duration + _PAST_THE_END_SECONDS or end > 2 * duration + _LONGEST_OVERRUN_SECONDS:
             raise InputError(
                 f"{self.path} has speech until {end:.1f} s, but the recording ends at {duration:.1f} s. "
                 "Check that they belong together, and that the times are in seconds or in columns start_ms and end_ms."
@@ -93,14 +105,15 @@ class Transcript:
     def _event(self, tag: Tag) -> Event:
         # Music and noises are written into someone's line without being theirs.
         voice = self.voices.get(tag.speaker.casefold(), "") if tag.kind == "laugh" else ""
-        return Event(kind=tag.kind, start=tag.start, end=tag.end, voice=voice, text=tag.text * (tag.kind == "sound"))
+        text = tag.text if tag.kind == "sound" else ""
+        return Event(kind=tag.kind, start=tag.start, end=tag.end, voice=voice, text=text)
 
     def _language(self, extraction: Extraction) -> str | None:
         return extraction.language or self.stated_language or self._detected_language
 
     @cached_property
     def _detected_language(self) -> str | None:
-        return segments.detected(self.segments)
+        return detected_language(self.segments)
 
     def _words(self, found: Findings) -> tuple[ObservedWord, ...]:
         from socialsig.extractors.words.transcriber import split
@@ -124,8 +137,8 @@ class Transcript:
         speech = [stretch for stretch in stated if stretch.voice != NOBODY]
         laughs = [Span(tag.start, tag.end) for tag in self.sounds if tag.kind == "laugh"]
         # Talk that the file leaves out is nobody's, and must not read as silence.
-        covered = Spans([*(stretch.span for stretch in stated), *laughs]).padded(_SLACK)
-        stray = (Spans(stretch.span for stretch in found.speech) - covered).lasting(_SHORTEST_STRAY)
+        covered = Spans([*(stretch.span for stretch in stated), *laughs]).padded(_SLACK_SECONDS)
+        stray = (Spans(stretch.span for stretch in found.speech) - covered).lasting(_SHORTEST_STRAY_SECONDS)
         unnamed = Spans(stretch.span for stretch in stated if stretch.voice == NOBODY)
         events = tuple(Event(kind="speech", start=span.start, end=span.end) for span in stray | unnamed)
         notes: tuple[str, ...] = (
@@ -140,36 +153,29 @@ class Transcript:
         for segment in self.segments:
             stated[self._voice(segment) or "voice1"].append(Span(segment.start, segment.end))
         for voice, spans in stated.items():
-            own = Spans(spans)
-            channel = max(channels, key=lambda number: (channels[number] & own).duration)
+            talk = Spans(spans)
+            channel = max(channels, key=lambda number: (channels[number] & talk).duration)
             if self.has_words:
                 # Lines of text run over pauses, so the silences come from the sound.
                 others = Spans(span for other, theirs in stated.items() if other != voice for span in theirs)
-                audible = channels[channel] & (
-                    own | (own.padded(_SLACK) - others.padded(_SLACK * (len(channels) == 1)))
-                )
+                taken = others.padded(_SLACK_SECONDS if len(channels) == 1 else 0.0)
+                audible = channels[channel] & (talk | (talk.padded(_SLACK_SECONDS) - taken))
                 # A line's edge can cut a sliver from the sound beside it.
-                audible = audible.lasting(_SLIVER)
-                own = audible | Spans(span for span in spans if not audible.within(span))
+                audible = audible.lasting(_SLIVER_SECONDS)
+                talk = audible | Spans(span for span in spans if not audible.within(span))
             starts, ends = {span.start for span in channels[channel]}, {span.end for span in channels[channel]}
-            for span in own:
+            for span in talk:
                 speech = Speech(start=span.start, end=span.end, voice=voice, channel=channel, source="imported")
                 yield replace(speech, start_measured=span.start in starts, end_measured=span.end in ends)
 
 
-# Reads a transcript or diarization in any supported format.
-
-MAX_SPEAKERS = 64
-"""Measures and absences are worked out for each pair of people."""
-
-
-def _plain_text(path: Path, text: str) -> ParsedTranscript:
+def _read_plain_text(path: Path, text: str) -> ParsedTranscript:
     if subtitles.is_captions(text):
         return subtitles.read_captions(path, text)
+    if subtitles.is_otter(text):
+        return subtitles.read_otter(path, text)
     # Excel's "Unicode text" is a table with this extension.
-    return (
-        subtitles.read_otter(path, text) if subtitles.is_otter(text) else transcript_tables.read_spreadsheet(path, text)
-    )
+    return transcript_tables.read_spreadsheet(path, text)
 
 
 _READERS = {
@@ -177,12 +183,12 @@ _READERS = {
     ".vtt": subtitles.read_captions,
     ".sbv": subtitles.read_captions,
     ".json": whisper_json.read,
-    ".textgrid": textgrid.read,
+    ".textgrid": textgrid.read_talk,
     ".eaf": elan.read_talk,
     ".rttm": transcript_tables.read_rttm,
     ".csv": transcript_tables.read_spreadsheet,
     ".tsv": transcript_tables.read_spreadsheet,
-    ".txt": _plain_text,
+    ".txt": _read_plain_text,
 }
 SUFFIXES = tuple(_READERS)
 
@@ -195,23 +201,23 @@ def read_transcript(path: str | os.PathLike[str]) -> Transcript:
     return transcript_of(path, _READERS[path.suffix.lower()](path, read_text(path)))
 
 
-def transcript_of(path: Path, reading: ParsedTranscript) -> Transcript:
-    """What was read from a file, checked, and with its tags taken out of the words."""
-    _check(path, reading)
-    segments, sounds = separated(sorted(reading.segments, key=lambda segment: segment.start))
+def transcript_of(path: Path, parsed: ParsedTranscript) -> Transcript:
+    """A parsed transcript, checked, and with its tags taken out of the words."""
+    _check(path, parsed)
+    segments, sounds = separate_tags(sorted(parsed.segments, key=lambda segment: segment.start))
     if not segments:
-        advice = " ".join(reading.notes) or "Check that it is the right file."
+        advice = " ".join(parsed.notes) or "Check that it is the right file."
         raise InputError(f"{path} holds no timed speech. {advice}")
-    notes = (*reading.notes, *notes_on_tags(sounds))
-    return Transcript(path, tuple(segments), credible(reading.language, segments), tuple(sounds), notes)
+    notes = (*parsed.notes, *notes_on_tags(sounds))
+    return Transcript(path, tuple(segments), credible_language(parsed.language, segments), tuple(sounds), notes)
 
 
-def _check(path: Path, reading: ParsedTranscript) -> None:
-    for segment in reading.segments:
+def _check(path: Path, parsed: ParsedTranscript) -> None:
+    for segment in parsed.segments:
         for start, end in ((segment.start, segment.end), *(word[:2] for word in segment.words)):
             if not (math.isfinite(end) and 0 <= start <= end):
                 raise InputError(f"{path} has speech from {start} to {end} s. Times must be 0 or more and in order.")
-    speakers = list(dict.fromkeys(segment.speaker.casefold() for segment in reading.segments if segment.speaker))
+    speakers = list(dict.fromkeys(segment.speaker.casefold() for segment in parsed.segments if segment.speaker))
     if len(speakers) > MAX_SPEAKERS:
         raise InputError(
             f"{path} has {len(speakers)} speakers ({', '.join(speakers[:3])}, ...); the limit is {MAX_SPEAKERS}. "

@@ -93,9 +93,8 @@ def _layout(written: object) -> dict[str, object]:
     if best is None and "segments" not in written:
         raise ValueError("it has no timed segments, chunks or words; from OpenAI's service, ask for verbose_json")
     timed = {"chunks" if best == "speakers" else best: written[best]} if best else {}
-    return timed | {
-        key: written[key] for key in ("language", *["result"] * (best == "transcription")) if key in written
-    }
+    language_keys = ("language", "result") if best == "transcription" else ("language",)
+    return timed | {key: written[key] for key in language_keys if key in written}
 
 
 def _from_chunks(chunks: list[_Chunk]) -> Iterator[_Segment]:
@@ -134,7 +133,7 @@ def _name(speaker: _Speaker) -> str:
 
 
 def _timed(segment: _Segment, words: list[_Word]) -> Iterator[TimedWord]:
-    """WhisperX leaves numbers untimed: they share the time between their neighbours."""
+    """The words with their times. WhisperX leaves numbers untimed: they share the time between their neighbours."""
     time, waiting = segment.start, list[str]()
     for word in words:
         if word.start is None or word.end is None:
