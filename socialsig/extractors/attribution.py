@@ -18,7 +18,7 @@ import pandas as pd
 from socialsig.extractors.hmm import Floats, smoothed
 from socialsig.timeline import Findings, ObservedWord, Span, Spans, Speech
 
-# Looks up and joins stretches of speech.
+# Finding and joining stretches of speech.
 
 
 class Stretches:
@@ -44,7 +44,7 @@ class Stretches:
         return min(around, key=lambda stretch: stretch.span.distance(span), default=None)
 
 
-def each_channel(speech: Iterable[Speech]) -> dict[int, list[Speech]]:
+def _each_channel(speech: Iterable[Speech]) -> dict[int, list[Speech]]:
     grouped = defaultdict(list)
     for stretch in sorted(speech, key=lambda stretch: stretch.start):
         grouped[stretch.channel].append(stretch)
@@ -52,15 +52,17 @@ def each_channel(speech: Iterable[Speech]) -> dict[int, list[Speech]]:
 
 
 def joined(speech: Iterable[Speech], apart: Callable[[Speech], Hashable] = lambda stretch: None) -> list[Speech]:
-    """Measured stretches of one voice that touch as one, with their mean confidence, unless `apart` parts them."""
+    """The speech with touching measured stretches of one voice joined, at their mean confidence.
+
+    Stretches for which `apart` gives different values stay separate.
+    """
     result: list[Speech] = []
     for stretch in sorted(speech, key=lambda stretch: (stretch.channel, stretch.voice, stretch.start)):
         last = result[-1] if result else None
         same = last and (last.channel, last.voice, apart(last)) == (stretch.channel, stretch.voice, apart(stretch))
         if last and same and stretch.start <= last.end and stretch.source == last.source == "measured":
-            sure = (last.confidence * last.duration + stretch.confidence * stretch.duration) / max(
-                last.duration + stretch.duration, 1e-9
-            )
+            weighted = last.confidence * last.duration + stretch.confidence * stretch.duration
+            sure = weighted / max(last.duration + stretch.duration, 1e-9)
             result[-1] = replace(last, end=max(last.end, stretch.end), confidence=round(sure, 3))
         else:
             result.append(stretch)
@@ -71,15 +73,17 @@ def joined(speech: Iterable[Speech], apart: Callable[[Speech], Hashable] = lambd
 # "No." after a question is someone else's. "Okay." before a question is usually the asker's own.
 # `lab/fitting/sequence.py` fits the weights of this logistic regression on transcripts.
 
-WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("speaker_changes.json").read_text(encoding="utf-8"))
+_CHANGE_WEIGHTS: dict[str, float] = json.loads(
+    files(__package__).joinpath("speaker_changes.json").read_text(encoding="utf-8")
+)
 
 Sentence = Sequence[str]
 """Words as they are written, with their punctuation."""
 
-QUESTION_ENDS = tuple("?？؟")  # noqa: RUF001
-SENTENCE_ENDS = (*".!…。！।", *QUESTION_ENDS)  # noqa: RUF001
-TITLES = ("Mr.", "Mrs.", "Ms.", "Dr.", "Prof.")
-CLOSING_MARKS = "\"')]”’»」"  # noqa: RUF001
+_QUESTION_ENDS = tuple("?？؟")  # noqa: RUF001
+_SENTENCE_ENDS = (*".!…。！।", *_QUESTION_ENDS)  # noqa: RUF001
+_TITLES = ("Mr.", "Mrs.", "Ms.", "Dr.", "Prof.")
+_CLOSING_MARKS = "\"')]”’»」"  # noqa: RUF001
 
 _BRIEF_WORDS = 3
 _NOT_A_LETTER = re.compile(r"[^\w']")
@@ -100,38 +104,35 @@ _SORT_OF_WORD = {word: sort for sort, words in _SORTS.items() for word in words.
 
 
 def ends_sentence(word: str) -> bool:
-    return word.rstrip(CLOSING_MARKS).endswith(SENTENCE_ENDS) and word not in TITLES
+    return word.rstrip(_CLOSING_MARKS).endswith(_SENTENCE_ENDS) and word not in _TITLES
 
 
-def chances_of_change(sentences: Sequence[Sentence]) -> list[float]:
+def _chances_of_change(sentences: Sequence[Sentence]) -> list[float]:
     """For each sentence but the last, the chance that someone else says the next."""
-    return [1 / (1 + math.exp(-sum(WEIGHTS.get(sign, 0.0) for sign in own))) for own in signs(sentences)]
+    return [1 / (1 + math.exp(-sum(_CHANGE_WEIGHTS.get(sign, 0.0) for sign in found))) for found in signs(sentences)]
 
 
 def signs(sentences: Sequence[Sentence]) -> Iterator[list[str]]:
-    """What is weighed at the end of each sentence but the last."""
+    """The names of the regression's features at the end of each sentence but the last."""
     forms = [_form(sentence) for sentence in sentences]
     for number, following in enumerate(sentences[1:]):
         this, after, opening = forms[number], forms[number + 1], _opening(following)
-        ending = "reply" if number and forms[number - 1] == "question" and this != "question" else this
-        yield [
+        found = [
             "constant",
             f"after {this}",
             f"before {after}",
             f"before one that opens with {opening}",
             f"after {this}, before {after}",
             f"after {this}, before one that opens with {opening}",
-            *(
-                [f"after a reply, before {after}", f"after a reply, before one that opens with {opening}"]
-                if ending == "reply"
-                else []
-            ),
         ]
+        if number and forms[number - 1] == "question" and this != "question":
+            found += [f"after a reply, before {after}", f"after a reply, before one that opens with {opening}"]
+        yield found
 
 
 def _form(sentence: Sentence) -> str:
     """A question, one sort of brief remark such as "Okay.", a few other words, or a statement."""
-    if sentence[-1].rstrip(CLOSING_MARKS).endswith(QUESTION_ENDS):
+    if sentence[-1].rstrip(_CLOSING_MARKS).endswith(_QUESTION_ENDS):
         return "question"
     if len(sentence) > _BRIEF_WORDS:
         return "statement"
@@ -147,51 +148,62 @@ def _sorts(words: Iterable[str]) -> Iterator[str]:
     return (_SORT_OF_WORD.get(_NOT_A_LETTER.sub("", word.lower()), "other") for word in words)
 
 
-# Chooses who says each word on a shared channel, from who is heard there and from where speakers usually change.
+# The speaker of each word on a shared channel, from who is heard there and from where speakers usually change.
 
 # The chance that the next word is someone else's. docs/accuracy.md says what these were tuned on.
-IN_CLAUSE, AFTER_CLAUSE, BEFORE_CAPITAL = 0.005, 0.05, 0.1
-REPEATED, _FEWEST_REPEATED = 0.1, 3
+_CHANCE_IN_CLAUSE = 0.005
+_CHANCE_AFTER_CLAUSE = 0.05
+_CHANCE_BEFORE_CAPITAL = 0.1
+_CHANCE_BEFORE_REPEAT = 0.1
 """Before the very same sentence: people say again in the clear what they said under another's talk."""
-HANDOVER, SURE = 0.08, 0.9
-"""At least, between two voices that are so sure: Whisper can run two people's words into one sentence."""
-PAUSES, AFTER_PAUSE = (0.05, 0.2, 1.0), (0.0, 0.15, 0.5)
-"""Seconds of silence, and the least chance after them within a sentence."""
-LONGEST_SEQUEL = 5.0
-"""Seconds. After a longer silence anyone may speak, whatever was said before it, and the voice alone decides."""
+_FEWEST_REPEATED_WORDS = 3
+_CHANCE_AT_HANDOVER = 0.08
+"""The least chance between two surely heard voices: Whisper can run two people's words into one sentence."""
+_SURE_CONFIDENCE = 0.9
+_PAUSE_SECONDS = (0.05, 0.2, 1.0)
+_CHANCE_AFTER_PAUSE = (0.0, 0.15, 0.5)
+"""The least chance within a sentence, after a silence of each of `_PAUSE_SECONDS`."""
+_LONGEST_SEQUEL_SECONDS = 5.0
+"""After a longer silence anyone may speak, whatever was said before it, and the voice alone decides."""
 
-FULL_EVIDENCE = 1.0
-"""Seconds. The words within so much of one stretch share its evidence between them."""
-IN_OVERLAP = 0.5
+_FULL_EVIDENCE_SECONDS = 1.0
+"""The words within so much of one stretch share its evidence between them."""
+_WEIGHT_IN_OVERLAP = 0.5
 """What is left of the evidence where two speak: Whisper need not follow the clearer voice."""
-LEAST_CHANCE = 0.01
-NEWCOMER, ONSET = 4.4, 0.3
-"""A sentence that starts within so many seconds of a voice's cutting in is so many times as likely to be theirs."""
-UNDER_OVERLAP = 0.65
+_LEAST_CHANCE = 0.01
+_NEWCOMER_ODDS = 4.4
+_ONSET_SECONDS = 0.3
+"""A sentence that starts this soon after a voice cuts in is `_NEWCOMER_ODDS` times as likely to be theirs."""
+_MAX_CONFIDENCE_IN_OVERLAP = 0.65
 """The most that a word's speaker can be trusted where two speak: Whisper passes from one to the other unmarked."""
 
+_REACH_SECONDS = 0.4
+"""Wordless sound that goes with the word beside it."""
 _CLAUSE_ENDS = tuple(",;:-–—、，،")  # noqa: RUF001
 
 
-def with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> list[ObservedWord]:
+def _with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> list[ObservedWord]:
     """`words`, which are in spoken order and lie in `speech`, each with a voice and a `speaker_confidence`."""
     voices, index = sorted({stretch.voice for stretch in speech}), Stretches(speech)
     heard = [index.during(word.span) for word in words]
     if len(voices) == 1:
-        chances = np.array([[max(stretch.confidence for stretch in own)] for own in heard])
+        chances = np.array([[max(stretch.confidence for stretch in there)] for there in heard])
     else:
-        changes = np.maximum(_changes(words), HANDOVER * _handovers(words, heard))
+        changes = np.maximum(_changes(words), _CHANCE_AT_HANDOVER * _handovers(words, heard))
         entries = Stretches(joined(speech))
-        evidence = np.array([_evidence(word, own, entries, voices) for word, own in zip(words, heard, strict=True)])
-        for number in np.flatnonzero(np.append(1, changes) >= BEFORE_CAPITAL).tolist():
+        evidence = np.array([_evidence(word, there, entries, voices) for word, there in zip(words, heard, strict=True)])
+        for number in np.flatnonzero(np.append(1, changes) >= _CHANCE_BEFORE_CAPITAL).tolist():
             start = words[number].start
-            around = entries.during(Span(start, start).padded(ONSET))
+            around = entries.during(Span(start, start).padded(_ONSET_SECONDS))
             for stretch in around:
-                cuts_in = any(other.start + ONSET < stretch.start < other.end for other in around)
-                if cuts_in and stretch.start >= start - ONSET:
-                    evidence[number, voices.index(stretch.voice)] += np.log(NEWCOMER)
+                cuts_in = any(other.start + _ONSET_SECONDS < stretch.start < other.end for other in around)
+                if cuts_in and stretch.start >= start - _ONSET_SECONDS:
+                    evidence[number, voices.index(stretch.voice)] += np.log(_NEWCOMER_ODDS)
         chances = smoothed(evidence, changes)
-    most = [UNDER_OVERLAP if _is_overlapped(word, own) else 1.0 for word, own in zip(words, heard, strict=True)]
+    most = [
+        _MAX_CONFIDENCE_IN_OVERLAP if _is_overlapped(word, there) else 1.0
+        for word, there in zip(words, heard, strict=True)
+    ]
     return [
         replace(word, voice=voices[row.argmax()], speaker_confidence=round(min(float(row.max()), limit), 3))
         for word, row, limit in zip(words, chances, most, strict=True)
@@ -207,15 +219,21 @@ def _evidence(word: ObservedWord, heard: Sequence[Speech], entries: Stretches, v
     unheard = np.isin(voices, [stretch.voice for stretch in heard], invert=True)
     chances[unheard] = (1 - chances.sum()) / max(unheard.sum(), 1)
     longest = max(stretch.duration for stretch in entries.during(word.span))
-    weight = min(max(word.duration, 1e-3) / min(max(longest, 1e-3), FULL_EVIDENCE), 1.0)
-    return np.asarray(weight * (IN_OVERLAP if _is_overlapped(word, heard) else 1) * np.log(chances.clip(LEAST_CHANCE)))
+    weight = min(max(word.duration, 1e-3) / min(max(longest, 1e-3), _FULL_EVIDENCE_SECONDS), 1.0)
+    return np.asarray(
+        weight * (_WEIGHT_IN_OVERLAP if _is_overlapped(word, heard) else 1) * np.log(chances.clip(_LEAST_CHANCE))
+    )
 
 
 def _handovers(words: Sequence[ObservedWord], heard: Sequence[Sequence[Speech]]) -> Floats:
     """For each word but the last, 1 where one voice is surely heard in it and another in the next."""
     sure = [
-        {stretch.voice for stretch in own if stretch.confidence >= SURE and word.span.middle in stretch.span}
-        for word, own in zip(words, heard, strict=True)
+        {
+            stretch.voice
+            for stretch in there
+            if stretch.confidence >= _SURE_CONFIDENCE and word.span.middle in stretch.span
+        }
+        for word, there in zip(words, heard, strict=True)
     ]
     return np.array([bool(before and after and before.isdisjoint(after)) for before, after in pairwise(sure)], float)
 
@@ -228,38 +246,31 @@ def _changes(words: Sequence[ObservedWord]) -> Floats:
     """The chance of a change of speaker after each word but the last."""
     pauses = [after.start - before.end for before, after in pairwise(words)]
     within = [_within_sentence(before.text, after.text) for before, after in pairwise(words)]
-    changes = np.maximum(within, np.interp(pauses, PAUSES, AFTER_PAUSE))
+    changes = np.maximum(within, np.interp(pauses, _PAUSE_SECONDS, _CHANCE_AFTER_PAUSE))
     ends = [number for number, word in enumerate(words[:-1]) if ends_sentence(word.text)]
     edges = [0, *(number + 1 for number in ends), len(words)]
     sentences = [[word.text for word in words[first:last]] for first, last in pairwise(edges)]
-    for number, chance, (sentence, following) in zip(
-        ends, chances_of_change(sentences), pairwise(sentences), strict=True
-    ):
-        is_repeated = sentence == following and len(sentence) >= _FEWEST_REPEATED
-        changes[number] = REPEATED if is_repeated else chance
-    return np.where(np.array(pauses) > LONGEST_SEQUEL, 0.5, changes)
+    by_sentence = _chances_of_change(sentences)
+    for number, chance, (sentence, after) in zip(ends, by_sentence, pairwise(sentences), strict=True):
+        is_repeated = sentence == after and len(sentence) >= _FEWEST_REPEATED_WORDS
+        changes[number] = _CHANCE_BEFORE_REPEAT if is_repeated else chance
+    return np.where(np.array(pauses) > _LONGEST_SEQUEL_SECONDS, 0.5, changes)
 
 
 def _within_sentence(before: str, after: str) -> float:
     # Whisper often leaves an interrupted sentence without a stop, but starts the next with a capital.
-    if after[:1].isupper() and after.partition("'")[0] != "I" and before not in TITLES:
-        return BEFORE_CAPITAL
-    return AFTER_CLAUSE if before.rstrip(CLOSING_MARKS).endswith(_CLAUSE_ENDS) else IN_CLAUSE
-
-
-# Makes the stretches of speech follow their words, where those went to another voice than was heard.
-
-_REACH = 0.4
-"""Seconds of wordless sound that go with the word beside them."""
+    if after[:1].isupper() and after.partition("'")[0] != "I" and before not in _TITLES:
+        return _CHANCE_BEFORE_CAPITAL
+    return _CHANCE_AFTER_CLAUSE if before.rstrip(_CLOSING_MARKS).endswith(_CLAUSE_ENDS) else _CHANCE_IN_CLAUSE
 
 
 def following(speech: Sequence[Speech], words: Sequence[ObservedWord]) -> list[Speech]:
-    """`words` are in spoken order, and have their voices."""
+    """The speech, divided so that each word lies in a stretch of its voice. `words` are in spoken order."""
     index, inside = Stretches(speech), defaultdict(list)
     for word in words:
         heard = index.during(Span(word.span.middle, word.span.middle))
-        own = next((stretch for stretch in heard if stretch.voice == word.voice), None)
-        if home := own or min(heard, key=lambda stretch: stretch.confidence, default=None):
+        same_voice = next((stretch for stretch in heard if stretch.voice == word.voice), None)
+        if home := same_voice or min(heard, key=lambda stretch: stretch.confidence, default=None):
             inside[home].append(word)
     return [part for stretch in speech for part in _divided(stretch, inside[stretch])]
 
@@ -270,8 +281,8 @@ def _divided(stretch: Speech, words: Sequence[ObservedWord]) -> Iterator[Speech]
     for voice, group in groupby(enumerate(words), key=lambda item: item[1].voice):
         numbers, run = zip(*group, strict=True)
         start, end = edges[numbers[0]], edges[numbers[-1] + 1]
-        start = max(kept, round(start if run[0].start - start <= _REACH else run[0].start, 3))
-        end = min(stretch.end, round(end if end - run[-1].end <= _REACH else run[-1].end, 3))
+        start = max(kept, round(start if run[0].start - start <= _REACH_SECONDS else run[0].start, 3))
+        end = min(stretch.end, round(end if end - run[-1].end <= _REACH_SECONDS else run[-1].end, 3))
         if voice != stretch.voice and start < end:
             if kept < start:
                 yield replace(stretch, start=kept, end=start)
@@ -282,7 +293,7 @@ def _divided(stretch: Speech, words: Sequence[ObservedWord]) -> Iterator[Speech]
         yield replace(stretch, start=kept)
 
 
-# Names the voice of each word and of each row that was measured on a channel.
+# The voice of each word and of each row that was measured on a channel.
 
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
 
@@ -295,16 +306,16 @@ def attribute(findings: AnyFindings, *, speakers: int | None = None) -> AnyFindi
     outside speech are dropped. Words that already have a voice keep it.
     """
     words, speech, everyone = list(findings.words), list[Speech](), Stretches(findings.speech)
-    for channel, heard in each_channel(findings.speech).items():
-        own = Stretches(heard)
+    for channel, heard in _each_channel(findings.speech).items():
+        on_channel = Stretches(heard)
         numbers = [number for number, word in enumerate(words) if word.channel == channel and not word.voice]
         # An imported word may lie outside its channel's speech, and then goes by what is heard on any.
-        numbers = [number for number in numbers if own.during(words[number].span)]
+        numbers = [number for number in numbers if on_channel.during(words[number].span)]
         numbers.sort(key=lambda number: words[number].start)
-        said = with_speakers([words[number] for number in numbers], heard) if numbers else []
+        said = _with_speakers([words[number] for number in numbers], heard) if numbers else []
         fitted = following(heard, said) if all(stretch.source == "measured" for stretch in heard) else heard
         if fitted is heard or (speakers and {each.voice for each in fitted} != {each.voice for each in heard}):
-            fitted, said = heard, [_as_heard(word, own) for word in said]
+            fitted, said = heard, [_as_heard(word, on_channel) for word in said]
         speech += fitted
         for number, word in zip(numbers, said, strict=True):
             words[number] = word
@@ -333,8 +344,8 @@ def _voice_table(table: pd.DataFrame, speech: Sequence[Speech]) -> pd.DataFrame:
         spans[stretch.channel, stretch.voice].append(stretch.span)
     times, channels = table["time"].to_numpy(), table["channel"].to_numpy()
     voices, speaking = np.full(len(table), "", object), np.zeros(len(table), int)
-    for (channel, voice), own in spans.items():
-        rows = (channels == channel) & Spans(own).mask(times)
+    for (channel, voice), talk in spans.items():
+        rows = (channels == channel) & Spans(talk).mask(times)
         voices[rows] = voice
         speaking += rows
     named = table.drop(columns=["channel", "voice"], errors="ignore")

@@ -22,63 +22,14 @@ from socialsig.timeline import Findings
 __all__ = ["Body", "measure", "processors"]
 
 
-# Tells when the camera has moved, which would otherwise pass for a movement of the body.
-
-_MOVED = 0.25
-
-
-class Backdrop:
-    """Watches the two upper corners of the picture. A person or a hand changes one of them, and the camera both."""
-
-    def __init__(self) -> None:
-        self._corners: list[Image] = []
-        self._view = 0
-
-    def view(self, image: Image) -> int:
-        """A number that goes up whenever the camera has moved since it last went up."""
-        height, width = (max(1, length // 4) for length in image.shape[:2])
-        corners = [thumbnail(part, 16, 12) for part in (image[:height, :width], image[:height, -width:])]
-        if all(change(before, now) > _MOVED for before, now in zip(self._corners, corners, strict=False)):
-            self._corners, self._view = corners, self._view + 1
-        return self._view
-
-
-# Hands in a close shot, where the pose model invents arms, and misses a hand whose arm is out of the picture.
+_CAMERA_MOVED_CHANGE = 0.25
 
 Point = tuple[float, float]
 
-_HAND_SIDE, _PALM_SIDE, _FACE_HEIGHTS = 224, 192, 1.7
+_HAND_PIXELS = 224
+_PALM_PIXELS = 192
+_HAND_CROP_FACE_HEIGHTS = 1.7
 _WRIST_AND_KNUCKLE = [0, 2]
-
-
-class HandFinder:
-    """MediaPipe's palm detector and hand model. One thread uses them at a time."""
-
-    def __init__(self) -> None:
-        self._palms = Detector("palm_detector", _PALM_SIDE, {8: 2, 16: 6}, least=0.5, darkest=0)
-        self._hand = Network("hand_presence")
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        """A checkpoint loads the models anew."""
-        return HandFinder, ()
-
-    def finds(self, image: Image, wrist: Point, hand: Point, head: Region) -> bool:
-        """Whether there is a hand, of a size to suit `head`, with this wrist and these knuckles."""
-        upright = math.atan2(hand[0] - wrist[0], wrist[1] - hand[1])
-        place = Region(*hand, _FACE_HEIGHTS * head.side / Region.MARGIN, upright)
-        return self._hand.run(levels(place.crop(image, _HAND_SIDE)))[0].item() > 0.5
-
-    def near(self, image: Image, head: Region) -> Point | None:
-        """The knuckles of a hand that is at or beside a head."""
-        around = Region(head.x, head.y + head.side / 4, 2 * head.side)
-        for palm in self._palms.detect(around.crop(image, _PALM_SIDE)):
-            wrist, hand = map(tuple, around.to_image(palm.keypoints[_WRIST_AND_KNUCKLE].astype(float)).tolist())
-            if self.finds(image, wrist, hand, head):
-                return hand
-        return None
-
-
-# One body at one moment.
 
 _PAIRED = {"eye": [[2], [5]], "ear": [[7], [8]], "shoulder": [[11], [12]], "elbow": [[13], [14]]}
 _PAIRED |= {"wrist": [[15], [16]], "hand": [[17, 19], [18, 20]], "hip": [[23], [24]]}
@@ -90,9 +41,70 @@ _NUMBERS = {"nose": [0]} | {
 """The model's points whose mean each of ours is. A hand is at its knuckles."""
 POINTS = tuple(_NUMBERS)
 """The names of the points. Left and right are the person's own."""
-_VISIBLE = 0.5
-_MOST_BODIES, _AGREES = 16, 0.3
+_MIN_VISIBILITY = 0.5
+_MOST_BODIES = 16
+_MIRROR_TOLERANCE_HEADS = 0.3
 _one_at_a_time = threading.Lock()
+
+_skeletons = cache(Skeletons)
+
+_MIN_INTERVAL_SECONDS = 0.13
+_FIRST_WAIT_SECONDS = 0.25
+_LONGEST_WAIT_SECONDS = 4.0
+"""A body that was not found is sought again after a wait, which doubles up to this."""
+_SIDES = ("left", "right")
+_CHECK_AGAIN_SECONDS = {True: 1.0, False: 0.25}
+"""The wait before a hand is checked again, by whether it was found."""
+_PALM_INTERVAL_SECONDS = 0.45
+
+
+class _Backdrop:
+    """Detects a movement of the camera, which would otherwise pass for a movement of the body.
+
+    It watches the two upper corners of the picture. A person or a hand changes one of them, and the camera both.
+    """
+
+    def __init__(self) -> None:
+        self._corners: list[Image] = []
+        self._view = 0
+
+    def view(self, image: Image) -> int:
+        """A number that goes up whenever the camera has moved since it last went up."""
+        height, width = (max(1, length // 4) for length in image.shape[:2])
+        corners = [thumbnail(part, 16, 12) for part in (image[:height, :width], image[:height, -width:])]
+        if all(change(before, now) > _CAMERA_MOVED_CHANGE for before, now in zip(self._corners, corners, strict=False)):
+            self._corners, self._view = corners, self._view + 1
+        return self._view
+
+
+class _HandFinder:
+    """MediaPipe's palm detector and hand model. One thread uses them at a time.
+
+    In a close shot the pose model invents arms, and misses a hand whose arm is out of the picture.
+    """
+
+    def __init__(self) -> None:
+        self._palms = Detector("palm_detector", _PALM_PIXELS, {8: 2, 16: 6}, least=0.5, darkest=0)
+        self._hand = Network("hand_presence")
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A checkpoint loads the models anew."""
+        return _HandFinder, ()
+
+    def finds(self, image: Image, wrist: Point, hand: Point, head: Region) -> bool:
+        """Whether there is a hand, of a size to suit `head`, with this wrist and these knuckles."""
+        upright = math.atan2(hand[0] - wrist[0], wrist[1] - hand[1])
+        place = Region(*hand, _HAND_CROP_FACE_HEIGHTS * head.side / Region.MARGIN, upright)
+        return self._hand.run(levels(place.crop(image, _HAND_PIXELS)))[0].item() > 0.5
+
+    def near(self, image: Image, head: Region) -> Point | None:
+        """The knuckles of a hand that is at or beside a head."""
+        around = Region(head.x, head.y + head.side / 4, 2 * head.side)
+        for palm in self._palms.detect(around.crop(image, _PALM_PIXELS)):
+            wrist, hand = map(tuple, around.to_image(palm.keypoints[_WRIST_AND_KNUCKLE].astype(float)).tolist())
+            if self.finds(image, wrist, hand, head):
+                return hand
+        return None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -104,10 +116,10 @@ class Body:
     visibility: dict[str, float]
     """From 0 to 1, and 0 outside the picture."""
     face: Face | None = None
-    """Theirs, where `face.measure` finds it."""
+    """The person's face, where `face.measure` finds it."""
 
     def visible(self, point: str) -> bool:
-        return self.visibility[point] >= _VISIBLE
+        return self.visibility[point] >= _MIN_VISIBILITY
 
 
 def measure(image: ArrayLike) -> list[Body]:
@@ -127,7 +139,7 @@ def measure(image: ArrayLike) -> list[Body]:
                 bodies.append(describe(skeleton, found))
                 heads.append(region)
         for area in (*search_areas(pixels), *other_scales(pixels)):
-            while len(heads) < _MOST_BODIES and (skeleton := _another(skeletons, pixels, area, heads)):
+            while len(heads) < _MOST_BODIES and (skeleton := _another_body(skeletons, pixels, area, heads)):
                 bodies.append(describe(skeleton))
                 heads.append(skeleton.head)
     return bodies
@@ -142,12 +154,12 @@ def describe(skeleton: Skeleton, face: Face | None = None) -> Body:
     )
 
 
-def seen_points(body: Body) -> list[float]:
+def _seen_points(body: Body) -> list[float]:
     """x and y of each of `POINTS`, with NaN for those that are not visible."""
     return [at for name in POINTS for at in (body.points[name] if body.visible(name) else (math.nan, math.nan))]
 
 
-def _another(skeletons: Skeletons, image: Image, area: Region, heads: list[Region]) -> Skeleton | None:
+def _another_body(skeletons: Skeletons, image: Image, area: Region, heads: list[Region]) -> Skeleton | None:
     # The detector goes by the face. The pose model itself can settle on a body that fills the picture without one.
     for region in [*skeletons.detect(image, area, heads), *([] if heads else [area])]:
         found = skeletons.settled(image, region, heads)
@@ -157,29 +169,19 @@ def _another(skeletons: Skeletons, image: Image, area: Region, heads: list[Regio
 
 
 def _holds_in_a_mirror(skeletons: Skeletons, image: Image, found: Skeleton, heads: list[Region]) -> bool:
-    """The model also draws bodies on birds and motorbikes, but seldom the same one twice."""
+    """Whether the mirrored picture gives the same body. The model also draws bodies on birds, but seldom twice."""
     width = image.shape[1]
     region, *others = (Region(width - each.x, each.y, each.side, -each.angle) for each in (found.region, *heads))
     again = skeletons.fit(np.ascontiguousarray(image[:, ::-1]), region, others)
     if again is None:
         return False
     mirrored = again.points[[NOSE, *reversed(SHOULDERS)]] * (-1, 1) + (width, 0)
-    return bool(np.linalg.norm(mirrored - found.points[[NOSE, *SHOULDERS]], axis=1).max() < _AGREES * found.head.side)
+    return bool(
+        np.linalg.norm(mirrored - found.points[[NOSE, *SHOULDERS]], axis=1).max()
+        < _MIRROR_TOLERANCE_HEADS * found.head.side
+    )
 
 
-_skeletons = cache(Skeletons)
-
-
-# Faces in, one row for each person's body about six times a second out.
-
-_EVERY = 0.13
-"""The least seconds between measurements."""
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 4.0
-"""Seconds until a body that was not found is sought again. The wait doubles."""
-_SIDES = ("left", "right")
-_CHECK_AGAIN = {True: 1.0, False: 0.25}
-"""Seconds until a hand that was found, and one that was not, is checked again."""
-_PALMS_EVERY = 0.45
 _COLUMNS = [
     *(f"{point}_{axis}" for point in POINTS for axis in "xy"),
     *(f"{side}_hand_{measure}" for measure in ("change", "found") for side in _SIDES),
@@ -191,7 +193,7 @@ _COLUMNS = [
 class _Followed:
     skeleton: Skeleton | None = None
     next_search: float = -math.inf
-    wait: float = _FIRST_WAIT
+    wait: float = _FIRST_WAIT_SECONDS
     next_check: dict[str, float] = field(default_factory=dict)
     next_palm: float = -math.inf
     palm_side: str = ""
@@ -203,7 +205,7 @@ class BodyProcessor(StreamProcessor):
     needs = (FacesInFrame,)
 
     def __init__(self) -> None:
-        self._skeletons, self._hands, self._backdrop = Skeletons(), HandFinder(), Backdrop()
+        self._skeletons, self._hands, self._backdrop = Skeletons(), _HandFinder(), _Backdrop()
         self._followed: dict[str, _Followed] = {}
         self._before: Frame | None = None
         self._keys: dict[str, int] = {}
@@ -211,7 +213,7 @@ class BodyProcessor(StreamProcessor):
 
     def process(self, chunk: FacesInFrame) -> None:
         frame, before = chunk.frame, self._before
-        if before and frame.time - before.time < _EVERY:
+        if before and frame.time - before.time < _MIN_INTERVAL_SECONDS:
             return
         self._before, view = frame, self._backdrop.view(frame.image)
         boxes = {key: face.box for key, face in chunk.faces.items()} | chunk.turned
@@ -221,10 +223,10 @@ class BodyProcessor(StreamProcessor):
             others = [other for other in heads.values() if other is not head]
             if skeleton := self._find(self._followed[key], frame, head, others):
                 body, found = self._with_hands(self._followed[key], describe(skeleton), head, frame)
-                changes = [_change(body, f"{side}_hand", head, before, frame) for side in _SIDES]
+                changes = [_hand_change(body, f"{side}_hand", head, before, frame) for side in _SIDES]
                 self._times.append(frame.time)
                 self._key_of_row.append(self._keys.setdefault(key, len(self._keys)))
-                self._values.extend([*seen_points(body), *changes, *found, view])
+                self._values.extend([*_seen_points(body), *changes, *found, view])
 
     def snapshot(self) -> Findings:
         table = pd.DataFrame(np.array(self._values).reshape(-1, len(_COLUMNS)), columns=_COLUMNS)
@@ -245,7 +247,7 @@ class BodyProcessor(StreamProcessor):
                 found[side], name = 1.0, f"{side}_hand"
                 body = Body(points=body.points | {name: hand}, visibility=body.visibility | {name: 1.0})
             else:
-                followed.next_palm, followed.palm_side = frame.time + _PALMS_EVERY, ""
+                followed.next_palm, followed.palm_side = frame.time + _PALM_INTERVAL_SECONDS, ""
         return body, [*found.values()]
 
     def _check(self, followed: _Followed, body: Body, side: str, head: Region, frame: Frame) -> float:
@@ -254,7 +256,7 @@ class BodyProcessor(StreamProcessor):
             return math.nan
         wrist, hand = body.points[f"{side}_wrist"], body.points[f"{side}_hand"]
         found = self._hands.finds(frame.image, wrist, hand, head)
-        followed.next_check[side] = frame.time + _CHECK_AGAIN[found]
+        followed.next_check[side] = frame.time + _CHECK_AGAIN_SECONDS[found]
         return float(found)
 
     def _find(self, followed: _Followed, frame: Frame, head: Region, others: list[Region]) -> Skeleton | None:
@@ -262,9 +264,12 @@ class BodyProcessor(StreamProcessor):
         followed.skeleton = found if found and found.has_face(head) else None
         if not followed.skeleton and frame.time >= followed.next_search:
             followed.skeleton = self._skeletons.under(frame.image, head, others)
-            followed.next_search, followed.wait = frame.time + followed.wait, min(2 * followed.wait, _LONGEST_WAIT)
+            followed.next_search, followed.wait = (
+                frame.time + followed.wait,
+                min(2 * followed.wait, _LONGEST_WAIT_SECONDS),
+            )
         elif followed.skeleton:
-            followed.wait = _FIRST_WAIT
+            followed.wait = _FIRST_WAIT_SECONDS
         return followed.skeleton
 
 
@@ -272,7 +277,7 @@ def _region(box: Box) -> Region:
     return Region(box.x + box.width / 2, box.y + box.height / 2, Region.MARGIN * max(box.width, box.height))
 
 
-def _change(body: Body, hand: str, head: Region, before: Frame | None, frame: Frame) -> float:
+def _hand_change(body: Body, hand: str, head: Region, before: Frame | None, frame: Frame) -> float:
     """How much the picture has changed at the hand. The model's points also wander over one that lies still."""
     if not before or not body.visible(hand):
         return math.nan
@@ -282,5 +287,5 @@ def _change(body: Body, hand: str, head: Region, before: Frame | None, frame: Fr
 
 
 def processors() -> list[StreamProcessor]:
-    """What measures the body beneath each face. It goes after `face.processors`."""
+    """The processors that measure the body beneath each face. They go after `face.processors`."""
     return [BodyProcessor()]

@@ -10,17 +10,22 @@ from socialsig.extractors.head import Alignment, Landmarks, align, angles
 
 __all__ = ["direction"]
 
-_IRISES, _CORNERS, _LIDS = [468, 473], [33, 133, 362, 263], [159, 145, 386, 374]
+_IRISES = [468, 473]
+_CORNERS = [33, 133, 362, 263]
+_LIDS = [159, 145, 386, 374]
 _LID_PAIRS = np.array([[[160, 144], [159, 145], [158, 153]], [[387, 373], [386, 374], [385, 380]]])
 
 # In eye spans. `lab/fitting/faces.py` prints these three. The mesh's iris moves little up and down,
 # so the middle of the lids, which follow the eye, is averaged in. A squint moves the two lids in opposite ways.
-_SIDEWAYS_RADIUS, _UPWARD_RADIUS, _LEVEL = 0.090, 0.042, -0.017
+_SIDEWAYS_RADIUS = 0.090
+_UPWARD_RADIUS = 0.042
+_LEVEL_OFFSET = -0.017
 
-_SMALLEST_EYE_SPAN = 40
-"""Pixels. The iris is then about 5 pixels wide."""
-_FURTHEST_YAW, _FURTHEST_PITCH = 55, 45
-_CLOSED = 0.025
+_SMALLEST_EYE_SPAN_PIXELS = 40
+"""The iris is then about 5 pixels wide."""
+_FURTHEST_YAW_DEGREES = 55
+_FURTHEST_PITCH_DEGREES = 45
+_CLOSED_EYE_SPANS = 0.025
 
 
 class Gaze(NamedTuple):
@@ -39,11 +44,11 @@ def direction(landmarks: ArrayLike) -> Gaze:
 
 def from_alignment(head: Alignment) -> Gaze:
     yaw, pitch, _ = head.pose
-    turned = abs(yaw) > _FURTHEST_YAW or abs(pitch) > _FURTHEST_PITCH
-    if turned or head.scale < _SMALLEST_EYE_SPAN or eye_opening(head.shape) < _CLOSED:
+    turned = abs(yaw) > _FURTHEST_YAW_DEGREES or abs(pitch) > _FURTHEST_PITCH_DEGREES
+    if turned or head.scale < _SMALLEST_EYE_SPAN_PIXELS or eye_opening(head.shape) < _CLOSED_EYE_SPANS:
         return Gaze(math.nan, math.nan)
     sideways, downward = iris_offset(head.shape)
-    x, y = np.clip([sideways / _SIDEWAYS_RADIUS, (downward - _LEVEL) / _UPWARD_RADIUS], -0.7, 0.7)
+    x, y = np.clip([sideways / _SIDEWAYS_RADIUS, (downward - _LEVEL_OFFSET) / _UPWARD_RADIUS], -0.7, 0.7)
     return Gaze(*angles(head.rotation @ (x, y, -math.sqrt(1 - x * x - y * y))))
 
 

@@ -59,10 +59,10 @@ def align(landmarks: ArrayLike) -> Alignment:
     points = np.asarray(landmarks, dtype=float)
     if points.shape != (478, 3) or not np.isfinite(points).all() or not np.ptp(points, axis=0).any():
         raise UsageError(f"A face mesh is 478 distinct, finite points of shape (478, 3); this has {points.shape}.")
-    return fit_template(points, *_template())
+    return _fit_template(points, *_template())
 
 
-def fit_template(points: Landmarks, rigid: NDArray[np.intp], template: Landmarks) -> Alignment:
+def _fit_template(points: Landmarks, rigid: NDArray[np.intp], template: Landmarks) -> Alignment:
     """The rotation and scale that best lay `template` on the `rigid` points (Kabsch's method)."""
     centre = points[rigid].mean(axis=0)
     observed, expected = points[rigid] - centre, template - template.mean(axis=0)

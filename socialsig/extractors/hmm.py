@@ -1,4 +1,4 @@
-"""Who speaks at each of a series of moments, given that a speaker tends to go on."""
+"""A hidden Markov model of who speaks at each of a series of moments, given that a speaker tends to go on."""
 
 import numpy as np
 from numpy.typing import NDArray

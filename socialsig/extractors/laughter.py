@@ -22,12 +22,12 @@ class LaughterProcessor(StreamProcessor):
     needs = (AudioBlock, Sound)
 
     def __init__(self) -> None:
-        self._own_channels = False
+        self._has_personal_channels = False
         self._laughs: dict[int, list[Sound]] = defaultdict(list)
 
     def process(self, chunk: AudioBlock | Sound) -> None:
         if isinstance(chunk, AudioBlock):
-            self._own_channels = len(chunk.samples) > 1
+            self._has_personal_channels = len(chunk.samples) > 1
         elif _LAUGH.search(chunk.name):
             self._laughs[chunk.channel].append(chunk)
 
@@ -37,7 +37,7 @@ class LaughterProcessor(StreamProcessor):
                 kind=KIND,
                 start=round(bout.start, 3),
                 end=round(bout.end, 3),
-                voice=f"voice{channel + 1}" if self._own_channels else "",
+                voice=f"voice{channel + 1}" if self._has_personal_channels else "",
                 confidence=round(max(laugh.confidence for laugh in laughs if laugh.span.overlaps(bout)), 3),
             )
             for channel, laughs in self._laughs.items()

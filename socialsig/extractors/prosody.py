@@ -21,19 +21,17 @@ from socialsig.timeline import Findings, Spans
 __all__ = ["ProsodyProcessor", "harmonicity", "loudness", "pitch"]
 
 
-# Pitch, loudness and harmonicity of one channel, every 16 ms and on the same frames.
-
 Values = NDArray[np.float64]
 
 HOP = 256
-STEP = HOP / SAMPLE_RATE
+_STEP_SECONDS = HOP / SAMPLE_RATE
 _MODEL_RANGE_HZ = (47.0, 2093.0)
-_VOICED = 0.5
+_VOICED_CONFIDENCE = 0.5
 _WORKING_PEAK = 0.5
-_LOUDNESS_WINDOW = 1024
+_LOUDNESS_WINDOW_SAMPLES = 1024
 _QUIETEST_DB = -100.0
 _COMPARED_SAMPLES = 400
-_PERIOD_SLACK = 0.06
+_PERIOD_SLACK_SHARE = 0.06
 _HNR_RANGE_DB = (-10.0, 40.0)
 _BATCH_FRAMES = 2048
 
@@ -47,7 +45,7 @@ class Pitch:
     f0_hz: Values
     """NaN where unvoiced."""
     confidence: Values
-    """That the frame is voiced, from 0 to 1."""
+    """The probability that the frame is voiced."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +86,7 @@ def pitch(samples: ArrayLike, sample_rate: float, *, fmin: float = 50.0, fmax: f
     sound = sound - sound.mean()
     # The detector takes anything under -60 dB for silence, and a quiet recording is not that.
     found = _detector().detect(sound * (_WORKING_PEAK / np.abs(sound).max()), SAMPLE_RATE, fmin, fmax)
-    return Pitch(times, np.where(found.confidence >= _VOICED, found.pitch_hz, np.nan), found.confidence)
+    return Pitch(times, np.where(found.confidence >= _VOICED_CONFIDENCE, found.pitch_hz, np.nan), found.confidence)
 
 
 def loudness(samples: ArrayLike, sample_rate: float) -> Loudness:
@@ -99,9 +97,9 @@ def loudness(samples: ArrayLike, sample_rate: float) -> Loudness:
     """
     sound = mono_16k(samples, sample_rate)
     times = _times(sound)
-    weights = np.hanning(_LOUDNESS_WINDOW) / np.hanning(_LOUDNESS_WINDOW).sum()
+    weights = np.hanning(_LOUDNESS_WINDOW_SAMPLES) / np.hanning(_LOUDNESS_WINDOW_SAMPLES).sum()
     power = np.zeros(len(times))
-    for numbers, frames in _frames(sound, np.arange(len(times)), _LOUDNESS_WINDOW):
+    for numbers, frames in _frames(sound, np.arange(len(times)), _LOUDNESS_WINDOW_SAMPLES):
         power[numbers] = np.square(frames - (frames @ weights)[:, None]) @ weights
     return Loudness(times, 10 * np.log10(np.maximum(power, 10 ** (_QUIETEST_DB / 10))))
 
@@ -129,7 +127,7 @@ def _detector() -> Any:
 
 
 def _times(sound: Samples) -> Values:
-    return np.arange(len(sound) // HOP, dtype=np.float64) * STEP
+    return np.arange(len(sound) // HOP, dtype=np.float64) * _STEP_SECONDS
 
 
 def _frames(sound: Samples, numbers: NDArray[np.intp], size: int) -> Iterator[tuple[NDArray[np.intp], Values]]:
@@ -154,7 +152,7 @@ def _periodic_share(frames: Values, periods: Values) -> Values:
     energy = energy[..., -1] - energy[..., 0]
     lags = np.arange(energy.shape[1])
     correlation = np.fft.irfft(spectrum, length)[:, lags] / np.sqrt(np.maximum(energy * energy[:, :1], 1e-30))
-    near = np.abs(lags - periods[:, None]) <= np.maximum(1.0, _PERIOD_SLACK * periods[:, None])
+    near = np.abs(lags - periods[:, None]) <= np.maximum(1.0, _PERIOD_SLACK_SHARE * periods[:, None])
     best = np.where(near, correlation, -np.inf).argmax(axis=1)
     before, peak, after = correlation[rows, best[:, None] + [-1, 0, 1]].T
     # A period is rarely a whole number of samples: a parabola finds the peak between them.
@@ -162,25 +160,23 @@ def _periodic_share(frames: Values, periods: Values) -> Values:
     return peak + np.where(peak >= np.maximum(before, after), (after - before) ** 2 / (8 * bend), 0.0)
 
 
-# An utterance's pitch, measured once for all the processors that want it.
-
 _tracks: WeakKeyDictionary[Utterance, Pitch] = WeakKeyDictionary()
+"""Each utterance's pitch, measured once for all the processors that want it."""
 
 
-def on_grid(utterance: Utterance) -> Samples:
-    """From the first frame on. All utterances and channels share one grid, so their tables can be joined on time."""
+def _on_grid(utterance: Utterance) -> Samples:
+    """The samples from the first frame on. All utterances share one grid, so their tables can be joined on time."""
     return utterance.samples[-to_samples(utterance.start) % HOP :]
 
 
 def pitch_of(utterance: Utterance) -> Pitch:
-    """The pitch of `on_grid(utterance)`, with times on the player's clock."""
+    """The pitch of `_on_grid(utterance)`, with times on the player's clock."""
     if utterance not in _tracks:
-        track = pitch(on_grid(utterance), SAMPLE_RATE)
-        _tracks[utterance] = replace(track, times=math.ceil(to_samples(utterance.start) / HOP) * STEP + track.times)
+        track = pitch(_on_grid(utterance), SAMPLE_RATE)
+        _tracks[utterance] = replace(
+            track, times=math.ceil(to_samples(utterance.start) / HOP) * _STEP_SECONDS + track.times
+        )
     return _tracks[utterance]
-
-
-# Prosody of a stream of utterances.
 
 
 class ProsodyProcessor(StreamProcessor):
@@ -192,7 +188,7 @@ class ProsodyProcessor(StreamProcessor):
         self._tables: list[pd.DataFrame] = []
 
     def process(self, chunk: Utterance) -> None:
-        samples, track = on_grid(chunk), pitch_of(chunk)
+        samples, track = _on_grid(chunk), pitch_of(chunk)
         table = pd.DataFrame(
             {
                 "time": np.round(track.times, 3),

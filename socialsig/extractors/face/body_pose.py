@@ -13,14 +13,21 @@ from socialsig.extractors.litert import Detector, Network, Values, levels, sigmo
 
 Point = NDArray[np.float64]
 
-NOSE, EARS, SHOULDERS = 0, [7, 8], [11, 12]
-"""The model's numbers for its points, with the person's own left first."""
-_DETECTOR_SIDE, _POSE_SIDE, _MARGIN = 224, 256, 1.25
-_OFF_CENTRE = 0.08
-_HIPS_BELOW, _REACH = 3.2, 4.4
-"""In heights of a face: from its middle down to the hips, and from those to above the head."""
-_POINTS, _AROUND, _LEAST_HEAT = 35, np.arange(-3, 4), 0.5
-"""33 of the body and two of its axis; the cells of the heat map around each; and the peak from which those count."""
+# The model's numbers for its points, with the person's own left first.
+NOSE = 0
+_EARS = [7, 8]
+SHOULDERS = [11, 12]
+_DETECTOR_PIXELS = 224
+_POSE_PIXELS = 256
+_CROP_MARGIN = 1.25
+_OFF_CENTRE_MISMATCH = 0.08
+# In heights of a face: from its middle down to the hips, and from those to above the head.
+_FACES_TO_HIPS = 3.2
+_FACES_ABOVE_HIPS = 4.4
+_POINTS = 35  # 33 of the body and two of its axis.
+_HEAT_OFFSETS = np.arange(-3, 4)
+_LEAST_HEAT = 0.5
+"""A point is moved within the cells at `_HEAT_OFFSETS` around it, if the heat map peaks this high there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +42,7 @@ class Skeleton:
     @cached_property
     def head(self) -> Region:
         """The crop that the face would have."""
-        nose, ears, neck = self.points[NOSE], self.points[EARS], self.points[SHOULDERS].mean(axis=0)
+        nose, ears, neck = self.points[NOSE], self.points[_EARS], self.points[SHOULDERS].mean(axis=0)
         middle = (nose + ears.mean(axis=0)) / 2
         # The first length holds from the front and the second from the side.
         across = math.hypot(1.25 * math.dist(*ears), 1.5 * math.dist(nose, ears.mean(axis=0)))
@@ -44,7 +51,7 @@ class Skeleton:
     @property
     def yaw(self) -> float:
         """Degrees by which the head is turned to the right of the picture: 90 in profile, 180 from behind."""
-        left, right = self.points[EARS, 0]
+        left, right = self.points[_EARS, 0]
         return math.degrees(math.atan2(1.2 * (self.points[NOSE, 0] - (left + right) / 2), left - right))
 
     def same_head(self, head: Region) -> bool:
@@ -55,10 +62,10 @@ class Skeleton:
 
 
 class Skeletons:
-    """Both networks, each loaded when it is first needed. One thread uses them at a time."""
+    """The body detector and the pose model, each loaded when first needed. One thread uses them at a time."""
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """They keep nothing from one picture to the next, so a checkpoint loads them anew."""
+        """The networks keep nothing from one picture to the next, so a checkpoint loads them anew."""
         return Skeletons, ()
 
     def detect(self, image: Image, within: Region, others: Sequence[Region] = ()) -> list[Region]:
@@ -66,16 +73,16 @@ class Skeletons:
 
         The detector seldom reports more than one person, so the known ones are painted out.
         """
-        crop = _without(within.crop(image, _DETECTOR_SIDE), within, others, below=3)
+        crop = _without_heads(within.crop(image, _DETECTOR_PIXELS), within, others, below=3)
         return [_along(*within.to_image(found.keypoints[:2].astype(float))) for found in self._detector.detect(crop)]
 
     def fit(self, image: Image, region: Region, others: Sequence[Region] = ()) -> Skeleton | None:
         """The body in the middle of `region`, or None. The model would stray to the heads at `others`."""
-        raw, is_body, heat = self._pose.run(levels(_without(region.crop(image, _POSE_SIDE), region, others)))
+        raw, is_body, heat = self._pose.run(levels(_without_heads(region.crop(image, _POSE_PIXELS), region, others)))
         if is_body.item() <= 0.5:
             return None
         values = raw.reshape(-1, 5)[:_POINTS]
-        points = region.to_image(_sharpened(values[:, :2].astype(float) / _POSE_SIDE, heat))
+        points = region.to_image(_sharpened(values[:, :2].astype(float) / _POSE_PIXELS, heat))
         inside = ((points >= 0) & (points < image.shape[1::-1])).all(axis=1)
         return Skeleton(points[:-2], (sigmoid(values[:, 3]).astype(float) * inside)[:-2], _along(*points[-2:]))
 
@@ -83,7 +90,7 @@ class Skeletons:
         """As `fit`, from a rough region: it is measured again while the body is off the crop's centre."""
         for _ in range(3):
             found = self.fit(image, region, others)
-            if found is None or found.region.mismatch(region) < _OFF_CENTRE:
+            if found is None or found.region.mismatch(region) < _OFF_CENTRE_MISMATCH:
                 break
             region = found.region
         return found
@@ -93,7 +100,7 @@ class Skeletons:
         height = face.side / Region.MARGIN
 
         def regions() -> Iterator[Region]:
-            yield Region(face.x, face.y + _HIPS_BELOW * height, 2 * _MARGIN * _REACH * height)
+            yield Region(face.x, face.y + _FACES_TO_HIPS * height, 2 * _CROP_MARGIN * _FACES_ABOVE_HIPS * height)
             yield from self.detect(image, Region(face.x, face.y + height, 7 * height), others)[:1]
 
         fits = (self.settled(image, region, others) for region in regions())
@@ -101,7 +108,7 @@ class Skeletons:
 
     @cached_property
     def _detector(self) -> Detector:
-        return Detector("body_detector", _DETECTOR_SIDE, {8: 2, 16: 2, 32: 6}, least=0.5, darkest=-1)
+        return Detector("body_detector", _DETECTOR_PIXELS, {8: 2, 16: 2, 32: 6}, least=0.5, darkest=-1)
 
     @cached_property
     def _pose(self) -> Network:
@@ -112,11 +119,10 @@ def _sharpened(points: Point, heat: Values) -> Point:
     """Each point moved to the middle of the heat around it, where there is enough."""
     side = len(heat)
     cells = np.trunc(points * side).astype(int)
-    columns, rows = cells[:, 0, None, None] + _AROUND, cells[:, 1, None, None] + _AROUND[:, None]
+    columns, rows = cells[:, 0, None, None] + _HEAT_OFFSETS, cells[:, 1, None, None] + _HEAT_OFFSETS[:, None]
     inside = (columns >= 0) & (columns < side) & (rows >= 0) & (rows < side)
-    near = (
-        sigmoid(heat[rows.clip(0, side - 1), columns.clip(0, side - 1), np.arange(len(points))[:, None, None]]) * inside
-    )
+    numbers = np.arange(len(points))[:, None, None]
+    near = sigmoid(heat[rows.clip(0, side - 1), columns.clip(0, side - 1), numbers]) * inside
     sure = ((cells >= 0) & (cells < side)).all(axis=1) & (near.max(axis=(1, 2)) >= _LEAST_HEAT)
     sums = np.column_stack([(near * places).sum(axis=(1, 2)) for places in (columns, rows)])
     return np.where(sure[:, None], sums / np.maximum(near.sum(axis=(1, 2)), 1e-9)[:, None] / side, points)
@@ -132,11 +138,11 @@ def search_areas(image: Image) -> list[Region]:
 def _along(hips: Point, top: Point) -> Region:
     """The crop on which the pose model was trained: centred on the hips, with the trunk upright."""
     across, down = top - hips
-    side = max(2 * _MARGIN * math.hypot(across, down), 1.0)
+    side = max(2 * _CROP_MARGIN * math.hypot(across, down), 1.0)
     return Region(float(hips[0]), float(hips[1]), side, math.atan2(across, -down))
 
 
-def _without(crop: Image, region: Region, heads: Sequence[Region], below: float = 0.35) -> Image:
+def _without_heads(crop: Image, region: Region, heads: Sequence[Region], below: float = 0.35) -> Image:
     """`crop` with each head painted black, down to `below` times the side of the head's own crop."""
     import cv2
 

@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 
 from socialsig.extractors.head import OUTER_EYE_CORNERS, Landmarks
 
-# Square parts of a picture, and the crops that they give.
-
 Image = NDArray[np.uint8]
+
+# Grey levels of a crop's brightest part, from which it is left alone, and up to which it is wholly brightened.
+_LIT_LEVEL = 96
+_DARK_LEVEL = 48
+_BRIGHTEST_LEVEL = 200
+_MOST_GAIN = 12
+_BLACK_SHARE = 0.7
+_BLUR_PIXELS = 0.7
+_MEAN_LEVEL = 128
+_SPREAD_LEVELS = 55
+_NOISE_LEVELS = 2
 
 
 @dataclass(frozen=True)
@@ -117,29 +126,21 @@ def rotation(angle: float) -> NDArray[np.float64]:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
-# Evens out the light on a crop.
-# Without brightening, small faces in poor light are lost far more often for some people than others.
-
-_LIT, _DARK = 96, 48
-"""Grey levels of a crop's brightest part, from which it is left alone, and up to which it is wholly brightened."""
-_BRIGHTEST, _MOST_GAIN, _BLACK, _BLUR = 200, 12, 0.7, 0.7
-_MEAN_LEVEL = 128
-_SPREAD_LEVELS = 55
-_NOISE_LEVELS = 2
-
-
 def brightened(crop: Image) -> tuple[Image, float]:
-    """The crop, and its darkness from 0 to 1. The effect sets in gradually, so that a mesh does not flicker."""
+    """The crop brightened, and its darkness from 0 to 1. The effect sets in gradually, so a mesh does not flicker.
+
+    Without it, small faces in poor light are lost far more often for some people than others.
+    """
     import cv2
 
     levels = np.sort(crop[::3, ::3], axis=None, kind="stable")
     low, high = (float(level) for level in levels[[len(levels) // 500, -1 - len(levels) // 500]])
-    darkness = min(1.0, (_LIT - high) / (_LIT - _DARK))
+    darkness = min(1.0, (_LIT_LEVEL - high) / (_LIT_LEVEL - _DARK_LEVEL))
     if darkness <= 0:
         return crop, 0.0
-    gain = min(_MOST_GAIN, _BRIGHTEST / max(high - _BLACK * low, 1))
+    gain = min(_MOST_GAIN, _BRIGHTEST_LEVEL / max(high - _BLACK_SHARE * low, 1))
     # Gain lifts the camera's noise too, which the blur takes down again.
-    lifted = gain * (cv2.GaussianBlur(crop.astype(np.float32), (0, 0), _BLUR) - _BLACK * low)
+    lifted = gain * (cv2.GaussianBlur(crop.astype(np.float32), (0, 0), _BLUR_PIXELS) - _BLACK_SHARE * low)
     return (darkness * lifted + (1 - darkness) * crop).clip(0, 255).astype(np.uint8), darkness
 
 

@@ -12,14 +12,22 @@ from socialsig.extractors.face.reidentification import Figure, Likeness, Look, P
 from socialsig.extractors.face.tracking import Sighting
 from socialsig.media.chunks import Frame
 
-_MOST_KNOWN, _MOST_LOOKS = 48, 6
-_FIRST_LOOK, _SETTLED, _LONGEST_BETWEEN_LOOKS = 0.15, 0.9, 30.0
-"""Seconds into a run. The first frames are often blurred, or part of a transition."""
-_SAME, _SAME_IF_JUST_THERE, _STRICTEST = 0.53, 0.38, 0.82
+_MOST_KNOWN = 48
+_MOST_LOOKS = 6
+_FIRST_LOOK_SECONDS = 0.15
+"""The first frames of a run are often blurred, or part of a transition."""
+_SETTLED_SECONDS = 0.9
+_MAX_LOOK_INTERVAL_SECONDS = 30.0
+# Likenesses from which two faces are one person.
+_SAME = 0.53
+_SAME_IF_JUST_THERE = 0.38
+_STRICTEST = 0.82
+_SAME_IF_SEEN_TOGETHER = 0.7
 _SAME_IF_COVERED = 0.45
-"""A cover changes a face's look. One in the same place and company need not match as well as it matches itself."""
-_JUST_NOW, _LEEWAY = 4.0, 0.15
-_TRANSITION_FRAMES, _SAME_IF_SEEN_TOGETHER = 10, 0.7
+"""A cover changes a face's look. A covered face in the same place and company need not match as it matches itself."""
+_JUST_NOW_SECONDS = 4.0
+_CONSISTENCY_LEEWAY = 0.15
+_TRANSITION_FRAMES = 10
 """A wipe or a dissolve shows one person twice. Faces that share more frames are surely different people."""
 _SURELY_SAME = 0.7
 """The likeness from which a face needs no support from its colours or its figure."""
@@ -38,7 +46,7 @@ _FIGURE_LEAD = 0.03
 
 @dataclass(eq=False)
 class _Known:
-    """One person as far as is known. `number` is their first run."""
+    """A person, as far as is known. `number` is their first run."""
 
     number: int
     last: Region
@@ -49,7 +57,7 @@ class _Known:
     beside: Counter["_Known"] = field(default_factory=Counter)
     """Frames shared with each other face."""
     just_left: set["_Known"] = field(default_factory=set)
-    """Those lost a moment before near where this face appeared."""
+    """The faces lost a moment before, near where this face appeared."""
     covered: bool = False
 
     @property
@@ -114,7 +122,7 @@ class Identities:
         for one, other in itertools.permutations(present, 2):
             one.known.beside[other.known] += 1
         for watch in present:
-            if frame.time - watch.start >= _SETTLED:
+            if frame.time - watch.start >= _SETTLED_SECONDS:
                 self._settle(watch)
         if len(self._known) > _MOST_KNOWN:
             watched = {watch.known for watch in self._watches.values()}
@@ -147,15 +155,17 @@ class Identities:
             new.just_left = {
                 known
                 for known in self._known
-                if known.shot == shot and frame.time - known.seen < _JUST_NOW and known.last.distance(new.last) < 1
+                if known.shot == shot
+                and frame.time - known.seen < _JUST_NOW_SECONDS
+                and known.last.distance(new.last) < 1
             }
             self._known.append(new)
-            self._watches[sighting.run] = _Watch(new, frame.time, frame.time + _FIRST_LOOK)
+            self._watches[sighting.run] = _Watch(new, frame.time, frame.time + _FIRST_LOOK_SECONDS)
         watch = self._watches[sighting.run]
         known = watch.known
         known.last, known.seen, known.shot, known.frames = sighting.region, frame.time, shot, known.frames + 1
         if frame.time >= watch.next_look:
-            watch.next_look = frame.time + min(frame.time - watch.start, _LONGEST_BETWEEN_LOOKS)
+            watch.next_look = frame.time + min(frame.time - watch.start, _MAX_LOOK_INTERVAL_SECONDS)
             known.looks = _thinned([*known.looks, Look(frame.time, frame.image, sighting.region)])
 
     def _settle(self, watch: _Watch) -> None:
@@ -200,7 +210,7 @@ class Identities:
         if scores[best] < (_SAME_IF_RELIT if known.scene_change(best) <= _SAME_CAMERA_CHANGE else _SURELY_SAME):
             return None
         consistency = min(self.likeness.consistency(each.balanced) for each in (known, best))
-        return best if scores[best] >= min(consistency - _LEEWAY, _STRICTEST) else None
+        return best if scores[best] >= min(consistency - _CONSISTENCY_LEEWAY, _STRICTEST) else None
 
     def _join_across_cameras(self) -> None:
         """Join the two whose figures are most alike, unless a person seen beside one of them fits nearly as well."""
@@ -228,7 +238,7 @@ class Identities:
             return max(least, _SAME_IF_COVERED)
         # One camera makes everyone look alike, so there a face must match about as well as it matches itself.
         consistency = min(self.likeness.consistency(known.portraits) for known in (one, other))
-        return min(max(least, consistency - _LEEWAY), _STRICTEST)
+        return min(max(least, consistency - _CONSISTENCY_LEEWAY), _STRICTEST)
 
     def _join(self, one: _Known, other: _Known) -> None:
         kept, gone = sorted((one, other), key=lambda known: known.number)
@@ -244,7 +254,8 @@ class Identities:
         for known in self._known:
             if known is not kept:
                 known.beside[kept] += known.beside[gone]
-                known.just_left |= {kept} if gone in known.just_left else set()
+                if gone in known.just_left:
+                    known.just_left.add(kept)
         for watch in self._watches.values():
             watch.known = kept if watch.known is gone else watch.known
         self._forget(gone)

@@ -19,19 +19,29 @@ from socialsig.extractors.face.mesh import Networks
 from socialsig.extractors.gaze import eye_opening
 from socialsig.extractors.head import Landmarks
 
-# What a frontal mesh says about the face itself. Lengths are in eye spans.
-
 # Mirror pairs on the lips, nose, cheeks and lids, then points on the midline.
 _LEFT = [61, 78, 40, 37, 81, 91, 84, 178, 98, 205, 159, 145]
 _RIGHT = [291, 308, 270, 267, 311, 321, 314, 402, 327, 425, 386, 374]
 _MIDLINE = [0, 13, 14, 17, 152]
-_NOSE_BASE, _CHIN = 2, 152
-_EYE_CORNERS, _BROWS = [33, 133, 362, 263], [105, 66, 107, 52, 65, 55, 334, 296, 336, 282, 295, 285]
-_OUTER_UPPER, _INNER_UPPER = [37, 0, 267], [82, 13, 312]
-_OUTER_LOWER, _INNER_LOWER = [84, 17, 314], [87, 14, 317]
+_NOSE_BASE = 2
+_CHIN = 152
+_EYE_CORNERS = [33, 133, 362, 263]
+_BROWS = [105, 66, 107, 52, 65, 55, 334, 296, 336, 282, 295, 285]
+_OUTER_UPPER = [37, 0, 267]
+_INNER_UPPER = [82, 13, 312]
+_OUTER_LOWER = [84, 17, 314]
+_INNER_LOWER = [87, 14, 317]
+
+# Beyond these angles, too much of the face is hidden to measure an expression.
+_FURTHEST_YAW_DEGREES = 65
+_FURTHEST_PITCH_DEGREES = 50
+_one_at_a_time = threading.Lock()
+
+_networks = cache(Networks)
 
 
-def geometry(shape: Landmarks) -> dict[str, float]:
+def _geometry(shape: Landmarks) -> dict[str, float]:
+    """The lengths of a frontal mesh, in eye spans."""
     x, y = shape[:, 0], shape[:, 1]
     upper, lower = y[_INNER_UPPER].mean(), y[_INNER_LOWER].mean()
     lengths = {
@@ -63,13 +73,6 @@ def smile_features(shape: Landmarks) -> NDArray[np.float64]:
 def _smile_model() -> tuple[NDArray[np.float64], float]:
     stored = json.loads(files(__package__).joinpath("smile.json").read_text(encoding="utf-8"))
     return np.array(stored["weights"]), stored["bias"]
-
-
-# One face at one moment.
-
-_FURTHEST_YAW, _FURTHEST_PITCH = 65, 50
-"""Degrees beyond which too much of the face is hidden to read an expression."""
-_one_at_a_time = threading.Lock()
 
 
 class Box(NamedTuple):
@@ -135,8 +138,8 @@ def describe(landmarks: head.Landmarks) -> Face:
     aligned = head.align(landmarks)
     pose, looking = aligned.pose, gaze.from_alignment(aligned)
     (left, top), (right, bottom) = landmarks[:, :2].min(axis=0).tolist(), landmarks[:, :2].max(axis=0).tolist()
-    values = {"smile": smile(aligned.shape), **geometry(aligned.shape)}
-    if abs(pose.yaw) > _FURTHEST_YAW or abs(pose.pitch) > _FURTHEST_PITCH:
+    values = {"smile": smile(aligned.shape), **_geometry(aligned.shape)}
+    if abs(pose.yaw) > _FURTHEST_YAW_DEGREES or abs(pose.pitch) > _FURTHEST_PITCH_DEGREES:
         values = dict.fromkeys(values, math.nan)
     return Face(
         box=Box(left, top, right - left, bottom - top),
@@ -146,6 +149,3 @@ def describe(landmarks: head.Landmarks) -> Face:
         **pose._asdict(),
         **values,
     )
-
-
-_networks = cache(Networks)

@@ -1,4 +1,7 @@
-"""MediaPipe's face detector and face mesh with irises."""
+"""MediaPipe's face detector and face mesh with irises, run on crops that the caller chooses.
+
+Its ready-made solutions pick their own crops, which loses small faces and mixes up people.
+"""
 
 import json
 import math
@@ -13,15 +16,28 @@ from socialsig.extractors.face.crops import Image, Region, brightened, rotation
 from socialsig.extractors.head import Landmarks
 from socialsig.extractors.litert import WEIGHTS, Detector, Network, Values, levels
 
-# MediaPipe's mesh with irises: one network for the whole face, and one for patches around the lips and the eyes.
-
 SIDE = 192
-_PATCH, _MARGIN, _PIXELS_A_FEATURE = 16, 1.5, 4
-_PARTS = [(np.array(own["points"]), own["level"]) for own in json.loads((WEIGHTS / "face_patches.json").read_bytes())]
-_IRISES, _LIDS = (np.arange(468, 473), np.arange(473, 478)), 16
+_PATCH_CELLS = 16
+_PATCH_MARGIN = 1.5
+_PIXELS_A_FEATURE = 4
+_PARTS = [
+    (np.array(part["points"]), part["level"]) for part in json.loads((WEIGHTS / "face_patches.json").read_bytes())
+]
+_IRISES = (np.arange(468, 473), np.arange(473, 478))
+_LID_POINTS = 16
+
+_LEAST_SCORE = 0.6
+_LESS_IN_THE_DARK = 0.25
+
+SMALLEST_FACE = 20
+"""Pixels from forehead to chin, below which the mesh is guesswork."""
+_STEADY_MISMATCH = 0.015
+_OFF_CENTRE_MISMATCH = 0.06
 
 
 class Mesh:
+    """The mesh with irises: one network for the whole face, and one for patches around the lips and the eyes."""
+
     def __init__(self) -> None:
         self._whole, self._details = Network("face_mesh"), Network("face_details")
 
@@ -32,14 +48,14 @@ class Mesh:
             return None
         points = np.empty((478, 3))
         points[:468] = rough.reshape(468, 3)
-        places = [_place(points[own, :2], *points[level, :2]) for own, level in _PARTS]
+        places = [_place(points[numbers, :2], *points[level, :2]) for numbers, level in _PARTS]
         details = self._details.run(*(_patch(features, place) for place in places))
-        targets = [*(own for own, _ in _PARTS), *_IRISES]
+        targets = [*(numbers for numbers, _ in _PARTS), *_IRISES]
         for target, found, place in zip(targets, details, [*places, *places[1:]], strict=True):
             points[target, :2] = found.reshape(-1, 2) / _PIXELS_A_FEATURE @ place[:, :2].T + place[:, 2]
         # The network gives an iris no depth, so it takes that of its lids.
         for iris, (eye, _) in zip(_IRISES, _PARTS[1:], strict=True):
-            points[iris, 2] = points[eye[:_LIDS], 2].mean()
+            points[iris, 2] = points[eye[:_LID_POINTS], 2].mean()
         return points / SIDE
 
 
@@ -49,7 +65,7 @@ def _patch(features: Values, place: NDArray[np.float64]) -> Values:
     to_features = place / _PIXELS_A_FEATURE
     to_features[:, 2] += to_features[:, :2].sum(axis=1) / 2 - 0.5  # From the middle of a cell to the middle of one.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(features, to_features, (_PATCH, _PATCH), flags=flags), np.float32)
+    return np.asarray(cv2.warpAffine(features, to_features, (_PATCH_CELLS, _PATCH_CELLS), flags=flags), np.float32)
 
 
 def _place(points: NDArray[np.float64], left: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -57,14 +73,8 @@ def _place(points: NDArray[np.float64], left: NDArray[np.float64], right: NDArra
     turn = rotation(math.atan2(right[1] - left[1], right[0] - left[0]))
     upright = points @ turn
     low, high = upright.min(axis=0), upright.max(axis=0)
-    size = _MARGIN * (high - low)
-    return np.column_stack([turn * size / _PATCH, turn @ (low + high - size) / 2])
-
-
-# MediaPipe's face detector and iris mesh, run on crops that the caller chooses.
-# Its ready-made solutions pick their own crops, which loses small faces and mixes up people.
-
-_LEAST_SCORE, _LESS_IN_THE_DARK = 0.6, 0.25
+    size = _PATCH_MARGIN * (high - low)
+    return np.column_stack([turn * size / _PATCH_CELLS, turn @ (low + high - size) / 2])
 
 
 class Detection(NamedTuple):
@@ -74,7 +84,7 @@ class Detection(NamedTuple):
 
 
 class Networks:
-    """Both networks. One thread uses them at a time."""
+    """The face detector and the mesh. One thread uses them at a time."""
 
     def __init__(self) -> None:
         try:
@@ -88,7 +98,7 @@ class Networks:
         self._mesh = Mesh()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """They keep nothing from one picture to the next, so a checkpoint loads them anew."""
+        """The networks keep nothing from one picture to the next, so a checkpoint loads them anew."""
         return Networks, ()
 
     def detect(self, image: Image, within: Region) -> list[Detection]:
@@ -109,20 +119,13 @@ class Networks:
         return None if points is None else np.column_stack([region.to_image(points[:, :2]), points[:, 2] * region.side])
 
 
-# From detections to fitted meshes.
-
-SMALLEST_FACE = 20
-"""Pixels from forehead to chin, below which the mesh is guesswork."""
-_STEADY, _OFF_CENTRE = 0.015, 0.06
-
-
 class Fit(NamedTuple):
     landmarks: Landmarks
     region: Region
     """Where to look for this face in the next frame."""
 
 
-def fit(networks: Networks, image: Image, region: Region, *, tolerance: float = _OFF_CENTRE) -> Fit | None:
+def fit(networks: Networks, image: Image, region: Region, *, tolerance: float = _OFF_CENTRE_MISMATCH) -> Fit | None:
     """The mesh of the face near `region`, measured again while the face is off the crop's centre, which distorts it."""
     for _ in range(3):
         landmarks = networks.landmarks(image, region)
@@ -136,7 +139,7 @@ def fit(networks: Networks, image: Image, region: Region, *, tolerance: float = 
     if region.side < Region.MARGIN * SMALLEST_FACE or not (0 <= region.x < width and 0 <= region.y < height):
         return None
     # A crop that followed every flicker of the mesh would feed that flicker back.
-    return Fit(landmarks, used if region.mismatch(used) < _STEADY else region)
+    return Fit(landmarks, used if region.mismatch(used) < _STEADY_MISMATCH else region)
 
 
 def detect(networks: Networks, image: Image, areas: Iterable[Region]) -> list[Region]:
@@ -151,7 +154,7 @@ def new_faces(networks: Networks, image: Image, detected: Iterable[Region], know
     for region in detected:
         if any(map(region.same_face, taken)):
             continue
-        found = fit(networks, image, region, tolerance=_STEADY)
+        found = fit(networks, image, region, tolerance=_STEADY_MISMATCH)
         if found and not any(map(found.region.same_face, taken)):
             taken.append(found.region)
             fits.append(found)

@@ -12,7 +12,7 @@ import pandas as pd
 from socialsig import models
 from socialsig.extractors.face import occlusion
 from socialsig.extractors.face.crops import Image, Region
-from socialsig.extractors.face.expression_stream import FaceRead, Reader
+from socialsig.extractors.face.expression_stream import SampledFace, Sampler
 from socialsig.extractors.face.identity import Identities
 from socialsig.extractors.face.measurement import Box, Face, describe
 from socialsig.extractors.face.mesh import Networks
@@ -22,14 +22,17 @@ from socialsig.extractors.processor import StreamProcessor, Tracked
 from socialsig.media.chunks import Frame
 from socialsig.timeline import Findings, ModelUsed
 
-# Tells the tiles of a call or split screen from one room, by the straight seam between them.
+# A straight seam tells the tiles of a call or split screen from one room. It is tested on lines to either side of
+# the faces, and a share of those must show a step in grey level.
+_SEAM_LINES = 48
+_SEAM_REACH_CROPS = 1.3
+_SEAM_GREY_LEVELS = 6
+_SEAM_LINE_SHARE = 0.85
+_WIDEST_TILE_CROPS = 9
+"""Faces that are further apart are in a wide shot, where some straight edge always lies between them."""
 
-_ROWS, _REACH = 48, 1.3
-"""The seam is tested on this many lines, over `_REACH` crops to either side of the faces."""
-_STEP, _STRAIGHT = 6, 0.85
-"""Grey levels across a seam, and the share of lines that must show them."""
-_WIDEST_TILE = 9
-"""Faces that are more crops apart are in a wide shot, where some straight edge always lies between them."""
+_MEASURES = [each.name for each in fields(Face) if each.name not in ("box", "landmarks")]
+_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw", "deformation"]
 
 
 def tiled(image: Image, faces: Sequence[Region], heads: Sequence[Region] = ()) -> list[float]:
@@ -44,9 +47,11 @@ def tiled(image: Image, faces: Sequence[Region], heads: Sequence[Region] = ()) -
             for group in (faces, heads)
         )
         peers = of_faces or of_heads
-        answers.append(
-            float(parted(tuple(sorted((face, min(peers, key=face.distance)), key=id)))) if peers else math.nan
-        )
+        if peers:
+            pair = tuple(sorted((face, min(peers, key=face.distance)), key=id))
+            answers.append(float(parted(pair)))
+        else:
+            answers.append(math.nan)
     return answers
 
 
@@ -55,9 +60,11 @@ def _parted(image: Image, one: Region, other: Region) -> bool:
     if abs(one.y - other.y) > abs(one.x - other.x):
         image, across, along = image.swapaxes(0, 1), sorted((one.y, other.y)), (one.x + other.x) / 2
     side = min(one.side, other.side)
-    if across[1] - across[0] > _WIDEST_TILE * side:
+    if across[1] - across[0] > _WIDEST_TILE_CROPS * side:
         return False
-    lines = np.linspace(max(0, along - _REACH * side), min(len(image) - 1, along + _REACH * side), _ROWS).astype(int)
+    lines = np.linspace(
+        max(0, along - _SEAM_REACH_CROPS * side), min(len(image) - 1, along + _SEAM_REACH_CROPS * side), _SEAM_LINES
+    ).astype(int)
     between = image[lines, max(0, int(across[0] + side / 3)) : max(0, int(across[1] - side / 3))].astype(np.int16)
     if between.shape[1] < 5:
         return False
@@ -65,14 +72,8 @@ def _parted(image: Image, one: Region, other: Region) -> bool:
     red, green, blue = np.abs(between[:, 2:] - between[:, :-2]).transpose(2, 0, 1)
     steps = np.maximum(np.maximum(red, green), blue)  # Ten times as fast as `max` along so short an axis.
     beside = np.pad(steps, ((0, 0), (3, 3)), mode="edge")
-    sharp = (steps >= _STEP) & (steps >= 2 * np.minimum(beside[:, :-6], beside[:, 6:]))
-    return bool(sharp.mean(axis=0).max() >= _STRAIGHT)
-
-
-# Frames in, one row for each face in each frame out.
-
-_MEASURES = [each.name for each in fields(Face) if each.name not in ("box", "landmarks")]
-_COLUMNS = [*Box._fields, *_MEASURES, "shot", "interval", "tiled", "turned_yaw", "deformation"]
+    sharp = (steps >= _SEAM_GREY_LEVELS) & (steps >= 2 * np.minimum(beside[:, :-6], beside[:, 6:]))
+    return bool(sharp.mean(axis=0).max() >= _SEAM_LINE_SHARE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ class FaceProcessor(StreamProcessor):
         self._identities = Identities()
         self._turned = TurnedHeads(self._identities.same_person)
         self._tracker = Tracker(self._networks, self._turned.contradicts)
-        self._reader, self._flatness = Reader(expressions=expressions), Flatness()
+        self._sampler, self._flatness = Sampler(expressions=expressions), Flatness()
         self._times, self._runs, self._values = array("d"), array("i"), array("f")
         self._crowded, self._time = False, np.nan
         self._last_frame: dict[int, Face] = {}
@@ -108,9 +109,9 @@ class FaceProcessor(StreamProcessor):
     @property
     def latest(self) -> dict[str, Face]:
         """The faces in the last frame, by track."""
-        return {self._track(run): self._reader.uncovered(run, face) for run, face in self._last_frame.items()}
+        return {self._track(run): self._sampler.uncovered(run, face) for run, face in self._last_frame.items()}
 
-    def process(self, chunk: Frame) -> list[FacesInFrame | FaceRead]:
+    def process(self, chunk: Frame) -> list[FacesInFrame | SampledFace]:
         sightings = self._tracker.update(chunk)
         self._identities.update(chunk, self._tracker.shot, sightings, self._tracker.open_runs)
         self._crowded |= len(sightings) == MOST_FACES
@@ -118,8 +119,8 @@ class FaceProcessor(StreamProcessor):
         heads = self._turned.update(chunk, self._tracker.shot, sightings)
         seams = tiled(chunk.image, [each.region for each in sightings], [head.skeleton.head for head in heads])
         self._last_frame = {sighting.run: describe(sighting.landmarks) for sighting in sightings}
-        read = self._reader.update(chunk, self._last_frame, self._tracker.open_runs)
-        self._identities.note_covered(each.reading.run for each in read if each.reading.covered)
+        sampled = self._sampler.update(chunk, self._last_frame, self._tracker.open_runs)
+        self._identities.note_covered(each.sample.run for each in sampled if each.sample.covered)
         bent = self._flatness.update(chunk, sightings, self._tracker.open_runs)
         rows = [
             (run, [*face.box, *(getattr(face, name) for name in _MEASURES)], np.nan)
@@ -130,8 +131,8 @@ class FaceProcessor(StreamProcessor):
             self._times.append(chunk.time)
             self._runs.append(run)
             self._values.extend([*measures, self._tracker.shot, interval, seam, turned_yaw, bent.get(run, np.nan)])
-        faces = {f"run{run}": self._reader.uncovered(run, face) for run, face in self._last_frame.items()}
-        return [FacesInFrame(chunk, faces, {f"run{head.number}": head.box for head in heads}), *read]
+        faces = {f"run{run}": self._sampler.uncovered(run, face) for run, face in self._last_frame.items()}
+        return [FacesInFrame(chunk, faces, {f"run{head.number}": head.box for head in heads}), *sampled]
 
     def snapshot(self) -> Findings:
         runs, run_of_row = np.unique(np.array(self._runs), return_inverse=True)
@@ -145,8 +146,8 @@ class FaceProcessor(StreamProcessor):
         twice = pd.DataFrame({"time": table["time"], "track": tracks[run_of_row]}).duplicated()
         dropped = twice | (table["track"] == "")
         table = table[~dropped].reset_index(drop=True) if dropped.any() else table
-        table = occlusion.marked(table, self._reader.readings, self._track)
-        needed = {"faces": True, "covers": bool(self._reader.readings)}
+        table = occlusion.marked(table, self._sampler.samples, self._track)
+        needed = {"faces": True, "covers": bool(self._sampler.samples)}
         needed |= {"appearance": self._identities.likeness.used_model, "body": bool(owners)}
         used = tuple(_used(role) for role in needed if needed[role])
         crowd = f"Only {MOST_FACES} faces are followed at once, and there may have been more."

@@ -7,16 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from socialsig.extractors.face import siglip
 from socialsig.extractors.face.crops import Image, Region, balanced, change, thumbnail
 from socialsig.extractors.face.siglip import Vectors, unit
 from socialsig.models.downloads import in_onnx
 from socialsig.models.hardware import onnx_session, picture_threads
-
-# Compares people who were filmed from different sides, by hair and upper body. Nothing here is stored in a result.
-# A face's own picture changes more with the camera than from one person to the next. Hair and clothes change less.
 
 _HAIR_WEIGHT = 0.5
 _CHEST_WEIGHT = 0.1
@@ -29,9 +25,24 @@ _Y, _X = np.mgrid[:_PATCH_PIXELS, :_PATCH_PIXELS] / _PATCH_PIXELS - 0.5
 _HAIR = (np.hypot(_X / 0.36, (_Y + 0.05) / 0.45) < 1) & (np.hypot(_X / 0.25, _Y / 0.33) > 1) & (_Y < 0)
 """The arch around the upper half of the face, within the face's crop."""
 
+SIDE = 112
+"""Pixels of a crop."""
+
+_BUST_SCALE = 1.36
+_THUMBNAIL_WEIGHT = 0.4
+_SKIN_WEIGHT = 0.005
+_UNRELATED_THUMBNAILS = 0.9
+_BEST_LOOKS = 3
+_BLACK_LEVEL = 12
+_SAME_SCENE_LEVELS = 6
+"""Grey levels by which a part of an unchanged scene may differ."""
+
 
 class Figure:
-    """One person at one moment, from the hair to the waist."""
+    """A person at one moment, from the hair to the waist, to compare people filmed from different sides.
+
+    A face's own picture changes more with the camera than from one person to the next. Hair and clothes change less.
+    """
 
     def __init__(self, image: Image, face: Region) -> None:
         body = Region(face.x, face.y + 0.45 * face.side, 2.1 * face.side)
@@ -64,28 +75,17 @@ def _colours(pixels: Image) -> Vectors:
     return unit(np.sqrt(np.histogramdd(lab, _LAB_EDGES)[0].ravel()).astype(np.float32))
 
 
-# Whether two sets of snapshots show the same person, by DINOv2 vectors. Nothing here is stored in a result.
-
-SIDE = 112
-"""Pixels of a crop."""
-_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-
-Vector = NDArray[np.float32]
-_BUST = 1.36
-_THUMBNAIL_WEIGHT, _SKIN_WEIGHT = 0.4, 0.005
-_UNRELATED_THUMBNAILS = 0.9
-_BEST_LOOKS = 3
-_BLACK_LEVEL = 12
-_SAME_SCENE_LEVELS = 6
-"""Grey levels by which a part of an unchanged scene may differ."""
+_PIXEL_MEAN, _PIXEL_SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def prepare() -> Path:
-    """The network in int8, downloaded and converted if need be."""
+    """DINOv2 in int8, downloaded and converted if need be."""
     return in_onnx("appearance", "appearance-onnx", (1, 3, SIDE, SIDE))
 
 
 class Appearance:
+    """DINOv2, which turns a crop into a vector."""
+
     def __init__(self) -> None:
         self._session = onnx_session(prepare(), picture_threads())
 
@@ -93,9 +93,9 @@ class Appearance:
         """A checkpoint loads the model anew."""
         return Appearance, ()
 
-    def __call__(self, crop: Image) -> Vector:
+    def __call__(self, crop: Image) -> Vectors:
         """A unit vector for an RGB crop of `SIDE` by `SIDE` pixels."""
-        pixels = ((crop / 255 - _MEAN) / _SPREAD).astype(np.float32)
+        pixels = ((crop / 255 - _PIXEL_MEAN) / _PIXEL_SPREAD).astype(np.float32)
         summary = self._session.run(None, {"pixels": pixels.transpose(2, 0, 1)[None]})[0][0, 0]
         return np.asarray(summary / np.linalg.norm(summary))
 
@@ -111,15 +111,15 @@ class Portrait:
         middle = slice(SIDE // 4, -SIDE // 4)
         colours = cv2.cvtColor(crops[0][middle, middle], cv2.COLOR_RGB2LAB).reshape(-1, 3)
         self.skin = np.median(colours, axis=0) * (0.4, 1, 1)
-        self.vectors: Vector | None = None
+        self.vectors: Vectors | None = None
 
 
 class Look:
-    """One person at one moment, and the scene around them."""
+    """A person at one moment, and the scene around them."""
 
     def __init__(self, time: float, image: Image, region: Region) -> None:
         self.time, self.region = time, region
-        bust = Region(region.x, region.y, _BUST * region.side, region.angle)
+        bust = Region(region.x, region.y, _BUST_SCALE * region.side, region.angle)
         self.portrait = Portrait([part.crop(image, SIDE, extend=True) for part in (region, bust)])
         self.figure = Figure(image, region)
         self._scene = thumbnail(image, 24, 16)
@@ -170,12 +170,12 @@ class Likeness:
         self.used_model = True
         return Appearance()
 
-    def _vectors(self, portrait: Portrait) -> Vector:
+    def _vectors(self, portrait: Portrait) -> Vectors:
         if portrait.vectors is None:
             portrait.vectors = np.stack([self._appearance(crop) for crop in portrait.crops])
         return portrait.vectors
 
 
 def least_change(one: Sequence[Portrait], other: Sequence[Portrait]) -> float:
-    """Between the two thumbnails that are most alike. It needs no model."""
+    """The change between the two thumbnails that are most alike. It needs no model."""
     return min(change(a.thumbnail, b.thumbnail) for a, b in itertools.product(one, other))

@@ -1,4 +1,4 @@
-"""SigLIP, which compares a face with phrases: eight expressions, or the user's own."""
+"""SigLIP, which compares a face with eight expressions or the user's phrases. Its vectors are not stored in a result."""
 
 import json
 import os
@@ -18,15 +18,25 @@ from socialsig.models.downloads import described, in_onnx
 from socialsig.models.hardware import onnx_session, picture_threads
 from socialsig.settings.extraction import EXPRESSIONS, check_phrases
 
-# SigLIP, which places pictures and phrases in one space. Nothing here is stored in a result.
-
 SIDE = 160
-"""Pixels of a crop. It reads faces as well as at its own 224, in half the time."""
+"""Pixels of a crop. The model judges faces as well as at its own 224, in half the time."""
 SCALE = 117.3
 """The model's own factor from cosines to log-odds."""
-_TOKENS, _PADDING = 64, 1
+_TOKENS = 64
+_PADDING_TOKEN = 1
 
 Vectors = NDArray[np.float32]
+
+_SENTENCES = (
+    "a photo of {} face",
+    "a person with {} facial expression",
+    "close-up of {} man",
+    "close-up of {} woman",
+)
+_RARE = ("disgust", "fear", "contempt")
+_RARITY_LOG_ODDS = 2.0
+"""Log-odds against the rare ones among the eight. Without it the model finds contempt in every third face."""
+_MOST_ADJECTIVE_WORDS = 2
 
 
 def prepare() -> Path:
@@ -34,14 +44,14 @@ def prepare() -> Path:
     return in_onnx("expression", f"expression-pictures{SIDE}", (1, 3, SIDE, SIDE))
 
 
-def prepare_phrases() -> Path:
+def _prepare_phrases() -> Path:
     """The text tower, which only a user's own phrases need."""
     return in_onnx("expression", "expression-phrases", (1, _TOKENS))
 
 
 @cache
-def picture_tower(process: int) -> Any:
-    """One for each process, because its threads do not survive a fork."""
+def _picture_tower(process: int) -> Any:
+    """The picture tower of each process, because its threads do not survive a fork."""
     return onnx_session(prepare(), picture_threads())
 
 
@@ -55,43 +65,30 @@ def pixels(crop: Image) -> NDArray[np.float32]:
 
 
 def of_picture(crop: Image) -> Vectors:
-    return unit(picture_tower(os.getpid()).run(None, {"pixels": pixels(crop)})[0][0])
+    return unit(_picture_tower(os.getpid()).run(None, {"pixels": pixels(crop)})[0][0])
 
 
 def tokens(phrases: Sequence[str]) -> NDArray[np.float32]:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(described("expression") / "tokenizer.json"))
-    tokenizer.enable_padding(pad_id=_PADDING, length=_TOKENS)
+    tokenizer.enable_padding(pad_id=_PADDING_TOKEN, length=_TOKENS)
     encoded = [tokenizer.encode(phrase) for phrase in phrases]
-    for phrase, own in zip(phrases, encoded, strict=True):
-        if len(own.ids) > _TOKENS:
+    for phrase, encoding in zip(phrases, encoded, strict=True):
+        if len(encoding.ids) > _TOKENS:
             raise UsageError(f"The expression model cannot read {phrase!r}. Describe the face in a few English words.")
-    return np.array([own.ids for own in encoded], np.float32)
+    return np.array([encoding.ids for encoding in encoded], np.float32)
 
 
 def of_phrases(phrases: Sequence[str]) -> Vectors:
     rows = tokens(phrases)
-    tower = onnx_session(prepare_phrases(), 1)
+    tower = onnx_session(_prepare_phrases(), 1)
     # One at a time: the range of int8 is set by all that is in a batch.
     return unit(np.concatenate([tower.run(None, {"tokens": row[None]})[0] for row in rows]))
 
 
 def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
-
-
-# What a face looks like, among eight expressions or a user's own phrases.
-
-_SENTENCES = (
-    "a photo of {} face",
-    "a person with {} facial expression",
-    "close-up of {} man",
-    "close-up of {} woman",
-)
-_RARE, _RARITY = ("disgust", "fear", "contempt"), 2.0
-"""Log-odds against the rare ones among the eight. Without it the model finds contempt in every third face."""
-_MOST_IN_AN_ADJECTIVE = 2
 
 
 def expression(rgb_crop: ArrayLike, labels: Sequence[str] | None = None) -> dict[str, float]:
@@ -116,25 +113,26 @@ def expression(rgb_crop: ArrayLike, labels: Sequence[str] | None = None) -> dict
 def probabilities(picture: Vectors, labels: tuple[str, ...]) -> NDArray[np.float64]:
     odds = SCALE * (vectors(labels) @ picture).astype(float)
     if set(labels) == set(EXPRESSIONS):
-        odds -= _RARITY * np.isin(labels, _RARE)
+        odds -= _RARITY_LOG_ODDS * np.isin(labels, _RARE)
     shares = np.exp(odds - odds.max())
     return np.asarray(shares / shares.sum())
 
 
 @lru_cache(maxsize=32)
 def vectors(labels: tuple[str, ...]) -> Vectors:
-    """A row for each label. Those of the eight come with the package."""
-    own = {label: sentences(label) for label in labels if label not in EXPRESSIONS}
-    said = [sentence for each in own.values() for sentence in each]
+    """A vector for each label. Those of the eight expressions come with the package."""
+    captions = {label: sentences(label) for label in labels if label not in EXPRESSIONS}
+    said = [sentence for each in captions.values() for sentence in each]
     found = dict(zip(said, of_phrases(said), strict=True)) if said else {}
-    rows = [np.mean([found[s] for s in own[label]], axis=0) if label in own else _shipped()[label] for label in labels]
+    means = {label: np.mean([found[sentence] for sentence in each], axis=0) for label, each in captions.items()}
+    rows = [means[label] if label in means else _shipped()[label] for label in labels]
     return unit(np.array(rows, np.float32))
 
 
 def sentences(phrase: str) -> list[str]:
     """A word or two, such as "very bored", is put into captions. A longer phrase is a caption already."""
     words = phrase.lower().split()
-    if len(words) > _MOST_IN_AN_ADJECTIVE or words[0] in ("a", "an", "the"):
+    if len(words) > _MOST_ADJECTIVE_WORDS or words[0] in ("a", "an", "the"):
         return [phrase]
     return [each.format(f"{'an' if words[0][0] in 'aeiou' else 'a'} {' '.join(words)}") for each in _SENTENCES]
 

@@ -15,20 +15,30 @@ from socialsig.extractors.face.mesh import Networks
 from socialsig.extractors.head import Landmarks
 from socialsig.media.chunks import Frame
 
-# Follows faces from frame to frame, for as long as there is no doubt that each is the same face.
-
 MOST_FACES = 16
-_SEARCH_EVERY = 0.5
-"""Seconds between looks for new faces, each at the whole picture and one tile, changed or not: bodies always move."""
-_SEEK_LOST_FOR, _SEEK_AT_ONCE = 1.0, 2
-_LONGEST_STEP = 1.5
-_UNCONFIRMED_FOR = 1.0
+_SEARCH_EVERY_SECONDS = 0.5
+"""Each search for new faces covers the whole picture and one tile, changed or not: bodies always move."""
+_SEEK_LOST_SECONDS = 1.0
+_MOST_SOUGHT_FACES = 2
+_LONGEST_STEP_SECONDS = 1.5
+_UNCONFIRMED_SECONDS = 1.0
 """The mesh can cling to a hand or a wall, so a face that has changed is dropped unless the detector agrees."""
-_STILL_A_FACE, _LONGEST_TRUST = 0.35, 10.0
-_CUT = 0.5
-_SURELY_SAME, _SURELY_OTHER, _SUDDEN = 0.24, 0.55, 4
-"""Between the first two, a face is in doubt when it changes `_SUDDEN` times as much as it usually does."""
-_LARGEST_GROWTH = 0.3
+_STILL_A_FACE_CHANGE = 0.35
+_LONGEST_TRUST_SECONDS = 10.0
+_CUT_CHANGE = 0.5
+_SAME_FACE_CHANGE = 0.24
+_OTHER_FACE_CHANGE = 0.55
+_SUDDEN_FACTOR = 4
+"""Between the two limits above, a face is in doubt when it changes this many times as much as usual."""
+_LARGEST_LOG_GROWTH = 0.3
+
+_VIEW_PIXELS = 48
+_BORDER_PIXELS = 6
+_VIEW_EVERY_SECONDS = 0.7
+_KEPT_VIEWS = 5
+"""Each view of a face is compared with the one this many views back."""
+_ECC_STEPS = 25
+_ECC_TOLERANCE = 1e-4
 
 
 class Sighting(NamedTuple):
@@ -45,7 +55,7 @@ class _Run:
     thumbnail: Image
     seen: float
     confirmed: float
-    usual_change: float = _SURELY_OTHER / _SUDDEN
+    usual_change: float = _OTHER_FACE_CHANGE / _SUDDEN_FACTOR
     vouched: Image | None = None
     """The thumbnail when the detector last agreed that this is a face."""
     agreements: int = 0
@@ -82,17 +92,21 @@ class Tracker:
         if cut:
             self.shot += 1
             self._lost = []
-            areas = self._areas(frame, everywhere=frame.time - self._swept >= _SEARCH_EVERY)
+            areas = self._areas(frame, everywhere=frame.time - self._swept >= _SEARCH_EVERY_SECONDS)
         else:
-            areas = self._areas(frame) if frame.time - self._searched >= _SEARCH_EVERY else []
-            areas += [_surroundings(run.fit.region) for run in self._lost[-_SEEK_AT_ONCE:]]
+            areas = self._areas(frame) if frame.time - self._searched >= _SEARCH_EVERY_SECONDS else []
+            areas += [_surroundings(run.fit.region) for run in self._lost[-_MOST_SOUGHT_FACES:]]
         if areas:
             self._search(frame, areas)
         return [Sighting(run.number, *run.fit) for run in self._runs]
 
     def _is_cut(self, frame: Frame) -> bool:
         before, self._scene = self._scene, thumbnail(frame.image, 24, 16)
-        return before is None or frame.time - self._time > _LONGEST_STEP or change(before, self._scene) > _CUT
+        return (
+            before is None
+            or frame.time - self._time > _LONGEST_STEP_SECONDS
+            or change(before, self._scene) > _CUT_CHANGE
+        )
 
     def _areas(self, frame: Frame, *, everywhere: bool = False) -> list[Region]:
         self._searched = frame.time
@@ -106,7 +120,7 @@ class Tracker:
 
     def _follow(self, frame: Frame, *, cut: bool) -> None:
         followed: list[_Run] = []
-        self._lost = [run for run in self._lost if frame.time - run.seen < _SEEK_LOST_FOR]
+        self._lost = [run for run in self._lost if frame.time - run.seen < _SEEK_LOST_SECONDS]
         for run in self._runs:
             found = mesh.fit(self._networks, frame.image, run.fit.region)
             if found and self._continues(run, found, frame, strict=cut) and self._is_confirmed(run, frame):
@@ -126,18 +140,22 @@ class Tracker:
         """Move `run` on to `found`, unless that may be another face, as when a call switches speaker."""
         picture = _face_thumbnail(frame.image, found.region)
         changed = change(run.thumbnail, picture)
-        allowed = _SURELY_SAME if strict else min(max(_SURELY_SAME, _SUDDEN * run.usual_change), _SURELY_OTHER)
-        if changed > allowed or abs(math.log(found.region.side / run.fit.region.side)) > _LARGEST_GROWTH:
+        allowed = (
+            _SAME_FACE_CHANGE
+            if strict
+            else min(max(_SAME_FACE_CHANGE, _SUDDEN_FACTOR * run.usual_change), _OTHER_FACE_CHANGE)
+        )
+        if changed > allowed or abs(math.log(found.region.side / run.fit.region.side)) > _LARGEST_LOG_GROWTH:
             return False
         run.fit, run.thumbnail, run.seen = found, picture, frame.time
         run.usual_change += 0.3 * (changed - run.usual_change)
         return True
 
     def _is_confirmed(self, run: _Run, frame: Frame) -> bool:
-        if frame.time - run.confirmed < _UNCONFIRMED_FOR:
+        if frame.time - run.confirmed < _UNCONFIRMED_SECONDS:
             return True
-        trusted = frame.time - run.confirmed < min(run.agreements * _SEARCH_EVERY, _LONGEST_TRUST)
-        if trusted and run.vouched is not None and change(run.vouched, run.thumbnail) < _STILL_A_FACE:
+        trusted = frame.time - run.confirmed < min(run.agreements * _SEARCH_EVERY_SECONDS, _LONGEST_TRUST_SECONDS)
+        if trusted and run.vouched is not None and change(run.vouched, run.thumbnail) < _STILL_A_FACE_CHANGE:
             return True
         detected = mesh.detect(self._networks, frame.image, [_surroundings(run.fit.region)])
         if any(map(run.fit.region.same_face, detected)):
@@ -172,16 +190,8 @@ def _face_thumbnail(image: Image, region: Region) -> Image:
     return thumbnail(region.crop(image, 48, extend=True), 12, 12)
 
 
-# Tells a picture of a face from a face. However the camera moves, all views of a flat thing differ by a homography.
-
-_SIDE, _BORDER = 48, 6
-_EVERY, _KEPT = 0.7, 5
-"""Seconds between views, and how many views back the one lies that each is compared with."""
-_STEPS, _SETTLED = 25, 1e-4
-
-
 class Flatness:
-    """Keeps the last few views of each face."""
+    """Tells a picture of a face from a face: all views of a flat thing differ by a homography."""
 
     def __init__(self) -> None:
         self._views: dict[int, deque[tuple[float, NDArray[np.float32]]]] = {}
@@ -191,10 +201,11 @@ class Flatness:
         self._views = {run: views for run, views in self._views.items() if run in open_runs}
         deformation: dict[int, float] = {}
         for run, _, region in sightings:
-            views = self._views.setdefault(run, deque(maxlen=_KEPT))
-            if not views or frame.time - views[-1][0] >= _EVERY:
+            views = self._views.setdefault(run, deque(maxlen=_KEPT_VIEWS))
+            if not views or frame.time - views[-1][0] >= _VIEW_EVERY_SECONDS:
                 view = _view(frame.image, region)
-                deformation |= {run: _unexplained(views[0][1], view)} if views else {}
+                if views:
+                    deformation[run] = _unexplained(views[0][1], view)
                 views.append((frame.time, view))
         return deformation
 
@@ -202,17 +213,17 @@ class Flatness:
 def _view(image: Image, region: Region) -> NDArray[np.float32]:
     import cv2
 
-    grey = cv2.cvtColor(region.crop(image, 2 * _SIDE, extend=True), cv2.COLOR_RGB2GRAY)
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    grey = cv2.cvtColor(region.crop(image, 2 * _VIEW_PIXELS, extend=True), cv2.COLOR_RGB2GRAY)
+    small = cv2.resize(grey, (_VIEW_PIXELS, _VIEW_PIXELS), interpolation=cv2.INTER_AREA).astype(np.float32)
     return np.asarray(cv2.GaussianBlur(small, (5, 5), 0))
 
 
 def _unexplained(before: NDArray[np.float32], after: NDArray[np.float32]) -> float:
     import cv2
 
-    middle = np.ascontiguousarray(before[_BORDER:-_BORDER, _BORDER:-_BORDER])
-    start = np.array([[1, 0, _BORDER], [0, 1, _BORDER], [0, 0, 1]], np.float32)
-    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _STEPS, _SETTLED)
+    middle = np.ascontiguousarray(before[_BORDER_PIXELS:-_BORDER_PIXELS, _BORDER_PIXELS:-_BORDER_PIXELS])
+    start = np.array([[1, 0, _BORDER_PIXELS], [0, 1, _BORDER_PIXELS], [0, 0, 1]], np.float32)
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _ECC_STEPS, _ECC_TOLERANCE)
     try:
         correlation, _ = cv2.findTransformECC(middle, after, start, cv2.MOTION_HOMOGRAPHY, until, None, 1)
     except cv2.error:  # Raised where the two have nothing in common.

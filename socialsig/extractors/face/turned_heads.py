@@ -16,18 +16,35 @@ from socialsig.extractors.face.tracking import Sighting
 from socialsig.extractors.head import pose
 from socialsig.media.chunks import Frame
 
-# Tells whose a turned head is by the colours of the clothes. Nothing here is stored in a result.
-
-_EVERY = 0.5
-"""Seconds between looks at everyone's clothes."""
-_ALIKE, _LEAD = 0.6, 0.15
-"""The least Bhattacharyya coefficient of the colours, and the least lead over the next person."""
-_EDGES = ([0, 45, 110, 180, 256], [0, 108, 121, 135, 148, 256], [0, 108, 121, 135, 148, 256])
+_CLOTHES_EVERY_SECONDS = 0.5
+_MIN_CLOTHES_LIKENESS = 0.6  # The Bhattacharyya coefficient of the colours.
+_MIN_CLOTHES_LEAD = 0.15  # Over the next person.
+_LAB_EDGES = ([0, 45, 110, 180, 256], [0, 108, 121, 135, 148, 256], [0, 108, 121, 135, 148, 256])
 """Of lightness, green to red and blue to yellow. Grey has the middle bins to itself."""
 
+_MOST_HEADS = 4
+_SOONEST_SECONDS = 0.25
+_LATEST_SECONDS = 2.0
+_MOVED_CHANGE = 0.15
+"""A head is measured again when its picture has changed this much, within the two times above."""
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 4.0
+"""The wait between searches for more people doubles from each cut, up to this."""
+_MIN_SIZE_SHARE = 0.6
+"""A head under this share of the largest one's size is in the background, or is a hand."""
+_SAME_HEAD_MISMATCH = 0.5
+_PROFILE_DEGREES = (45.0, 125.0)
+_CLEAR_PROFILE_DEGREES = 65.0
+_MOST_DISAGREEMENT_DEGREES = 35.0
+_LEAST_PROFILE_SECONDS = 3.0
+"""A head whose face is never seen counts as a person after so long in profile."""
 
-class Wardrobe:
-    """The colours under each run of a face (numbered from 0) and each turned head (numbered from -1 down)."""
+
+class _Wardrobe:
+    """Tells whose a turned head is by the colours of the clothes, which are not stored in a result.
+
+    Runs of a face are numbered from 0, and turned heads from -1 down.
+    """
 
     def __init__(self) -> None:
         self._colours: dict[int, NDArray[np.float64]] = {}
@@ -37,7 +54,7 @@ class Wardrobe:
     def update(self, frame: Frame, faces: Mapping[int, Region], heads: Mapping[int, Skeleton]) -> None:
         for number in heads:
             self._beside[number] |= {*faces, *heads} - {number}
-        if frame.time - self._looked < _EVERY:
+        if frame.time - self._looked < _CLOTHES_EVERY_SECONDS:
             return
         self._looked = frame.time
         chests = {run: Region(face.x, face.y + 1.15 * face.side, 1.1 * face.side) for run, face in faces.items()}
@@ -48,7 +65,7 @@ class Wardrobe:
             self._colours[number] = _colours(frame.image, chest) + self._colours.get(number, 0)
 
     def matched(self, owners: Mapping[int, int], owner: Callable[[int], int]) -> dict[int, int]:
-        """`owners` of the heads, in which one that is its own goes to whoever is dressed alike and is elsewhere."""
+        """`owners`, with each head that has no owner yet given to whoever is dressed alike and is elsewhere."""
         found = dict(owners)
         unknown = sorted(number for number in found if found[number] == number and number in self._colours)
         known: dict[int, NDArray[np.float64]] = {}
@@ -56,10 +73,10 @@ class Wardrobe:
             known[owner(run)] = self._colours[run] + known.get(owner(run), 0)
         for number in reversed(unknown):
             beside = {owner(other) if other >= 0 else found[other] for other in self._beside[number]}
-            scores = [(_likeness(self._colours[number], known[own]), own) for own in known.keys() - beside]
-            (next_best, _), (best, own) = sorted([(0.0, number), (0.0, number), *scores])[-2:]
-            if best >= _ALIKE and best - next_best >= _LEAD:
-                found[number] = own
+            scores = [(_likeness(self._colours[number], known[person]), person) for person in known.keys() - beside]
+            (next_best, _), (best, person) = sorted([(0.0, number), (0.0, number), *scores])[-2:]
+            if best >= _MIN_CLOTHES_LIKENESS and best - next_best >= _MIN_CLOTHES_LEAD:
+                found[number] = person
             else:
                 known[number] = self._colours[number]
         return found
@@ -75,33 +92,17 @@ def _colours(image: Image, chest: Region) -> NDArray[np.float64]:
     stride = max(1, round(chest.side / 24))
     part = np.ascontiguousarray(image[top:bottom:stride, left:right:stride])
     pixels = cv2.cvtColor(part, cv2.COLOR_RGB2LAB) if part.size else part
-    return np.asarray(np.histogramdd(pixels.reshape(-1, 3), _EDGES)[0].ravel())
+    return np.asarray(np.histogramdd(pixels.reshape(-1, 3), _LAB_EDGES)[0].ravel())
 
 
 def _likeness(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
     return float(np.sqrt(one * other).sum() / max(math.sqrt(one.sum() * other.sum()), 1))
 
 
-# Follows heads on which the mesh finds no face, as in profile or from behind, by the body beneath them.
-
-_MOST_HEADS = 4
-_SOONEST, _LATEST, _MOVED = 0.25, 2.0, 0.15
-"""A head is measured again when its picture has changed by `_MOVED`, within these seconds."""
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 4.0
-"""Seconds between searches for more people. The wait doubles from each cut."""
-_SMALLER = 0.6
-"""A head under this share of the largest one's size is in the background, or is a hand."""
-_SAME_HEAD = 0.5
-_PROFILE = (45.0, 125.0)
-_CLEAR_PROFILE, _MOST_DISAGREEMENT = 65.0, 35.0
-_LEAST_PROFILE = 3.0
-"""Seconds in profile that make a person of a head whose face is never seen."""
-
-
 @dataclass(eq=False)
 class Head:
     number: int
-    """Negative, so that it is no run of a face."""
+    """Negative, so that it is never the number of a face's run."""
     skeleton: Skeleton
     picture: Image
     measured: float
@@ -115,10 +116,10 @@ class Head:
 
 
 class TurnedHeads:
-    """Costs one look for people every few seconds, and more only while someone's face is turned."""
+    """Follows turned heads. It costs one search every few seconds, and more only while a face is turned."""
 
     def __init__(self, same_person: Callable[[int, int], None]) -> None:
-        self._same_person, self._skeletons, self._wardrobe = same_person, Skeletons(), Wardrobe()
+        self._same_person, self._skeletons, self._wardrobe = same_person, Skeletons(), _Wardrobe()
         self._heads: list[Head] = []
         self._faces: dict[int, Region] = {}
         self._run_of: dict[int, int] = {}
@@ -130,10 +131,10 @@ class TurnedHeads:
     def update(self, frame: Frame, shot: int, sightings: Sequence[Sighting]) -> list[Head]:
         before, self._faces = self._faces, {sighting.run: sighting.region for sighting in sightings}
         if cut := shot != self._shot:
-            self._shot, self._heads, before, self._wait = shot, [], {}, _FIRST_WAIT
+            self._shot, self._heads, before, self._wait = shot, [], {}, _FIRST_WAIT_SECONDS
             # A dissolve or a flash is a run of cuts, and the detector is slow.
-            cut, self._cut = frame.time - self._cut >= _FIRST_WAIT, frame.time
-            self._next_search = frame.time + _SOONEST
+            cut, self._cut = frame.time - self._cut >= _FIRST_WAIT_SECONDS, frame.time
+            self._next_search = frame.time + _SOONEST_SECONDS
         self._heads = [head for head in self._heads if not self._shows_face(head) and self._follow(head, frame)]
         for run, lost in before.items():
             if run not in self._faces and not self._is_taken(lost) and len(self._heads) < _MOST_HEADS:
@@ -141,8 +142,8 @@ class TurnedHeads:
         if (cut or frame.time >= self._next_search) and len(self._heads) < _MOST_HEADS:
             self._search(frame, everywhere=cut)
         for head in self._heads:
-            if _PROFILE[0] <= abs(head.skeleton.yaw) <= _PROFILE[1]:
-                self._in_profile[head.number] += min(frame.time - self._time, _FIRST_WAIT)
+            if _PROFILE_DEGREES[0] <= abs(head.skeleton.yaw) <= _PROFILE_DEGREES[1]:
+                self._in_profile[head.number] += min(frame.time - self._time, _FIRST_WAIT_SECONDS)
         self._wardrobe.update(frame, self._faces, {head.number: head.skeleton for head in self._heads})
         self._time = frame.time
         return list(self._heads)
@@ -152,8 +153,8 @@ class TurnedHeads:
         for head in (head for head in self._heads if head.skeleton.same_head(face.region)):
             # Found afresh, since after an unnoticed cut the old crop would give the old pose.
             now = self._skeletons.under(image, face.region, self._taken(head))
-            if now and abs(now.yaw) >= _CLEAR_PROFILE:
-                return abs(now.yaw - pose(face.landmarks).yaw) > _MOST_DISAGREEMENT
+            if now and abs(now.yaw) >= _CLEAR_PROFILE_DEGREES:
+                return abs(now.yaw - pose(face.landmarks).yaw) > _MOST_DISAGREEMENT_DEGREES
         return False
 
     def owners(self, owner: Callable[[int], int]) -> dict[int, int]:
@@ -163,15 +164,19 @@ class TurnedHeads:
             found[number] = number
         found = self._wardrobe.matched(found, owner)
         seconds = dict.fromkeys(found.values(), 0.0)
-        for number, own in found.items():
-            seconds[own] += self._in_profile[number]
-        return {number: own for number, own in found.items() if own >= 0 or seconds[own] >= _LEAST_PROFILE}
+        for number, person in found.items():
+            seconds[person] += self._in_profile[number]
+        return {
+            number: person
+            for number, person in found.items()
+            if person >= 0 or seconds[person] >= _LEAST_PROFILE_SECONDS
+        }
 
     def _taken(self, besides: Head | None = None) -> list[Region]:
         return [*self._faces.values(), *(head.skeleton.head for head in self._heads if head is not besides)]
 
     def _is_taken(self, place: Region, besides: Head | None = None) -> bool:
-        return any(place.distance(other) < _SAME_HEAD for other in self._taken(besides))
+        return any(place.distance(other) < _SAME_HEAD_MISMATCH for other in self._taken(besides))
 
     def _shows_face(self, head: Head) -> bool:
         """Whether a face has appeared on this head, which then tells whose it is."""
@@ -182,29 +187,34 @@ class TurnedHeads:
 
     def _follow(self, head: Head, frame: Frame) -> bool:
         waited, place = frame.time - head.measured, head.skeleton.head
-        if waited < _SOONEST or (waited < _LATEST and change(head.picture, _picture(frame.image, place)) < _MOVED):
+        if waited < _SOONEST_SECONDS or (
+            waited < _LATEST_SECONDS and change(head.picture, _picture(frame.image, place)) < _MOVED_CHANGE
+        ):
             return True
         found = self._skeletons.fit(frame.image, head.skeleton.region, self._taken(head))
         if not found or not _is_whole(found) or self._is_taken(found.head, head):
             return False
         head.skeleton, head.picture, head.measured = found, _picture(frame.image, found.head), frame.time
-        return found.head.distance(place) < 1 and abs(math.log(found.head.side / place.side)) < _SAME_HEAD
+        return found.head.distance(place) < 1 and abs(math.log(found.head.side / place.side)) < _SAME_HEAD_MISMATCH
 
     def _search(self, frame: Frame, *, everywhere: bool) -> None:
-        self._next_search, self._wait = frame.time + self._wait, min(2 * self._wait, _LONGEST_WAIT)
+        self._next_search, self._wait = frame.time + self._wait, min(2 * self._wait, _LONGEST_WAIT_SECONDS)
         areas = search_areas(frame.image)
         self._turns += 1
         for area in areas if everywhere else [areas[self._turns % len(areas)]]:
             for region in self._skeletons.detect(frame.image, area, self._taken())[:2]:
                 found = self._skeletons.fit(frame.image, region, self._taken())
-                if found and found.head.side >= _SMALLER * max((other.side for other in self._taken()), default=0):
+                if found and found.head.side >= _MIN_SIZE_SHARE * max(
+                    (other.side for other in self._taken()), default=0
+                ):
                     self._begin(found, frame)
 
     def _begin(self, found: Skeleton | None, frame: Frame, run: int | None = None) -> None:
         if found and _is_whole(found) and not self._is_taken(found.head):
             number = -1 - len(self._in_profile)
             self._in_profile[number] = 0.0
-            self._run_of |= {} if run is None else {number: run}
+            if run is not None:
+                self._run_of[number] = run
             self._heads.append(Head(number, found, _picture(frame.image, found.head), frame.time))
 
 

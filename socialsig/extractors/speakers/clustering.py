@@ -9,37 +9,80 @@ from socialsig.extractors.hmm import Floats, smoothed
 from socialsig.extractors.speakers.evidence import Evidence, Groups, Labels, leading, log_odds, members_of, signs
 from socialsig.extractors.speakers.segmentation import OVERLAPPED
 
-# Gives each piece of speech its chances of being each voice, from its own evidence and from its neighbours.
-
-SHARPNESS = 0.7
+_SHARPNESS = 0.7
 """The pieces' evidence is not independent, since they share windows, so each counts for less."""
-STRANGER = -3.0
+_STRANGER_LOG_ODDS = -3.0
 """A piece with lower log-odds than this for every voice is more likely someone else's."""
-OWN_WORDS = 10.0
+_BRIEF_WORDS_LOG_ODDS = 10.0
 """Log-odds for each unit of likeness between a brief word and those of a voice's brief words that are most like it."""
 _NEAREST_WORDS = 3
-_KEPT = 0.8
-_GAPS, _CHANCES_OF_CHANGE = (0.0, 0.15, 1.0), (0.1, 0.25, 0.5)
+_KEPT_CHANCE = 0.8
+_GAP_SECONDS = (0.0, 0.15, 1.0)
+_CHANCES_OF_CHANGE = (0.1, 0.25, 0.5)
 """After a silence of so many seconds, the chance that the next piece is someone else's."""
+
+# docs/accuracy.md says what these were tuned on.
+_SHORTEST_SEED_SECONDS = 0.2
+"""Shorter pieces are given a voice, but do not define one."""
+# A voice with fewer seconds, or a smaller share of the talk, needs more evidence: an hour has many odd pieces.
+_LEAST_TALK_SECONDS = 1.5
+_LEAST_SHARE = 0.02
+_ENOUGH_TALK_SECONDS = 10.0
+_SCARCITY_LOG_ODDS = 2.0
+"""Log-odds against such a voice, for each factor of e by which its talk falls short."""
+_FURTHER_VOICE_LOG_ODDS = 3.0
+"""The log-odds against a third or further voice grow with all the talk beyond `_CLIP_SECONDS`, since each minute is
+another chance for someone to sound unlike themselves. This is their most for a voice that has whole phrases, and one
+of `_MINOR_SECONDS` has none against it."""
+_MINOR_SECONDS = 30.0
+_CLIP_SECONDS = 20.0
+_LEAST_SHARE_IN_PHRASES = 0.3
+"""A group with less of its talk in long pieces consists of brief words."""
+_BRIEF_WEIGHT = 0.6
+"""The most that such a group's embeddings weigh: as much as two words. "Okay" sounds like "Okay" from everyone, and
+unlike its speaker's other talk, so more such words are no more proof of a new voice."""
+_IN_TURN_LOG_ODDS = 3.0
+"""Against having fewer voices than people whose lips move in turn."""
+_UNSEEN_LOG_ODDS = 2.0
+"""Against having more voices than people who are in view."""
+_BESIDE_TALKERS_LOG_ODDS = 4.0
+"""Against a further voice of under `_ENOUGH_TALK_SECONDS`, where two or more people are seen to talk in turn. It is
+more often one of them shouting or laughing."""
+_AT_ONCE_LOG_ODDS = 3.0
+"""Against having one voice, for each second in which two are heard at once."""
+_MOST_AT_ONCE_LOG_ODDS = 12.0
+_BABBLE_DB = 10.0
+"""A piece that stands fewer decibels than this over the background may be someone at the next table."""
+MOST_VOICES = 12
+"""Unless more are asked for. Among many small groups, those that share only their words would pass for voices."""
+_REPEAT_SIMILARITY = 0.75
+"""Pieces this alike are one sound played twice, as in a jingle or a replay, and count once."""
+_MOST_SEEDS = 1500
+_MOST_GROUPS = 60
+_ROUNDS = 2
 
 
 def assign(evidence: Evidence, labels: Labels) -> Floats:
-    """Shape (pieces, voices). `labels` has the pieces that define each voice.
+    """Each piece's chance of being each voice, shape (pieces, voices). `labels` has the pieces that define each.
 
     What a row lacks of 1 is the chance of someone who says too little to be a voice of their own.
     """
-    odds = SHARPNESS * (_fits(evidence, labels) + OWN_WORDS * _like_own_words(evidence, labels) - STRANGER)
+    odds = _SHARPNESS * (
+        _log_odds_by_voice(evidence, labels)
+        + _BRIEF_WORDS_LOG_ODDS * _brief_word_shortfall(evidence, labels)
+        - _STRANGER_LOG_ODDS
+    )
     known = 1 - 1 / (1 + np.exp(odds).sum(axis=1, keepdims=True))
     chances = known * smoothed(odds, _changes(evidence)) if labels.max() else known
     # How many voices there are is settled, so one that would lose all its pieces keeps those that defined it.
     while len(lost := np.setdiff1d(labels[labels >= 0], chances[labels >= 0].argmax(axis=1))):
-        own = labels == lost[0]
-        chances[own] = _KEPT * (np.arange(chances.shape[1]) == lost[0])
+        defining = labels == lost[0]
+        chances[defining] = _KEPT_CHANCE * (np.arange(chances.shape[1]) == lost[0])
     return chances
 
 
 def _changes(evidence: Evidence) -> Floats:
-    after_silence = np.interp(evidence.starts[1:] - evidence.ends[:-1], _GAPS, _CHANCES_OF_CHANGE)
+    after_silence = np.interp(evidence.starts[1:] - evidence.ends[:-1], _GAP_SECONDS, _CHANCES_OF_CHANGE)
     # Where two people speak, either may go on.
     in_overlap = np.maximum(evidence.overlapped[1:], evidence.overlapped[:-1])
     rise = np.diff(leading(evidence.talking), axis=0)
@@ -47,19 +90,20 @@ def _changes(evidence: Evidence) -> Floats:
     return np.asarray(np.clip(np.maximum(in_overlap, by_lips), after_silence, _CHANCES_OF_CHANGE[-1]))
 
 
-def _fits(evidence: Evidence, labels: Labels) -> Floats:
+def _log_odds_by_voice(evidence: Evidence, labels: Labels) -> Floats:
     """The log-odds that each piece is each voice. A piece is no evidence for itself, unless it is all of its voice."""
     members, pieces = members_of(labels), Groups.of_pieces(evidence)
     voices = pieces.summed(members)
     agreed, linked = (matrix @ members.T.toarray() for matrix in evidence.links)
     fits = []
     for voice, size in enumerate(members.sum(axis=1)):
-        others = voices.rows(np.s_[voice : voice + 1,]).without(pieces, (labels == voice) * float(size > 1))
+        left_out = (labels == voice).astype(float) if size > 1 else np.zeros(len(labels))
+        others = voices.rows(np.s_[voice : voice + 1,]).without(pieces, left_out)
         fits.append(log_odds(pieces, others, agreed[:, voice], linked[:, voice], evidence))
     return np.column_stack(fits)
 
 
-def _like_own_words(evidence: Evidence, labels: Labels) -> Floats:
+def _brief_word_shortfall(evidence: Evidence, labels: Labels) -> Floats:
     """For each brief piece, how far each voice's own brief words fall short of the voice with the likest ones.
 
     Two people's "No" differ more clearly from each other than either does from the other person's sentences.
@@ -67,46 +111,10 @@ def _like_own_words(evidence: Evidence, labels: Labels) -> Floats:
     brief, shortfall = np.flatnonzero(evidence.brief), np.zeros((len(evidence), labels.max() + 1))
     examples = [brief[labels[brief] == voice] for voice in range(labels.max() + 1)]
     if min(map(len, examples)) > _NEAREST_WORDS:
-        for voice, own in enumerate(examples):
-            alike = np.where(brief[:, None] == own, -1, evidence.embeddings[brief] @ evidence.embeddings[own].T)
+        for voice, words in enumerate(examples):
+            alike = np.where(brief[:, None] == words, -1, evidence.embeddings[brief] @ evidence.embeddings[words].T)
             shortfall[brief, voice] = np.sort(alike, axis=1)[:, -_NEAREST_WORDS:].mean(axis=1)
     return np.asarray(shortfall - shortfall.max(axis=1, keepdims=True))
-
-
-# Groups pieces of speech into voices: the two groups most likely to be one person are joined, while any are.
-
-# docs/accuracy.md says what these were tuned on.
-SHORTEST_SEED = 0.2
-"""Shorter pieces are given a voice, but do not define one."""
-LEAST_TALK, LEAST_SHARE, ENOUGH_TALK = 1.5, 0.02, 10.0
-"""A voice with fewer seconds, or under this share of the talk, needs more evidence: an hour has many odd pieces."""
-SCARCITY = 2.0
-"""Log-odds against such a voice, for each factor of e by which its talk falls short."""
-FURTHER_VOICE = 3.0
-"""The log-odds against a third or further voice grow with all the talk beyond `CLIP_SECONDS`, since each minute is
-another chance for someone to sound unlike themselves. This is their most for a voice that has whole phrases, and one
-of `MINOR_SECONDS` has none against it."""
-MINOR_SECONDS = 30.0
-CLIP_SECONDS = 20.0
-LEAST_IN_PHRASES = 0.3
-"""A group with less of its talk in long pieces consists of brief words."""
-BRIEF_WEIGHT = 0.6
-"""The most that such a group's embeddings weigh: as much as two words. "Okay" sounds like "Okay" from everyone, and
-unlike its speaker's other talk, so more such words are no more proof of a new voice."""
-IN_TURN, UNSEEN = 3.0, 2.0
-"""Log-odds against having fewer voices than people whose lips move in turn, and more than people who are in view."""
-BESIDE_TALKERS = 4.0
-"""Log-odds against a further voice of under `ENOUGH_TALK`, where two or more people are seen to talk in turn. It is
-more often one of them shouting or laughing."""
-AT_ONCE, MOST_AT_ONCE = 3.0, 12.0
-"""Log-odds against having one voice, for each second in which two are heard at once."""
-BABBLE = 10.0
-"""A piece that stands fewer decibels than this over the background may be someone at the next table."""
-MOST_VOICES = 12
-"""Unless more are asked for. Among many small groups, those that share only their words would pass for voices."""
-REPEAT = 0.75
-"""Pieces this alike are one sound played twice, as in a jingle or a replay, and count once."""
-_MOST_SEEDS, _MOST_GROUPS, _ROUNDS = 1500, 60, 2
 
 
 def find_voices(evidence: Evidence, speakers: int | None) -> Labels:
@@ -121,16 +129,16 @@ def find_voices(evidence: Evidence, speakers: int | None) -> Labels:
 
 
 def first_groups(evidence: Evidence, speakers: int | None = None) -> Labels:
-    """Each piece that can define a voice on its own or, where there are many, with those that sound most like it."""
+    """The groups to start from: a piece each or, among many pieces, those that sound most alike."""
     audible = evidence.reliability > 0
-    clean = audible & (evidence.durations >= SHORTEST_SEED) & (evidence.overlapped < OVERLAPPED)
-    clear = clean & (evidence.loudness >= BABBLE)
+    clean = audible & (evidence.durations >= _SHORTEST_SEED_SECONDS) & (evidence.overlapped < OVERLAPPED)
+    clear = clean & (evidence.loudness >= _BABBLE_DB)
     # A breath, a rustle or an audience has no pitch.
     choices = (clear & np.isfinite(evidence.semitones), clear, clean, audible, np.ones(len(evidence), bool))
     seeds = np.flatnonzero(next((mask for mask in choices if mask.sum() >= (speakers or 2)), choices[-1]))
     seeds = seeds[:: len(seeds) // _MOST_SEEDS + 1]
     vectors = evidence.embeddings[seeds]
-    fresh = ~np.tril(vectors @ vectors.T > REPEAT, -1).any(axis=1)
+    fresh = ~np.tril(vectors @ vectors.T > _REPEAT_SIMILARITY, -1).any(axis=1)
     seeds = seeds[fresh] if fresh.sum() >= (speakers or 1) else seeds
     labels, most = np.full(len(evidence), -1), max(_MOST_GROUPS, speakers or 0)
     labels[seeds] = np.arange(len(seeds))
@@ -185,18 +193,20 @@ class Table:
         return self._odds(self.groups)
 
     def sceptical_odds(self) -> Floats:
-        """The same, with what speaks against a voice of little talk or of brief words."""
+        """The `odds` of being one person, raised where a group has little talk or only brief words."""
         talk, smaller = self._evidence.durations.sum(), np.minimum.outer(self.talk, self.talk)
-        scarce = SCARCITY * np.log(np.clip(LEAST_SHARE * talk, LEAST_TALK, ENOUGH_TALK) / smaller).clip(0)
+        scarce = _SCARCITY_LOG_ODDS * np.log(
+            np.clip(_LEAST_SHARE * talk, _LEAST_TALK_SECONDS, _ENOUGH_TALK_SECONDS) / smaller
+        ).clip(0)
         if len(self.talk) > self._evidence.talkers >= 2:
-            scarce += np.where(smaller < ENOUGH_TALK, BESIDE_TALKERS, 0.0)
-        if talk <= CLIP_SECONDS:
+            scarce += np.where(smaller < _ENOUGH_TALK_SECONDS, _BESIDE_TALKERS_LOG_ODDS, 0.0)
+        if talk <= _CLIP_SECONDS:
             return np.asarray(self.odds() + scarce)
-        brief = self.in_phrases < LEAST_IN_PHRASES * self.talk
-        odds = self._odds(self.groups.weighing_at_most(np.where(brief, BRIEF_WEIGHT, np.inf))) + scarce
+        brief = self.in_phrases < _LEAST_SHARE_IN_PHRASES * self.talk
+        odds = self._odds(self.groups.weighing_at_most(np.where(brief, _BRIEF_WEIGHT, np.inf))) + scarce
         if len(self.talk) > 2:
-            further = SCARCITY * np.log(talk / CLIP_SECONDS)
-            minor = np.where(smaller < MINOR_SECONDS, min(further, FURTHER_VOICE), 0.0)
+            further = _SCARCITY_LOG_ODDS * np.log(talk / _CLIP_SECONDS)
+            minor = np.where(smaller < _MINOR_SECONDS, min(further, _FURTHER_VOICE_LOG_ODDS), 0.0)
             odds += np.where(np.logical_or.outer(brief, brief), further, minor)
         return odds
 
@@ -212,17 +222,20 @@ class Table:
 def _merged(evidence: Evidence, labels: Labels, speakers: int | None) -> Labels:
     for merged, too_many in mergers(evidence, labels):
         count = merged.max() + 1
-        if count <= speakers if speakers else count <= MOST_VOICES and too_many < 0:
+        few_enough = count <= speakers if speakers else (count <= MOST_VOICES and too_many < 0)
+        if few_enough:
             break
     return merged
 
 
 def _too_many(evidence: Evidence, count: int) -> float:
     """What the faces and the overlap add to the log-odds that `count` voices are one too many."""
-    seen = UNSEEN * (0 < evidence.in_view < count) - IN_TURN * (count <= evidence.talkers)
+    unseen = _UNSEEN_LOG_ODDS if 0 < evidence.in_view < count else 0.0
+    in_turn = _IN_TURN_LOG_ODDS if count <= evidence.talkers else 0.0
     # Beside one face, a second voice that is never heard alone is a dub or a radio.
     both = count == 2 and evidence.in_view != 1
-    return seen - both * min(AT_ONCE * evidence.at_once, MOST_AT_ONCE)
+    at_once = min(_AT_ONCE_LOG_ODDS * evidence.at_once, _MOST_AT_ONCE_LOG_ODDS) if both else 0.0
+    return unseen - in_turn - at_once
 
 
 def _renumbered(labels: Labels) -> Labels:

@@ -25,53 +25,57 @@ from socialsig.extractors.speech.stretches import SHORTEST_PAUSE, Mask, runs
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples
 from socialsig.timeline import Findings, Span, Spans, Speech, clock
 
-# From the pieces' voices and the windows to stretches of speech, which overlap where two people speak at once.
+# Stretches of speech from the pieces' voices. They overlap where two people speak at once.
 
 # docs/accuracy.md says what these were tuned on.
-OVERLAP_PEAK, OVERLAP_EDGE = 0.35, 0.25
+_OVERLAP_PEAK = 0.35
+_OVERLAP_EDGE = 0.25
 """Overlap is where its probability passes the first, and lasts while it stays over the second."""
-SHORTEST_OVERLAP = 0.15
-SURELY_SPEECH = 0.85
-AUDIBLE = 3.0
-LONGEST_FAINT = 1.0
+_SHORTEST_OVERLAP_SECONDS = 0.15
+_SURELY_SPEECH_PROBABILITY = 0.85
+_AUDIBLE_DB = 3.0
+_LONGEST_FAINT_SECONDS = 1.0
 """A gap of up to so many seconds within one person's talk is speech too, where the windows give all of it that
 probability and it stands so many decibels over the background."""
-NEARBY = 2.0
-"""Seconds over which someone who has just spoken, or is about to, stays the likely second voice."""
-BY_PIECE, BY_NEARNESS, BY_LIPS = 0.3, 0.3, 0.2
-"""What these add to the windows' probability in the choice of the second voice."""
-_SURE = 0.95
-_SECOND = 0.7
+_NEARBY_SECONDS = 2.0
+"""Someone who has just spoken, or is about to, stays the likely second voice for this long."""
+# What each adds to the windows' probability in the choice of the second voice.
+_PIECE_WEIGHT = 0.3
+_NEARNESS_WEIGHT = 0.3
+_LIPS_WEIGHT = 0.2
+_SURE_CONFIDENCE = 0.95
+_MAX_SECOND_CONFIDENCE = 0.7
 """The most confidence that the second voice has, beside the one that the piece sounds like."""
 
 
 def stretches(evidence: Evidence, chances: Floats, earlier: Sequence[int] = ()) -> tuple[Speech, ...]:
-    """`chances` has shape (pieces, voices). The voices are numbered as they first speak, after the `earlier` ones.
+    """The speech for `chances` of shape (pieces, voices). Voices are numbered as they first speak, after `earlier`.
 
     A doubtful piece is not joined to its neighbours, so that the words can still give it to another voice.
     """
     first, both = chances.argmax(axis=1).tolist(), _overlaps(evidence)
     parts = _filled(evidence, first, both)
     talk = [(voice, span, float(row[voice])) for voice, span, row in zip(first, parts, chances, strict=True)]
-    talk += _second_voices(evidence, chances, parts, both) if both and chances.shape[1] > 1 else ()
+    if both and chances.shape[1] > 1:
+        talk += _second_voices(evidence, chances, parts, both)
     order = list(dict.fromkeys([*earlier, *(voice for voice, _, _ in sorted(talk, key=lambda part: part[1].start))]))
     speech = (
         Speech(start=span.start, end=span.end, voice=f"voice{order.index(voice) + 1}", confidence=round(sure, 3))
         for voice, span, sure in talk
     )
-    return tuple(joined(speech, apart=lambda stretch: stretch.confidence >= _SURE or stretch))
+    return tuple(joined(speech, apart=lambda stretch: stretch.confidence >= _SURE_CONFIDENCE or stretch))
 
 
 def _overlaps(evidence: Evidence) -> Spans:
     """Where two people speak at once."""
-    likely = _spans(evidence.overlap > OVERLAP_EDGE).lasting(SHORTEST_OVERLAP)
-    return Spans(run for run in likely if evidence.overlap[_frames(run)].max() > OVERLAP_PEAK)
+    likely = _spans(evidence.overlap > _OVERLAP_EDGE).lasting(_SHORTEST_OVERLAP_SECONDS)
+    return Spans(run for run in likely if evidence.overlap[_frames(run)].max() > _OVERLAP_PEAK)
 
 
 def _filled(evidence: Evidence, voices: list[int], both: Spans) -> list[Span]:
     """Each piece's span, with the overlap beside it and the faint talk before it that speech activity lost."""
     spoken = evidence.by_frame([window.voices.sum(axis=1) - window.overlap for window in evidence.windows])
-    audible = _spans((spoken > SURELY_SPEECH) & (evidence.level > AUDIBLE)).bridged(SHORTEST_PAUSE)
+    audible = _spans((spoken > _SURELY_SPEECH_PROBABILITY) & (evidence.level > _AUDIBLE_DB)).bridged(SHORTEST_PAUSE)
     missed = (both - Spans(piece.span for piece in evidence.pieces)).lasting(SHORTEST_PAUSE)
     later, earlier = {span.start: span.end for span in missed}, {span.end: span.start for span in missed}
     parts: list[Span] = []
@@ -80,7 +84,9 @@ def _filled(evidence: Evidence, voices: list[int], both: Spans) -> list[Span]:
         if parts:
             gap = Span(min(parts[-1].end, start), start)
             # Only within one person's talk, so that the time between two people's stays as it was measured.
-            talks_on = voices[number - 1] == voices[number] and gap.duration < LONGEST_FAINT and not audible.gaps(gap)
+            talks_on = (
+                voices[number - 1] == voices[number] and gap.duration < _LONGEST_FAINT_SECONDS and not audible.gaps(gap)
+            )
             start = parts[-1].end if talks_on else max(start, parts[-1].end)
         parts.append(Span(start, end))
     return parts
@@ -94,13 +100,15 @@ def _second_voices(
     lips = seen @ (seen.T @ chances / (chances.sum(axis=0) + 1)).clip(0)
     for number, part in enumerate(parts):
         for span in both.within(part):
-            scores = activity[_frames(span)].mean(axis=0) + BY_PIECE * chances[number] + BY_LIPS * lips[number]
-            scores += BY_NEARNESS * _nearness(evidence, chances, span)
+            scores = (
+                activity[_frames(span)].mean(axis=0) + _PIECE_WEIGHT * chances[number] + _LIPS_WEIGHT * lips[number]
+            )
+            scores += _NEARNESS_WEIGHT * _nearness(evidence, chances, span)
             scores = scores.clip(0.01)
             scores[first[number]] = 0
             voice = int(scores.argmax())
             present = evidence.overlap[_frames(span)].mean() * scores[voice] / scores.sum()
-            yield voice, span, float(min(present, _SECOND * chances[number, first[number]]))
+            yield voice, span, float(min(present, _MAX_SECOND_CONFIDENCE * chances[number, first[number]]))
 
 
 def _activity(evidence: Evidence, chances: Floats) -> Floats:
@@ -123,9 +131,9 @@ def _matched(window: Window, owners: Floats) -> Floats:
 
 
 def _nearness(evidence: Evidence, chances: Floats, span: Span) -> Floats:
-    near = slice(*np.searchsorted(evidence.starts, [span.start - 5 * NEARBY, span.end + 5 * NEARBY]))
+    near = slice(*np.searchsorted(evidence.starts, [span.start - 5 * _NEARBY_SECONDS, span.end + 5 * _NEARBY_SECONDS]))
     distances = np.maximum(evidence.starts[near] - span.end, span.start - evidence.ends[near]).clip(0)
-    return np.asarray((chances[near] * np.exp(-distances / NEARBY)[:, None]).max(axis=0, initial=0))
+    return np.asarray((chances[near] * np.exp(-distances / _NEARBY_SECONDS)[:, None]).max(axis=0, initial=0))
 
 
 def _spans(mask: Mask) -> Spans:
@@ -136,11 +144,11 @@ def _frames(span: Span) -> slice:
     return slice(to_frame(span.start), max(to_frame(span.end), to_frame(span.start) + 1))
 
 
-# Who has spoken so far, asked again and again while the talk goes on.
+# Provisional speakers, while the talk goes on.
 
 _REGROUP_GROWTH = 1.1
-_OPEN = 30.0
-"""Seconds before a regrouping in which later talk can still change the speaker."""
+_OPEN_SECONDS = 30.0
+"""Later talk can still change the speaker for this long before a regrouping."""
 
 
 class Provisional:
@@ -154,17 +162,17 @@ class Provisional:
         self._settled_until = 0.0
 
     def speech(self, evidence: Evidence, embedded: int) -> tuple[Speech, ...]:
-        """`embedded` counts the pieces whose embedding has come."""
-        return (
-            self._regrouped(evidence) if embedded >= _REGROUP_GROWTH * len(self._labels) else self._extended(evidence)
-        )
+        """The speech so far. `embedded` counts the pieces whose embedding has come."""
+        if embedded >= _REGROUP_GROWTH * len(self._labels):
+            return self._regrouped(evidence)
+        return self._extended(evidence)
 
     def _regrouped(self, evidence: Evidence) -> tuple[Speech, ...]:
         self._labels = find_voices(evidence, self._speakers)
         chances = assign(evidence, self._labels)
         self._order = list(dict.fromkeys(chances.argmax(axis=1).tolist()))
         speech = stretches(evidence, chances, self._order)
-        first = np.searchsorted(evidence.starts, evidence.starts[-1] - _OPEN)
+        first = np.searchsorted(evidence.starts, evidence.starts[-1] - _OPEN_SECONDS)
         self._settled_until = until = float(evidence.starts[first]) if first else 0.0
         self._settled = tuple(replace(each, end=min(each.end, until)) for each in speech if each.start < until)
         return speech
@@ -181,23 +189,25 @@ class Provisional:
 
 # Notes on what looks wrong with the number of voices in this recording, each with the way out.
 
-_MAY_BE_TWO, _MAY_BE_ONE = 1.5, -1.0
-"""Log-odds of being one person under which one voice is doubted, and over which two are."""
-_LEAST_TALK, _LEAST_SHARE = 1.5, 0.1
-_AT_ONCE = 0.5
+# Of being one person: under the first, one voice is doubted, and over the second, two voices are.
+_MAY_BE_TWO_LOG_ODDS = 1.5
+_MAY_BE_ONE_LOG_ODDS = -1.0
+_LEAST_TALK_SECONDS = 1.5
+_LEAST_SHARE = 0.1
+_AT_ONCE_SECONDS = 0.5
 
 
 def doubts(evidence: Evidence, labels: Labels) -> Iterator[str]:
     count = int(labels.max()) + 1
     more = f"analyze again with --speakers {count + 1}"
-    if count == 1 and evidence.at_once >= _AT_ONCE:
+    if count == 1 and evidence.at_once >= _AT_ONCE_SECONDS:
         yield f"Two voices are heard at once for {evidence.at_once:.1f} s, but one was found. If two talk, {more}."
     elif times := _close_call(evidence, count):
         yield f"The talk at {times} was given one voice, but sounds somewhat different. If two people say it, {more}."
-    if count > 1 and (odds := same_voice(evidence, labels)).max() > _MAY_BE_ONE:
+    if count > 1 and (odds := same_voice(evidence, labels)).max() > _MAY_BE_ONE_LOG_ODDS:
         times = _examples(evidence, labels, *np.unravel_index(odds.argmax(), odds.shape))
         yield f"The voices at {times} sound much alike. If they are one person, merge them with `socialsig people`."
-    elif count > 1 and evidence.at_once < _AT_ONCE:
+    elif count > 1 and evidence.at_once < _AT_ONCE_SECONDS:
         for voice in np.flatnonzero(members_of(labels).sum(axis=1) == 1):
             time = _examples(evidence, labels, voice)
             yield f"The voice at {time} rests on one sound. If nobody new made it, merge it with `socialsig people`."
@@ -206,11 +216,11 @@ def doubts(evidence: Evidence, labels: Labels) -> Iterator[str]:
 def _close_call(evidence: Evidence, count: int) -> str:
     """Where to hear the two groups that were joined last, if only just, and if each has a fair part of the talk."""
     for labels, too_many in mergers(evidence, first_groups(evidence)):
-        if labels.max() == count and 0 <= too_many < _MAY_BE_TWO:
+        if labels.max() == count and 0 <= too_many < _MAY_BE_TWO_LOG_ODDS:
             odds = same_voice(evidence, labels)
             pair = np.unravel_index(odds.argmax(), odds.shape)
             talk = (members_of(labels) @ evidence.durations)[list(pair)]
-            if talk.min() >= max(_LEAST_TALK, _LEAST_SHARE * talk.sum()):
+            if talk.min() >= max(_LEAST_TALK_SECONDS, _LEAST_SHARE * talk.sum()):
                 return _examples(evidence, labels, *pair)
     return ""
 
@@ -220,10 +230,10 @@ def _examples(evidence: Evidence, labels: Labels, *groups: np.intp) -> str:
     return " and ".join(map(clock, starts))
 
 
-# Who spoke when, as a stream processor.
+# The stream processor.
 
-_MOST_WAITING = 200
-"""Pieces that may wait for the model. It bounds memory when a file is read faster than it is embedded."""
+_MOST_WAITING_PIECES = 200
+"""Bounds memory when a file is read faster than it is embedded."""
 
 
 class SpeakerProcessor(StreamProcessor):
@@ -291,9 +301,8 @@ class SpeakerProcessor(StreamProcessor):
             found = replace(self._findings(stretches(evidence, assign(evidence, labels))), notes=notes)
         voices = len({stretch.voice for stretch in found.speech})
         if self._speakers and 0 < voices < self._speakers:
-            return replace(
-                found, notes=(f"speakers is {self._speakers}, but there is speech enough for only {voices}.",)
-            )
+            note = f"speakers is {self._speakers}, but there is speech enough for only {voices}."
+            return replace(found, notes=(note,))
         return found
 
     def close(self) -> None:
@@ -320,7 +329,7 @@ class SpeakerProcessor(StreamProcessor):
             for piece, sound in cut(utterance, windows):
                 self._pieces.append(piece)
                 self._waiting.append(shared_embedder().submit(sound))
-            self._collect(leave=_MOST_WAITING)
+            self._collect(leave=_MOST_WAITING_PIECES)
         else:
             channel = utterance.channel
             self._by_channel += [
@@ -346,7 +355,7 @@ def warm_up(*, wait: bool = False) -> None:
     """Start loading the speaker model in the background, so that it is ready when the first speech is."""
     embedder = shared_embedder()
     if wait:
-        segmentation.load()
+        segmentation.load_model()
         embedder.submit(np.ones(SAMPLE_RATE, np.float32)).result()
 
 

@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
-RATE = 16_000
-WINDOW = RATE * 3 // 2
+_SAMPLE_RATE = 16_000
+WINDOW = _SAMPLE_RATE * 3 // 2
 DIMENSIONS = 192
 
 _UNUSED = {
@@ -44,13 +44,13 @@ def embed(diarizer: Any, snippet: Samples) -> Samples:
         result = diarizer.diarize_samples(sound)
         if result is None:
             break
-        stretches = [(round(start * RATE), round(end * RATE)) for start, end in result["vad"]]
+        stretches = [(round(start * _SAMPLE_RATE), round(end * _SAMPLE_RATE)) for start, end in result["vad"]]
         if stretches[0][1] >= WINDOW:
             vector = np.mean(list(result["speaker_centroids"].values()), axis=0)
             # senko's embeddings are never negative, so any two are alike until their means are taken away.
             vector -= vector.mean()
             return np.asarray(vector / np.linalg.norm(vector), np.float32)
-        snippet = np.concatenate([sound[start : end - RATE // 20] for start, end in stretches])
+        snippet = np.concatenate([sound[start : end - _SAMPLE_RATE // 20] for start, end in stretches])
     return np.zeros(DIMENSIONS, np.float32)
 
 
@@ -64,7 +64,7 @@ def _listen(source: BinaryIO, snippets: "queue.SimpleQueue[Samples]") -> None:
     os._exit(0)
 
 
-def _load() -> Any:
+def _load_diarizer() -> Any:
     # senko clusters only from ten embeddings up, which a snippet never gives. Its clustering libraries would double
     # the time to start, so they are left out and need not be installed; a use of one would fail aloud.
     for name, members in _UNUSED.items():
@@ -110,7 +110,7 @@ def main() -> None:
     requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     threading.Thread(target=_listen, args=(requests, snippets), daemon=True).start()
 
-    diarizer = _load()
+    diarizer = _load_diarizer()
     with _inference():
         while True:
             replies.write(embed(diarizer, snippets.get()).tobytes())

@@ -18,7 +18,7 @@ from socialsig.extractors.speakers import embedding_process
 from socialsig.extractors.speakers.embedding_process import DIMENSIONS
 from socialsig.media.chunks import Samples
 
-_LOUDEST = 0.5
+_TARGET_PEAK = 0.5
 
 
 class Embedder:
@@ -49,7 +49,7 @@ class Embedder:
 
     def submit(self, snippet: Samples) -> Future[Samples]:
         """A unit vector for up to 1.5 s of speech, or zeros where the model hears no voice."""
-        scale = _LOUDEST / max(float(np.abs(snippet).max()), 1e-6)
+        scale = _TARGET_PEAK / max(float(np.abs(snippet).max()), 1e-6)
         return self._courier.submit(self._exchange, (snippet * scale).astype(np.float32).tobytes())
 
     def stop(self) -> None:

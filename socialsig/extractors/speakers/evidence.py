@@ -15,9 +15,33 @@ from socialsig.extractors.hmm import Floats
 from socialsig.extractors.speakers.segmentation import FRAME, LOCAL_VOICES, Piece, Window, averaged, to_frame
 from socialsig.timeline import Signal
 
-# What the pictures say about who speaks.
+_LEAST_FACE_SECONDS = 0.7
 
-_LEAST_SECONDS = 0.7
+Labels = NDArray[np.intp]
+
+_HALF_RELIABLE_SECONDS = 0.6
+"""The length of speech at which an embedding is half the voice and half the words."""
+_BRIEF_SECONDS = 0.8
+"""A shorter piece is a word or two, whose embedding tells as much of the word as of the voice."""
+_NARROWBAND_SHARE = 0.75
+_SURE_OVERLAP_PROBABILITY = 0.6
+_ERROR_SHARE = 0.01
+_CLEAR_LIP_LEAD = 0.5
+
+WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("likeness.json").read_text(encoding="utf-8"))
+"""A logistic regression on `signs`. `lab/fitting/voices.py` fits such weights."""
+_LIPS_LOG_ODDS = 2.5
+"""Log-odds for a face that talks in both groups, and against one that talks in one and rests in the other."""
+_ACROSS_CUTS_WEIGHT = 0.4
+"""How far two talking faces whose tracks follow each other count as two people: a cut can split one person's track."""
+
+_USUAL_LIKENESS = 0.55
+"""Expected within a voice, for pieces that are wholly reliable."""
+_UNCERTAINTY_FLOOR = 0.25
+"""Uncertainty that no amount of speech removes, as the inverse of a group's weight."""
+_WIDEST_SEMITONES = 9.0
+_UNSEEN_WEIGHT = 0.4
+"""Added to the weight of what was seen of a face, so that a glimpse counts for little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +52,20 @@ class Lips:
     """By track, with the column `talking`: -1 where the lips rest, 1 where they talk, NaN where that cannot be seen."""
 
     def during(self, starts: NDArray[np.floating], ends: NDArray[np.floating]) -> NDArray[np.floating]:
-        """Shape (spans, faces): the mean of `talking`; NaN where a face was not read."""
+        """Shape (spans, faces): the mean of `talking`; NaN where a face was not measured."""
         means = np.full((len(starts), len(self.faces)), np.nan)
         for number, face in enumerate(self.faces.values()):
             first, last = np.searchsorted(face.times, [starts, ends])
             total, count = (np.append(0, np.nancumsum(row)) for row in (face["talking"], np.isfinite(face["talking"])))
-            read = count[last] - count[first]
-            np.divide(total[last] - total[first], read, out=means[:, number], where=read > 0)
+            measured = count[last] - count[first]
+            np.divide(total[last] - total[first], measured, out=means[:, number], where=measured > 0)
         return means
 
     def people(self, seconds: NDArray[np.floating]) -> int:
         """How many people own the faces that have enough `seconds`."""
         people: list[int] = []
         for face in np.argsort(-seconds):
-            if seconds[face] >= _LEAST_SECONDS and all(self.distinct[face, other] for other in people):
+            if seconds[face] >= _LEAST_FACE_SECONDS and all(self.distinct[face, other] for other in people):
                 people.append(int(face))
         return len(people)
 
@@ -59,19 +83,6 @@ def leading(talking: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.asarray((moving - runner_up).clip(0))
 
 
-# All that is known about the pieces of speech, as arrays with a row for each.
-
-Labels = NDArray[np.intp]
-
-HALF_RELIABLE = 0.6
-"""Seconds of speech at which an embedding is half the voice and half the words."""
-BRIEF_SECONDS = 0.8
-"""A shorter piece is a word or two, whose embedding tells as much of the word as of the voice."""
-_MOSTLY = 0.75
-_SURELY, _ERROR_SHARE = 0.6, 0.01
-_CLEARLY = 0.5
-
-
 def members_of(labels: Labels) -> sparse.csr_array:
     """Shape (groups, labels): 1 where one is in the other. A label of -1 is in no group."""
     inside = np.flatnonzero(labels >= 0)
@@ -80,6 +91,8 @@ def members_of(labels: Labels) -> sparse.csr_array:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """All that is known about the pieces of speech, as arrays with a row for each."""
+
     pieces: Sequence[Piece]
     """In order of time."""
     embeddings: Floats
@@ -104,7 +117,7 @@ class Evidence:
 
     @cached_property
     def brief(self) -> NDArray[np.bool_]:
-        return self.durations < BRIEF_SECONDS
+        return self.durations < _BRIEF_SECONDS
 
     @cached_property
     def semitones(self) -> Floats:
@@ -112,7 +125,7 @@ class Evidence:
 
     @cached_property
     def narrowband(self) -> bool:
-        return sum(piece.narrowband for piece in self.pieces) > _MOSTLY * len(self)
+        return sum(piece.narrowband for piece in self.pieces) > _NARROWBAND_SHARE * len(self)
 
     @cached_property
     def frames(self) -> NDArray[np.intp]:
@@ -133,7 +146,9 @@ class Evidence:
     @cached_property
     def at_once(self) -> float:
         """Seconds in which two people surely speak, beyond the model's usual error."""
-        return max(0.0, float((self.overlap > _SURELY).sum() * FRAME - _ERROR_SHARE * self.durations.sum()))
+        return max(
+            0.0, float((self.overlap > _SURE_OVERLAP_PROBABILITY).sum() * FRAME - _ERROR_SHARE * self.durations.sum())
+        )
 
     @cached_property
     def level(self) -> Floats:
@@ -147,7 +162,7 @@ class Evidence:
     @cached_property
     def fullness(self) -> Floats:
         """From 0 to 1: how much a piece of this length can tell of its speaker."""
-        return np.asarray(self.durations / (self.durations + HALF_RELIABLE))
+        return np.asarray(self.durations / (self.durations + _HALF_RELIABLE_SECONDS))
 
     @cached_property
     def reliability(self) -> Floats:
@@ -162,7 +177,7 @@ class Evidence:
     @cached_property
     def talkers(self) -> int:
         """How many people are seen to talk in turn."""
-        return self.lips.people(self.durations @ (leading(self.talking) > _CLEARLY))
+        return self.lips.people(self.durations @ (leading(self.talking) > _CLEAR_LIP_LEAD))
 
     @cached_property
     def in_view(self) -> int:
@@ -192,7 +207,7 @@ class Evidence:
             alone = (window.voices.astype(np.float32) - window.overlap[:, None]).clip(0) * window.weights[:, None]
             totals = np.pad(alone, ((1, 0), (0, 0))).cumsum(axis=0)
             begins, stops = np.searchsorted(window.frames, self.frames[first:last].T)
-            lengths = np.diff(self.frames[first:last]) + to_frame(HALF_RELIABLE)
+            lengths = np.diff(self.frames[first:last]) + to_frame(_HALF_RELIABLE_SECONDS)
             shares.append((totals[stops] - totals[begins]) / lengths)
             rows += range(first, last)
             numbers += [number] * (last - first)
@@ -203,24 +218,6 @@ class Evidence:
             sparse.coo_array((share.ravel(), places), shape=(len(self), LOCAL_VOICES * count)),
             sparse.coo_array((share.sum(axis=1), (rows, numbers)), shape=(len(self), count)),
         )
-
-
-# The log-odds that two groups of pieces are one person, from their sound, their pitch, the windows and the lips.
-
-WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("likeness.json").read_text(encoding="utf-8"))
-"""A logistic regression on `signs`. `lab/fitting/voices.py` fits such weights."""
-LIPS = 2.5
-"""Log-odds for a face that talks in both groups, and against one that talks in one and rests in the other."""
-ACROSS_CUTS = 0.4
-"""How far two talking faces whose tracks follow each other count as two people: a cut can split one person's track."""
-
-_USUAL_LIKENESS = 0.55
-"""Expected within a voice, for pieces that are wholly reliable."""
-_FLOOR = 0.25
-"""Uncertainty that no amount of speech removes, as the inverse of a group's weight."""
-_WIDEST_INTERVAL = 9.0
-_UNSEEN = 0.4
-"""Added to the weight of what was seen of a face, so that a glimpse counts for little."""
 
 
 @dataclass(frozen=True)
@@ -238,10 +235,8 @@ class Groups:
     @classmethod
     def of_pieces(cls, evidence: Evidence) -> Self:
         weight, lips = evidence.reliability, evidence.talking
-        voiced, seen = (
-            evidence.fullness * np.isfinite(evidence.semitones),
-            evidence.fullness[:, None] * np.isfinite(lips),
-        )
+        voiced = evidence.fullness * np.isfinite(evidence.semitones)
+        seen = evidence.fullness[:, None] * np.isfinite(lips)
         pitch, talking = voiced * np.nan_to_num(evidence.semitones), seen * np.nan_to_num(lips)
         return cls(evidence.embeddings * np.sqrt(weight)[:, None], weight, weight**2, pitch, voiced, talking, seen)
 
@@ -255,7 +250,7 @@ class Groups:
     def without(self, part: Self, share: Floats) -> Self:
         """For each row of `part`, this one group less that row where its `share` is 1."""
         pairs = ((getattr(self, field.name), getattr(part, field.name)) for field in fields(self))
-        return type(self)(*(whole - (own.T * share).T for whole, own in pairs))
+        return type(self)(*(whole - (removed.T * share).T for whole, removed in pairs))
 
     def weighing_at_most(self, most: Floats) -> Self:
         """The same groups, each with no more certainty about its embedding than its value of `most` gives."""
@@ -272,11 +267,11 @@ class Groups:
 
     @property
     def lips(self) -> Floats:
-        return np.asarray(self.talking / (self.seen + _UNSEEN))
+        return np.asarray(self.talking / (self.seen + _UNSEEN_WEIGHT))
 
 
 def signs(one: Groups, other: Groups, agreed: Floats, linked: Floats, evidence: Evidence) -> dict[str, Floats]:
-    """What the sound says. The groups' rows broadcast; `agreed` and `linked` are the sums of `Evidence.links`."""
+    """The regression's features, by name. The groups' rows broadcast; `agreed` and `linked` sum `Evidence.links`."""
     certainty = _certainty(one.weight, other.weight)
     across = np.einsum("...i,...i", one.vectors, other.vectors) / np.maximum(one.weight * other.weight, 1e-6)
     interval = np.abs(one.pitch / np.maximum(one.voiced, 1e-6) - other.pitch / np.maximum(other.voiced, 1e-6))
@@ -286,26 +281,27 @@ def signs(one: Groups, other: Groups, agreed: Floats, linked: Floats, evidence: 
         "across": certainty * across,
         # In a shared room or on one line everyone sounds more alike, and in noise no one does.
         "within": certainty * np.sqrt(one.within * other.within),
-        "narrowband": certainty * evidence.narrowband,
+        "narrowband": certainty if evidence.narrowband else np.zeros_like(certainty),
         "windows": agreed / (linked + 1),
-        "pitch": _certainty(one.voiced, other.voiced) * np.minimum(interval, _WIDEST_INTERVAL),
+        "pitch": _certainty(one.voiced, other.voiced) * np.minimum(interval, _WIDEST_SEMITONES),
     }
 
 
 def log_odds(one: Groups, other: Groups, agreed: Floats, linked: Floats, evidence: Evidence) -> Floats:
+    """The log-odds that two groups are one person, from their sound, their pitch, the windows and the lips."""
     heard = signs(one, other, agreed, linked, evidence)
     odds = sum(WEIGHTS[name] * sign for name, sign in heard.items())
-    return np.asarray(odds + LIPS * _lips(one.lips, other.lips, evidence) if evidence.lips.faces else odds)
+    return np.asarray(odds + _LIPS_LOG_ODDS * _lips(one.lips, other.lips, evidence) if evidence.lips.faces else odds)
 
 
 def _certainty(one: Floats, other: Floats) -> Floats:
     product = np.maximum(one * other, 0)
-    return np.asarray(np.sqrt(product / np.maximum(one + other + _FLOOR * product, 1e-6)))
+    return np.asarray(np.sqrt(product / np.maximum(one + other + _UNCERTAINTY_FLOOR * product, 1e-6)))
 
 
 def _lips(one: Floats, other: Floats, evidence: Evidence) -> Floats:
     leads = leading(one), leading(other)
     same = (leads[0] * leads[1]).sum(axis=-1)
     rested = (leads[0] * other.clip(max=0) + leads[1] * one.clip(max=0)).sum(axis=-1)
-    apart = np.where(evidence.lips.distinct, 1.0, ACROSS_CUTS) * (1 - np.eye(one.shape[-1]))
+    apart = np.where(evidence.lips.distinct, 1.0, _ACROSS_CUTS_WEIGHT) * (1 - np.eye(one.shape[-1]))
     return np.asarray(same + rested - (leads[0] @ apart * leads[1]).sum(axis=-1))

@@ -1,4 +1,8 @@
-"""pyannote's speaker segmentation, and the pieces of speech that it gives."""
+"""pyannote's speaker segmentation, and the pieces of speech that it gives, which hold one voice or the same two.
+
+The model tells who of up to three people speaks in each 17 ms of a 10 s window, overlap included. The three are the
+window's own: nothing says that the first of one window is the first of the next.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,9 +21,6 @@ from socialsig.media.chunks import SAMPLE_RATE, Samples, to_samples
 from socialsig.models.hardware import onnx_session
 from socialsig.timeline import Span
 
-# pyannote's segmentation model: who of up to three people speaks in each 17 ms of a 10 s window, overlap included.
-# The three are the window's own. Nothing says that the first of one window is the first of the next.
-
 HOP = 270
 FRAME = HOP / SAMPLE_RATE
 LOCAL_VOICES = 3
@@ -29,17 +30,34 @@ def to_frame(seconds: float) -> int:
     return round(seconds / FRAME)
 
 
-_LENGTH, _STEP, _SHORTEST = to_frame(10.0), to_frame(2.5), to_frame(0.5)
-_LONGEST_GAP = to_frame(1.0)
+_WINDOW_FRAMES = to_frame(10.0)
+_STEP_FRAMES = to_frame(2.5)
+_SHORTEST_FRAMES = to_frame(0.5)
+_LONGEST_GAP_FRAMES = to_frame(1.0)
 """Longer silences are cut down to this, so that a question and its late answer share a window."""
-_MEMORY = to_frame(35.0)
+_MEMORY_FRAMES = to_frame(35.0)
 """More than the longest utterance and the gap before it."""
 _MEMBERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 """Who speaks in each of the model's classes."""
 _EDGE_WEIGHT = 0.3
-_BATCH = 4
-_TAPER, _BAND = np.hanning(HOP), slice(3, 60)
+_BATCH_WINDOWS = 4
+_TAPER = np.hanning(HOP)
+_BAND = slice(3, 60)
 """The level is that from about 150 to 3500 Hz."""
+
+_POWER_HOP = 160
+_DIP_HOPS = 8
+_LONGEST_PIECE_SECONDS = 1.5
+_SHORTEST_PIECE_SECONDS = 0.2
+_NARROWBAND_POWER_SHARE = 1e-5
+_LEEWAY_SECONDS = 0.09
+"""How far a change of voice may move to reach a quiet moment."""
+_MARGIN_SECONDS = 0.6
+_MIN_TURNOVER = 0.25
+"""The probability that must pass from one voice to another within `_SHORTEST_PIECE_SECONDS` on either side."""
+OVERLAPPED = 0.3
+"""The probability of overlap from which a piece is not one person's alone."""
+_LEAST_VOICED_FRAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +75,7 @@ class Window:
     def weights(self) -> NDArray[np.float64]:
         """How far each frame can be trusted: less near an edge, and in a window that is not full."""
         arch = np.sin(np.linspace(0, np.pi, len(self.frames)))
-        return np.asarray((_EDGE_WEIGHT + arch) * len(self.frames) / _LENGTH)
+        return np.asarray((_EDGE_WEIGHT + arch) * len(self.frames) / _WINDOW_FRAMES)
 
     def rows(self, first: int, last: int) -> slice:
         """Where the frames from `first` up to `last` are."""
@@ -74,7 +92,7 @@ class Segmenter:
         self._tape: Samples = np.empty((0, HOP), np.float32)
 
     def hear(self, samples: Samples) -> None:
-        old = max(0, len(self._heard) // HOP - _MEMORY)
+        old = max(0, len(self._heard) // HOP - _MEMORY_FRAMES)
         self._first += old
         self._heard = np.concatenate([self._heard[old * HOP :], samples])
 
@@ -84,17 +102,17 @@ class Segmenter:
     def windows(self, utterance: Utterance) -> list[Window]:
         """The windows that end in `utterance`. Together they cover it."""
         taped = int(self._frames[-1]) + 1 if len(self._frames) else 0
-        first = max(taped, to_frame(utterance.start) - _LONGEST_GAP, self._first)
+        first = max(taped, to_frame(utterance.start) - _LONGEST_GAP_FRAMES, self._first)
         last = max(first, to_frame(utterance.end))
         sound = self._heard[(first - self._first) * HOP : (last - self._first) * HOP]
         frames = np.concatenate([self._frames, np.arange(first, last, dtype=np.int32)])
         tape = np.vstack([self._tape, np.pad(sound, (0, (last - first) * HOP - len(sound))).reshape(-1, HOP)])
         # Early on, few windows cover each moment, and a short clip has no others.
-        step = _STEP if first > 2 * _LENGTH else _STEP // 2
+        step = _STEP_FRAMES if first > 2 * _WINDOW_FRAMES else _STEP_FRAMES // 2
         ends = np.linspace(len(self._frames), len(frames), max(1, round((last - first) / step)) + 1)[1:].astype(int)
-        self._frames, self._tape = frames[-_LENGTH:], tape[-_LENGTH:]
-        sounds = [tape[:end][-_LENGTH:] for end in ends]
-        return list(map(_window, (frames[:end][-_LENGTH:] for end in ends), sounds, _classes(sounds)))
+        self._frames, self._tape = frames[-_WINDOW_FRAMES:], tape[-_WINDOW_FRAMES:]
+        sounds = [tape[:end][-_WINDOW_FRAMES:] for end in ends]
+        return list(map(_window, (frames[:end][-_WINDOW_FRAMES:] for end in ends), sounds, _classes(sounds)))
 
 
 def averaged(windows: Sequence[Window], values: Sequence[NDArray[Any]], first: int, last: int) -> NDArray[np.float32]:
@@ -113,10 +131,10 @@ def _classes(sounds: Sequence[Samples]) -> Iterator[NDArray[np.float32]]:
     """The probabilities in each frame. Windows of one length are run together, which is a third quicker."""
     for length, group in groupby(sounds, len):
         # The model's first frame is centred in the sound's second, and it gives three fewer.
-        padded = [np.pad(sound.ravel(), (HOP, max(2, _SHORTEST - length) * HOP)) for sound in group]
-        for first in range(0, len(padded), _BATCH):
-            batch = np.stack(padded[first : first + _BATCH])[:, None]
-            yield from np.exp(load().run(None, {"input_values": batch})[0][:, :length])
+        padded = [np.pad(sound.ravel(), (HOP, max(2, _SHORTEST_FRAMES - length) * HOP)) for sound in group]
+        for first in range(0, len(padded), _BATCH_WINDOWS):
+            batch = np.stack(padded[first : first + _BATCH_WINDOWS])[:, None]
+            yield from np.exp(load_model().run(None, {"input_values": batch})[0][:, :length])
 
 
 def _window(frames: NDArray[np.int32], sound: Samples, classes: NDArray[np.float32]) -> Window:
@@ -132,23 +150,8 @@ def _window(frames: NDArray[np.int32], sound: Samples, classes: NDArray[np.float
 
 
 @cache
-def load() -> Any:
+def load_model() -> Any:
     return onnx_session(models.fetch("segmentation") / "onnx" / "model.onnx", 1)
-
-
-# Cuts speech into pieces that hold one voice, or the same two.
-
-_HOP, _DIP = 160, 8
-_LONGEST_PIECE, _SHORTEST_PIECE = 1.5, 0.2
-_NOTHING = 1e-5
-_LEEWAY = 0.09
-"""Seconds that a change of voice may move to reach a quiet moment."""
-_MARGIN = 0.6
-_CHANGE = 0.25
-"""The share of the probability that must pass from one voice to another within `_SHORTEST` on either side."""
-OVERLAPPED = 0.3
-"""The probability of overlap from which a piece is not one person's alone."""
-_LEAST_VOICED = 4
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,9 @@ def cut(utterance: Utterance, windows: Sequence[Window]) -> Iterator[tuple[Piece
     """Pieces that together cover the utterance's speech, each with the sound to embed."""
     track = pitch_of(utterance)
     for stretch in utterance.speech:
-        changes = [_quietest(utterance, Span(time, time).padded(_LEEWAY)) for time in _changes(stretch, windows)]
+        changes = [
+            _quietest(utterance, Span(time, time).padded(_LEEWAY_SECONDS)) for time in _changes(stretch, windows)
+        ]
         for start, end in pairwise([stretch.start, *changes, stretch.end]):
             for span in _shortened(utterance, Span(start, end)):
                 sound = _sound(utterance, span)[:WINDOW]
@@ -173,12 +178,12 @@ def cut(utterance: Utterance, windows: Sequence[Window]) -> Iterator[tuple[Piece
 def is_narrowband(sound: Samples) -> bool:
     """Whether the sound has passed through a telephone line, which leaves nothing above 4 kHz."""
     power = np.abs(np.fft.rfft(sound * np.hanning(len(sound)), WINDOW)) ** 2
-    return bool(power[np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE) > 4500].sum() < _NOTHING * power.sum())
+    return bool(power[np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE) > 4500].sum() < _NARROWBAND_POWER_SHARE * power.sum())
 
 
 def _changes(stretch: Span, windows: Sequence[Window]) -> list[float]:
     """Where the windows agree that the voice changes, or that overlap begins or ends."""
-    first, last, reach = to_frame(stretch.start), to_frame(stretch.end), to_frame(_SHORTEST_PIECE)
+    first, last, reach = to_frame(stretch.start), to_frame(stretch.end), to_frame(_SHORTEST_PIECE_SECONDS)
     if last - first <= 2 * reach:
         return []
     strength = averaged(windows, [_turnover(window, reach) for window in windows], first, last)
@@ -186,7 +191,7 @@ def _changes(stretch: Span, windows: Sequence[Window]) -> list[float]:
     strength[1:][np.diff(overlapped)] = 1
     strength[:reach] = strength[-reach:] = 0
     found = []
-    while strength[best := int(strength.argmax())] >= _CHANGE:
+    while strength[best := int(strength.argmax())] >= _MIN_TURNOVER:
         found.append((first + best) * FRAME)
         strength[max(0, best - reach) : best + reach] = 0
     return sorted(found)
@@ -203,7 +208,7 @@ def _turnover(window: Window, reach: int) -> NDArray[np.floating]:
 def _semitones(track: Pitch, span: Span) -> float:
     first, last = np.searchsorted(track.times, [span.start, span.end])
     voiced = track.f0_hz[first:last][np.isfinite(track.f0_hz[first:last])]
-    return float(12 * np.log2(np.median(voiced) / 100)) if len(voiced) >= _LEAST_VOICED else np.nan
+    return float(12 * np.log2(np.median(voiced) / 100)) if len(voiced) >= _LEAST_VOICED_FRAMES else np.nan
 
 
 def _sound(utterance: Utterance, span: Span) -> Samples:
@@ -211,18 +216,18 @@ def _sound(utterance: Utterance, span: Span) -> Samples:
 
 
 def _hops(sound: Samples) -> Samples:
-    return np.pad(sound, (0, -len(sound) % _HOP if len(sound) else _HOP)).reshape(-1, _HOP)
+    return np.pad(sound, (0, -len(sound) % _POWER_HOP if len(sound) else _POWER_HOP)).reshape(-1, _POWER_HOP)
 
 
 def _shortened(utterance: Utterance, span: Span) -> list[Span]:
     """`span` in parts that the embedder takes, cut at the deepest dips: a change that the model missed is there."""
-    if span.duration <= _LONGEST_PIECE:
+    if span.duration <= _LONGEST_PIECE_SECONDS:
         return [span]
-    time = _quietest(utterance, span.padded(-min(_MARGIN, span.duration / 3)))
+    time = _quietest(utterance, span.padded(-min(_MARGIN_SECONDS, span.duration / 3)))
     return _shortened(utterance, Span(span.start, time)) + _shortened(utterance, Span(time, span.end))
 
 
 def _quietest(utterance: Utterance, within: Span) -> float:
     power = _hops(_sound(utterance, within)).var(axis=1)
-    quietest = int(np.convolve(power, np.ones(_DIP), "valid").argmin()) + _DIP / 2
-    return round(within.start + quietest * _HOP / SAMPLE_RATE, 3)
+    quietest = int(np.convolve(power, np.ones(_DIP_HOPS), "valid").argmin()) + _DIP_HOPS / 2
+    return round(within.start + quietest * _POWER_HOP / SAMPLE_RATE, 3)

@@ -16,7 +16,7 @@ def whisper_folder(name: str) -> Path:
 
 
 def whisper_described(name: str) -> Path:
-    """The same folder, perhaps without the weights."""
+    """The folder of a Whisper's Hugging Face files, checked, and perhaps without the weights."""
     folder = described(name)
     try:
         kind = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type")

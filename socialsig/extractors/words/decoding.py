@@ -16,18 +16,18 @@ from socialsig.extractors.words.windows import Window
 from socialsig.models import hardware
 from socialsig.timeline import Span, Spans
 
-# Tells Whisper's repetition loops from what people repeat.
+# Whisper's repetition loops, told from what people repeat.
 
 _LOOP_TOKENS = 16
 _LOOP_REPEATS = 4
 _LONG_PHRASE_TOKENS = 10
-_FEWEST_CHECKED = 3
-_CHECKED_TWICE = 6
+_FEWEST_CHECKED_ROUNDS = 3
+_LONG_PHRASE_WORDS = 6
 """Words from which two rounds are checked too: Whisper can write a whole window again."""
-_QUICKEST_WORD = 0.09
-_QUICKEST_ROUND = 0.3
+_QUICKEST_WORD_SECONDS = 0.09
+_QUICKEST_ROUND_SHARE = 0.3
 """As a share of the first round's seconds."""
-_WHEN_MISCOUNTED = 0.7
+_MISCOUNTED_ROUND_SHARE = 0.7
 
 
 def before_loop(decoded: Decoded) -> list[int]:
@@ -41,7 +41,7 @@ def mostly_repeats(decoded: Decoded) -> bool:
 
 
 def _before_repeats(tokens: list[int]) -> list[int]:
-    """A repetition has at least four rounds and 16 tokens, or three rounds of a long phrase."""
+    """The tokens up to a repetition's second round. It needs four rounds and 16 tokens, or three of a long phrase."""
     for start in range(len(tokens)):
         for size in range(1, (len(tokens) - start) // 3 + 1):
             rounds = 3 if size >= _LONG_PHRASE_TOKENS else max(_LOOP_REPEATS, -(-_LOOP_TOKENS // size))
@@ -58,14 +58,14 @@ def spoken(words: Sequence[Piece], speech: Spans) -> list[Piece]:
     """`words` without those rounds of a repetition for which there is too little sound."""
     unspoken: set[int] = set()
     for rounds in _repetitions(["".join(filter(str.isalnum, word.text.casefold())) for word in words]):
-        seconds = [speech.within(Span(words[own[0]].start, words[own[-1]].end)).duration for own in rounds]
-        least = max(_QUICKEST_WORD * len(rounds[0]), _QUICKEST_ROUND * seconds[0])
+        seconds = [speech.within(Span(words[numbers[0]].start, words[numbers[-1]].end)).duration for numbers in rounds]
+        least = max(_QUICKEST_WORD_SECONDS * len(rounds[0]), _QUICKEST_ROUND_SHARE * seconds[0])
         if min(seconds) < least <= max(seconds):
             # Whisper lost count, and has spread the extra rounds over the true ones. The second try fills the gaps.
-            least = max(least, _WHEN_MISCOUNTED * median(took for took in seconds if took >= least))
-        for own, took in zip(rounds[1:], seconds[1:], strict=True):
+            least = max(least, _MISCOUNTED_ROUND_SHARE * median(took for took in seconds if took >= least))
+        for numbers, took in zip(rounds[1:], seconds[1:], strict=True):
             if took < least:
-                unspoken.update(own)
+                unspoken.update(numbers)
     return [word for number, word in enumerate(words) if number not in unspoken]
 
 
@@ -76,7 +76,7 @@ def _repetitions(texts: list[str]) -> Iterator[list[range]]:
         for size in range(1, (len(texts) - start) // 2 + 1):
             phrase = texts[start : start + size]
             end = next(at for at in count(start, size) if texts[at : at + size] != phrase)
-            if end - start >= (2 if size >= _CHECKED_TWICE else _FEWEST_CHECKED) * size:
+            if end - start >= (2 if size >= _LONG_PHRASE_WORDS else _FEWEST_CHECKED_ROUNDS) * size:
                 yield [range(at, at + size) for at in range(start, end, size)]
                 start = end - 1
                 break
@@ -85,12 +85,13 @@ def _repetitions(texts: list[str]) -> Iterator[list[range]]:
 
 # The costly first steps for a batch of windows: encoding, a first decoding, and its rough times.
 
-_TOKENS_A_SECOND, _ENGLISH_TOKENS_A_SECOND = 25, 9
-_STEP = MAX_TOKENS // 4
+_TOKENS_A_SECOND = 25
+_ENGLISH_TOKENS_A_SECOND = 9
+_LIMIT_STEP_TOKENS = MAX_TOKENS // 4
 """Only windows with the same limit share a batch."""
 _SPARE_TOKENS = 16
-_AGREED = 0.8
-SHORT = 12.0
+_AGREED_PROBABILITY = 0.8
+SHORT_WINDOW_SECONDS = 12.0
 
 Result = TypeVar("Result")
 
@@ -125,9 +126,15 @@ class Draft:
         most = min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * window.spoken))
         if language != "en":
             return Attempt(language, prompt, most, tags, timestamps=True)
-        limit = min(most, _STEP * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken) / _STEP))
+        limit = min(
+            most,
+            _LIMIT_STEP_TOKENS
+            * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken) / _LIMIT_STEP_TOKENS),
+        )
         # Timestamps keep Whisper from skipping in a long window or among scraps. Elsewhere they only make it loop.
-        return Attempt(language, prompt, limit, tags, timestamps=window.duration > SHORT or not window.flows)
+        return Attempt(
+            language, prompt, limit, tags, timestamps=window.duration > SHORT_WINDOW_SECONDS or not window.flows
+        )
 
     def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
         decoded = self._tried(first := self.attempt(language, prompt, tags))
@@ -142,8 +149,9 @@ class Draft:
         return self.attempts[how]
 
     def keep(self, how: Attempt, decoded: Decoded) -> None:
-        """Whisper leaves a last segment for a next window, which never holds it. Without timestamps it goes on."""
+        """Store a decoding, with any last segment that Whisper left for a next window, which never holds it."""
         if decoded.unfinished and not decoded.cut_short:
+            # Without timestamps, Whisper goes on to the end.
             (whole,) = self.whisper.decode([self.encoded], *how._replace(timestamps=False), prefix=decoded.tokens)
             decoded = decoded if whole.cut_short else replace(decoded, tokens=whole.tokens)
         self.attempts[how] = decoded
@@ -155,7 +163,7 @@ class Draft:
 
 
 def encode(whisper: Engine, windows: Sequence[Window], *, detect: bool, whole: bool = True) -> list[Draft]:
-    """With `detect`, the language of each phrase is found too, and with `whole` also that of the window."""
+    """A draft for each window. `detect` finds each phrase's language, and with `whole` also the window's."""
 
     def draft(window: Window) -> Draft:
         encoded = whisper.encode(window.samples)
@@ -197,7 +205,7 @@ def _agreed(phrases: dict[Span, dict[str, float]]) -> dict[str, float]:
     for phrase, detected in phrases.items():
         for code, probability in detected.items():
             mean[code] += probability * phrase.duration / seconds
-    return dict(mean) if max(mean.values(), default=0.0) >= _AGREED else {}
+    return dict(mean) if max(mean.values(), default=0.0) >= _AGREED_PROBABILITY else {}
 
 
 def _lanes(whisper: Engine) -> int:
@@ -214,14 +222,18 @@ def _run(tasks: Sequence[Callable[[], Result]], lanes: int) -> list[Result]:
     return results
 
 
-# Finds the phrases of a window that are in another language, which Whisper would translate or skip.
+# Phrases in another language, which Whisper would translate or skip.
 
 # Probabilities of a language in a phrase.
-_RULED_OUT, _DOUBTED, _CLEAR, _VERY_CLEAR = 0.1, 0.25, 0.5, 0.8
-# The mean log-probability of a token in the other language: its least value, and its least lead.
-_FLUENT, _BETTER = -0.9, 0.1
+_RULED_OUT = 0.1
+_DOUBTED = 0.25
+_CLEAR = 0.5
+_VERY_CLEAR = 0.8
+# The other language must reach this mean for a token, and lead the usual language by the next.
+_FLUENT_LOG_PROBABILITY = -0.9
+_LOG_PROBABILITY_LEAD = 0.1
 _LONG_PHRASE_SECONDS = 3.0
-"""Seconds. On shorter phrases, a detection alone is often wrong."""
+"""On shorter phrases, a detection alone is often wrong."""
 
 
 def suspects(draft: Draft, usual: str) -> list[Span]:
@@ -283,7 +295,10 @@ def by_language(draft: Draft, usual: str, known: Collection[str]) -> list[tuple[
 
 
 def _other_language(alone: Draft, usual: str) -> str | None:
-    """An accent or a murmur can mislead the detection, so Whisper must also write the other language more readily."""
+    """The language of a draft, if it is not `usual` and Whisper also writes it more readily.
+
+    An accent or a murmur can mislead the detection alone.
+    """
     detected = alone.whisper.languages(alone.encoded)
     other = likeliest(detected)
     if other == usual or detected[other] < _CLEAR:
@@ -291,4 +306,4 @@ def _other_language(alone: Draft, usual: str) -> str | None:
     written = (alone.decoded(code, "", False) for code in (other, usual))
     # Whisper is very sure of its loops.
     in_other, in_usual = (-inf if loops(decoded) else decoded.log_probability for decoded in written)
-    return other if in_other > max(_FLUENT, in_usual + _BETTER) else None
+    return other if in_other > max(_FLUENT_LOG_PROBABILITY, in_usual + _LOG_PROBABILITY_LEAD) else None

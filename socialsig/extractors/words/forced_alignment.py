@@ -21,17 +21,32 @@ from socialsig.models.downloads import described
 from socialsig.models.hardware import onnx_session
 from socialsig.timeline import Span, Spans
 
-# wav2vec 2.0: the probability of each letter every 20 ms.
-
-BLANK, SEPARATOR = "<pad>", "|"
+_BLANK = "<pad>"
+SEPARATOR = "|"
 HOP = 320
 FRAME = HOP / SAMPLE_RATE
-_FIELD = 400
+_RECEPTIVE_FIELD = 400
 _CHUNK_FRAMES = 500  # Attention costs the square of a chunk's length.
 _CONTEXT_FRAMES = 20
 
+Values = NDArray[np.float32]
 
-class Aligner:
+FILES = {f"openai/whisper-{size}": f"speller_{size}.safetensors" for size in ("tiny", "base", "small")}
+"""The weights of the CTC heads, by the name of the Whisper to which each is fitted."""
+
+# Costs in nats for each frame.
+_MISHEARD_COST = 10.0
+_UNWRITTEN_COST = 3.0
+_SILENCE_COST = 2.0
+_COST_A_SECOND_ASTRAY = 3.0
+_FREE_SECONDS = 0.25
+_LETTER_HEARD_PROBABILITY = 0.1
+_SHARE_HEARD = 0.3
+
+
+class _Aligner:
+    """wav2vec 2.0, which gives the probability of each letter every 20 ms."""
+
     def __init__(self) -> None:
         self._session = onnx_session(aligner_int8(), models.threads())
         self.letters: dict[str, int] = json.loads((described("aligner") / "vocab.json").read_bytes())
@@ -39,7 +54,7 @@ class Aligner:
     def log_probabilities(self, samples: Samples) -> NDArray[np.float32]:
         """Shape (frames, letters), for sound at 16 kHz. Frame i is centred on the hop that starts at i * FRAME."""
         frames = math.ceil(len(samples) / HOP)
-        lead = (_FIELD - HOP) // 2
+        lead = (_RECEPTIVE_FIELD - HOP) // 2
         padded = np.pad(samples, (lead, frames * HOP - len(samples) + lead))
         size = math.ceil(frames / math.ceil(frames / _CHUNK_FRAMES))
         parts = []
@@ -67,7 +82,7 @@ class Tape:
         """Shape (times, letters), for ascending times. Where no sound was added there is no letter."""
         letters = load_aligner().letters
         scores = np.full((len(times), len(letters)), -np.inf, np.float32)
-        scores[:, letters[BLANK]] = 0.0
+        scores[:, letters[_BLANK]] = 0.0
         for index in range(max(0, bisect_right(self._starts, times[0]) - 1), bisect_right(self._starts, times[-1])):
             frames = np.round((times - self._starts[index]) / FRAME).astype(int)
             inside = (frames >= 0) & (frames < len(self._parts[index]))
@@ -76,21 +91,15 @@ class Tape:
 
 
 @cache
-def load_aligner() -> Aligner:
-    return Aligner()
+def load_aligner() -> _Aligner:
+    return _Aligner()
 
 
-# Reads the probability of each English letter, every 20 ms, off the states of Whisper's encoder.
-# A small network for each size of Whisper does the aligner's work without a second pass over the sound.
+class _CtcHead:
+    """A small network that gives English letters from Whisper's encoder, without a second pass over the sound.
 
-Values = NDArray[np.float32]
-
-FILES = {f"openai/whisper-{size}": f"speller_{size}.safetensors" for size in ("tiny", "base", "small")}
-"""By the name of the Whisper to which each is fitted."""
-
-
-class CtcHead:
-    """Convolutions over time: one into the network's width, some that add to it, and one to the letters."""
+    It has convolutions over time: one into the network's width, some that add to it, and one to the letters.
+    """
 
     def __init__(self, whisper: str) -> None:
         with safe_open(str(WEIGHTS / FILES[whisper]), "numpy") as stored:
@@ -113,22 +122,10 @@ class CtcHead:
 def _convolved(values: Values, weight: Values, bias: Values) -> Values:
     """`weight` has shape (steps, inputs, outputs)."""
     padded = np.pad(values, ((len(weight) // 2,) * 2, (0, 0)))
-    return np.asarray(bias + sum(padded[step : step + len(values)] @ own for step, own in enumerate(weight)))
+    return np.asarray(bias + sum(padded[step : step + len(values)] @ kernel for step, kernel in enumerate(weight)))
 
 
-load_ctc_head = cache(CtcHead)
-
-
-# Forced alignment of words to letter probabilities, for a transcript that may be wrong or incomplete.
-
-# Costs in nats for each frame.
-_MISHEARD = 10.0
-_UNWRITTEN = 3.0
-_IN_SILENCE = 2.0
-_EACH_SECOND_ASTRAY = 3.0
-_FREE_SECONDS = 0.25
-_LETTER_HEARD = 0.1
-_SHARE_HEARD = 0.3
+load_ctc_head = cache(_CtcHead)
 
 
 @dataclass(frozen=True)
@@ -147,10 +144,10 @@ def align(
     Words are drawn toward `speech` and toward Whisper's own times, which decide where the letters cannot be heard.
     Between words, any letter may pass at a cost: that is speech which Whisper left out.
     """
-    scores = np.maximum(log_probabilities, -_MISHEARD)
-    blank, separator = letters[BLANK], letters[SEPARATOR]
+    scores = np.maximum(log_probabilities, -_MISHEARD_COST)
+    blank, separator = letters[_BLANK], letters[SEPARATOR]
     any_letter = np.delete(scores, [blank, separator], axis=1).max(axis=1)
-    between = np.maximum(scores[:, [blank, separator]].max(axis=1), any_letter - _UNWRITTEN)
+    between = np.maximum(scores[:, [blank, separator]].max(axis=1), any_letter - _UNWRITTEN_COST)
     wildcard, anything, gap = range(scores.shape[1], scores.shape[1] + 3)
     scores = np.column_stack([scores, any_letter, scores.max(axis=1), between])
 
@@ -165,12 +162,12 @@ def align(
 
     costs = scores[:, states]
     times = (np.arange(len(scores)) + 0.5) * FRAME
-    silent = _IN_SILENCE * ~speech.padded(2 * FRAME).mask(times)
+    silent = _SILENCE_COST * ~speech.padded(2 * FRAME).mask(times)
     for word, first, last in zip(words, firsts, lasts, strict=True):
         astray = np.maximum(0.0, np.maximum(word.start - times, times - word.end) - _FREE_SECONDS)
         # A number is many spoken words, with pauses among them.
         pauses = 0.0 if states[first] == wildcard else silent
-        costs[:, first : last - 3] -= (pauses + _EACH_SECOND_ASTRAY * astray)[:, None]
+        costs[:, first : last - 3] -= (pauses + _COST_A_SECOND_ASTRAY * astray)[:, None]
     path = _best_path(costs, np.array(states))
     if path is None:
         return None
@@ -182,13 +179,13 @@ def align(
             scores[start:end, states[state]].max()
             for state, start, end in zip(range(first, last - 2, 2), edges[:-1:2], edges[1::2], strict=True)
         ]
-        heard = np.mean(np.exp(support) > _LETTER_HEARD) >= _SHARE_HEARD
+        heard = np.mean(np.exp(support) > _LETTER_HEARD_PROBABILITY) >= _SHARE_HEARD
         aligned.append(Aligned(Span(float(edges[0]) * FRAME, float(edges[-1]) * FRAME), bool(heard)))
     return aligned
 
 
 def _spelling(text: str, letters: dict[str, int]) -> list[int]:
-    """Empty where the writing does not show the sounds, as with digits."""
+    """The numbers of a word's letters. Empty where the writing does not show the sounds, as with digits."""
     if any(character.isdigit() for character in text):
         return []
     plain = unicodedata.normalize("NFKD", text.upper().replace("\u2019", "'")).strip("'")

@@ -21,30 +21,34 @@ from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.settings import Extraction
 from socialsig.timeline import Findings, ObservedWord, Span, Spans
 
-# Checks the words that a second try would put between those of the first.
-# Whisper has already heard such a gap in its context, and wrote nothing. Heard alone, the gap is often the drawn-out
-# end of the word before it, or noise, and Whisper then repeats that word or makes one up.
-
 _TOUCHING_SECONDS = 0.05
 _NEARBY_SECONDS = 1.0
 _LONGEST_ECHO_WORDS = 2
+
+_RETRY_SECONDS = 7.0
+"""Among many scraps, Whisper skips the same ones again."""
+
+_LONGEST_ALIGNED_SECONDS = 120.0
+"""Alignment takes memory by the square of a segment's length."""
 
 
 def credible(
     words: Sequence[ObservedWord], gaps: Sequence[Utterance], earlier: Sequence[ObservedWord], *, aligned: bool
 ) -> list[ObservedWord]:
-    """`words`, which were written for `gaps`, less the doubtful ones in a gap that touches an `earlier` word.
+    """`words`, which a second try wrote for `gaps`, less the doubtful ones in a gap touching an `earlier` word.
 
+    Whisper has already heard such a gap in its context, and wrote nothing. Heard alone, the gap is often the drawn-out
+    end of the word before it, or noise, and Whisper then repeats that word or makes one up.
     With `aligned`, English words that are not `estimated` are those whose letters were heard.
     """
     doubtful: set[ObservedWord] = set()
     for gap in gaps:
         span = Span(gap.speech[0].start, gap.speech[-1].end)
         near = [word for word in earlier if word.channel == gap.channel and word.span.distance(span) <= _NEARBY_SECONDS]
-        own = [word for word in words if word.channel == gap.channel and word.span.middle in span]
+        in_gap = [word for word in words if word.channel == gap.channel and word.span.middle in span]
         is_between = any(word.span.distance(span) <= _TOUCHING_SECONDS for word in near)
-        if own and is_between and (_echoes(own, near) or (aligned and _is_unheard(own))):
-            doubtful.update(own)
+        if in_gap and is_between and (_echoes(in_gap, near) or (aligned and _is_unheard(in_gap))):
+            doubtful.update(in_gap)
     return [word for word in words if word not in doubtful]
 
 
@@ -60,12 +64,6 @@ def _is_unheard(words: Sequence[ObservedWord]) -> bool:
 
 def _letters(word: ObservedWord) -> str:
     return "".join(filter(str.isalnum, word.text.casefold()))
-
-
-# Words from a stream of utterances, or from a plain array.
-
-_RETRY_SECONDS = 7.0
-"""Among many scraps, Whisper skips the same ones again."""
 
 
 class WordProcessor(StreamProcessor):
@@ -100,15 +98,15 @@ class WordProcessor(StreamProcessor):
     def second_reading(self, utterances: Sequence[Utterance], pool: Executor) -> Future[list[Transcribed]]:
         """Transcribe together, in `pool`, utterances of one channel that were taken apart and fit in one window."""
         # A copy knows the language so far, and shares nothing that changes.
-        reading = pool.submit(deepcopy(self._transcriber).transcribe, [Window(utterances)])
+        revision = pool.submit(deepcopy(self._transcriber).transcribe, [Window(utterances)])
         if self._transcriber.lanes == 1:
-            wait([reading])
-        return reading
+            wait([revision])
+        return revision
 
     def revise(self, utterances: Sequence[Utterance], reading: Future[list[Transcribed]]) -> None:
         """Replace the words of `utterances` by those of their `second_reading`."""
         (result,) = reading.result()
-        # One that gets no words this time keeps those that it had.
+        # An utterance that gets no words this time keeps those that it had.
         again = Spans(Span(each.start, each.end) for each in utterances if _any_in(replace(result, sounds=[]), each))
         channel = utterances[0].channel
         self._words = [word for word in self._words if word.channel != channel or not again.touches(word.span)]
@@ -129,7 +127,7 @@ class WordProcessor(StreamProcessor):
         )
 
     def _waiting(self) -> list[Window]:
-        """Longest first, so that the language is not detected on a listener's few "mm-hm"s."""
+        """The waiting windows, longest first, so that the language is not detected on a listener's "mm-hm"s."""
         full, self._full = self._full, []
         begun = [window for packer in self._channels.values() for window in packer.empty()]
         return [*full, *sorted(begun, key=lambda window: -window.duration)]
@@ -153,10 +151,7 @@ class WordProcessor(StreamProcessor):
         results = self._transcriber.transcribe(windows, retry=retry)
         if retry:
             results = [
-                replace(
-                    result,
-                    words=credible(result.words, window.utterances, self._words, aligned=self._aligns),
-                )
+                replace(result, words=credible(result.words, window.utterances, self._words, aligned=self._aligns))
                 for window, result in zip(windows, results, strict=True)
             ]
         for result in results:
@@ -172,8 +167,8 @@ class WordProcessor(StreamProcessor):
 def _any_in(result: Transcribed, utterance: Utterance) -> bool:
     """Whether a word or a sound was found in the utterance."""
     found: list[ObservedWord | Sound] = [*result.words, *result.sounds]
-    own = (item.span for item in found if item.channel == utterance.channel)
-    return any(span.overlaps(spoken) for span in own for spoken in utterance.speech)
+    spans = (item.span for item in found if item.channel == utterance.channel)
+    return any(span.overlaps(spoken) for span in spans for spoken in utterance.speech)
 
 
 @dataclass(frozen=True)
@@ -183,7 +178,7 @@ class Transcript:
     words: tuple[ObservedWord, ...]
     """Times are seconds from the first sample."""
     language: str | None
-    """The main one. None where it was not set and nobody speaks."""
+    """The main language. None where it was not set and nobody speaks."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -214,12 +209,6 @@ def transcribe(
             graph.process(block)
         found = graph.finish()
     return Transcript(found.words, found.language, found.notes)
-
-
-# Times the words of a transcript that the user brought.
-
-_LONGEST_ALIGNED = 120.0
-"""Seconds. Alignment takes memory by the square of a segment's length."""
 
 
 class _Segment(NamedTuple):
@@ -258,8 +247,8 @@ class TextAligner(StreamProcessor):
             for segment in self._segments
             for word in self._timed(segment, channels[segment.voice], speech[channels[segment.voice]])
         ]
-        too_long = self._aligns and any(segment.span.duration > _LONGEST_ALIGNED for segment in self._segments)
-        note = f"Word times are estimated in transcript segments of over {_LONGEST_ALIGNED:.0f} s. Split them."
+        too_long = self._aligns and any(segment.span.duration > _LONGEST_ALIGNED_SECONDS for segment in self._segments)
+        note = f"Word times are estimated in transcript segments of over {_LONGEST_ALIGNED_SECONDS:.0f} s. Split them."
         return Findings(
             words=tuple(sorted(words, key=lambda word: word.start)),
             language=self._language,
@@ -273,8 +262,8 @@ class TextAligner(StreamProcessor):
         for segment in self._segments:
             spans[segment.voice].append(segment.span)
         return {
-            voice: max(speech, key=lambda channel: (speech[channel] & Spans(own)).duration, default=0)
-            for voice, own in spans.items()
+            voice: max(speech, key=lambda channel: (speech[channel] & Spans(talk)).duration, default=0)
+            for voice, talk in spans.items()
         }
 
     def _timed(self, segment: _Segment, channel: int, speech: Spans) -> list[ObservedWord]:
@@ -299,7 +288,7 @@ class TextAligner(StreamProcessor):
         ]
 
     def _aligned(self, texts: list[str], span: Span, channel: int, heard: Spans) -> list[tuple[Span, bool]] | None:
-        if channel not in self._letters or span.duration > _LONGEST_ALIGNED:
+        if channel not in self._letters or span.duration > _LONGEST_ALIGNED_SECONDS:
             return None
         times = np.arange(span.start, span.end, forced_alignment.FRAME)
         speech = Spans(windows.shifted(stretch, -span.start) for stretch in heard)

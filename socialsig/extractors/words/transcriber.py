@@ -17,16 +17,16 @@ from socialsig.extractors.words.windows import Window
 from socialsig.settings import Extraction
 from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
 
-# Times words in digits. "$7,462" is one written word and seven spoken ones, with pauses among them.
+# Numbers in digits. "$7,462" is one written word and seven spoken ones, with pauses among them.
 
-# Seconds.
-_USUAL_DIGIT, _SLOWEST_DIGIT = 0.7, 1.5
-_CLAIMED = 0.2
+_USUAL_DIGIT_SECONDS = 0.7
+_SLOWEST_DIGIT_SECONDS = 1.5
+_CLAIMED_SECONDS = 0.2
 
 
-def longest(text: str) -> float:
+def _dictation_seconds(text: str) -> float:
     """The seconds that the digits of a word can take to dictate."""
-    return _SLOWEST_DIGIT * _digits(text)
+    return _SLOWEST_DIGIT_SECONDS * _digits(text)
 
 
 def widened(
@@ -34,19 +34,21 @@ def widened(
 ) -> list[Span | None]:
     """`fitted`, with each number given all of its sound. Otherwise the second try writes a part of it again."""
     spans, speech = list(fitted), Spans(window.speech)
-    for number, (word, own) in enumerate(zip(words, fitted, strict=True)):
-        if own is None or not _digits(word.text):
+    for number, (word, placed) in enumerate(zip(words, fitted, strict=True)):
+        if placed is None or not _digits(word.text):
             continue
         start = max((span.end for span in spans[:number] if span), default=0.0)
         end = min((span.start for span in spans[number + 1 :] if span), default=window.duration)
-        free = speech.within(Span(min(start, own.start), max(end, own.end)))
-        claimed = [own, *free.within(rough[number]).lasting(_CLAIMED)]
+        free = speech.within(Span(min(start, placed.start), max(end, placed.end)))
+        claimed = [placed, *free.within(rough[number]).lasting(_CLAIMED_SECONDS)]
         stretches = [span for span in free if any(map(span.overlaps, claimed))]
         # The stretches may go on with speech that Whisper skipped, which must stay free for the second try.
-        plausible = Spans(stretches).duration <= max(_USUAL_DIGIT * _digits(word.text), Spans(claimed).duration + 0.3)
-        parts = Spans([own, *(stretches if plausible else claimed)])
+        plausible = Spans(stretches).duration <= max(
+            _USUAL_DIGIT_SECONDS * _digits(word.text), Spans(claimed).duration + 0.3
+        )
+        parts = Spans([placed, *(stretches if plausible else claimed)])
         wide = Span(parts[0].start, parts[-1].end)
-        if window.on_clock(wide)[1].duration <= longest(word.text):
+        if window.on_clock(wide)[1].duration <= _dictation_seconds(word.text):
             spans[number] = wide
     return spans
 
@@ -59,11 +61,11 @@ def _digits(text: str) -> int:
 
 _OPENING = tuple("¿¡“«„([「『")
 _BEFORE_SIGN = re.compile("(?=[\u3041-\u30fa\u4e00-\u9fff])")
-_LONGEST_WORD = 1.2
+_LONGEST_WORD_SECONDS = 1.2
 _ECHO_WORDS = 4
 
 
-def echoes(pieces: list[Piece], prompt: str) -> bool:
+def _echoes_prompt(pieces: list[Piece], prompt: str) -> bool:
     """Whether the pieces repeat so much of the prompt that nobody is likely to have said them."""
     written = "".join(piece.text for piece in pieces).lower()
     said = prompt.lower().split()
@@ -87,7 +89,7 @@ def written_words(pieces: list[Piece], language: str) -> list[Piece]:
             # A leading dash is a subtitler's mark for a new speaker.
             text = text.lstrip("-. ")
             # Whisper starts a word where the last one ended, however much sound it skipped in between.
-            start = max(spoken[0].start, spoken[-1].end - max(longest(text), _LONGEST_WORD))
+            start = max(spoken[0].start, spoken[-1].end - max(_dictation_seconds(text), _LONGEST_WORD_SECONDS))
             words.append(Piece(text, start, spoken[-1].end, probability))
         elif words and text and not text.startswith(_OPENING):
             words[-1] = replace(words[-1], text=words[-1].text + text)
@@ -121,26 +123,30 @@ def _is_spoken(piece: Piece) -> bool:
     return any(character.isalnum() for character in piece.text)
 
 
-# Windows in, their words out.
+# Transcribing windows.
 
 # Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
-_HESITANT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
+_HESITANT_PROMPT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
 # In a short window the smallest sizes copy a stutter too, and go on with it in place of the speech.
-_UNBROKEN, _EASILY_LED = "Mm-hmm. Um, so that's, uh, one way to do it. {}Hmm, okay.", ("tiny", "base")
+_UNBROKEN_PROMPT = "Mm-hmm. Um, so that's, uh, one way to do it. {}Hmm, okay."
+_EASILY_LED_SIZES = ("tiny", "base")
 # Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
 # The first prompt has none, since a tag in every window costs words.
 _RETRY_TAG = "(laughs) "
 # The reference package's own rule for a window without speech.
-_NO_SPEECH = 0.6
-_UNLIKELY = -1.0
+_NO_SPEECH_PROBABILITY = 0.6
+_UNLIKELY_LOG_PROBABILITY = -1.0
 # Mean probabilities of an utterance's words.
-_DOUBTED, _GUESSED = 0.5, 0.1
-_FEWEST_CRAMMED, _MOST_WORDS_A_SECOND = 4, 10
+_DOUBTED = 0.5
+_GUESSED = 0.1
+_FEWEST_CRAMMED_WORDS = 4
+_MOST_WORDS_A_SECOND = 10
 _MOST_SECONDS_A_WORD = 1.5
-_SHORTEST_HALVED = 2.0
+_SHORTEST_HALVED_SECONDS = 2.0
 _FILLERS = ("um", "uh")
 _SHORTEST_FILLER_SECONDS = 0.15
-_BACKCHANNEL_WORDS, _LONGEST_BACKCHANNEL = 2, 0.8
+_BACKCHANNEL_WORDS = 2
+_LONGEST_BACKCHANNEL_SECONDS = 0.8
 
 
 @dataclass(frozen=True)
@@ -233,8 +239,12 @@ class Transcriber:
 
     def _prompt(self, window: Window, language: str, *, retry: bool) -> str:
         size = model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
-        style = _UNBROKEN if size in _EASILY_LED and window.duration <= decoding.SHORT else _HESITANT
-        return style.format(_RETRY_TAG * retry) if language == "en" else ""
+        style = (
+            _UNBROKEN_PROMPT
+            if size in _EASILY_LED_SIZES and window.duration <= decoding.SHORT_WINDOW_SECONDS
+            else _HESITANT_PROMPT
+        )
+        return style.format(_RETRY_TAG if retry else "") if language == "en" else ""
 
     def _language_of(self, draft: Draft) -> str:
         return self._language or draft.window.language or self._vote.choose(draft.detected, draft.window.spoken)
@@ -257,7 +267,7 @@ class Transcriber:
 
     def _add(self, result: Transcribed, draft: Draft, language: str, prompt: str, retry: bool) -> None:
         window = draft.window
-        pieces, tagged = _write(draft, language, prompt)
+        pieces, tagged = _words_and_tags(draft, language, prompt)
         aligned = self._align(draft, pieces) if pieces and language == "en" and self._extraction.align else None
         rough = aligned or [forced_alignment.Aligned(piece.span, heard=False) for piece in pieces]
         spans = windows.fitted([item.span for item in rough], window.speech)
@@ -283,14 +293,12 @@ class Transcriber:
         name, window = model_name(self._extraction.whisper), draft.window
         self._record("word times", "speller" if name in forced_alignment.FILES else "aligner")
         if name in forced_alignment.FILES:
-            own = forced_alignment.load_ctc_head(name)
-            read = own.log_probabilities(draft.whisper.states(draft.encoded))
-            letters, scores = own.letters, read[: math.ceil(len(window.samples) / forced_alignment.HOP)]
+            ctc_head = forced_alignment.load_ctc_head(name)
+            all_frames = ctc_head.log_probabilities(draft.whisper.states(draft.encoded))
+            letters, scores = ctc_head.letters, all_frames[: math.ceil(len(window.samples) / forced_alignment.HOP)]
         else:
-            letters, scores = (
-                forced_alignment.load_aligner().letters,
-                forced_alignment.load_aligner().log_probabilities(window.samples),
-            )
+            aligner = forced_alignment.load_aligner()
+            letters, scores = aligner.letters, aligner.log_probabilities(window.samples)
         return forced_alignment.align(pieces, scores, letters, Spans(window.speech))
 
     def _record(self, role: str, name: str) -> None:
@@ -303,7 +311,7 @@ def _within_the_limit(draft: Draft, language: str, prompt: str) -> Iterator[Draf
     decoded, window = draft.decoded(language, prompt, True), draft.window
     if (
         not decoded.cut_short
-        or window.spoken < _SHORTEST_HALVED
+        or window.spoken < _SHORTEST_HALVED_SECONDS
         or (len(window.speech) == 1 and decoding.loops(decoded))
     ):
         yield draft
@@ -312,7 +320,7 @@ def _within_the_limit(draft: Draft, language: str, prompt: str) -> Iterator[Draf
         yield from _within_the_limit(half, language, prompt)
 
 
-def _write(draft: Draft, language: str, prompt: str) -> tuple[list[Piece], list[Piece]]:
+def _words_and_tags(draft: Draft, language: str, prompt: str) -> tuple[list[Piece], list[Piece]]:
     """The words, and the tags for other sounds."""
     # On hard sound the prompt itself can derail Whisper, so each failure is tried again with less steering.
     for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
@@ -320,10 +328,12 @@ def _write(draft: Draft, language: str, prompt: str) -> tuple[list[Piece], list[
         tokens = decoding.before_loop(decoded)
         if before and decoding.mostly_repeats(decoded):
             continue
-        if not tokens or (decoded.no_speech > _NO_SPEECH and decoded.log_probability < _UNLIKELY):
+        if not tokens or (
+            decoded.no_speech > _NO_SPEECH_PROBABILITY and decoded.log_probability < _UNLIKELY_LOG_PROBABILITY
+        ):
             return [], []
         pieces, tagged = whisper.separate(draft.pieces(language, tokens))
-        if not (echoes(pieces, before) or any(map(whisper.hides_speech, tagged))):
+        if not (_echoes_prompt(pieces, before) or any(map(whisper.hides_speech, tagged))):
             break
     return decoding.spoken(written_words(pieces, language), Spans(draft.window.speech)), tagged
 
@@ -332,22 +342,22 @@ def _made_up(window: Window, pieces: list[Piece], rough: list[forced_alignment.A
     """The numbers of the words in utterances where Whisper doubts itself and there is a second sign of invention."""
     speech = Spans(window.speech)
     for part in window.parts:
-        own = [number for number, item in enumerate(rough) if item.span.middle in part]
-        probability = fmean(pieces[number].probability for number in own) if own else 1.0
+        numbers = [number for number, item in enumerate(rough) if item.span.middle in part]
+        probability = fmean(pieces[number].probability for number in numbers) if numbers else 1.0
         if probability >= _DOUBTED:
             continue
-        seconds, heard = speech.within(part).duration, any(rough[number].heard for number in own)
-        crammed = len(own) >= max(_FEWEST_CRAMMED, _MOST_WORDS_A_SECOND * seconds)
-        sparse = seconds / len(own) >= _MOST_SECONDS_A_WORD
-        guessed = not heard and (sparse or (seconds >= _LONGEST_BACKCHANNEL and probability < _GUESSED))
+        seconds, heard = speech.within(part).duration, any(rough[number].heard for number in numbers)
+        crammed = len(numbers) >= max(_FEWEST_CRAMMED_WORDS, _MOST_WORDS_A_SECOND * seconds)
+        sparse = seconds / len(numbers) >= _MOST_SECONDS_A_WORD
+        guessed = not heard and (sparse or (seconds >= _LONGEST_BACKCHANNEL_SECONDS and probability < _GUESSED))
         # A true "Mm-hmm." is improbable too, but it is short and complete. Scraps get bits of one invented sentence.
-        backchannel = len(own) <= _BACKCHANNEL_WORDS and not pieces[own[-1]].text[-1].isalnum()
+        backchannel = len(numbers) <= _BACKCHANNEL_WORDS and not pieces[numbers[-1]].text[-1].isalnum()
         if crammed or guessed or (retry and not backchannel):
-            yield from own
+            yield from numbers
 
 
 def _is_prompts_filler(first: Piece, span: Span, prompt: str) -> bool:
-    """The prompt opens with "Um", and so Whisper may open with it too, where there is no time to say one."""
+    """Whether Whisper copied the prompt's opening "Um", where there is no time to say one."""
     is_filler = first.text.lower().strip(".,") in _FILLERS
     return bool(prompt) and is_filler and first.probability < _GUESSED and span.duration < _SHORTEST_FILLER_SECONDS
 

@@ -15,13 +15,27 @@ from socialsig.errors import SetupError, UsageError
 from socialsig.media.chunks import Samples
 from socialsig.timeline import Span
 
-# What an engine that runs Whisper provides.
-
 MAX_TOKENS = 224
 """Whisper writes at most this many tokens for one window."""
 POSITIONS_A_SECOND = 50
 """In the encoder's output."""
 _TAG_MARKS = frozenset("()[]*")
+
+CODES = frozenset(
+    """af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id
+    is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si
+    sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
+)
+UNSPACED = frozenset({"ja", "lo", "my", "th", "yue", "zh"})
+"""Written without spaces. Their "words" are Whisper's tokens: one to a few characters."""
+
+_SURE_PROBABILITY = 0.9
+_ENOUGH_SECONDS = 5.0
+_DOUBTFUL_PROBABILITY = 0.7
+
+_TAG = re.compile(r"\([^()]*(?:\)|$)|\[[^\[\]]*(?:\]|$)|(?<![\w*])\*[^*]+\*|\b(?:ha[- ,]*){3,}\b", re.IGNORECASE)
+_LONGEST_TAG_WORDS = 5
+_NAMES_SPEECH = re.compile("speak|speech|talk|foreign|english|audible|distinct|intellig|mumbl|whisper|chatter|voice")
 
 
 @dataclass(frozen=True)
@@ -62,12 +76,12 @@ class Engine(Protocol):
         """The encoder's output for up to 30 s at 16 kHz."""
 
     def states(self, encoded: Any) -> NDArray[np.float32]:
-        """The same as an array of shape (positions, width)."""
+        """The encoder's output as an array of shape (positions, width)."""
 
     def languages(self, encoded: Any, part: Span | None = None) -> dict[str, float]:
         """The probability of each language code, in the whole window or in a part of it.
 
-        A part is read together with a second of encoded silence. Without any, the smaller models only guess.
+        A part is decoded together with a second of encoded silence. Without any, the smaller models only guess.
         """
 
     def decode(
@@ -96,7 +110,7 @@ def positions(part: Span) -> slice:
 
 
 def is_unfinished(tokens: Sequence[int], tokenizer: Any) -> bool:
-    """Two timestamps end one segment and begin another. Both packages' tokenizers fit."""
+    """Whether the last two tokens are timestamps, which end a segment and begin one. Both packages' tokenizers fit."""
     return len(tokens) > 2 and min(tokens[-2:]) >= tokenizer.timestamp_begin
 
 
@@ -123,21 +137,6 @@ def model_name(whisper: str) -> str:
     return f"openai/whisper-{size}" if size.removesuffix(".en") in sizes else whisper
 
 
-# The languages that Whisper knows, and how one is chosen for each window.
-
-CODES = frozenset(
-    """af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id
-    is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si
-    sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
-)
-UNSPACED = frozenset({"ja", "lo", "my", "th", "yue", "zh"})
-"""Written without spaces. Their "words" are Whisper's tokens: one to a few characters."""
-
-_SURE = 0.9
-_ENOUGH_SECONDS = 5.0
-_DOUBTFUL = 0.7
-
-
 def checked(language: str | None) -> str | None:
     if language is None or language.lower() in CODES:
         return language and language.lower()
@@ -160,9 +159,9 @@ class LanguageVote:
 
     def choose(self, probabilities: dict[str, float], seconds: float) -> str:
         """The language for a window with `seconds` of speech: its own where that is clear, else the recording's."""
-        own = likeliest(probabilities)
-        if probabilities[own] >= _SURE and seconds >= _ENOUGH_SECONDS:
-            return own
+        detected = likeliest(probabilities)
+        if probabilities[detected] >= _SURE_PROBABILITY and seconds >= _ENOUGH_SECONDS:
+            return detected
         return max(probabilities, key=lambda code: self._votes[code] + probabilities[code] * seconds)
 
     def count(self, chosen: str, probabilities: dict[str, float], seconds: float) -> None:
@@ -187,16 +186,9 @@ class LanguageVote:
         if len(self._seconds) > 1:
             shares = ", ".join(f"{code} ({seconds:.0f} s)" for code, seconds in self._seconds.items())
             return (f"Speech was transcribed in more than one language: {shares}. {way_out}",)
-        if self.main and self._votes[self.main] < _DOUBTFUL * self._seconds[self.main]:
+        if self.main and self._votes[self.main] < _DOUBTFUL_PROBABILITY * self._seconds[self.main]:
             return (f"The language was taken to be {self.main}, but the detection is unsure. {way_out}",)
         return ()
-
-
-# What Whisper writes for sounds that are not words: "(laughs)", "[Music]", "*coughs*".
-
-_TAG = re.compile(r"\([^()]*(?:\)|$)|\[[^\[\]]*(?:\]|$)|(?<![\w*])\*[^*]+\*|\b(?:ha[- ,]*){3,}\b", re.IGNORECASE)
-_LONGEST_TAG_WORDS = 5
-_SPEECH = re.compile("speak|speech|talk|foreign|english|audible|distinct|intellig|mumbl|whisper|chatter|voice")
 
 
 @dataclass(frozen=True)
@@ -220,8 +212,8 @@ def separate(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]]:
         name = match[0].strip("()[]*, ").lower()
         if match[0][0] in "([*" and len(name.split()) > _LONGEST_TAG_WORDS:
             continue  # An aside in brackets, which somebody said.
-        own = pieces[owners[match.start()] : owners[match.end() - 1] + 1]
-        tags.append(Piece(name, own[0].start, own[-1].end, fmean(piece.probability for piece in own)))
+        tagged = pieces[owners[match.start()] : owners[match.end() - 1] + 1]
+        tags.append(Piece(name, tagged[0].start, tagged[-1].end, fmean(piece.probability for piece in tagged)))
         end = len(text) - len(text[match.end() :].lstrip(".,!"))
         kept[match.start() : end] = [""] * (end - match.start())
     texts = [""] * len(pieces)
@@ -231,5 +223,5 @@ def separate(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]]:
 
 
 def hides_speech(tag: Piece) -> bool:
-    """As "[inaudible]" and "(speaking in foreign language)" do. Whisper finds the words when it may not write tags."""
-    return bool(_SPEECH.search(tag.text))
+    """Whether a tag stands for speech, as "[inaudible]" does. Whisper finds the words when it may not write tags."""
+    return bool(_NAMES_SPEECH.search(tag.text))

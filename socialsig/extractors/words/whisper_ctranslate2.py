@@ -28,10 +28,11 @@ _WINDOW_SECONDS = 30
 # Whisper was trained on full windows. These sizes were measured to do as well on shorter ones, which cost far less.
 _LEAST_SECONDS = {"openai/whisper-base": 10, "openai/whisper-small": 10}
 _SPARE_SECONDS = 3
-_NEARLY_FULL = 24
-"""Seconds from which filling a window costs less than decoding it apart from the full ones."""
+_NEARLY_FULL_SECONDS = 24
+"""From this length, filling a window costs less than decoding it apart from the full ones."""
 _FRAMES_A_SECOND = 100
-_BATCH_BYTES, _LARGEST_BATCH = 450_000_000, 4
+_BATCH_BYTES = 450_000_000
+_LARGEST_BATCH = 4
 
 
 class CTranslate2Engine:
@@ -55,7 +56,7 @@ class CTranslate2Engine:
 
     def encode(self, samples: Samples) -> ctranslate2.StorageView:
         seconds = min(_WINDOW_SECONDS, max(self._least_seconds, math.ceil(len(samples) / SAMPLE_RATE) + _SPARE_SECONDS))
-        return self._encoded(samples, _WINDOW_SECONDS if seconds >= _NEARLY_FULL else seconds)
+        return self._encoded(samples, _WINDOW_SECONDS if seconds >= _NEARLY_FULL_SECONDS else seconds)
 
     @cached_property
     def _silence(self) -> Samples:
@@ -98,7 +99,9 @@ class CTranslate2Engine:
     ) -> list[Decoded]:
         tokenizer = self._tokenizer(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
-        start = [*before, *tokenizer.sot_sequence, *[tokenizer.no_timestamps] * (not timestamps)]
+        start = [*before, *tokenizer.sot_sequence]
+        if not timestamps:
+            start.append(tokenizer.no_timestamps)
         decoded = {}
         # Padding would change the words, so only windows of one length share a batch.
         for length in {window.shape[1] for window in windows}:
@@ -161,7 +164,7 @@ def _on_gpu(folder: Path) -> ctranslate2.models.Whisper | None:
 
 
 def _batch_size(source: Path) -> int:
-    """A step of the decoder costs little more for several windows, but each keeps float32 keys and values."""
+    """The windows whose float32 KV caches fit in memory. A decoder step costs little more for several."""
     config = json.loads((source / "config.json").read_text(encoding="utf-8"))
     window_bytes = 2 * 4 * config["decoder_layers"] * config["d_model"] * _WINDOW_SECONDS * POSITIONS_A_SECOND
     return int(np.clip(_BATCH_BYTES // window_bytes, 1, _LARGEST_BATCH))

@@ -1,4 +1,4 @@
-"""The same Hugging Face weights, unquantised, in OpenAI's reference package."""
+"""Whisper's Hugging Face weights, unquantised, in OpenAI's reference package."""
 
 import json
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ class ReferenceEngine:
             self._model = _load(whisper_folder(name)).to("cuda" if torch.cuda.is_available() else "cpu")
 
     def encode(self, samples: Samples) -> tuple[Any, Any]:
-        """The spectrogram comes along, because the package's alignment starts from it."""
+        """The spectrogram and the encoder's output. The package's alignment starts from the spectrogram."""
         mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(samples), self._model.dims.n_mels)
         with room_on_gpu(self._name), torch.no_grad():
             mel = mel.to(self._model.device)

@@ -12,16 +12,25 @@ from socialsig.extractors.processor import Utterance
 from socialsig.media.chunks import SAMPLE_RATE, to_samples
 from socialsig.timeline import Span, Spans
 
-# Fits words into the stretches of speech, so that none lies in a silence or runs across one.
-
 SHORTEST_WORD = 0.03
-_FURTHEST_FROM_SPEECH = 0.4
-_FURTHEST_SOUND = 1.0
-_LONGEST_WORD = 1.5
-_REACH = 0.3
-_LEAD = 0.04
-_SHORTEST_MISSED_STRETCH = 0.2
-_SHORTEST_MISSED_PART = 0.8
+_FURTHEST_FROM_SPEECH_SECONDS = 0.4
+_FURTHEST_SOUND_SECONDS = 1.0
+_LONGEST_WORD_SECONDS = 1.5
+_REACH_SECONDS = 0.3
+_LEAD_SECONDS = 0.04
+_MISSED_STRETCH_SECONDS = 0.2
+_MISSED_PART_SECONDS = 0.8
+
+_MARGIN_SECONDS = 0.2
+_TARGET_PEAK = 0.5
+_PHRASE_SECONDS = 1.0
+_LONGEST_SCRAP_SECONDS = 7.0
+_OFF_CENTRE_COST = 0.05
+"""The seconds of pause that a second's distance from the middle outweighs."""
+_BREAK_SECONDS = 1.0
+_SHORTEST_FLOW_SECONDS = 2.0
+_QUIET_SECONDS = 0.1
+_ROUNDING_SECONDS = 0.001
 
 
 def fitted(spans: Sequence[Span], speech: Sequence[Span]) -> list[Span | None]:
@@ -30,7 +39,7 @@ def fitted(spans: Sequence[Span], speech: Sequence[Span]) -> list[Span | None]:
     home = 0
     for number, span in enumerate(spans):
         nearest = max(range(home, len(speech)), key=lambda at: speech[at].shared(span) - speech[at].distance(span))
-        if speech[nearest].distance(span) <= _FURTHEST_FROM_SPEECH:
+        if speech[nearest].distance(span) <= _FURTHEST_FROM_SPEECH_SECONDS:
             home = nearest
             members[home].append(number)
     result: list[Span | None] = [None] * len(spans)
@@ -48,8 +57,8 @@ def spread(weights: Sequence[float], speech: Sequence[Span]) -> list[Span]:
     homes = np.searchsorted(stretch_ends, (shares[:-1] + shares[1:]) / 2 * stretch_ends[-1])
     spans: list[Span] = []
     for home in np.unique(homes):
-        own = np.cumsum([0, *np.asarray(weights)[homes == home]])
-        edges = np.interp(own, [0, own[-1]], [speech[home].start, speech[home].end]).tolist()
+        totals = np.cumsum([0, *np.asarray(weights)[homes == home]])
+        edges = np.interp(totals, [0, totals[-1]], [speech[home].start, speech[home].end]).tolist()
         spans += map(Span, edges[:-1], edges[1:])
     return spans
 
@@ -65,54 +74,45 @@ def missed(words: Sequence[Span], speech: Sequence[Span]) -> list[Span]:
         gap
         for stretch in speech
         for gap in written.gaps(stretch)
-        if gap.duration >= (_SHORTEST_MISSED_STRETCH if gap == stretch else _SHORTEST_MISSED_PART)
+        if gap.duration >= (_MISSED_STRETCH_SECONDS if gap == stretch else _MISSED_PART_SECONDS)
     ]
 
 
 def of_sound(rough: Span, words: Sequence[Span], speech: Sequence[Span]) -> list[Span]:
     """Where a sound lies that Whisper tagged at `rough`: the wordless speech there, or else nearest to there."""
-    free = list((Spans(speech) - Spans(words)).lasting(_SHORTEST_MISSED_STRETCH))
+    free = list((Spans(speech) - Spans(words)).lasting(_MISSED_STRETCH_SECONDS))
     nearest = min(free, key=rough.distance, default=None)
-    if nearest is None or nearest.distance(rough) > _FURTHEST_SOUND:
+    if nearest is None or nearest.distance(rough) > _FURTHEST_SOUND_SECONDS:
         return []
     return [span for span in free if span is nearest or span.overlaps(rough) or not words]
 
 
 def _within(spans: list[Span], stretch: Span) -> list[Span]:
-    """A word lasts until the next word or the stretch's end, where that is near: letters mark only its core."""
+    """The words fitted into a stretch. Letters mark only a word's core, so it lasts until a near next word or end."""
     spans = spans[: int(stretch.duration / SHORTEST_WORD)]
     if not spans:
         return []
-    starts = np.array([max(span.start, span.end - _LONGEST_WORD) for span in spans]) - _LEAD
-    if starts[0] - stretch.start <= _REACH:
+    starts = np.array([max(span.start, span.end - _LONGEST_WORD_SECONDS) for span in spans]) - _LEAD_SECONDS
+    if starts[0] - stretch.start <= _REACH_SECONDS:
         starts[0] = stretch.start
     room = SHORTEST_WORD * np.arange(len(spans))
     latest = stretch.end - SHORTEST_WORD * len(spans)
     starts = np.maximum.accumulate(np.clip(starts - room, stretch.start, latest)) + room
     limits = np.append(starts[1:], stretch.end)
     ends = np.maximum([span.end for span in spans], starts + SHORTEST_WORD)
-    ends = np.where(limits - ends <= _REACH, limits, ends)
+    ends = np.where(limits - ends <= _REACH_SECONDS, limits, ends)
     return list(map(Span, starts.tolist(), ends.tolist()))
 
 
-# Utterances laid end to end, because Whisper is quicker and more accurate on full windows.
-
-_MARGIN = 0.2
-_TARGET_PEAK = 0.5
-_PHRASE, _LONGEST_SCRAP = 1.0, 7.0
-_OFF_CENTRE = 0.05
-"""The seconds of pause that a second's distance from the middle outweighs."""
-_BREAK, _SHORTEST_FLOW = 1.0, 2.0
-_QUIET = 0.1
-_ROUNDING = 0.001
-
-
 class Window:
-    """Its own times run from 0, without the silences between the utterances."""
+    """Utterances laid end to end, because Whisper is quicker and more accurate on full windows.
+
+    A window's times run from 0, without the silences between the utterances.
+    """
 
     def __init__(self, utterances: Sequence[Utterance], language: str | None = None) -> None:
         self.language = language
-        """That of the talk from which it was cut, if any."""
+        """The language of the talk from which the window was cut, if any."""
         self.utterances = tuple(utterances)
         samples = np.concatenate([utterance.samples for utterance in utterances])
         # Whisper's spectrogram is not normalised for level.
@@ -122,10 +122,10 @@ class Window:
         self.speech: list[Span] = []
         for utterance, offset in zip(utterances, self._offsets, strict=True):
             for span in Spans(utterance.speech).within(Span(utterance.start, utterance.end)):
-                own = shifted(span, offset - utterance.start)
+                in_window = shifted(span, offset - utterance.start)
                 # The parts of a split utterance touch, and rounding must not make them overlap.
-                start = max(own.start, self.speech[-1].end) if self.speech else own.start
-                self.speech.append(Span(start, max(start, own.end)))
+                start = max(in_window.start, self.speech[-1].end) if self.speech else in_window.start
+                self.speech.append(Span(start, max(start, in_window.end)))
         self.spoken = Spans(self.speech).duration
 
     @property
@@ -135,9 +135,9 @@ class Window:
 
     @property
     def flows(self) -> bool:
-        """Whether it is one run of talk, and not scraps from here and there."""
-        apart = any(abs(after.start - before.end) > _BREAK for before, after in pairwise(self.utterances))
-        return self.spoken >= _SHORTEST_FLOW and not apart
+        """Whether the window is one run of talk, and not scraps from here and there."""
+        apart = any(abs(after.start - before.end) > _BREAK_SECONDS for before, after in pairwise(self.utterances))
+        return self.spoken >= _SHORTEST_FLOW_SECONDS and not apart
 
     @cached_property
     def scraps(self) -> list[Span]:
@@ -145,7 +145,7 @@ class Window:
         scraps, waiting = [], self.speech[::-1]
         while waiting:
             span = waiting.pop()
-            if span.duration <= _LONGEST_SCRAP:
+            if span.duration <= _LONGEST_SCRAP_SECONDS:
                 scraps.append(span)
             else:
                 cut = self._quietest(span)
@@ -157,15 +157,19 @@ class Window:
         """The scraps that are long enough to show their language. Short neighbours are taken together."""
         phrases: list[Span] = []
         for span in self.scraps:
-            if phrases and min(phrases[-1].duration, span.duration) < _PHRASE and self._together(phrases[-1], span):
+            if (
+                phrases
+                and min(phrases[-1].duration, span.duration) < _PHRASE_SECONDS
+                and self._together(phrases[-1], span)
+            ):
                 phrases[-1] = Span(phrases[-1].start, span.end)
             else:
                 phrases.append(span)
-        return [phrase for phrase in phrases if phrase.duration >= _PHRASE]
+        return [phrase for phrase in phrases if phrase.duration >= _PHRASE_SECONDS]
 
     def on_clock(self, span: Span) -> tuple[int, Span]:
         """The channel and the player's times of a span."""
-        inner = min(_ROUNDING, span.duration / 2)
+        inner = min(_ROUNDING_SECONDS, span.duration / 2)
         first, last = self._index(span.start + inner), self._index(span.end - inner)
         start = span.start + self.utterances[first].start - self._offsets[first]
         end = span.end + self.utterances[last].start - self._offsets[last]
@@ -183,11 +187,13 @@ class Window:
         return Window([self._utterance(list(Spans(run)), others) for run in runs], language)
 
     def halves(self, language: str) -> list["Window"]:
-        """Parted at a long pause near the middle or, without one, at the quietest moment there."""
+        """The window in two, parted at a long pause near the middle or else at the quietest moment there."""
         whole = Span(self.speech[0].start, self.speech[-1].end)
         pauses = [Span(before.end, after.start) for before, after in pairwise(self.speech)]
         if near := [pause for pause in pauses if abs(pause.middle - whole.middle) <= 0.4 * whole.duration]:
-            cut = max(near, key=lambda pause: pause.duration - _OFF_CENTRE * abs(pause.middle - whole.middle)).middle
+            cut = max(
+                near, key=lambda pause: pause.duration - _OFF_CENTRE_COST * abs(pause.middle - whole.middle)
+            ).middle
         else:
             cut = self._quietest(whole)
         sides = (Span(0.0, cut), Span(cut, self.duration))
@@ -199,9 +205,9 @@ class Window:
         return self._utterance([span], Spans())
 
     def _utterance(self, speech: Sequence[Span], others: Spans) -> Utterance:
-        """With a margin of sound that stops short of the speech in `others`."""
+        """`speech` as an utterance, with a margin of sound that stops short of the speech in `others`."""
         whole, index = Span(speech[0].start, speech[-1].end), self._index(speech[0].middle)
-        sound = max(others.gaps(whole.padded(_MARGIN)), key=whole.shared)
+        sound = max(others.gaps(whole.padded(_MARGIN_SECONDS)), key=whole.shared)
         utterance, offset = self.utterances[index], self._offsets[index]
         first = max(0, to_samples(sound.start - offset))
         samples = utterance.samples[first : to_samples(sound.end - offset)].copy()
@@ -210,9 +216,9 @@ class Window:
 
     def _quietest(self, span: Span) -> float:
         """A moment in the middle half of `span`."""
-        times = np.arange(span.middle - span.duration / 4, span.middle + span.duration / 4, _QUIET / 4)
-        levels = [self.samples[to_samples(time) : to_samples(time + _QUIET)].std() for time in times]
-        return float(times[np.argmin(levels)]) + _QUIET / 2
+        times = np.arange(span.middle - span.duration / 4, span.middle + span.duration / 4, _QUIET_SECONDS / 4)
+        levels = [self.samples[to_samples(time) : to_samples(time + _QUIET_SECONDS)].std() for time in times]
+        return float(times[np.argmin(levels)]) + _QUIET_SECONDS / 2
 
     def _together(self, first: Span, second: Span) -> bool:
         return self._index(first.middle) == self._index(second.middle)
