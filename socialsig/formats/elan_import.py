@@ -54,7 +54,7 @@ def import_elan(timeline: Timeline, path: str | os.PathLike[str]) -> Timeline:
     ids, names = _people(timeline, exported, new)
     gone = [Annotation(ids[key[0]], *key[1:4], "", cue_id) for key, cue_id in removed]
     added = [replace(each, person=ids[each.person]) for each in new if each.person in ids]
-    of_talk, of_cues = _talk_corrections(timeline, gone, added), [*_cue_corrections(timeline, gone, added)]
+    of_talk, of_cues = _talk_changes(timeline, gone, added), [*_cue_changes(timeline, gone, added)]
     changed = editing.corrected(timeline, [*of_talk, *of_cues], names, without=(each.cue_id for each in gone))
     return timeline if (changed.words, changed.all_cues) == (timeline.words, timeline.all_cues) else changed
 
@@ -90,25 +90,24 @@ def _people(
     return ids | {name: person_id for person_id, name in newcomers.items()}, newcomers
 
 
-def _talk_corrections(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> list[Correction]:
+def _talk_changes(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> list[Correction]:
     talk = Talk.of(timeline)
     before = talk.words()
-    words = _with_word_tier(before, _of_kind(WORDS, gone), _of_kind(WORDS, added))
+    words = _with_word_tier(before, _on_tier(WORDS, gone), _on_tier(WORDS, added))
     for kind in ("sentence", "turn"):
-        words = _with_lines(words, _of_kind(kind, gone), _of_kind(kind, added), timeline.spans("speech"))
-    words = [
-        *_following_speech(words, _spans(_of_kind("speech", gone)), _spans(_of_kind("speech", added)), set(before))
-    ]
+        words = _with_lines(words, _on_tier(kind, gone), _on_tier(kind, added), timeline.spans("speech"))
+    speech_gone, speech_added = _spans(_on_tier("speech", gone)), _spans(_on_tier("speech", added))
+    words = [*_following_speech(words, speech_gone, speech_added, set(before))]
     words.sort(key=lambda word: (word.start, word.end))
 
     made = talk.match_speakers(words)
-    for each in (*_of_kind("speech", added), *_of_kind("turn", added)):
+    for each in (*_on_tier("speech", added), *_on_tier("turn", added)):
         span = _span(each)
         if each.kind == "speech" or not talk.speech_of(each.person).touches(span):
             made += talk.add(Cue(kind="speech", start=span.start, end=span.end, person=each.person, label=DRAWN))
     for kind in ("speech", "turn", "untranscribed"):
-        drawn = _spans([*_of_kind(kind, added), *_of_kind("speech", added)])
-        for person, spans in _spans(_of_kind(kind, gone)).items():
+        drawn = _spans([*_on_tier(kind, added), *_on_tier("speech", added)])
+        for person, spans in _spans(_on_tier(kind, gone)).items():
             # A marker of untranscribed speech is also deleted to make room for its words.
             typed = Spans(word.span for word in words if word.person == person and kind == "untranscribed")
             deleted = Spans(span for span in spans if not typed.touches(span)) - drawn[person]
@@ -152,9 +151,7 @@ def _following_speech(
             yield word if word.person in takers else replace(word, person=takers[0])
 
 
-def _cue_corrections(
-    timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]
-) -> Iterator[Correction]:
+def _cue_changes(timeline: Timeline, gone: Sequence[Annotation], added: Sequence[Annotation]) -> Iterator[Correction]:
     """Corrections of cues, strikes first so that they spare the file's cues. A moved cue keeps its other fields."""
     names = {person_id: name for name, person_id in editing.ids_by_name(timeline).items()}
     old = [
@@ -183,7 +180,7 @@ def _cue(annotation: Annotation, person: str) -> Cue:
     return Cue(kind=annotation.kind, start=span.start, end=span.end, person=person, text=text, label=label)
 
 
-def _of_kind(kind: str, annotations: Sequence[Annotation]) -> list[Annotation]:
+def _on_tier(kind: str, annotations: Sequence[Annotation]) -> list[Annotation]:
     return [each for each in annotations if each.kind == kind]
 
 

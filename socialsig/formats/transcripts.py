@@ -10,17 +10,8 @@ from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.extractors import StreamProcessor
-from socialsig.formats import elan, subtitles, textgrid, transcript_tables, whisper_json
-from socialsig.formats.segments import (
-    ParsedTranscript,
-    Segment,
-    Tag,
-    credible_language,
-    detected_language,
-    notes_on_tags,
-    separate_tags,
-    spread,
-)
+from socialsig.formats import elan, segments, subtitles, textgrid, transcript_tables, whisper_json
+from socialsig.formats.segments import ParsedTranscript, Segment, Tag, notes_on_tags, separate_tags, spread
 from socialsig.settings import Extraction
 from socialsig.textfiles import read_text
 from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
@@ -113,7 +104,7 @@ class Transcript:
 
     @cached_property
     def _detected_language(self) -> str | None:
-        return detected_language(self.segments)
+        return segments.detected_language(self.segments)
 
     def _words(self, found: Findings) -> tuple[ObservedWord, ...]:
         from socialsig.extractors.words.transcriber import split
@@ -204,12 +195,12 @@ def read_transcript(path: str | os.PathLike[str]) -> Transcript:
 def transcript_of(path: Path, parsed: ParsedTranscript) -> Transcript:
     """A parsed transcript, checked, and with its tags taken out of the words."""
     _check(path, parsed)
-    segments, sounds = separate_tags(sorted(parsed.segments, key=lambda segment: segment.start))
-    if not segments:
+    talk, sounds = separate_tags(sorted(parsed.segments, key=lambda segment: segment.start))
+    if not talk:
         advice = " ".join(parsed.notes) or "Check that it is the right file."
         raise InputError(f"{path} holds no timed speech. {advice}")
     notes = (*parsed.notes, *notes_on_tags(sounds))
-    return Transcript(path, tuple(segments), credible_language(parsed.language, segments), tuple(sounds), notes)
+    return Transcript(path, tuple(talk), segments.credible_language(parsed.language, talk), tuple(sounds), notes)
 
 
 def _check(path: Path, parsed: ParsedTranscript) -> None:
