@@ -12,11 +12,11 @@ from unittest.mock import patch
 import psutil
 
 import socialsig
-from socialsig.extractors.face.expression_stream import Reader
+from socialsig.extractors.face.expression_stream import Sampler
 
 
 def main(video: str, output: str) -> None:
-    spent, update = [], Reader.update
+    spent, update = [], Sampler.update
 
     def timed(*arguments: Any) -> Any:
         started = time.thread_time()
@@ -24,11 +24,11 @@ def main(video: str, output: str) -> None:
         spent.append((time.thread_time() - started, len(read)))
         return read
 
-    with patch.object(Reader, "update", timed):
+    with patch.object(Sampler, "update", timed):
         timeline = socialsig.analyze(video, output=output)
     children = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
-    total, (seconds, readings) = sum(os.times()[:4]) + children, map(sum, zip(*spent, strict=True))
-    print(f"{timeline.media.duration:.0f} s of video, {readings} readings")
+    total, (seconds, samples) = sum(os.times()[:4]) + children, map(sum, zip(*spent, strict=True))
+    print(f"{timeline.media.duration:.0f} s of video, {samples} samples")
     print(f"{seconds:.1f} of {total:.1f} s of processor time: {100 * seconds / total:.1f} %")
 
 

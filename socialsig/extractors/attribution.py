@@ -73,9 +73,7 @@ def joined(speech: Iterable[Speech], apart: Callable[[Speech], Hashable] = lambd
 # "No." after a question is someone else's. "Okay." before a question is usually the asker's own.
 # `lab/fitting/sequence.py` fits the weights of this logistic regression on transcripts.
 
-_CHANGE_WEIGHTS: dict[str, float] = json.loads(
-    files(__package__).joinpath("speaker_changes.json").read_text(encoding="utf-8")
-)
+_WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("speaker_changes.json").read_text(encoding="utf-8"))
 
 Sentence = Sequence[str]
 """Words as they are written, with their punctuation."""
@@ -109,7 +107,7 @@ def ends_sentence(word: str) -> bool:
 
 def _chances_of_change(sentences: Sequence[Sentence]) -> list[float]:
     """For each sentence but the last, the chance that someone else says the next."""
-    return [1 / (1 + math.exp(-sum(_CHANGE_WEIGHTS.get(sign, 0.0) for sign in found))) for found in signs(sentences)]
+    return [1 / (1 + math.exp(-sum(_WEIGHTS.get(sign, 0.0) for sign in found))) for found in signs(sentences)]
 
 
 def signs(sentences: Sequence[Sentence]) -> Iterator[list[str]]:
@@ -200,10 +198,8 @@ def _with_speakers(words: Sequence[ObservedWord], speech: Sequence[Speech]) -> l
                 if cuts_in and stretch.start >= start - _ONSET_SECONDS:
                     evidence[number, voices.index(stretch.voice)] += np.log(_NEWCOMER_ODDS)
         chances = smoothed(evidence, changes)
-    most = [
-        _MAX_CONFIDENCE_IN_OVERLAP if _is_overlapped(word, there) else 1.0
-        for word, there in zip(words, heard, strict=True)
-    ]
+    overlapped = [_is_overlapped(word, there) for word, there in zip(words, heard, strict=True)]
+    most = np.where(overlapped, _MAX_CONFIDENCE_IN_OVERLAP, 1.0).tolist()
     return [
         replace(word, voice=voices[row.argmax()], speaker_confidence=round(min(float(row.max()), limit), 3))
         for word, row, limit in zip(words, chances, most, strict=True)
@@ -220,19 +216,15 @@ def _evidence(word: ObservedWord, heard: Sequence[Speech], entries: Stretches, v
     chances[unheard] = (1 - chances.sum()) / max(unheard.sum(), 1)
     longest = max(stretch.duration for stretch in entries.during(word.span))
     weight = min(max(word.duration, 1e-3) / min(max(longest, 1e-3), _FULL_EVIDENCE_SECONDS), 1.0)
-    return np.asarray(
-        weight * (_WEIGHT_IN_OVERLAP if _is_overlapped(word, heard) else 1) * np.log(chances.clip(_LEAST_CHANCE))
-    )
+    if _is_overlapped(word, heard):
+        weight *= _WEIGHT_IN_OVERLAP
+    return np.asarray(weight * np.log(chances.clip(_LEAST_CHANCE)))
 
 
 def _handovers(words: Sequence[ObservedWord], heard: Sequence[Sequence[Speech]]) -> Floats:
     """For each word but the last, 1 where one voice is surely heard in it and another in the next."""
     sure = [
-        {
-            stretch.voice
-            for stretch in there
-            if stretch.confidence >= _SURE_CONFIDENCE and word.span.middle in stretch.span
-        }
+        {each.voice for each in there if each.confidence >= _SURE_CONFIDENCE and word.span.middle in each.span}
         for word, there in zip(words, heard, strict=True)
     ]
     return np.array([bool(before and after and before.isdisjoint(after)) for before, after in pairwise(sure)], float)

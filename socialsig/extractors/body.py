@@ -22,10 +22,9 @@ from socialsig.timeline import Findings
 __all__ = ["Body", "measure", "processors"]
 
 
-_CAMERA_MOVED_CHANGE = 0.25
-
 Point = tuple[float, float]
 
+_CAMERA_MOVED_CHANGE = 0.25
 _HAND_PIXELS = 224
 _PALM_PIXELS = 192
 _HAND_CROP_FACE_HEIGHTS = 1.7
@@ -45,7 +44,6 @@ _MIN_VISIBILITY = 0.5
 _MOST_BODIES = 16
 _MIRROR_TOLERANCE_HEADS = 0.3
 _one_at_a_time = threading.Lock()
-
 _skeletons = cache(Skeletons)
 
 _MIN_INTERVAL_SECONDS = 0.13
@@ -176,10 +174,8 @@ def _holds_in_a_mirror(skeletons: Skeletons, image: Image, found: Skeleton, head
     if again is None:
         return False
     mirrored = again.points[[NOSE, *reversed(SHOULDERS)]] * (-1, 1) + (width, 0)
-    return bool(
-        np.linalg.norm(mirrored - found.points[[NOSE, *SHOULDERS]], axis=1).max()
-        < _MIRROR_TOLERANCE_HEADS * found.head.side
-    )
+    distances = np.linalg.norm(mirrored - found.points[[NOSE, *SHOULDERS]], axis=1)
+    return bool(distances.max() < _MIRROR_TOLERANCE_HEADS * found.head.side)
 
 
 _COLUMNS = [
@@ -264,10 +260,8 @@ class BodyProcessor(StreamProcessor):
         followed.skeleton = found if found and found.has_face(head) else None
         if not followed.skeleton and frame.time >= followed.next_search:
             followed.skeleton = self._skeletons.under(frame.image, head, others)
-            followed.next_search, followed.wait = (
-                frame.time + followed.wait,
-                min(2 * followed.wait, _LONGEST_WAIT_SECONDS),
-            )
+            followed.next_search = frame.time + followed.wait
+            followed.wait = min(2 * followed.wait, _LONGEST_WAIT_SECONDS)
         elif followed.skeleton:
             followed.wait = _FIRST_WAIT_SECONDS
         return followed.skeleton

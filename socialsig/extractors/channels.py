@@ -25,22 +25,21 @@ _BAND = (_HERTZ >= 150) & (_HERTZ <= 4000)
 _TAPER = np.hanning(FRAME).astype(np.float32)
 
 Levels = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 _MAX_SHARE_BETWEEN = 0.25
-"""The share of speech that may lie midway between the two, as overlap does. More is a third person."""
+"""The share of speech that may lie midway between two people, as overlap does. More is a third person."""
 _MAX_SHARE_CENTRED = 0.2
 """The share of speech that may be equally loud on both channels. More is a stereo mix with a centre."""
 _OWNER_LEAD_DB = 4.0
 _LEAST_SHARE = 0.003
 _LEAST_SHARE_WITHOUT_LEAD = 0.15
-"""The share of the speech that the quieter person needs: more where someone is not `_OWNER_LEAD_DB` dB louder on their own
+"""The share of the speech that the quieter person needs: more where someone is not `_OWNER_LEAD_DB` louder on their own
 channel, since that also describes a stereo microphone which somebody once came close to."""
 
 _CELL_FRAMES = 6
 """Frames judged together, about 0.2 s, so that a room's echo does not pass for a change of speaker."""
 _LOUD_RANGE_DB = 12.0
-
-Mask = NDArray[np.bool_]
 
 _DEAD_DB = 50.0
 """A channel that stays this far under the loudest holds nothing."""
@@ -151,9 +150,8 @@ def _find_owners(audio: Samples, levels: Levels, channels: list[int], separation
 
 
 def _by_cell(values: NDArray[np.floating]) -> Levels:
-    return np.asarray(
-        values[:, : values.shape[1] // _CELL_FRAMES * _CELL_FRAMES].reshape(len(values), -1, _CELL_FRAMES).mean(axis=2)
-    )
+    usable = values.shape[1] // _CELL_FRAMES * _CELL_FRAMES
+    return np.asarray(values[:, :usable].reshape(len(values), -1, _CELL_FRAMES).mean(axis=2))
 
 
 def _swings(balance: Levels, separation: float) -> bool:
@@ -174,10 +172,8 @@ def _midpoint(balance: Levels, first_speaks: Mask, second_speaks: Mask, separati
         midpoint = (high + low) / 2
     between = np.mean(np.abs(heard - midpoint) < min((high - low) / 6, 5.0))
     least = _LEAST_SHARE if min(high, -low) >= _OWNER_LEAD_DB else _LEAST_SHARE_WITHOUT_LEAD
-    apart = (
-        high - low >= separation and between <= _MAX_SHARE_BETWEEN and min(len(first), len(second)) > least * len(heard)
-    )
-    return midpoint if apart else None
+    apart = high - low >= separation and between <= _MAX_SHARE_BETWEEN
+    return midpoint if apart and min(len(first), len(second)) > least * len(heard) else None
 
 
 @dataclass(frozen=True, eq=False)

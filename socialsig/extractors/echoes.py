@@ -88,9 +88,8 @@ def _lag(first: Samples, second: Samples) -> int:
     """By how many samples the second spectrum's sound follows the first's. 0 where they are unrelated."""
     cross = second * first.conj()
     # With the phase alone, an echo's peak is sharp whatever its level and colour.
-    correlation = np.abs(
-        np.roll(fft.irfft(cross / (np.abs(cross) + 1e-30), _FFT), _MAX_DELAY_SAMPLES)[: 2 * _MAX_DELAY_SAMPLES + 1]
-    )
+    by_lag = fft.irfft(cross / (np.abs(cross) + 1e-30), _FFT)
+    correlation = np.abs(np.roll(by_lag, _MAX_DELAY_SAMPLES)[: 2 * _MAX_DELAY_SAMPLES + 1])
     clear = correlation.max() > _MIN_PEAK_RATIO * np.sqrt(np.mean(correlation**2))
     return int(correlation.argmax()) - _MAX_DELAY_SAMPLES if clear else 0
 

@@ -139,10 +139,8 @@ class _Scene:
     def _music(self, gap: Span) -> Spans:
         """Where audible sound is tonal. Drums carry a tune across the bars in which it has no notes."""
         part = self._part(gap)
-        tonal = (
-            ndimage.uniform_filter1d(self._cells["tonal"][part], round(2 * _SHORTEST_SECONDS / _CELL_SECONDS))
-            > _MIN_TONALITY
-        )
+        width = round(2 * _SHORTEST_SECONDS / _CELL_SECONDS)
+        tonal = ndimage.uniform_filter1d(self._cells["tonal"][part], width) > _MIN_TONALITY
         if not tonal.any():
             return Spans()
         notes = Spans.from_samples(self._starts[part], tonal, step=_CELL_SECONDS)
@@ -153,12 +151,11 @@ class _Scene:
     def _has_music_behind(self, gap: Span) -> bool:
         """Whether music plays in a pause. A single pause is too short to tell, so those near it count too."""
         pauses = [self._cells[self._part(pause)] for pause in self._pauses(gap.padded(_NEARBY_SECONDS))]
-        if sum(map(len, pauses)) * _CELL_SECONDS < 2 * _SHORTEST_SECONDS or self._level(gap) < self._relative(
-            _AUDIBLE_DB, np.inf
-        ):
+        least = self._relative(_AUDIBLE_DB, np.inf)
+        if sum(map(len, pauses)) * _CELL_SECONDS < 2 * _SHORTEST_SECONDS or self._level(gap) < least:
             return False
         cells = np.concatenate(pauses)
-        audible = np.median(cells["level"]) > self._relative(_AUDIBLE_DB, np.inf)
+        audible = np.median(cells["level"]) > least
         return bool(audible and np.median(cells["tonal"]) > _MIN_TONALITY_BEHIND)
 
     def _pauses(self, near: Span) -> list[Span]:

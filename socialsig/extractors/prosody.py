@@ -173,9 +173,8 @@ def pitch_of(utterance: Utterance) -> Pitch:
     """The pitch of `_on_grid(utterance)`, with times on the player's clock."""
     if utterance not in _tracks:
         track = pitch(_on_grid(utterance), SAMPLE_RATE)
-        _tracks[utterance] = replace(
-            track, times=math.ceil(to_samples(utterance.start) / HOP) * _STEP_SECONDS + track.times
-        )
+        first_frame = math.ceil(to_samples(utterance.start) / HOP)
+        _tracks[utterance] = replace(track, times=first_frame * _STEP_SECONDS + track.times)
     return _tracks[utterance]
 
 

@@ -134,11 +134,8 @@ class Sampler:
         self._saved = min(_MOST_SAVED_SAMPLES, self._saved + _SAMPLES_A_SECOND * step)
         self._watched = {run: watched for run, watched in self._watched.items() if run in open_runs}
         self._talked = {run: time for run, time in self._talked.items() if frame.time - time < _REACTION_SECONDS}
-        requests = [
-            request
-            for request in self._requests(frame, faces, min(step, _STEADY_SECONDS))
-            if self._saved >= request.needs
-        ]
+        wanted = self._requests(frame, faces, min(step, _STEADY_SECONDS))
+        requests = [request for request in wanted if self._saved >= request.needs]
         if not requests:
             return []
         # One a frame, so that a live picture does not stall.
@@ -148,11 +145,8 @@ class Sampler:
     def _requests(self, frame: Frame, faces: Mapping[int, Face], step: float) -> Iterator[_Request]:
         largest = max((face.box.height for face in faces.values()), default=0.0)
         for run, face in faces.items():
-            if (
-                face.box.height < _SMALLEST_FACE_PIXELS
-                or abs(face.yaw) > _FURTHEST_YAW_DEGREES
-                or math.isnan(face.smile)
-            ):
+            too_small, turned = face.box.height < _SMALLEST_FACE_PIXELS, abs(face.yaw) > _FURTHEST_YAW_DEGREES
+            if too_small or turned or math.isnan(face.smile):
                 continue
             watched = self._watched.setdefault(run, _Watched(frame.time))
             if watched.notes and frame.time - watched.notes[-1].time < _NOTE_EVERY_SECONDS:
@@ -163,9 +157,8 @@ class Sampler:
             behind = face.box.height < _BACKGROUND_HEIGHT_SHARE * largest
             if watched.sampled_state is None or watched.sample is None:
                 if frame.time - watched.first >= _NEW_FOR_SECONDS:
-                    yield _Request(
-                        _STALE_SECONDS * face.box.height, _SAVED_FOR_ORDINARY if behind else _SAVED_FOR_URGENT, run
-                    )
+                    needs = _SAVED_FOR_ORDINARY if behind else _SAVED_FOR_URGENT
+                    yield _Request(_STALE_SECONDS * face.box.height, needs, run)
                 continue
             mesh, colours = watched.states[-1].changes(watched.sampled_state)
             waited, unsampled = frame.time - watched.sampled_state.time, frame.time - watched.sample.end

@@ -24,7 +24,7 @@ _SAME_IF_JUST_THERE = 0.38
 _STRICTEST = 0.82
 _SAME_IF_SEEN_TOGETHER = 0.7
 _SAME_IF_COVERED = 0.45
-"""A cover changes a face's look. A covered face in the same place and company need not match as it matches itself."""
+"""A cover changes a face's look, so in the same place and company a covered face may match less well than usual."""
 _JUST_NOW_SECONDS = 4.0
 _CONSISTENCY_LEEWAY = 0.15
 _TRANSITION_FRAMES = 10

@@ -20,9 +20,8 @@ SIDE = 192
 _PATCH_CELLS = 16
 _PATCH_MARGIN = 1.5
 _PIXELS_A_FEATURE = 4
-_PARTS = [
-    (np.array(part["points"]), part["level"]) for part in json.loads((WEIGHTS / "face_patches.json").read_bytes())
-]
+_PATCHES = json.loads((WEIGHTS / "face_patches.json").read_bytes())
+_PARTS = [(np.array(part["points"]), part["level"]) for part in _PATCHES]
 _IRISES = (np.arange(468, 473), np.arange(473, 478))
 _LID_POINTS = 16
 

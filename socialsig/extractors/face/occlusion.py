@@ -96,12 +96,8 @@ def colours(image: Image, landmarks: Landmarks) -> NDArray[np.float32]:
     region = Region.around(landmarks)
     upright = Region(region.x, region.y, region.side)
     small = cv2.blur(upright.crop(image, _CROP_PIXELS, extend=True), (3, 3)).astype(np.float32)
-    x, y = (
-        (((landmarks[:, :2] - (region.x, region.y)) / region.side + 0.5) * _CROP_PIXELS)
-        .astype(int)
-        .clip(0, _CROP_PIXELS - 1)
-        .T
-    )
+    in_crop = ((landmarks[:, :2] - (region.x, region.y)) / region.side + 0.5) * _CROP_PIXELS
+    x, y = in_crop.astype(int).clip(0, _CROP_PIXELS - 1).T
     points = small[y, x]
     return np.asarray(points[np.array([_MOUTH, _EYES])] / (points[_SKIN].mean() + 20))
 

@@ -62,9 +62,8 @@ def _parted(image: Image, one: Region, other: Region) -> bool:
     side = min(one.side, other.side)
     if across[1] - across[0] > _WIDEST_TILE_CROPS * side:
         return False
-    lines = np.linspace(
-        max(0, along - _SEAM_REACH_CROPS * side), min(len(image) - 1, along + _SEAM_REACH_CROPS * side), _SEAM_LINES
-    ).astype(int)
+    reach = _SEAM_REACH_CROPS * side
+    lines = np.linspace(max(0, along - reach), min(len(image) - 1, along + reach), _SEAM_LINES).astype(int)
     between = image[lines, max(0, int(across[0] + side / 3)) : max(0, int(across[1] - side / 3))].astype(np.int16)
     if between.shape[1] < 5:
         return False

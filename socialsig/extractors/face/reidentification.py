@@ -26,8 +26,9 @@ _HAIR = (np.hypot(_X / 0.36, (_Y + 0.05) / 0.45) < 1) & (np.hypot(_X / 0.25, _Y 
 """The arch around the upper half of the face, within the face's crop."""
 
 SIDE = 112
-"""Pixels of a crop."""
-
+"""Pixels of a crop for DINOv2."""
+_PIXEL_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_PIXEL_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 _BUST_SCALE = 1.36
 _THUMBNAIL_WEIGHT = 0.4
 _SKIN_WEIGHT = 0.005
@@ -73,9 +74,6 @@ def _colours(pixels: Image) -> Vectors:
 
     lab = cv2.cvtColor(pixels.reshape(-1, 1, 3), cv2.COLOR_RGB2LAB).reshape(-1, 3)
     return unit(np.sqrt(np.histogramdd(lab, _LAB_EDGES)[0].ravel()).astype(np.float32))
-
-
-_PIXEL_MEAN, _PIXEL_SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def prepare() -> Path:
@@ -151,7 +149,7 @@ class Likeness:
         nearest = least_change(one, other)
         if nearest > _UNRELATED_THUMBNAILS:
             return -math.inf
-        first, second = (np.stack([self._vectors(each) for each in own]) for own in (one, other))
+        first, second = (np.stack([self._vectors(each) for each in group]) for group in (one, other))
         # A person seen by several cameras is compared on the looks that match best.
         alike = np.einsum("avd,bvd->ab", first, second)
         rows, columns = (np.argsort(alike.max(axis=axis))[-_BEST_LOOKS:] for axis in (1, 0))

@@ -1,4 +1,4 @@
-"""SigLIP, which compares a face with eight expressions or the user's phrases. Its vectors are not stored in a result."""
+"""SigLIP, which compares a face with eight expressions or the user's phrases. No result stores its vectors."""
 
 import json
 import os

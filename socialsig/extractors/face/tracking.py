@@ -102,11 +102,8 @@ class Tracker:
 
     def _is_cut(self, frame: Frame) -> bool:
         before, self._scene = self._scene, thumbnail(frame.image, 24, 16)
-        return (
-            before is None
-            or frame.time - self._time > _LONGEST_STEP_SECONDS
-            or change(before, self._scene) > _CUT_CHANGE
-        )
+        skipped = frame.time - self._time > _LONGEST_STEP_SECONDS
+        return before is None or skipped or change(before, self._scene) > _CUT_CHANGE
 
     def _areas(self, frame: Frame, *, everywhere: bool = False) -> list[Region]:
         self._searched = frame.time
@@ -138,13 +135,10 @@ class Tracker:
 
     def _continues(self, run: _Run, found: mesh.Fit, frame: Frame, *, strict: bool = False) -> bool:
         """Move `run` on to `found`, unless that may be another face, as when a call switches speaker."""
-        picture = _face_thumbnail(frame.image, found.region)
+        picture = face_thumbnail(frame.image, found.region)
         changed = change(run.thumbnail, picture)
-        allowed = (
-            _SAME_FACE_CHANGE
-            if strict
-            else min(max(_SAME_FACE_CHANGE, _SUDDEN_FACTOR * run.usual_change), _OTHER_FACE_CHANGE)
-        )
+        sudden = min(max(_SAME_FACE_CHANGE, _SUDDEN_FACTOR * run.usual_change), _OTHER_FACE_CHANGE)
+        allowed = _SAME_FACE_CHANGE if strict else sudden
         if changed > allowed or abs(math.log(found.region.side / run.fit.region.side)) > _LARGEST_LOG_GROWTH:
             return False
         run.fit, run.thumbnail, run.seen = found, picture, frame.time
@@ -177,7 +171,7 @@ class Tracker:
                 near[0].confirm(frame.time)
                 self._runs.append(near[0])
             else:
-                picture = _face_thumbnail(frame.image, found.region)
+                picture = face_thumbnail(frame.image, found.region)
                 self._runs.append(_Run(self._runs_begun, found, picture, frame.time, frame.time))
                 self._runs_begun += 1
 
@@ -186,7 +180,7 @@ def _surroundings(region: Region) -> Region:
     return Region(region.x, region.y, 3 * region.side)
 
 
-def _face_thumbnail(image: Image, region: Region) -> Image:
+def face_thumbnail(image: Image, region: Region) -> Image:
     return thumbnail(region.crop(image, 48, extend=True), 12, 12)
 
 

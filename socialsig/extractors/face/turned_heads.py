@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socialsig.extractors.face.body_pose import SHOULDERS, Skeleton, Skeletons, search_areas
-from socialsig.extractors.face.crops import Image, Region, change, thumbnail
+from socialsig.extractors.face.crops import Image, Region, change
 from socialsig.extractors.face.measurement import Box
 from socialsig.extractors.face.mesh import SMALLEST_FACE, Fit
-from socialsig.extractors.face.tracking import Sighting
+from socialsig.extractors.face.tracking import Sighting, face_thumbnail
 from socialsig.extractors.head import pose
 from socialsig.media.chunks import Frame
 
@@ -166,11 +166,8 @@ class TurnedHeads:
         seconds = dict.fromkeys(found.values(), 0.0)
         for number, person in found.items():
             seconds[person] += self._in_profile[number]
-        return {
-            number: person
-            for number, person in found.items()
-            if person >= 0 or seconds[person] >= _LEAST_PROFILE_SECONDS
-        }
+        people = {person for person in seconds if person >= 0 or seconds[person] >= _LEAST_PROFILE_SECONDS}
+        return {number: person for number, person in found.items() if person in people}
 
     def _taken(self, besides: Head | None = None) -> list[Region]:
         return [*self._faces.values(), *(head.skeleton.head for head in self._heads if head is not besides)]
@@ -187,14 +184,14 @@ class TurnedHeads:
 
     def _follow(self, head: Head, frame: Frame) -> bool:
         waited, place = frame.time - head.measured, head.skeleton.head
-        if waited < _SOONEST_SECONDS or (
-            waited < _LATEST_SECONDS and change(head.picture, _picture(frame.image, place)) < _MOVED_CHANGE
-        ):
+        if waited < _SOONEST_SECONDS:
+            return True
+        if waited < _LATEST_SECONDS and change(head.picture, face_thumbnail(frame.image, place)) < _MOVED_CHANGE:
             return True
         found = self._skeletons.fit(frame.image, head.skeleton.region, self._taken(head))
         if not found or not _is_whole(found) or self._is_taken(found.head, head):
             return False
-        head.skeleton, head.picture, head.measured = found, _picture(frame.image, found.head), frame.time
+        head.skeleton, head.picture, head.measured = found, face_thumbnail(frame.image, found.head), frame.time
         return found.head.distance(place) < 1 and abs(math.log(found.head.side / place.side)) < _SAME_HEAD_MISMATCH
 
     def _search(self, frame: Frame, *, everywhere: bool) -> None:
@@ -204,9 +201,8 @@ class TurnedHeads:
         for area in areas if everywhere else [areas[self._turns % len(areas)]]:
             for region in self._skeletons.detect(frame.image, area, self._taken())[:2]:
                 found = self._skeletons.fit(frame.image, region, self._taken())
-                if found and found.head.side >= _MIN_SIZE_SHARE * max(
-                    (other.side for other in self._taken()), default=0
-                ):
+                largest = max((other.side for other in self._taken()), default=0)
+                if found and found.head.side >= _MIN_SIZE_SHARE * largest:
                     self._begin(found, frame)
 
     def _begin(self, found: Skeleton | None, frame: Frame, run: int | None = None) -> None:
@@ -215,14 +211,10 @@ class TurnedHeads:
             self._in_profile[number] = 0.0
             if run is not None:
                 self._run_of[number] = run
-            self._heads.append(Head(number, found, _picture(frame.image, found.head), frame.time))
+            self._heads.append(Head(number, found, face_thumbnail(frame.image, found.head), frame.time))
 
 
 def _is_whole(found: Skeleton) -> bool:
     """Whether head and shoulders are in the picture. The model also draws people who have just left it."""
     large = found.head.side >= Region.MARGIN * SMALLEST_FACE
     return bool(large and found.visibility[0] >= 0.8 and found.visibility[SHOULDERS].max() >= 0.8)
-
-
-def _picture(image: Image, head: Region) -> Image:
-    return thumbnail(head.crop(image, 48, extend=True), 12, 12)

@@ -67,11 +67,8 @@ def assign(evidence: Evidence, labels: Labels) -> Floats:
 
     What a row lacks of 1 is the chance of someone who says too little to be a voice of their own.
     """
-    odds = _SHARPNESS * (
-        _log_odds_by_voice(evidence, labels)
-        + _BRIEF_WORDS_LOG_ODDS * _brief_word_shortfall(evidence, labels)
-        - _STRANGER_LOG_ODDS
-    )
+    by_words = _BRIEF_WORDS_LOG_ODDS * _brief_word_shortfall(evidence, labels)
+    odds = _SHARPNESS * (_log_odds_by_voice(evidence, labels) + by_words - _STRANGER_LOG_ODDS)
     known = 1 - 1 / (1 + np.exp(odds).sum(axis=1, keepdims=True))
     chances = known * smoothed(odds, _changes(evidence)) if labels.max() else known
     # How many voices there are is settled, so one that would lose all its pieces keeps those that defined it.
@@ -195,9 +192,8 @@ class Table:
     def sceptical_odds(self) -> Floats:
         """The `odds` of being one person, raised where a group has little talk or only brief words."""
         talk, smaller = self._evidence.durations.sum(), np.minimum.outer(self.talk, self.talk)
-        scarce = _SCARCITY_LOG_ODDS * np.log(
-            np.clip(_LEAST_SHARE * talk, _LEAST_TALK_SECONDS, _ENOUGH_TALK_SECONDS) / smaller
-        ).clip(0)
+        needed = np.clip(_LEAST_SHARE * talk, _LEAST_TALK_SECONDS, _ENOUGH_TALK_SECONDS)
+        scarce = _SCARCITY_LOG_ODDS * np.log(needed / smaller).clip(0)
         if len(self.talk) > self._evidence.talkers >= 2:
             scarce += np.where(smaller < _ENOUGH_TALK_SECONDS, _BESIDE_TALKERS_LOG_ODDS, 0.0)
         if talk <= _CLIP_SECONDS:

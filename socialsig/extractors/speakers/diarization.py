@@ -84,9 +84,8 @@ def _filled(evidence: Evidence, voices: list[int], both: Spans) -> list[Span]:
         if parts:
             gap = Span(min(parts[-1].end, start), start)
             # Only within one person's talk, so that the time between two people's stays as it was measured.
-            talks_on = (
-                voices[number - 1] == voices[number] and gap.duration < _LONGEST_FAINT_SECONDS and not audible.gaps(gap)
-            )
+            same_voice_before = voices[number - 1] == voices[number]
+            talks_on = same_voice_before and gap.duration < _LONGEST_FAINT_SECONDS and not audible.gaps(gap)
             start = parts[-1].end if talks_on else max(start, parts[-1].end)
         parts.append(Span(start, end))
     return parts
@@ -100,9 +99,8 @@ def _second_voices(
     lips = seen @ (seen.T @ chances / (chances.sum(axis=0) + 1)).clip(0)
     for number, part in enumerate(parts):
         for span in both.within(part):
-            scores = (
-                activity[_frames(span)].mean(axis=0) + _PIECE_WEIGHT * chances[number] + _LIPS_WEIGHT * lips[number]
-            )
+            heard = activity[_frames(span)].mean(axis=0)
+            scores = heard + _PIECE_WEIGHT * chances[number] + _LIPS_WEIGHT * lips[number]
             scores += _NEARNESS_WEIGHT * _nearness(evidence, chances, span)
             scores = scores.clip(0.01)
             scores[first[number]] = 0

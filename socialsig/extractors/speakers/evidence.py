@@ -146,9 +146,8 @@ class Evidence:
     @cached_property
     def at_once(self) -> float:
         """Seconds in which two people surely speak, beyond the model's usual error."""
-        return max(
-            0.0, float((self.overlap > _SURE_OVERLAP_PROBABILITY).sum() * FRAME - _ERROR_SHARE * self.durations.sum())
-        )
+        seconds = (self.overlap > _SURE_OVERLAP_PROBABILITY).sum() * FRAME
+        return max(0.0, float(seconds - _ERROR_SHARE * self.durations.sum()))
 
     @cached_property
     def level(self) -> Floats:

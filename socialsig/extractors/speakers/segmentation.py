@@ -166,9 +166,8 @@ def cut(utterance: Utterance, windows: Sequence[Window]) -> Iterator[tuple[Piece
     """Pieces that together cover the utterance's speech, each with the sound to embed."""
     track = pitch_of(utterance)
     for stretch in utterance.speech:
-        changes = [
-            _quietest(utterance, Span(time, time).padded(_LEEWAY_SECONDS)) for time in _changes(stretch, windows)
-        ]
+        rough = _changes(stretch, windows)
+        changes = [_quietest(utterance, Span(time, time).padded(_LEEWAY_SECONDS)) for time in rough]
         for start, end in pairwise([stretch.start, *changes, stretch.end]):
             for span in _shortened(utterance, Span(start, end)):
                 sound = _sound(utterance, span)[:WINDOW]

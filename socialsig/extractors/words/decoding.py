@@ -126,15 +126,11 @@ class Draft:
         most = min(MAX_TOKENS, _SPARE_TOKENS + round(_TOKENS_A_SECOND * window.spoken))
         if language != "en":
             return Attempt(language, prompt, most, tags, timestamps=True)
-        limit = min(
-            most,
-            _LIMIT_STEP_TOKENS
-            * math.ceil((_SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken) / _LIMIT_STEP_TOKENS),
-        )
+        expected = _SPARE_TOKENS + _ENGLISH_TOKENS_A_SECOND * window.spoken
+        limit = min(most, _LIMIT_STEP_TOKENS * math.ceil(expected / _LIMIT_STEP_TOKENS))
         # Timestamps keep Whisper from skipping in a long window or among scraps. Elsewhere they only make it loop.
-        return Attempt(
-            language, prompt, limit, tags, timestamps=window.duration > SHORT_WINDOW_SECONDS or not window.flows
-        )
+        timestamps = window.duration > SHORT_WINDOW_SECONDS or not window.flows
+        return Attempt(language, prompt, limit, tags, timestamps)
 
     def decoded(self, language: str, prompt: str, tags: bool) -> Decoded:
         decoded = self._tried(first := self.attempt(language, prompt, tags))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from socialsig import models
-from socialsig.extractors.litert import WEIGHTS
+from socialsig.extractors.litert import WEIGHTS, Values
 from socialsig.extractors.words.convert import aligner_int8
 from socialsig.extractors.words.whisper import Piece
 from socialsig.media.chunks import SAMPLE_RATE, Samples
@@ -28,8 +28,6 @@ FRAME = HOP / SAMPLE_RATE
 _RECEPTIVE_FIELD = 400
 _CHUNK_FRAMES = 500  # Attention costs the square of a chunk's length.
 _CONTEXT_FRAMES = 20
-
-Values = NDArray[np.float32]
 
 FILES = {f"openai/whisper-{size}": f"speller_{size}.safetensors" for size in ("tiny", "base", "small")}
 """The weights of the CTC heads, by the name of the Whisper to which each is fitted."""

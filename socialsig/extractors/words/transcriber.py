@@ -43,9 +43,8 @@ def widened(
         claimed = [placed, *free.within(rough[number]).lasting(_CLAIMED_SECONDS)]
         stretches = [span for span in free if any(map(span.overlaps, claimed))]
         # The stretches may go on with speech that Whisper skipped, which must stay free for the second try.
-        plausible = Spans(stretches).duration <= max(
-            _USUAL_DIGIT_SECONDS * _digits(word.text), Spans(claimed).duration + 0.3
-        )
+        usual = _USUAL_DIGIT_SECONDS * _digits(word.text)
+        plausible = Spans(stretches).duration <= max(usual, Spans(claimed).duration + 0.3)
         parts = Spans([placed, *(stretches if plausible else claimed)])
         wide = Span(parts[0].start, parts[-1].end)
         if window.on_clock(wide)[1].duration <= _dictation_seconds(word.text):
@@ -239,11 +238,8 @@ class Transcriber:
 
     def _prompt(self, window: Window, language: str, *, retry: bool) -> str:
         size = model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
-        style = (
-            _UNBROKEN_PROMPT
-            if size in _EASILY_LED_SIZES and window.duration <= decoding.SHORT_WINDOW_SECONDS
-            else _HESITANT_PROMPT
-        )
+        easily_led = size in _EASILY_LED_SIZES and window.duration <= decoding.SHORT_WINDOW_SECONDS
+        style = _UNBROKEN_PROMPT if easily_led else _HESITANT_PROMPT
         return style.format(_RETRY_TAG if retry else "") if language == "en" else ""
 
     def _language_of(self, draft: Draft) -> str:
@@ -328,9 +324,8 @@ def _words_and_tags(draft: Draft, language: str, prompt: str) -> tuple[list[Piec
         tokens = decoding.before_loop(decoded)
         if before and decoding.mostly_repeats(decoded):
             continue
-        if not tokens or (
-            decoded.no_speech > _NO_SPEECH_PROBABILITY and decoded.log_probability < _UNLIKELY_LOG_PROBABILITY
-        ):
+        silent = decoded.no_speech > _NO_SPEECH_PROBABILITY and decoded.log_probability < _UNLIKELY_LOG_PROBABILITY
+        if not tokens or silent:
             return [], []
         pieces, tagged = whisper.separate(draft.pieces(language, tokens))
         if not (_echoes_prompt(pieces, before) or any(map(whisper.hides_speech, tagged))):

@@ -157,11 +157,8 @@ class Window:
         """The scraps that are long enough to show their language. Short neighbours are taken together."""
         phrases: list[Span] = []
         for span in self.scraps:
-            if (
-                phrases
-                and min(phrases[-1].duration, span.duration) < _PHRASE_SECONDS
-                and self._together(phrases[-1], span)
-            ):
+            short = phrases and min(phrases[-1].duration, span.duration) < _PHRASE_SECONDS
+            if short and self._together(phrases[-1], span):
                 phrases[-1] = Span(phrases[-1].start, span.end)
             else:
                 phrases.append(span)
@@ -191,9 +188,8 @@ class Window:
         whole = Span(self.speech[0].start, self.speech[-1].end)
         pauses = [Span(before.end, after.start) for before, after in pairwise(self.speech)]
         if near := [pause for pause in pauses if abs(pause.middle - whole.middle) <= 0.4 * whole.duration]:
-            cut = max(
-                near, key=lambda pause: pause.duration - _OFF_CENTRE_COST * abs(pause.middle - whole.middle)
-            ).middle
+            best = max(near, key=lambda pause: pause.duration - _OFF_CENTRE_COST * abs(pause.middle - whole.middle))
+            cut = best.middle
         else:
             cut = self._quietest(whole)
         sides = (Span(0.0, cut), Span(cut, self.duration))

@@ -44,9 +44,9 @@ def with_cover(start, end, mouth, eyes):
         **dict.fromkeys(face.Face.__annotations__.keys() - {*built.faces, "box", "landmarks"}, 0.1)
     )
     read = [
-        occlusion.Reading(2, 0, start, 0, 0),
-        occlusion.Reading(2, start, end, mouth, eyes),
-        occlusion.Reading(2, end, 16, 0, 0),
+        occlusion.Sample(2, 0, start, 0, 0),
+        occlusion.Sample(2, start, end, mouth, eyes),
+        occlusion.Sample(2, end, 16, 0, 0),
     ]
     return derive(replace(built, faces=occlusion.marked(table, read, "face{}".format)))
 

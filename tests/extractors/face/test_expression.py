@@ -1,4 +1,4 @@
-"""Expressions: of one crop with the real model, and the rules that make cues of readings."""
+"""Expressions: of one crop with the real model, and the rules that make cues of samples."""
 
 from dataclasses import replace
 
@@ -95,11 +95,11 @@ def test_the_stream_reads_a_face_once_for_each_change(ana):
 
 def test_restless_faces_stay_within_the_ration_and_share_it(ana, monkeypatch):
     monkeypatch.setattr(siglip, "of_picture", lambda crop: np.zeros(768, np.float32))
-    reader, (image, rest) = expression_stream.Reader(expressions=True), ana["rest"]
+    sampler, (image, rest) = expression_stream.Sampler(expressions=True), ana["rest"]
     for time in np.arange(0, 60, 0.2):
         moved = replace(rest, brow_height=0.05 * (time // 1))
-        reader.update(Frame(time, image), dict.fromkeys(range(3), moved), range(3))
-    counts = np.bincount([reading.run for reading in reader.readings])
+        sampler.update(Frame(time, image), dict.fromkeys(range(3), moved), range(3))
+    counts = np.bincount([sample.run for sample in sampler.samples])
     assert 30 <= counts.sum() <= 8 + 0.6 * 60 and np.ptp(counts) <= 1
 
 
