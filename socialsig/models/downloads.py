@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatch
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
@@ -23,28 +22,10 @@ from socialsig.timeline import ModelUsed
 
 log = logging.getLogger(__name__)
 
-
-# A download's progress as lines of the log.
-
-_SECONDS_APART = 10
-_LINE = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
-
-
-class Logged(tqdm):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        ours = {"delay": _SECONDS_APART, "mininterval": _SECONDS_APART, "bar_format": _LINE, "leave": False}
-        super().__init__(*arguments, **options | ours)
-
-    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None:  # An empty one wipes the bar.
-            log.info("%s", self)
-        return False
-
-
-# Gets models from Hugging Face. The network is used only for what is not on this machine yet.
-
-_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
-_COMMIT_DIGITS = 40
+_PROGRESS_EVERY_SECONDS = 10
+_PROGRESS_LINE = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
+_WEIGHTS = "model.safetensors"
+_SHARD_INDEX = "model.safetensors.index.json"
 _LOADABLE = (
     "config.json",
     "*_config.json",
@@ -60,6 +41,19 @@ _FOR_ANSWERS = ("chat", "retrieval")
 _announced: set[str] = set()
 
 
+class Logged(tqdm):
+    """A download's progress as lines of the log. The hub's bar would tear the commands' bars, and skips a log file."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        pace = {"delay": _PROGRESS_EVERY_SECONDS, "mininterval": _PROGRESS_EVERY_SECONDS}
+        super().__init__(*arguments, **options | pace | {"bar_format": _PROGRESS_LINE, "leave": False})
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None:  # An empty one wipes the bar.
+            log.info("%s", self)
+        return False
+
+
 def cached(model: Model) -> Path | None:
     """The folder of a fully downloaded model, found without the network."""
     return _snapshot(model.source, model.files, model.revision)
@@ -69,13 +63,12 @@ def is_here(model: Model) -> bool:
     """Whether a model needs no download: it ships in a package, or was downloaded whole, or was converted."""
     if not model.files or cached(model):
         return True
-    return bool(_snapshot(model.source, _without_weights(model), model.revision)) and any(
-        map(is_intact, _conversions(model))
-    )
+    is_described = _snapshot(model.source, _without_weights(model), model.revision) is not None
+    return is_described and any(map(is_intact, _conversions(model)))
 
 
 def is_damaged(model: Model) -> bool:
-    """Whether a conversion of it is in the cache, and would be made again."""
+    """Whether a conversion of the model is in the cache, but would be made again."""
     return bool(model.files) and not all(map(is_intact, _conversions(model)))
 
 
@@ -84,10 +77,7 @@ def _conversions(model: Model) -> Iterator[Path]:
 
 
 def fetch(name: str) -> Path:
-    """The folder of a model given by its key in `MODELS`, its Hugging Face name or its path.
-
-    The network is used only where the model is not in the cache yet.
-    """
+    """The folder of a model given by its key in `MODELS`, its Hugging Face name or its path."""
     folder = described(name)
     _download_weights(name, folder, None)
     return folder
@@ -97,31 +87,18 @@ def described(name: str) -> Path:
     """The folder that `fetch` gives, with the configuration and the tokenizer, but perhaps without the weights."""
     if model := _listed(name):
         files = _without_weights(model)
-        if folder := _snapshot(model.source, files, model.revision):
-            return folder
-        with _downloading(model.source):
-            return _download(model.source, files, model.revision)
+        return _snapshot(model.source, files, model.revision) or _download(model.source, files, model.revision)
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     # Only the hub knows an unlisted model's files, so a marker records the commit of which all have arrived.
     marker = cache_folder() / "downloaded" / name.replace("/", "--")
-    # Older markers hold a whole path, which ends in the commit.
-    commit = marker.read_text(encoding="utf-8")[-_COMMIT_DIGITS:] if marker.is_file() else ""
+    commit = Path(marker.read_text(encoding="utf-8")).name if marker.is_file() else ""
     if commit and (folder := _snapshot(name, ["config.json"], commit)):
         return folder
     folder = _describe_unlisted(name)
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.write_text(folder.name, encoding="utf-8")
     return folder
-
-
-def borrow(name: str, place: Path) -> Path:
-    """A whole model's folder. Weights that are not on this machine go to `place`, for the caller to delete."""
-    folder = described(name)
-    if not _download_weights(name, folder, place):
-        return folder
-    shutil.copytree(folder, place, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    return place
 
 
 def used(role: str, name: str) -> ModelUsed:
@@ -144,7 +121,7 @@ def announce(models: Iterable[Model], purpose: str) -> None:
 
 
 def _announce_with_its_fellows(model: Model) -> None:
-    """With the defaults that the same command needs. Another size of a model takes the default size's place."""
+    """Announce a model with the defaults that the same command needs. Another size takes the default size's place."""
     if model.key in _announced or model.key == "entities":  # An export needs no other model.
         return
     for_answers, family = model.key.startswith(_FOR_ANSWERS), model.key.partition("-")[0]
@@ -162,6 +139,7 @@ def _without_weights(model: Model) -> list[str]:
 
 
 def _snapshot(repository: str, files: Sequence[str], commit: str) -> Path | None:
+    """The folder in the hub's cache that has all of `files`. `snapshot_download` would also give a partial one."""
     from huggingface_hub import try_to_load_from_cache
 
     paths = [try_to_load_from_cache(repository, name, revision=commit or None) for name in files]
@@ -175,21 +153,24 @@ def _root(path: str, name: str) -> Path:
 
 
 def _describe_unlisted(repository: str) -> Path:
-    """Only what transformers loads. Repositories often hold the same weights again, in float32 or another layout."""
+    """Download the small files that transformers loads. Repositories often hold the weights in several layouts."""
     from huggingface_hub import model_info
+    from huggingface_hub.utils import filter_repo_objects
 
     with _downloading(repository):
         about = model_info(repository)
-        listed = [file.rfilename for file in about.siblings or ()]
-        if _WEIGHTS not in listed and _SHARD_INDEX not in listed:
-            raise ModelError(f"{repository} has no safetensors weights. Choose a model that has them.")
-        wanted = _LOADABLE if "tokenizer.json" in listed else _LOADABLE + _SLOW_TOKENIZER
-        small = [name for name in listed if "/" not in name and any(fnmatch(name, glob) for glob in wanted)]
-        return _download(repository, [*small, *[_SHARD_INDEX] * (_WEIGHTS not in listed)], about.sha or "")
+    listed = [file.rfilename for file in about.siblings or ()]
+    if _WEIGHTS not in listed and _SHARD_INDEX not in listed:
+        raise ModelError(f"{repository} has no safetensors weights. Choose a model that has them.")
+    wanted: tuple[str, ...] = _LOADABLE if "tokenizer.json" in listed else _LOADABLE + _SLOW_TOKENIZER
+    if _WEIGHTS not in listed:
+        wanted = (*wanted, _SHARD_INDEX)
+    small = list(filter_repo_objects(listed, allow_patterns=list(wanted), ignore_patterns="*/*"))
+    return _download(repository, small, about.sha or "")
 
 
 def _download_weights(name: str, folder: Path, place: Path | None) -> bool:
-    """Whether the described `folder` lacked any. They go to `place`, or else into it."""
+    """Download the weights that `folder` lacks, to `place` or else into it. Returns whether it lacked any."""
     if model := _listed(name):
         weights = {*model.files} - {*_without_weights(model)}
     elif Path(name).expanduser().is_dir():
@@ -203,7 +184,7 @@ def _download_weights(name: str, folder: Path, place: Path | None) -> bool:
         with _downloading(repository):
             megabytes = model.megabytes if model else _megabytes(repository, missing, folder.name)
             log.info("Downloading %s (%d MB).", repository, megabytes)
-            _download(repository, missing, folder.name, place)
+        _download(repository, missing, folder.name, place)
     return bool(missing)
 
 
@@ -217,23 +198,21 @@ def _megabytes(repository: str, files: Sequence[str], commit: str) -> int:
 def _download(repository: str, files: Sequence[str], commit: str, place: Path | None = None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    # The client's own bar suits a notebook, but would tear the commands' bars, and leaves a log file silent.
+    # At a commit, the client asks the hub only for a file that it lacks, and moves that into place when it is whole.
+    options: dict[str, Any] = {"revision": commit or None, "local_dir": place}
     bar = Logged if log.isEnabledFor(logging.INFO) else None
-    # The client locks each file and moves it into place only when it is whole.
-    paths = [
-        hf_hub_download(repository, name, revision=commit or None, local_dir=place, tqdm_class=bar) for name in files
-    ]
+    with _downloading(repository):
+        paths = [hf_hub_download(repository, name, **options, tqdm_class=bar) for name in files]
     return _root(paths[0], files[0])
 
 
 @contextmanager
 def _downloading(repository: str) -> Iterator[None]:
+    """Announces a first download, and turns a failure into an error that says what to do."""
     if (model := _listed(repository)) and not is_here(model):
         _announce_with_its_fellows(model)
     try:
         yield
-    except ModelError:
-        raise
     except Exception as error:  # The client's errors have no common base.
         cause = str(error).strip().split("\n")[0].rstrip(".") or type(error).__name__
         raise ModelError(
@@ -243,18 +222,22 @@ def _downloading(repository: str) -> Iterator[None]:
         ) from error
 
 
-# Models converted once to 8 bits. Only the converted weights are kept.
-
-
 def converted(model: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
-    """The cached folder that `convert(source, target)` fills from a model, which is given as to `fetch`."""
-    name = f"{name}-{_revision(described(model))}"
+    """The cached folder that `convert(source, target)` fills from a model, which is given as to `fetch`.
+
+    Weights that had to be downloaded for it are deleted afterwards.
+    """
+    folder = described(model)
+    name = f"{name}-{_revision(folder)}"
 
     def build(target: Path) -> None:
         # Outside the Hugging Face cache, where other programs may rely on what they find. A failure leaves it there.
         originals = cache_folder() / "originals" / name
         keep = os.environ.get("SOCIALSIG_KEEP_DOWNLOADS", "0") not in ("", "0")
-        convert(fetch(model) if keep else borrow(model, originals), target)
+        source = fetch(model) if keep else folder
+        if _download_weights(model, folder, originals):
+            source = shutil.copytree(folder, originals, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        convert(source, target)
         shutil.rmtree(originals, ignore_errors=True)
 
     return built(name, build)

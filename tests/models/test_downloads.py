@@ -187,7 +187,7 @@ def test_the_whole_size_is_said_once_before_the_first_download(hub, tiny, told):
 
 
 def test_a_slow_download_reports_its_progress(told, monkeypatch, capsys):
-    monkeypatch.setattr(downloads, "_SECONDS_APART", 1e-9)
+    monkeypatch.setattr(downloads, "_PROGRESS_EVERY_SECONDS", 1e-9)
     with downloads.Logged(desc="weights", total=9e8, unit="B", unit_scale=True) as bar:
         bar.update(3e8)
     assert told == ["weights: 300MB of 900MB, 00:00 left"] and not capsys.readouterr().err.strip()
