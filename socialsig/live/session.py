@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
-from contextvars import copy_context
 from dataclasses import replace
 from typing import Self, TypeVar
 
@@ -212,7 +211,7 @@ class Session:
         return self._final or derive(self._observations(final=False), None, self._settings)
 
     def _start(self, task: Callable[[], None]) -> None:
-        self._work.append(self._pool.submit(copy_context().run, task))
+        self._work.append(self._pool.submit(task))
         self._work[-1].add_done_callback(lambda done: self.stop() if done.exception() else None)
 
     def _on_words(self, utterances: list[Utterance], words: list[ObservedWord]) -> None:

@@ -1,4 +1,4 @@
-"""What the models may run on."""
+"""The cores, threads and memory that the models may use."""
 
 import ctypes
 import math
@@ -7,28 +7,28 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from socialsig.errors import ModelError
 
-_returned: ContextVar[threading.Event | None] = ContextVar(
-    "set once the faces no longer need their cores", default=None
-)
-_MOST_THREADS, _MOST_FOR_PICTURES = 8, 4
+_MOST_THREADS = 8
+_MOST_PICTURE_THREADS = 4
 """These models' matrices are too small to be shared out among more."""
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+_face_passes: list[threading.Event] = []
+"""An event for each open `leaving_a_core` block of this process, set once its faces no longer need their cores."""
 
 
 def threads() -> int:
     """Threads for one model: the cores that this process may use, or OMP_NUM_THREADS, less those of the pictures."""
-    return cores() if _returned.get() is None else min(_MOST_THREADS, max(1, cores() - picture_threads()))
+    return min(_MOST_THREADS, max(1, cores() - picture_threads())) if _face_passes else cores()
 
 
 def picture_threads() -> int:
     """Threads for a model of pictures, which run beside the sound."""
-    return min(_MOST_FOR_PICTURES, max(1, cores() // 2))
+    return min(_MOST_PICTURE_THREADS, max(1, cores() // 2))
 
 
 def lanes(*, now: bool = False) -> int:
@@ -36,10 +36,11 @@ def lanes(*, now: bool = False) -> int:
 
     A loaded model's threads are fixed, so a second call fills the cores that the faces have finished with.
     """
-    returned = _returned.get()
-    if returned is None:
+    if not _face_passes:
         return 2 if cores() == 2 else 1
-    spare = cores() - threads() - (picture_threads() if now and not returned.is_set() else 0)
+    spare = cores() - threads()
+    if now and not all(done.is_set() for done in _face_passes):
+        spare -= picture_threads()
     return 2 if spare and 2 * spare >= threads() else 1
 
 
@@ -85,17 +86,17 @@ def release_memory() -> None:
 
 @contextmanager
 def leaving_a_core() -> Iterator[threading.Event]:
-    """Models that this thread loads meanwhile leave some cores to the faces, and NumPy keeps to one thread.
+    """Models that are loaded meanwhile leave some cores to the faces, and NumPy keeps to one thread.
 
     Threads that outnumber the cores wait for each other by spinning, which is much slower than having fewer.
     Set the event when the faces are done.
     """
     from threadpoolctl import threadpool_limits
 
-    returned = threading.Event()
-    before = _returned.set(returned)
+    faces_done = threading.Event()
+    _face_passes.append(faces_done)
     try:
         with threadpool_limits(1, "blas"):
-            yield returned
+            yield faces_done
     finally:
-        _returned.reset(before)
+        _face_passes.remove(faces_done)
