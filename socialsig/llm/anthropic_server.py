@@ -45,7 +45,7 @@ class AnthropicServer(remote.RemoteModel):
             "tools": [{"name": remote.TOOL, "input_schema": schema}],
             "tool_choice": {"type": "tool", "name": remote.TOOL},
         }
-        reason = events = None
+        reason = None
         try:
             with self._client.messages.create(
                 model=self._model,
@@ -65,7 +65,7 @@ class AnthropicServer(remote.RemoteModel):
                     elif event.type == "message_delta":
                         reason = event.delta.stop_reason or reason
         except Exception as error:  # Once a stream has begun, the client lets its transport's own errors through.
-            raise self._failure(error, accepted=events is not None) from error
+            raise self._failure(error) from error
         if reason is None:
             raise self._unfinished()
         if reason == "refusal":

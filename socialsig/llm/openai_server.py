@@ -48,7 +48,7 @@ class OpenAIServer(remote.RemoteModel):
         )
 
     def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
-        reason = chunks = None
+        reason = None
         try:
             with self._open(messages, max_tokens, schema) as chunks:
                 for choice in (choice for chunk in chunks for choice in chunk.choices or ()):
@@ -61,7 +61,7 @@ class OpenAIServer(remote.RemoteModel):
                     for call in getattr(choice.delta, "tool_calls", None) or ():
                         yield getattr(call.function, "arguments", None) or ""
         except (openai.APIError, json.JSONDecodeError) as error:
-            raise self._failure(error, accepted=chunks is not None) from error
+            raise self._failure(error) from error
         if reason is None:
             raise self._unfinished()
         if reason == "length":

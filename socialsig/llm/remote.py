@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,9 +18,8 @@ log = logging.getLogger(__name__)
 
 RETRIES = 4
 """The makers' clients retry time-outs, rate limits and server errors, with back-off and Retry-After."""
-PAUSE_S = 2.0
 TOOL = "submit"
-_TIMEOUT_S = 180.0
+_TIMEOUT_SECONDS = 180.0
 _MOST_THOUGHT_TOKENS = 8192
 _VISIBLE_SHARE = 0.6
 _OLLAMA_CLOUD = re.compile(r"[-:]cloud$", re.IGNORECASE)
@@ -31,17 +29,13 @@ _PROTOCOL_HEADERS = (
 )
 
 
-class _BrokeOff(ModelError):
-    """The server accepted a request and then failed. The makers' clients do not retry that."""
-
-
 class _Rejected(ModelError):
     """The server found fault with the request. Some say so with status 500."""
 
 
 def timeout() -> float:
     """How many seconds a server may stay silent."""
-    text = os.environ.get("SOCIALSIG_LLM_TIMEOUT", "").strip() or str(_TIMEOUT_S)
+    text = os.environ.get("SOCIALSIG_LLM_TIMEOUT", "").strip() or str(_TIMEOUT_SECONDS)
     if not re.fullmatch(r"\d*\.?\d+", text) or not float(text):
         raise UsageError(f"SOCIALSIG_LLM_TIMEOUT must be a number of seconds above 0, not {text!r}.")
     return float(text)
@@ -144,34 +138,31 @@ class RemoteModel(ABC):
                 "Text is about to leave this machine for %s (%s). No sound or picture is sent.", host, self.name
             )
             self._announced = True
-        cramped = False
-        for last_try in (False, True):
-            reply, had_room = Reply(bool(self._begins_in_thought)), self._thinks or cramped
-            limit = self._room(messages, max_tokens) if had_room else max_tokens
+        # The caller's limit does not count thought, so a reply that it cuts off may be asked for again with more room.
+        for has_room in (True,) if self._thinks else (False, True):
+            reply = Reply(bool(self._begins_in_thought))
+            limit = self._room(messages, max_tokens) if has_room else max_tokens
             try:
                 for piece in self._request(messages, limit, schema):
                     reply.add(piece)
-                    yield from reply.release() if live and self._begins_in_thought is False else ()
+                    if live and self._begins_in_thought is False:
+                        yield from reply.release()
             except CutOff:
                 reply.cut_off = True
-            except _BrokeOff:
-                if reply.answer or last_try:
-                    raise
-                time.sleep(PAUSE_S)
-                continue
             self._learn(reply, limit)
-            # The limit may have gone on thought, which the caller did not count.
-            cramped = reply.cut_off and not had_room
-            doubtful = cramped and not last_try and (self._thinks or self._begins_in_thought is None)
+            cramped = reply.cut_off and not has_room
+            doubtful = cramped and (self._thinks or self._begins_in_thought is None)
             if reply.answer and (reply.shown or not doubtful):
                 yield from self._rest(reply)
                 return
+            if not cramped:
+                break
         if reply.cut_off:
             raise ModelError(
                 f"{self.name} spent {limit} tokens on thought and gave no answer. "
                 "Give its real limit with --llm-context, or choose another model with --llm."
             )
-        raise ModelError(f"{self.name} sent an empty reply twice. Try again, or choose another model with --llm.")
+        raise ModelError(f"{self.name} sent an empty reply. Try again, or choose another model with --llm.")
 
     def _room(self, messages: Sequence[Message], max_tokens: int) -> int:
         """The limit for a reply with its thought. Servers refuse one that does not fit beside the prompt."""
@@ -193,7 +184,7 @@ class RemoteModel(ABC):
         if reply.cut_off:
             raise CutOff
 
-    def _failure(self, error: Exception, *, accepted: bool) -> ModelError:
+    def _failure(self, error: Exception) -> ModelError:
         status = getattr(error, "status_code", None)
         if status in (401, 403):  # The server's own message can quote the key.
             return ModelError(f"{self._host} refused access to {self.name} ({status}). Check {self._key_variable}.")
@@ -211,11 +202,11 @@ class RemoteModel(ABC):
         if "Timeout" in type(error).__name__:
             advice = "If the server is only slow, allow it more seconds with SOCIALSIG_LLM_TIMEOUT."
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
-        failure = _BrokeOff if accepted else _Rejected if status in (400, 422, 500) else ModelError
+        failure = _Rejected if status in (400, 422, 500) else ModelError
         return failure(f"{self.name} at {self._host} failed ({cause}). {advice}")
 
     def _unfinished(self) -> ModelError:
-        return _BrokeOff(
+        return ModelError(
             f"The reply of {self.name} at {self._host} ended before it was complete. Check the URL and try again."
         )
 

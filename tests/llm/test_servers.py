@@ -11,9 +11,7 @@ ASKED = chat("Be brief.", "Who smiled?")
 
 
 @pytest.fixture(params=["openai", "anthropic"])
-def connect(request, server, monkeypatch):
-    monkeypatch.setattr(remote, "PAUSE_S", 0)
-
+def connect(request, server):
     def connected(*script):
         server.script[:] = script
         return open_model(f"{request.param}:some-model", url=server.url + "/v1" * (request.param == "openai"))
@@ -41,18 +39,23 @@ def test_a_cut_off_reply_is_marked(connect):
     assert complete(connect(Says(ending="length")), ASKED, max_tokens=2) == ("Hello there.", False)
 
 
-@pytest.mark.parametrize(
-    "fault", [Fails(429), Fails(503), Says((), "error"), Says((), "torn"), Says((), "dropped"), Says((" ",))], ids=str
-)
+@pytest.mark.parametrize("fault", [Fails(429), Fails(503)], ids=str)
 def test_a_passing_fault_is_retried(connect, server, fault):
     assert complete(connect(fault, Says()), ASKED, max_tokens=50) == ("Hello there.", True)
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize("fault", ["hangs", Says((), "stalls")], ids=str)
-def test_a_time_out_is_retried(connect, monkeypatch, fault):
+def test_a_time_out_is_retried(connect, monkeypatch):
     monkeypatch.setenv("SOCIALSIG_LLM_TIMEOUT", "0.5")
-    assert complete(connect(fault, Says()), ASKED, max_tokens=50) == ("Hello there.", True)
+    assert complete(connect("hangs", Says()), ASKED, max_tokens=50) == ("Hello there.", True)
+
+
+@pytest.mark.parametrize("fault", ["hangs", Says((), "stalls")], ids=str)
+def test_a_silent_server_ends_in_an_error(connect, monkeypatch, fault):
+    monkeypatch.setenv("SOCIALSIG_LLM_TIMEOUT", "0.5")
+    monkeypatch.setattr(remote, "RETRIES", 0)
+    with pytest.raises(ModelError, match="SOCIALSIG_LLM_TIMEOUT"):
+        complete(connect(fault), ASKED, max_tokens=50)
 
 
 @pytest.mark.parametrize(
@@ -62,13 +65,17 @@ def test_a_time_out_is_retried(connect, monkeypatch, fault):
         (Fails(404), "model's name", 1),
         (Fails(400, "too many tokens"), "too many tokens.*--llm-context", 1),
         (Fails(401, "Wrong key: made-up-key"), r"refused access.*_KEY\.$", 1),
-        (Says(()), "empty reply", 2),
+        (Says(()), "empty reply", 1),
+        (Says((" ",)), "empty reply", 1),
+        (Says((), "dropped"), "before it was complete", 1),
+        (Says((), "torn"), "failed", 1),
+        (Says((), "error"), "Overloaded", 1),
         (Says((), "refusal"), "declined", 1),
         (Says(ending="dropped"), "before it was complete", 1),
         (Says(ending="torn"), "failed", 1),
         (Says(ending="error"), "Overloaded", 1),
         (Says(ending="garbage"), "failed", 1),
-        ("<html>Welcome</html>", "Check the URL", 2),
+        ("<html>Welcome</html>", "Check the URL", 1),
     ],
     ids=str,
 )

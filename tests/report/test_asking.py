@@ -24,7 +24,6 @@ PATIENCE_MS = 60_000
 
 @pytest.fixture
 def mock(server, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(remote, "PAUSE_S", 0)
     monkeypatch.setattr(remote, "RETRIES", 1)
     return server
 
