@@ -14,8 +14,7 @@ from typing import Annotated
 
 import typer
 
-from socialsig.cli import common
-from socialsig.cli.common import Expressions, Llm, LlmUrl, With, names, phrases, progress_bars, tell
+from socialsig.cli.common import Expressions, Llm, LlmUrl, With, names, phrases, progress_bars, stderr, tell
 from socialsig.errors import UsageError
 
 
@@ -33,8 +32,8 @@ def analyze_command(
             metavar="STREAMS", help="Some of faces,expression,speech,prosody,words. The rest counts as unobserved."
         ),
     ] = None,
-    also: common.With = None,
-    expressions: common.Expressions = None,
+    also: With = None,
+    expressions: Expressions = None,
     speakers: Annotated[int | None, typer.Option(metavar="N", help="How many people speak, if you know.")] = None,
     whisper: Annotated[
         str | None,
@@ -83,9 +82,9 @@ def analyze_command(
     chosen = from_flags(
         settings,
         pace=pace,
-        only=common.names(only),
-        also=common.names(also),
-        expressions=common.phrases(expressions),
+        only=names(only),
+        also=names(also),
+        expressions=phrases(expressions),
         speakers=speakers,
         whisper=whisper,
         engine=engine,
@@ -96,7 +95,7 @@ def analyze_command(
     from socialsig.results.gathered import QUALITY
 
     try:
-        with common.progress_bars() as progress:
+        with progress_bars() as progress:
             outcomes = corpus.analyze(
                 inputs,
                 output,
@@ -106,10 +105,10 @@ def analyze_command(
                 transcript=transcript,
                 force=force,
                 reset=reset,
-                progress=progress if common.stderr.is_terminal else None,
+                progress=progress if stderr.is_terminal else None,
             )
     except KeyboardInterrupt:
-        common.tell("Interrupted. What was done is kept: run the same command to go on.")
+        tell("Interrupted. What was done is kept: run the same command to go on.")
         raise typer.Exit(130) from None
 
     for outcome in outcomes:
@@ -119,7 +118,7 @@ def analyze_command(
     if len(outcomes) > 1 or counts["current"]:
         wording = {"analyzed": "analyzed", "updated": "derived again", "current": "up to date", "failed": "failed"}
         summary = ", ".join(f"{counts[status]} {words}" for status, words in wording.items() if counts[status])
-        common.tell(f"{summary}. See {output / QUALITY}." if len(outcomes) > 1 else "The result is up to date.")
+        tell(f"{summary}. See {output / QUALITY}." if len(outcomes) > 1 else "The result is up to date.")
     if counts["failed"]:
         raise typer.Exit(1)
 
@@ -233,9 +232,8 @@ def models_command(
     for model in (MODELS[key] for key in keys or MODELS):
         state = "installed" if not model.files else "downloaded" if is_here(model) else "not downloaded"
         state = "damaged" if is_damaged(model) else state
-        rows.append(
-            (model.key + "*" * model.default, model.purpose, model.source, str(model.megabytes), model.licence, state)
-        )
+        name = f"{model.key}*" if model.default else model.key
+        rows.append((name, model.purpose, model.source, str(model.megabytes), model.licence, state))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

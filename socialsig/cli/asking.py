@@ -19,12 +19,11 @@ from socialsig.errors import InputError, ModelError, SocialsigError, UsageError
 if TYPE_CHECKING:
     from socialsig.reasoning import Answer, Inquiry
 
-
-# Shows an answer as it comes: how far the model has read, its draft, and then the checked text.
+_File = Path | None
 
 
 class Terminal:
-    """Used as a context manager around one answer. Only a terminal sees the draft, which leaves no trace."""
+    """Shows one answer in a `with` block: the progress, the draft (on a terminal only), and the checked text."""
 
     def __init__(self, *, streams: bool) -> None:
         self._streams, self._shown = streams, ExitStack()
@@ -71,9 +70,6 @@ class Terminal:
 def printable(text: str) -> str:
     """Neither a transcript nor a model may send codes to the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-_File = Path | None
 
 
 def ask_command(
@@ -138,7 +134,7 @@ def ask_command(
     def inquiry_of(path: Path) -> "Inquiry":
         latest.clear()
         latest[path] = timeline_of(path)
-        # A table's results are each asked once, so their readings would only take up room.
+        # A table's results are each asked once, so their KV caches would only take up room.
         kept = path if path.is_dir() and sources == [source] else None
         options: dict[str, Any] = {"perspective": perspective, "context": setting, "cues": not no_cues}
         return Inquiry(latest[path], **options, llm=model, result=kept, progress=terminal.progress)
@@ -206,9 +202,9 @@ def _grounds(answer: "Answer") -> str:
     rows += ["", "Evidence:"] if answer.evidence else []
     for cue, recording in zip(answer.evidence, answer.recordings or repeat(""), strict=False):
         what = " ".join(filter(None, [cue.kind.replace("_", " "), cue.person and f"({cue.person})"]))
-        rows.append(
-            f"  {recording}{recording and ' '}[{clock(cue.start)}-{clock(cue.end)}] {what}{cue.text and ': '}{cue.text}"
-        )
+        where = f"{recording} " if recording else ""
+        text = f": {cue.text}" if cue.text else ""
+        rows.append(f"  {where}[{clock(cue.start)}-{clock(cue.end)}] {what}{text}")
     return "\n".join(["", *map(printable, rows)])
 
 

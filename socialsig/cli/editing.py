@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from socialsig.cli import common
-from socialsig.cli.common import Result, halves
+from socialsig.cli.common import Result, halves, tell
 
 if TYPE_CHECKING:
     from socialsig.timeline import Timeline
@@ -89,9 +88,10 @@ def _sighting(timeline: "Timeline", track: str) -> str:
     from socialsig.timeline import clock
 
     faces = timeline.observations.faces
-    own = faces[faces["track"] == track]
-    x, y = (own["x"] + own["width"] / 2).median(), (own["y"] + own["height"] / 2).median()
-    return f"{track}: seen between {clock(own['time'].min())} and {clock(own['time'].max())}, near x={x:.0f} y={y:.0f}"
+    rows = faces[faces["track"] == track]
+    x, y = (rows["x"] + rows["width"] / 2).median(), (rows["y"] + rows["height"] / 2).median()
+    first, last = clock(rows["time"].min()), clock(rows["time"].max())
+    return f"{track}: seen between {first} and {last}, near x={x:.0f} y={y:.0f}"
 
 
 def import_command(
@@ -124,10 +124,10 @@ def forget_command(
     if folders == [result]:
         left = privacy.forget(result, person, also=redact or ())
         remaining = ", ".join(other.name for other in left.people) or "nobody"
-        common.tell(f"{person} is forgotten in {result}, which now has {remaining}. The recording still holds them.")
+        tell(f"{person} is forgotten in {result}, which now has {remaining}. The recording still holds them.")
         return
     changed = privacy.forget_everywhere(result, person, also=redact or ())
-    common.tell(
+    tell(
         f"{person} is forgotten in {result}, where they were in {len(changed)} of {len(folders)} results. "
         "The recordings and any manifest still hold them, and a recording that has no result yet would bring them back."
     )

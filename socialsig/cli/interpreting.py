@@ -61,8 +61,9 @@ def rate_command(
             )
     if as_json:
         print(json.dumps([asdict(rating) | {"label": rating.label} for rating in ratings], ensure_ascii=False))
-    for rating in () if as_json else ratings:
-        print(f"[{clock(rating.start)}] {rating.text}\n    {ranked(rating.probabilities)}{_dodge(rating)}")
+    else:
+        for rating in ratings:
+            print(f"[{clock(rating.start)}] {rating.text}\n    {ranked(rating.probabilities)}{_dodge(rating)}")
     if not ratings:
         tell(f"Nothing was rated: there is no {'spoken response to a question' if answers else 'turn'} to rate.")
     if person is not None:  # A tier that held one person would replace everyone's.
@@ -147,11 +148,13 @@ def _described_reply(reply: "Reply") -> str:
 
     rows = [reply.text, ""]
     for number, source in enumerate(reply.sources, 1):
-        rows.append(f"[{number}] {source.file}, line {source.line}" + f" ({source.heading})" * bool(source.heading))
-    shares = ranked(reply.state, 3)
-    rows.append(f"{reply.to} seems (an interpretation): {shares}{'; frustration is mounting' * reply.mounting}")
+        heading = f" ({source.heading})" if source.heading else ""
+        rows.append(f"[{number}] {source.file}, line {source.line}{heading}")
+    mounting = "; frustration is mounting" if reply.mounting else ""
+    rows.append(f"{reply.to} seems (an interpretation): {ranked(reply.state, 3)}{mounting}")
     rows += [f"    {line}" for sign in reply.signs for line in sign.split("\n")]
-    rows += [f"A person is offered: {reply.handover}"] * bool(reply.handover)
+    if reply.handover:
+        rows.append(f"A person is offered: {reply.handover}")
     return "\n".join(rows)
 
 

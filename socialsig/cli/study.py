@@ -14,6 +14,8 @@ from socialsig.errors import ResultError, UsageError
 if TYPE_CHECKING:
     from socialsig.timeline import Span
 
+_Many = list[str] | None
+
 
 def compare_command(
     output: Annotated[Path, typer.Argument(metavar="OUT", help="A folder of results.")],
@@ -50,9 +52,6 @@ def methods_command(
     from socialsig.study.methods_text import methods
 
     print(methods(result), end="")
-
-
-_Many = list[str] | None
 
 
 def agree_command(

@@ -12,6 +12,8 @@ from socialsig.errors import ResultError, SocialsigError, UsageError
 if TYPE_CHECKING:
     from socialsig.report.server import Server
 
+_Many = list[str] | None
+
 
 def show_command(
     result: Result,
@@ -120,9 +122,6 @@ def _open(address: str, private: Path) -> None:
     )
     if not webbrowser.open(page.as_uri()):
         tell("warning: no browser could be started. Open the address yourself.")
-
-
-_Many = list[str] | None
 
 
 def export_command(

@@ -28,20 +28,20 @@ __all__ = ["evaluate"]
 
 log = logging.getLogger(__name__)
 
-
-# The ways of answering that are compared, and of judging a free reply. None knows which set a question is from.
+_JUDGE = "You compare two answers to a question about a social situation. Length and order do not matter."
+_JOURNAL_HEADING = b'{"socialsig_journal": 1}\n'
 
 Method = Callable[[LanguageModel, Item], str]
-_JUDGE = "You compare two answers to a question about a social situation. Length and order do not matter."
+"""A way of answering. No method knows which set a question is from."""
+Interval = tuple[float, float]
 
 
 def answered(model: LanguageModel, item: Item) -> str:
     """Choices are weighed as `ask --choice` weighs them. Open questions gain nothing from examples or hints."""
     if item.choices:
         return _likeliest(item, weigh(model, about(item.context, item.question), item.choices))
-    return complete(
-        model, about(item.context, f"{item.question}\nAnswer briefly."), max_tokens=48 if item.exact else 120
-    )[0]
+    messages = about(item.context, f"{item.question}\nAnswer briefly.")
+    return complete(model, messages, max_tokens=48 if item.exact else 120)[0]
 
 
 def plain(model: LanguageModel, item: Item) -> str:
@@ -65,11 +65,6 @@ def _first_wins(judge: LanguageModel, item: Item, first: str, second: str) -> fl
     )
     for_first, for_second = judge.choose(chat(_JUDGE, prompt), ["A", "B"])
     return 0.5 if for_first == for_second else float(for_first > for_second)
-
-
-# Scores replies, and turns them into figures with intervals.
-
-Interval = tuple[float, float]
 
 
 def is_right(item: Item, reply: str) -> bool:
@@ -162,13 +157,8 @@ def _accuracy(right: Sequence[bool]) -> dict[str, Any]:
     return {"accuracy": fmean(right), "interval": wilson(sum(right), len(right))}
 
 
-# Keeps a model's replies on disk, so that an evaluation resumes where it stopped.
-
-_HEADING = b'{"socialsig_journal": 1}\n'
-
-
 class Journaled:
-    """A model that is asked nothing twice. Entries are found by the whole prompt, so a changed prompt is asked anew."""
+    """A model whose replies are kept on disk by their whole prompt, so that an evaluation resumes where it stopped."""
 
     def __init__(self, model: LanguageModel, path: Path) -> None:
         self.name, self.context_tokens, self.small = model.name, model.context_tokens, model.small
@@ -176,7 +166,7 @@ class Journaled:
         self.reused = 0
         self._model, self._path = model, path
         self._identity = getattr(model, "identity", model.name)
-        self._entries = _read(path)
+        self._entries = _read_journal(path)
         self._earlier = set(self._entries)
 
     def stream(self, messages: Sequence[Message], *, max_tokens: int) -> Iterator[str]:
@@ -201,12 +191,12 @@ class Journaled:
         return self._entries[key]
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_journal(path: Path) -> dict[str, Any]:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists() or not path.stat().st_size:
-        path.write_bytes(_HEADING)
+        path.write_bytes(_JOURNAL_HEADING)
     heading, *lines = path.read_bytes().splitlines()
-    if heading != _HEADING.strip():
+    if heading != _JOURNAL_HEADING.strip():
         raise InputError(f"{path} is not a journal of socialsig eval. Choose another name for --journal.")
     entries = {}
     for line in lines:
@@ -214,9 +204,6 @@ def _read(path: Path) -> dict[str, Any]:
             key, reply = json.loads(line)
             entries[key] = reply
     return entries
-
-
-# Runs a seeded sample of a question set through a model.
 
 
 def evaluate(
@@ -244,7 +231,7 @@ def evaluate(
     if as_choices and judge:
         raise UsageError("--as-choices is for questions with exact answers, so leave out --judge.")
     items = sample(_eligible(sets.load(name, Path(folder), cues=cues), source, judged=bool(judge)), limit, seed)
-    # A local model does not read again what two prompts in a row begin with, so one story's questions come together.
+    # A local model caches what two prompts in a row begin with, so one story's questions come together.
     items = sorted(_with_choices(items) if as_choices else items, key=lambda item: item.context)
     rounds: list[dict[str, Method]] = [{"socialsig": answered}]
     if items[0].choices:

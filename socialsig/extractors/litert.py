@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 Values = NDArray[np.float32]
 WEIGHTS = files("socialsig.extractors") / "weights"
 
-_SAME_THING = 0.3
+_SAME_DETECTION_IOU = 0.3
 """The intersection over union from which two boxes are one detection."""
 _loading = threading.Lock()
 
 
 class Network:
-    """One thread uses it at a time."""
+    """A LiteRT network, for one thread at a time."""
 
     def __init__(self, name: str) -> None:
         from ai_edge_litert.interpreter import Interpreter
@@ -33,7 +33,7 @@ class Network:
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
     def run(self, *inputs: Values) -> list[Values]:
-        """Without the axis of the batch, in and out."""
+        """The outputs for one example. Inputs and outputs have no batch axis."""
         for index, values in zip(self._inputs, inputs, strict=True):
             self._interpreter.set_tensor(index, values[None])
         self._interpreter.invoke()
@@ -41,7 +41,7 @@ class Network:
 
 
 class Found(NamedTuple):
-    """Places run from 0 to 1 in the picture."""
+    """A detection. Places run from 0 to 1 in the picture."""
 
     score: float
     centre: Values
@@ -56,11 +56,11 @@ class Detector:
         self._network, self._side, self._darkest = Network(name), side, darkest
         self._least_logit = np.log(least / (1 - least))
         grids = {stride: (np.arange(side // stride) + 0.5) / (side // stride) for stride in anchors}
-        cells = {stride: np.stack(np.meshgrid(own, own), axis=-1).reshape(-1, 2) for stride, own in grids.items()}
+        cells = {stride: np.stack(np.meshgrid(grid, grid), axis=-1).reshape(-1, 2) for stride, grid in grids.items()}
         self._anchors = np.vstack([np.repeat(cells[stride], count, axis=0) for stride, count in anchors.items()])
 
     def detect(self, image: NDArray[np.uint8]) -> list[Found]:
-        """The surest first. Boxes that overlap are averaged by their scores."""
+        """The detections, surest first. Boxes that overlap are averaged by their scores."""
         offsets, logits = self._network.run(levels(image, self._darkest))
         rows = np.flatnonzero(logits[:, 0] >= self._least_logit)
         rows = rows[np.argsort(-logits[rows, 0], kind="stable")]
@@ -70,7 +70,7 @@ class Detector:
         places[:, 1] -= self._anchors[rows]
         found = []
         while len(scores):
-            same = _overlap(places[:, 0], places[:, 1]) > _SAME_THING
+            same = _overlap(places[:, 0], places[:, 1]) > _SAME_DETECTION_IOU
             same[0] = True
             mean = np.average(places[same], axis=0, weights=scores[same])
             if (mean[1] > 0).all():

@@ -16,7 +16,7 @@ from socialsig.media.chunks import SAMPLE_RATE, Samples
 from socialsig.timeline import Findings, Span
 from socialsig.timeline.signal import OWNERS
 
-# What a stream processor is, and the chunk that speech processors share.
+_LOWEST_RATE_HERTZ = 4_000
 
 
 class StreamProcessor(ABC):
@@ -63,9 +63,6 @@ class Utterance:
     @property
     def end(self) -> float:
         return self.start + len(self.samples) / SAMPLE_RATE
-
-
-# Runs stream processors together, handing each chunk to those that need it.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -136,7 +133,7 @@ def combine(parts: Sequence[Findings]) -> Findings:
         overlap_heard=next((part.overlap_heard for part in parts if part.overlap_heard is not None), None),
         models=tuple(dict.fromkeys(model for part in parts for model in part.models)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-    ).with_tables({name: _joined(own) for name, own in tables.items()})
+    ).with_tables({name: _joined(several) for name, several in tables.items()})
 
 
 def _retracked(table: pd.DataFrame, tracks: dict[str, str]) -> pd.DataFrame:
@@ -154,11 +151,6 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return joined
 
 
-# Plain arrays from a user, checked and brought to the form that the models take.
-
-_LOWEST_RATE = 4_000
-
-
 def mono_16k(samples: ArrayLike, sample_rate: float) -> Samples:
     """One channel as floats at 16 kHz. Floats are read as -1 to 1, and 8, 16 or 32 bit integers as PCM."""
     array = np.asarray(samples)
@@ -166,11 +158,13 @@ def mono_16k(samples: ArrayLike, sample_rate: float) -> Samples:
         array = array.reshape(-1)
     if array.ndim != 1:
         raise UsageError(f"samples must be one channel, shape (n,), not {array.shape}. Pick a channel or average them.")
-    if not _LOWEST_RATE <= sample_rate < np.inf:
-        raise UsageError(f"sample_rate is in hertz and at least {_LOWEST_RATE}, such as 16000, not {sample_rate}.")
+    if not _LOWEST_RATE_HERTZ <= sample_rate < np.inf:
+        raise UsageError(
+            f"sample_rate is in hertz and at least {_LOWEST_RATE_HERTZ}, such as 16000, not {sample_rate}."
+        )
     if array.dtype.kind in "iu" and array.itemsize <= 4:
         full_scale = 2.0 ** (8 * array.itemsize - 1)
-        array = array / full_scale - (array.dtype.kind == "u")
+        array = array / full_scale - (1 if array.dtype.kind == "u" else 0)
     elif array.dtype.kind != "f":
         raise UsageError(f"samples must be floats from -1 to 1, or 8, 16 or 32 bit integers, not {array.dtype}.")
     if not np.isfinite(array).all():

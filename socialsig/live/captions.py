@@ -1,4 +1,4 @@
-"""Live words: a quick caption for each utterance, and a second reading of each turn once it has ended."""
+"""Live words: a quick caption for each utterance, and a second pass over each turn once it has ended."""
 
 import math
 import threading
@@ -12,10 +12,11 @@ from socialsig.extractors import StreamProcessor, Utterance, words
 from socialsig.extractors.words.transcriber import Transcribed
 from socialsig.timeline import Findings, ObservedWord, Spans
 
-_MOST_WAITING_UTTERANCES, _MOST_WAITING_TURNS = 30, 4
+_MOST_WAITING_UTTERANCES = 30
+_MOST_WAITING_TURNS = 4
 _MOST_CAPTION_WORDS = 40
-_TURN_PAUSE, _LONGEST_TURN = 1.0, 20.0
-"""Seconds."""
+_TURN_PAUSE_SECONDS = 1.0
+_LONGEST_TURN_SECONDS = 20.0
 
 OnWords = Callable[[list[Utterance], list[ObservedWord]], object]
 """Called with the utterances that were just transcribed, and their last words."""
@@ -24,7 +25,7 @@ OnWords = Callable[[list[Utterance], list[ObservedWord]], object]
 class Captioner(StreamProcessor):
     """Takes utterances from the listening thread to Whisper's, which transcribes together whatever has piled up.
 
-    Alone, a part of a sentence is written as a whole one, so turns are read again beside the captions.
+    Alone, a part of a sentence is written as a whole one, so turns are transcribed again beside the captions.
     `quiet_until` gives the time up to which nobody has begun a new utterance.
     """
 
@@ -73,7 +74,9 @@ class Captioner(StreamProcessor):
         )
         for utterance in (each for each in batch if each.speech):
             turn = self._turns.get(utterance.channel)
-            if turn and (_is_over(turn, utterance.speech[0].start) or utterance.end - turn[0].start > _LONGEST_TURN):
+            if turn and (
+                _is_over(turn, utterance.speech[0].start) or utterance.end - turn[0].start > _LONGEST_TURN_SECONDS
+            ):
                 self._end_turn(utterance.channel)
             self._turns.setdefault(utterance.channel, []).append(utterance)
 
@@ -86,7 +89,7 @@ class Captioner(StreamProcessor):
             self._to_revise.append(turn)
 
     def _revise(self, pool: Executor) -> None:
-        """Take the second reading that was begun, and begin the next."""
+        """Take the second pass that was begun, and begin the next."""
         if self._revising:
             self._writer.revise(*self._revising)
             self._written, self._revising = self._writer.snapshot(), None
@@ -103,4 +106,4 @@ class Captioner(StreamProcessor):
 
 
 def _is_over(turn: list[Utterance], quiet_until: float) -> bool:
-    return quiet_until - turn[-1].speech[-1].end >= _TURN_PAUSE
+    return quiet_until - turn[-1].speech[-1].end >= _TURN_PAUSE_SECONDS

@@ -24,11 +24,17 @@ from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Lane, Sto
 from socialsig.report import layout
 from socialsig.timeline import Span, Spans, Timeline, clock
 
-# Turns a session's state into the window's view.
-
-_STILL_GOING = 0.4
-_LINES = 12
+_STILL_GOING_SECONDS = 0.4
+_SHOWN_LINES = 12
 _CAPTION_SECONDS = 8.0
+_WAY_OUT = "Use --no-window to follow in the terminal."
+
+_MOST_FRAMES_A_SECOND = 20
+_IDLE_REDRAW_SECONDS = 0.2
+# A printed absence cannot be taken back, and the talk that follows it can still prove to be the answer.
+_SETTLING_SECONDS = 5.0
+_PRINTED_SHARE = 0.25
+_BREATH_SECONDS = 1.0
 
 
 def story_lines(timeline: Timeline) -> Story:
@@ -36,9 +42,9 @@ def story_lines(timeline: Timeline) -> Story:
     shown = Span(max(0.0, now - SHOWN_SECONDS), now)
     lines = [line for line in script.lines(timeline) if line.start >= shown.start]
     # Talk still waiting for its words would flicker through the script.
-    lines = [line for line in lines if line.end < now - 3 or "not transcribed" not in line.text][-_LINES:]
+    lines = [line for line in lines if line.end < now - 3 or "not transcribed" not in line.text][-_SHOWN_LINES:]
     speech, heard = timeline.spans("speech"), timeline.heard()
-    listening = heard and heard[-1].end >= now - _STILL_GOING
+    listening = heard and heard[-1].end >= now - _STILL_GOING_SECONDS
     return Story(
         lines=[(colours.get(line.person) or _direction_colour(timeline, line), str(line)) for line in lines],
         lanes=[Lane(name, colour, _marks(timeline, name, shown)) for name, colour in colours.items()],
@@ -61,6 +67,9 @@ def view(session: Session, timeline: Timeline | None, told: Story, answer: str) 
     marks = []
     for track, face in sighting.faces.items():
         name, (x, y, box_width, box_height) = names.get(track, ""), face.box
+        doing = ["smiling"] if face.smile >= 0.5 else []
+        if timeline and name:
+            doing += _doing(timeline, name)
         marks.append(
             FaceMark(
                 box=(x * scale, y * scale, box_width * scale, box_height * scale),
@@ -68,16 +77,14 @@ def view(session: Session, timeline: Timeline | None, told: Story, answer: str) 
                 colour=colours.get(name, layout.MUTED),
                 gaze=(face.gaze_yaw, face.gaze_pitch),
                 smile=face.smile,
-                doing=", ".join(
-                    ["smiling"] * (face.smile >= 0.5) + (_doing(timeline, name) if timeline and name else [])
-                ),
+                doing=", ".join(doing),
             )
         )
     return View(time, image, marks, speaking, told, answer, caption)
 
 
 def _doing(timeline: Timeline, name: str) -> list[str]:
-    now = Span(timeline.media.duration - _STILL_GOING, timeline.media.duration)
+    now = Span(timeline.media.duration - _STILL_GOING_SECONDS, timeline.media.duration)
     # The smile comes from the latest frame, which is ahead of the timeline.
     kinds = (kind for kind in timeline.kinds.values() if kind.doing and not kind.audible and kind.name != "smile")
     looks = [looks_like(cue.label) for cue in timeline.cues("expression", name, now)]
@@ -96,13 +103,8 @@ def _marks(timeline: Timeline, name: str, shown: Span) -> list[tuple[str, float,
     return marks + [("absence", cue.start, cue.end) for cue in timeline.cues(None, name, shown) if cue.is_absence]
 
 
-# The main process's end of the window.
-
-_WAY_OUT = "Use --no-window to follow in the terminal."
-
-
 class Window:
-    """Opens in a `with` block. `on_question` is called, in another thread, with what the user types."""
+    """The main process's end of the window, for a `with` block. Another thread calls `on_question` with typed text."""
 
     def __init__(self, on_question: Callable[[str], object]) -> None:
         self._on_question = on_question
@@ -170,13 +172,6 @@ def _cause(complaints: str) -> str:
     return (complaints.strip().splitlines() or ["its process ended"])[-1].rstrip(".") + "."
 
 
-_MOST_FRAMES_A_SECOND = 20
-_IDLE_REDRAW = 0.2
-# A printed absence cannot be taken back, and the talk that follows it can still prove to be the answer.
-_SETTLING = 5.0
-_PRINTED, _BREATH = 0.25, 1.0
-
-
 class Printer:
     """Prints each sentence and absence once, when it is known."""
 
@@ -185,17 +180,17 @@ class Printer:
         self._told: set[tuple[str, int]] = set()
         self._printed: dict[str, Spans] = defaultdict(Spans)
 
-    def update(self, timeline: Timeline, settling: float = _SETTLING) -> None:
+    def update(self, timeline: Timeline, settling: float = _SETTLING_SECONDS) -> None:
         printed = self._printed.copy()
         for cue in timeline.all_cues:
             if cue.kind == "sentence":
                 # By time, since a turn's words are revised. On one microphone its speaker can change too.
                 voice = cue.person if timeline.observations.overlap_heard else ""
                 words = timeline.words_in(cue.span, cue.person)
-                if fresh := [word for word in words if printed[voice].coverage(word.span) < _PRINTED]:
+                if fresh := [word for word in words if printed[voice].coverage(word.span) < _PRINTED_SHARE]:
                     self._report(f"[{clock(fresh[0].start)}] {cue.person}: {joined(fresh)}")
                     told = self._printed[voice] | Spans([Span(fresh[0].start, fresh[-1].end).padded(0.001)])
-                    self._printed[voice] = told.bridged(_BREATH)
+                    self._printed[voice] = told.bridged(_BREATH_SECONDS)
             elif cue.is_absence and cue.end < timeline.media.duration - settling and self._is_new(cue.kind, cue.start):
                 self._report(f"[{clock(cue.start)}] ({cue.text})")
 
@@ -206,7 +201,7 @@ class Printer:
 
 
 def follow(session: Session, window: Window | None, printer: Printer, answer: Callable[[], str]) -> None:
-    """Until the session ends or the window is closed."""
+    """Print and draw the session until it ends or the window is closed."""
     timeline, story, sighting, drawn = None, Story(), None, 0.0
     while session.running and (window is None or window.is_open):
         if session.recent is not timeline and session.recent is not None:
@@ -214,7 +209,7 @@ def follow(session: Session, window: Window | None, printer: Printer, answer: Ca
             printer.update(timeline)
             story = story_lines(timeline) if window else story
         now = session.time
-        due = 1 / _MOST_FRAMES_A_SECOND if session.latest is not sighting else _IDLE_REDRAW
+        due = 1 / _MOST_FRAMES_A_SECOND if session.latest is not sighting else _IDLE_REDRAW_SECONDS
         if window and now - drawn >= due:
             # Keeping to a grid stops frames that arrive just too early from halving the rate.
             sighting, drawn = session.latest, max(drawn + due, now - due)

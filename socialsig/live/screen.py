@@ -1,4 +1,8 @@
-"""The window's own process, which draws the views that it is sent and sends back typed questions."""
+"""The window's own process, which draws the views that it is sent and sends back typed questions.
+
+OpenCV's window hangs in a process that has imported PyAV, and aborts where there is no display.
+Text goes through Pillow, because OpenCV's fonts lack most letters.
+"""
 
 import json
 import math
@@ -20,16 +24,27 @@ from PIL import Image, ImageDraw, ImageFont
 from socialsig.live.view import PICTURE_SIZE, SHOWN_SECONDS, FaceMark, Story, View
 from socialsig.timeline import KINDS
 
-# Draws a view. Text goes through Pillow, because OpenCV's fonts lack most letters.
-
 SIZE = (1200, 720)
-_PAPER, _PANEL, _INK, _MUTED, _ALERT, _DARK = "#f6f7f9", "#ffffff", "#1c2330", "#5d6675", "#b3122f", "#11151c"
-_LANES_TOP, _LANES_HEIGHT, _LANES_LEFT = 478, 140, 70
-_LONG_SILENCE, _FRESH = 2.0, 1.5
+_PAPER = "#f6f7f9"
+_PANEL = "#ffffff"
+_INK = "#1c2330"
+_MUTED = "#5d6675"
+_ALERT = "#b3122f"
+_DARK = "#11151c"
+_LANES_TOP = 478
+_LANES_HEIGHT = 140
+_LANES_LEFT = 70
+_LONG_SILENCE_SECONDS = 2.0
+_FRESH_SECONDS = 1.5
 # A mark's top and bottom as shares of its person's lane, by its kind's row.
 _BANDS = {"unobserved": (0.0, 1.0), "speech": (0.1, 0.5), "smile": (0.58, 0.74), "gaze": (0.8, 0.9)}
 _OTHER_BAND = (0.55, 0.95)
 _LEGEND = "The last 30 s.  Thick bar: speech  ·  red frame: absence  ·  grey: unobserved"
+
+TITLE = "socialsig live"
+_ESCAPE_KEY = 27
+_ENTER_KEYS = (10, 13)
+_BACKSPACE_KEYS = (8, 127)
 
 
 def draw(view: View, typed: str, frame_rate: float) -> NDArray[np.uint8]:
@@ -43,9 +58,8 @@ def draw(view: View, typed: str, frame_rate: float) -> NDArray[np.uint8]:
     pen.rounded_rectangle((10, 686, SIZE[0] - 140, 714), 6, _PANEL, _MUTED)
     prompt = f"{typed[-110:]}▏" if typed else "Type a question and press Enter. Esc ends the run."
     _text(page, (18, 690), prompt, 15, _INK if typed else _MUTED)
-    _text(
-        page, (SIZE[0] - 128, 692), f"{view.time // 60:.0f}:{int(view.time % 60):02}   {frame_rate:.0f} fps", 13, _MUTED
-    )
+    status = f"{view.time // 60:.0f}:{int(view.time % 60):02}   {frame_rate:.0f} fps"
+    _text(page, (SIZE[0] - 128, 692), status, 13, _MUTED)
     return np.asarray(page)
 
 
@@ -62,15 +76,9 @@ def _picture(page: Image.Image, view: View) -> None:
     if view.speaking or story.quiet_since is None:
         _text(picture, (10, 10), "speech" if view.speaking else "no sound", 16, "#ffffff", behind=_DARK)
     else:
-        quiet = max(0.0, min(view.time, story.until + _FRESH) - story.quiet_since)
-        _text(
-            picture,
-            (10, 10),
-            f"silence {quiet:.1f} s",
-            16,
-            "#ffffff",
-            behind=_ALERT if quiet >= _LONG_SILENCE else _DARK,
-        )
+        quiet = max(0.0, min(view.time, story.until + _FRESH_SECONDS) - story.quiet_since)
+        behind = _ALERT if quiet >= _LONG_SILENCE_SECONDS else _DARK
+        _text(picture, (10, 10), f"silence {quiet:.1f} s", 16, "#ffffff", behind=behind)
     if view.caption:
         caption = _lettering(view.caption, 19, PICTURE_SIZE[0] - 60, 3)
         corner = ((PICTURE_SIZE[0] - caption.width) // 2, PICTURE_SIZE[1] - caption.height - 14)
@@ -186,13 +194,6 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(folder / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf", size)
 
 
-# The window's own process: views come in on standard input, and typed questions go out on standard output.
-# OpenCV's window hangs in a process that has imported PyAV, and aborts where there is no display.
-
-TITLE = "socialsig live"
-_ESCAPE, _ENTER, _BACKSPACE = 27, (10, 13), (8, 127)
-
-
 class _Painter(threading.Thread):
     """Draws apart from the window's thread, because OpenCV keeps only the last key pressed while that is busy."""
 
@@ -223,17 +224,17 @@ def main() -> None:
             drawn += 1
             _send(drawn=drawn)
         key = cv2.waitKey(8)
-        if key == _ESCAPE or (drawn and cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) < 1):
+        if key == _ESCAPE_KEY or (drawn and cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) < 1):
             return
-        if key in _ENTER and painter.typed.strip():
+        if key in _ENTER_KEYS and painter.typed.strip():
             _send(question=painter.typed.strip())
         painter.typed = _edited(painter.typed, key)
 
 
 def _edited(typed: str, key: int) -> str:
-    if key in _ENTER:
+    if key in _ENTER_KEYS:
         return ""
-    if key in _BACKSPACE:
+    if key in _BACKSPACE_KEYS:
         return typed[:-1]
     # Modifier keys arrive as codes of accented letters, so only ASCII can be trusted.
     return typed + chr(key) if 32 <= key < 127 else typed

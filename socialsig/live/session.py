@@ -29,17 +29,29 @@ from socialsig.timeline import Edits, Findings, Observations, ObservedWord, Span
 log = logging.getLogger(__name__)
 
 
-# A timeline of the last moments, whose cost does not grow with the length of the run.
-
 RECENT_SECONDS = 40.0
 LINKING_SECONDS = 180.0
-_RELINK_EVERY = 5.0
+_RELINK_EVERY_SECONDS = 5.0
+
+SETTINGS = Settings(extraction=Extraction(whisper="base"))
+"""Whisper small is too slow for captions on a laptop."""
+
+_REFRESH_SECONDS = 0.7
+_REST_RATIO = 2.0
+"""Times its own duration that a refresh leaves to the captions and the faces before the next."""
+_LIPS_GROWTH = 1.1
+
 
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
+Source = int | str | os.PathLike[str]
+Device = TypeVar("Device", Camera, Microphone)
 
 
 class Recent:
-    """Who is who is settled now and then on a longer stretch, and held fixed in between."""
+    """A timeline of the last moments, whose cost does not grow with the length of the run.
+
+    Who is who is settled now and then on a longer stretch, and held fixed in between.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -48,13 +60,13 @@ class Recent:
 
     def timeline(self, observations: Observations) -> Timeline:
         now = observations.media.duration
-        if now - self._linked_at >= _RELINK_EVERY:
+        if now - self._linked_at >= _RELINK_EVERY_SECONDS:
             self._people = derive(_since(observations, now - LINKING_SECONDS), None, self._settings).pinned_edits()
             self._linked_at = now
         return derive(_since(observations, now - RECENT_SECONDS), self._people, self._settings)
 
 
-def found_since(found: AnyFindings, start: float) -> AnyFindings:
+def _found_since(found: AnyFindings, start: float) -> AnyFindings:
     tables = {name: table[table["time"] >= start].reset_index(drop=True) for name, table in found.tables.items()}
     return replace(
         found.with_tables(tables),
@@ -67,17 +79,11 @@ def found_since(found: AnyFindings, start: float) -> AnyFindings:
 def _since(observations: Observations, start: float) -> Observations:
     kept = Span(max(0.0, start), observations.media.duration)
     audio, video = (tuple(Spans(spans).within(kept)) for spans in (observations.audio, observations.video))
-    return replace(found_since(observations, start), audio=audio, video=video)
-
-
-# Opens what a live session listens to and watches.
-
-Source = int | str | os.PathLike[str]
-Device = TypeVar("Device", Camera, Microphone)
+    return replace(_found_since(observations, start), audio=audio, video=video)
 
 
 @contextmanager
-def open_feed(source: Source, microphone: str | None, extraction: Extraction) -> Iterator[Feed]:
+def _open_feed(source: Source, microphone: str | None, extraction: Extraction) -> Iterator[Feed]:
     """A file, or camera number `source` and the microphone. Either device alone is enough."""
     if not isinstance(source, int):
         if microphone:
@@ -110,17 +116,6 @@ def _opened(open_device: Callable[[], Device], stack: ExitStack, problems: list[
         return None
 
 
-# One live run: its threads, and its timeline so far.
-
-SETTINGS = Settings(extraction=Extraction(whisper="base"))
-"""Whisper small is too slow for captions on a laptop."""
-
-_REFRESH_SECONDS = 0.7
-_REST = 2.0
-"""Times its own duration that a refresh leaves to the captions and the faces before the next."""
-_LIPS_GROWTH = 1.1
-
-
 class Session:
     """Starts in a `with` block, and stops at its end or when a file has played. Nothing is stored.
 
@@ -133,7 +128,7 @@ class Session:
         self._source, self._microphone = source, microphone
         self._clock, self._news = Clock(), threading.Event()
         self._work: list[Future[None]] = []
-        self._lips_read = 0
+        self._lip_rows = 0
         self._final: Timeline | None = None
         self.recent: Timeline | None = None
         """A provisional timeline of the last 40 s, renewed in the background."""
@@ -145,25 +140,25 @@ class Session:
     def __enter__(self) -> Self:
         extraction = self._settings.extraction
         with ExitStack() as stack:
-            self._feed = feed = stack.enter_context(open_feed(self._source, self._microphone, extraction))
+            self._feed = feed = stack.enter_context(_open_feed(self._source, self._microphone, extraction))
             if feed.has_video:
                 stack.enter_context(leaving_a_core())
-            self._eyes = VideoWorker(self._assembly if feed.has_video else None)
-            stack.enter_context(self._eyes.graph)
-            self._ears = AudioWorker(self._assembly if feed.has_audio else None, self._on_words)
-            stack.enter_context(self._ears.graph)
+            self._video = VideoWorker(self._assembly if feed.has_video else None)
+            stack.enter_context(self._video.graph)
+            self._audio = AudioWorker(self._assembly if feed.has_audio else None, self._on_words)
+            stack.enter_context(self._audio.graph)
             if feed.has_audio:
                 warm_up(extraction)
             self._pool = stack.enter_context(ThreadPoolExecutor(5))
             stack.callback(self.stop)
             self._clock.start()
-            self._start(lambda: self._ears.listen(feed.blocks(self._clock)))
-            self._start(lambda: self._eyes.offer(feed.frames(self._clock)))
-            self._start(self._eyes.watch)
-            if self._ears.scribe:
-                self._start(self._ears.scribe.write)
-            senses = list(self._work)
-            self._start(lambda: self._refresh(senses))
+            self._start(lambda: self._audio.listen(feed.blocks(self._clock)))
+            self._start(lambda: self._video.offer(feed.frames(self._clock)))
+            self._start(self._video.watch)
+            if self._audio.captioner:
+                self._start(self._audio.captioner.write)
+            workers = list(self._work)
+            self._start(lambda: self._refresh(workers))
             self._resources = stack.pop_all()
         return self
 
@@ -193,15 +188,15 @@ class Session:
     @property
     def latest(self) -> Sighting | None:
         """The last frame that was measured, with its faces."""
-        return self._eyes.latest
+        return self._video.latest
 
     @property
     def frames_measured(self) -> int:
-        return self._eyes.measured
+        return self._video.measured
 
     @property
     def speaking(self) -> bool:
-        return self._ears.speaking_since is not None
+        return self._audio.speaking_since is not None
 
     def stop(self) -> None:
         self._clock.stopped.set()
@@ -219,28 +214,28 @@ class Session:
         self.caption_lags += [(each.speech[-1].end, self.time - each.speech[-1].end) for each in utterances]
         self._news.set()
 
-    def _refresh(self, senses: list[Future[None]]) -> None:
+    def _refresh(self, workers: list[Future[None]]) -> None:
         yield_priority(2)
         recent, ended, took = Recent(self._settings), False, 0.0
         while not ended:
-            self._news.wait(max(_REFRESH_SECONDS, _REST * took))
+            self._news.wait(max(_REFRESH_SECONDS, _REST_RATIO * took))
             self._news.clear()
-            ended, began = all(work.done() for work in senses), time.thread_time()
+            ended, began = all(work.done() for work in workers), time.thread_time()
             self.recent = recent.timeline(self._observations(final=False, since=self.time - LINKING_SECONDS))
             took = time.thread_time() - began
             release_memory()
 
     def _observations(self, *, final: bool, since: float = 0.0) -> Observations:
-        seen, video = self._eyes.findings(final=final)
-        # Reading the lips of the whole run costs more as it grows, so it is done ever less often.
-        if final or len(seen.faces) > _LIPS_GROWTH * self._lips_read:
-            self._lips_read = len(seen.faces)
-            self._ears.watch(Lips(talking(seen.faces)))
-        heard, until = self._ears.findings(final=final)
+        seen, video = self._video.findings(final=final)
+        # Measuring lip movement over the whole run costs more as it grows, so it is done ever less often.
+        if final or len(seen.faces) > _LIPS_GROWTH * self._lip_rows:
+            self._lip_rows = len(seen.faces)
+            self._audio.watch(Lips(talking(seen.faces)))
+        heard, until = self._audio.findings(final=final)
         if since > 0:
-            seen, heard = found_since(seen, since), found_since(heard, since)
+            seen, heard = _found_since(seen, since), _found_since(heard, since)
         observations = self._assembly.observations(
-            self._feed.facts(round(max(until, self._ears.heard_until, self._eyes.seen_until), 3)),
+            self._feed.facts(round(max(until, self._audio.heard_until, self._video.seen_until), 3)),
             seen,
             self._assembly.attributed(heard),
             video=video,

@@ -43,7 +43,7 @@ class Story:
     quiet_since: float | None = None
     """None where there is no sound to judge by."""
     kinds: dict[str, CueKind] = field(default_factory=dict)
-    """Those that have a mark, by name."""
+    """The kinds of cue that have a mark, by name."""
 
 
 @dataclass(frozen=True, eq=False)

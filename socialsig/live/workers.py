@@ -1,4 +1,7 @@
-"""The threads of a live run: stream processors against the clock, and answers to typed questions."""
+"""The threads of a live run: stream processors against the clock, and answers to typed questions.
+
+Frames may be skipped, but sound never is.
+"""
 
 import os
 import sys
@@ -23,9 +26,9 @@ from socialsig.reasoning import ask
 from socialsig.settings import Extraction
 from socialsig.timeline import Event, Findings, Span, Spans, Timeline
 
-# Runs the stream processors against the clock: frames may be skipped, sound never is.
-
-_LONGEST_FRAME_GAP, _FRAME_SECONDS = 1.0, 0.04
+_LONGEST_FRAME_GAP_SECONDS = 1.0
+_FRAME_SECONDS = 0.04
+_MOST_WAITING_QUESTIONS = 5
 
 
 def yield_priority(amount: int) -> None:
@@ -86,7 +89,7 @@ class VideoWorker:
         while frame := self._newest():
             with self._busy:
                 self.graph.process(frame)
-                joins = self._runs and frame.time - self._runs[-1].end <= _LONGEST_FRAME_GAP
+                joins = self._runs and frame.time - self._runs[-1].end <= _LONGEST_FRAME_GAP_SECONDS
                 self._runs.append(Span(self._runs.pop().start if joins else frame.time, frame.time + _FRAME_SECONDS))
             faces = {track: face for each in self._processors for track, face in getattr(each, "latest", {}).items()}
             self.latest, self.measured = Sighting(frame, faces), self.measured + 1
@@ -94,9 +97,8 @@ class VideoWorker:
     def findings(self, *, final: bool) -> tuple[Findings, Spans]:
         """What was found, and where frames were measured."""
         with self._busy:
-            return self.graph.finish() if final else self.graph.snapshot(), Spans(
-                self._runs if self._processors else ()
-            )
+            found = self.graph.finish() if final else self.graph.snapshot()
+            return found, Spans(self._runs if self._processors else ())
 
     def _newest(self) -> Frame | None:
         with self._news:
@@ -138,11 +140,11 @@ class AudioWorker:
         processors = assembly.hearing(live=True) if assembly else []
         self._speech = next((each for each in processors if isinstance(each, SpeechProcessor)), None)
         writer = next((each for each in processors if isinstance(each, words.WordProcessor)), None)
-        self.scribe = Captioner(writer, on_words, self._quiet_until) if writer else None
+        self.captioner = Captioner(writer, on_words, self._quiet_until) if writer else None
         # What follows Whisper in a file, the unsure laughs, is left out.
         before_words = takewhile(lambda each: each is not writer, processors)
         self._backlog = _Backlog([each for each in before_words if each is not self._speech])
-        self.graph = Graph([each for each in (self._speech, self._backlog, self.scribe) if each])
+        self.graph = Graph([each for each in (self._speech, self._backlog, self.captioner) if each])
         self.heard_until = 0.0
         self.speaking_since: float | None = None
         """When the utterance in progress began. It is not among the findings until it ends."""
@@ -159,8 +161,8 @@ class AudioWorker:
                 self.graph.flush()
                 self.speaking_since = None
         finally:
-            if self.scribe:
-                self.scribe.close()
+            if self.captioner:
+                self.captioner.close()
 
     def _quiet_until(self) -> float:
         since = self.speaking_since
@@ -180,16 +182,13 @@ class AudioWorker:
         return found, until if self._speech else 0.0
 
 
-# Answers typed questions in the background, while the run goes on.
-
-_MOST_WAITING = 5
-
-
 class Questions:
+    """Answers typed questions in the background, while the run goes on."""
+
     def __init__(self, report: Callable[[str], object], llm: str | None, llm_url: str | None) -> None:
         self._report, self._llm, self._llm_url = report, llm, llm_url
         self._model: LanguageModel | None = None
-        self._waiting: Queue[str | None] = Queue(_MOST_WAITING)
+        self._waiting: Queue[str | None] = Queue(_MOST_WAITING_QUESTIONS)
         self._thread: threading.Thread | None = None
         self.status = ""
         """The question in hand, or the last answer."""
@@ -198,7 +197,9 @@ class Questions:
         try:
             self._waiting.put_nowait(question)
         except Full:
-            self._report(f"{_MOST_WAITING} questions are waiting already. Ask this one again later: {question}")
+            self._report(
+                f"{_MOST_WAITING_QUESTIONS} questions are waiting already. Ask this one again later: {question}"
+            )
 
     def start(self, timeline: Callable[[], Timeline]) -> None:
         self._thread = threading.Thread(target=self._answer_all, args=(timeline,), daemon=True)

@@ -19,8 +19,8 @@ from socialsig.models.downloads import converted, described
 from socialsig.models.hardware import onnx_session
 
 _FORMAT = 1
-_CONTEXT = 8192  # More would take minutes to read, and gigabytes to remember.
-_CHUNK = 256  # Tokens read at once, which bounds the attention's working memory.
+_CONTEXT_TOKENS = 8192  # More would take minutes to process, and gigabytes of KV cache.
+_CHUNK_TOKENS = 256  # Processed at once, which bounds the attention's working memory.
 
 
 def in_int8(name: str) -> Path:
@@ -29,7 +29,7 @@ def in_int8(name: str) -> Path:
     def build(source: Path, target: Path) -> None:
         from socialsig.llm.quantise import convert
 
-        convert(source, target, _CONTEXT)
+        convert(source, target, _CONTEXT_TOKENS)
 
     return converted(name, f"chat-int8-v{_FORMAT}", build)
 
@@ -50,7 +50,7 @@ class Int8Engine:
     def __init__(self, name: str) -> None:
         source = described(name)
         config = json.loads((source / "config.json").read_text(encoding="utf-8"))
-        self.context_tokens: int = min(_CONTEXT, config["max_position_embeddings"])
+        self.context_tokens: int = min(_CONTEXT_TOKENS, config["max_position_embeddings"])
         self.stop_tokens = {config["eos_token_id"]}
         # Without transformers, whose import takes longer than a short answer.
         self._tokenizer_file = source / "tokenizer.json"
@@ -82,19 +82,19 @@ class Int8Engine:
         fork._cache = {name: array[:, :, :0].copy() for name, array in self._cache.items()}
         return fork
 
-    def memory(self, length: int) -> dict[str, NDArray[np.float16]]:
+    def export_cache(self, length: int) -> dict[str, NDArray[np.float16]]:
         return {name: array[:, :, :length].astype(np.float16) for name, array in self._cache.items()}
 
-    def recall(self, memory: Mapping[str, NDArray[np.float16]], length: int) -> None:
+    def import_cache(self, arrays: Mapping[str, NDArray[np.float16]], length: int) -> None:
         self._reserve(length)
         for name, array in self._cache.items():
-            array[:, :, :length] = memory[name][:, :, :length]
+            array[:, :, :length] = arrays[name][:, :, :length]
 
     def forward(self, tokens: Sequence[int], *, cached: int, outputs: int) -> NDArray[np.float32]:
         self._reserve(len(tokens))
-        while len(tokens) - outputs - cached > _CHUNK:
-            self._run(tokens[cached : cached + _CHUNK], cached, 1)
-            cached += _CHUNK
+        while len(tokens) - outputs - cached > _CHUNK_TOKENS:
+            self._run(tokens[cached : cached + _CHUNK_TOKENS], cached, 1)
+            cached += _CHUNK_TOKENS
         return self._run(tokens[cached:], cached, outputs)
 
     def _run(self, tokens: Sequence[int], past: int, outputs: int) -> NDArray[np.float32]:
@@ -119,5 +119,5 @@ class Int8Engine:
     def _reserve(self, length: int) -> None:
         for name, array in self._cache.items():
             if length > array.shape[2]:
-                room = -(-length // _CHUNK) * _CHUNK
+                room = -(-length // _CHUNK_TOKENS) * _CHUNK_TOKENS
                 self._cache[name] = np.pad(array, [(0, 0), (0, 0), (0, room - array.shape[2]), (0, 0)])

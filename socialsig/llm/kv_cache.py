@@ -1,4 +1,4 @@
-"""One line of thought of a local model: the tokens that it has read, so that none is read twice."""
+"""A local model's KV cache, which spares it from processing the shared start of two prompts twice."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
@@ -13,7 +13,7 @@ from socialsig.llm.protocol import Message
 
 # Some templates state the date. With today's, a question could get another answer tomorrow.
 TEMPLATE_OPTIONS = {"add_generation_prompt": True, "enable_thinking": False, "strftime_now": date(2025, 7, 1).strftime}
-_STEP = 128  # Tokens between two reports of progress.
+_TOKENS_PER_REPORT = 128
 
 
 class Engine(Protocol):
@@ -42,59 +42,61 @@ class Engine(Protocol):
 
 
 @runtime_checkable
-class Remembers(Protocol):
+class _StorableCache(Protocol):
     """An engine whose cache can be stored."""
 
-    def memory(self, length: int) -> dict[str, NDArray[np.float16]]: ...
+    def export_cache(self, length: int) -> dict[str, NDArray[np.float16]]: ...
 
-    def recall(self, memory: Mapping[str, NDArray[np.float16]], length: int) -> None: ...
+    def import_cache(self, arrays: Mapping[str, NDArray[np.float16]], length: int) -> None: ...
 
 
 class KvCache:
     def __init__(self, engine: Engine, identity: str) -> None:
         self._engine, self._identity = engine, np.frombuffer(identity.encode(), np.uint8)
-        self._read: list[int] = []
+        self._tokens: list[int] = []
 
     def logits(self, tokens: list[int], outputs: int = 1) -> NDArray[np.float32]:
         cached = min(self.known(tokens), len(tokens) - outputs)
-        self._read = self._read[:cached]  # An interrupted pass leaves the rest of the cache unknown.
+        self._tokens = self._tokens[:cached]  # An interrupted pass leaves the rest of the cache unknown.
         logits = self._engine.forward(tokens, cached=cached, outputs=outputs)
-        self._read = tokens
+        self._tokens = tokens
         return logits
 
     def known(self, tokens: Sequence[int]) -> int:
-        """How many of the first tokens need no reading."""
-        return _shared(self._read, tokens)
+        """How many of the first tokens are in the cache."""
+        return _shared_length(self._tokens, tokens)
 
-    def read(self, tokens: list[int], progress: Callable[[int, int], object]) -> None:
+    def prefill(self, tokens: list[int], progress: Callable[[int, int], object]) -> None:
         first = self.known(tokens)
-        for start in range(first, len(tokens), _STEP):
+        for start in range(first, len(tokens), _TOKENS_PER_REPORT):
             progress(start - first, len(tokens) - first)
-            self.logits(tokens[: start + _STEP])
+            self.logits(tokens[: start + _TOKENS_PER_REPORT])
         if first < len(tokens):
             progress(len(tokens) - first, len(tokens) - first)
 
     def stored(self) -> bytes | None:
-        if not isinstance(self._engine, Remembers):
+        if not isinstance(self._engine, _StorableCache):
             return None
-        memory = self._engine.memory(len(self._read))
-        self._engine.recall(memory, len(self._read))  # Rounded as in the file, so that a later run answers the same.
-        return save({"model": self._identity, "tokens": np.array(self._read, np.int32), **memory})
+        arrays = self._engine.export_cache(len(self._tokens))
+        self._engine.import_cache(
+            arrays, len(self._tokens)
+        )  # Rounded as in the file, so that a later run answers the same.
+        return save({"model": self._identity, "tokens": np.array(self._tokens, np.int32), **arrays})
 
     def restore(self, stored: bytes, tokens: Sequence[int]) -> None:
-        """Take from `stored` what it shares with `tokens`. A damaged one, or another model's, only saves no time."""
+        """Take from `stored` what it shares with `tokens`. A damaged file, or another model's, is ignored."""
         try:
             arrays = load(stored)
         except SafetensorError:
             return
-        if isinstance(self._engine, Remembers) and np.array_equal(arrays.get("model", ()), self._identity):
-            length = _shared(arrays["tokens"].tolist(), tokens)
+        if isinstance(self._engine, _StorableCache) and np.array_equal(arrays.get("model", ()), self._identity):
+            length = _shared_length(arrays["tokens"].tolist(), tokens)
             if length > self.known(tokens):
-                self._read = []
-                self._engine.recall(arrays, length)
-                self._read = list(tokens[:length])
+                self._tokens = []
+                self._engine.import_cache(arrays, length)
+                self._tokens = list(tokens[:length])
 
 
-def _shared(one: Sequence[int], other: Sequence[int]) -> int:
+def _shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))

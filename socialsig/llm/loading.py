@@ -10,7 +10,7 @@ from socialsig.errors import ModelError, UsageError
 from socialsig.llm.protocol import LanguageModel
 from socialsig.models.downloads import described
 
-_LEAST_CONTEXT = 1024
+_LEAST_CONTEXT_TOKENS = 1024
 _BUILT_IN = {key: models.MODELS[key].source for key in ("chat", "chat-small")}
 
 
@@ -32,8 +32,8 @@ def open_model(
         return _local(_BUILT_IN.get(spec or "chat", str(spec)))
     if not name:
         raise UsageError(f"Name the model after the colon: {maker}:MODEL.")
-    if context_tokens is not None and context_tokens < _LEAST_CONTEXT:
-        raise UsageError(f"--llm-context must be at least {_LEAST_CONTEXT} tokens, not {context_tokens}.")
+    if context_tokens is not None and context_tokens < _LEAST_CONTEXT_TOKENS:
+        raise UsageError(f"--llm-context must be at least {_LEAST_CONTEXT_TOKENS} tokens, not {context_tokens}.")
     if url is not None and not _is_web_address(url):
         raise UsageError(f"--llm-url must look like http://HOST:PORT/v1, unlike {url!r}.")
     if maker == "openai":

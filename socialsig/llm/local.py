@@ -14,8 +14,8 @@ from socialsig.errors import ModelError
 from socialsig.llm.kv_cache import Engine, KvCache
 from socialsig.llm.protocol import CutOff, Message, Schema
 
-_GUESSED = 3  # A pass is bound by reading the weights, so a few more tokens cost little.
-_READERS = 3
+_GUESSED_TOKENS = 3  # A pass is bound by memory bandwidth, so a few more tokens cost little.
+_MOST_CACHES = 3
 _JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
@@ -25,7 +25,7 @@ class LocalModel:
         """Differs wherever the weights do, unlike the name of a folder."""
         self.name, self.context_tokens, self.small = name, engine.context_tokens, engine.small
         self._engine = engine
-        self._readers: dict[str, KvCache] = {}
+        self._caches: dict[str, KvCache] = {}
         self._control = re.compile("|".join(map(re.escape, engine.control_strings)) or "(?!)")
 
     def count(self, text: str) -> int:
@@ -36,7 +36,7 @@ class LocalModel:
         self._require_room(len(prompt) + max_tokens)
         reply: list[int] = []
         shown = 0
-        for token in islice(_greedy(self._reader(messages), prompt, max_tokens), max_tokens):
+        for token in islice(_greedy(self._cache_for(messages), prompt, max_tokens), max_tokens):
             if token in self._engine.stop_tokens:
                 return
             reply.append(token)
@@ -51,11 +51,11 @@ class LocalModel:
         # The line break sets "sad" apart from "sad and angry".
         endings = [self._engine.encode(f" {self._defused(choice)}\n") for choice in choices]
         self._require_room(len(prompt) + max(map(len, endings)))
-        return _branch(self._reader(messages), prompt, endings).tolist()
+        return _branch(self._cache_for(messages), prompt, endings).tolist()
 
     def fill(self, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
         """JSON that fits `schema`: no other token can be chosen, and those that it forces cost no pass of their own."""
-        reader, prompt = self._reader(messages), self._engine.encode(self._render(messages))
+        cache, prompt = self._cache_for(messages), self._engine.encode(self._render(messages))
         self._require_room(len(prompt) + max_tokens)
         grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_LAYOUT)
         matcher, reply = LLMatcher(self._vocabulary, grammar, log_level=0), list[int]()
@@ -64,7 +64,7 @@ class LocalModel:
                 raise CutOff
             if not (tokens := matcher.compute_ff_tokens()):
                 allowed = np.flatnonzero(np.frombuffer(matcher.compute_logit_bias(), np.uint8))
-                tokens = [int(allowed[reader.logits(prompt + reply)[0, allowed].argmax()])]
+                tokens = [int(allowed[cache.logits(prompt + reply)[0, allowed].argmax()])]
             matcher.consume_tokens(tokens)
             reply += tokens
         if matcher.is_error():
@@ -74,34 +74,34 @@ class LocalModel:
     def read_ahead(
         self, messages: Sequence[Message], progress: Callable[[int, int], object], stored: Callable[[], bytes | None]
     ) -> Callable[[], bytes | None] | None:
-        """Read the start of later prompts, or take it from an earlier reading that was `stored`.
+        """Fill the KV cache with the start of later prompts, or restore it from what was `stored`.
 
-        If anything had to be read, this returns the means to store the reading.
+        If any tokens had to be processed, this returns a function that gives the cache's bytes for storing.
         """
         one, other = (self._render([*messages, {"role": "user", "content": text}]) for text in "12")
         end = next(index for index, letter in enumerate(one) if letter != other[index])
-        reader, tokens = self._reader(messages), self._engine.encode(one[:end])
+        cache, tokens = self._cache_for(messages), self._engine.encode(one[:end])
         self._require_room(len(tokens))
-        if reader.known(tokens) < len(tokens) and (earlier := stored()):
-            reader.restore(earlier, tokens)
-        if reader.known(tokens) == len(tokens):
+        if cache.known(tokens) < len(tokens) and (earlier := stored()):
+            cache.restore(earlier, tokens)
+        if cache.known(tokens) == len(tokens):
             return None
-        reader.read(tokens, progress)
-        return reader.stored
+        cache.prefill(tokens, progress)
+        return cache.stored
 
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
         stops = sorted(token for token in self._engine.stop_tokens if token is not None)
         return LLTokenizer(self._engine.tokenizer_json(), eos_token=stops, slices=[])
 
-    def _reader(self, messages: Sequence[Message]) -> KvCache:
-        """One for each of the last few system prompts, so that tasks can take turns without undoing what was read."""
+    def _cache_for(self, messages: Sequence[Message]) -> KvCache:
+        """The KV cache of this system prompt. The last few are kept, so that tasks can take turns."""
         task = messages[0]["content"] if len(messages) > 1 else ""
-        known = self._readers.pop(task, None)
-        self._readers[task] = known or KvCache(self._engine.fork(), self.identity)
-        if len(self._readers) > _READERS:
-            del self._readers[next(iter(self._readers))]
-        return self._readers[task]
+        known = self._caches.pop(task, None)
+        self._caches[task] = known or KvCache(self._engine.fork(), self.identity)
+        if len(self._caches) > _MOST_CACHES:
+            del self._caches[next(iter(self._caches))]
+        return self._caches[task]
 
     def _render(self, messages: Sequence[Message]) -> str:
         return self._engine.render([{**message, "content": self._defused(message["content"])} for message in messages])
@@ -118,12 +118,12 @@ class LocalModel:
             )
 
 
-def _greedy(reader: KvCache, prompt: list[int], most: int) -> Iterator[int]:
+def _greedy(cache: KvCache, prompt: list[int], most: int) -> Iterator[int]:
     """The likeliest tokens. Answers copy from their evidence, so each pass also checks a guess at what follows."""
     tokens = list(prompt)
     while True:
         guess = _continuation(tokens)[: max(0, len(prompt) + most - len(tokens) - 1)]
-        best = reader.logits(tokens + guess, len(guess) + 1).argmax(axis=1).tolist()
+        best = cache.logits(tokens + guess, len(guess) + 1).argmax(axis=1).tolist()
         for token, guessed in zip(best, [*guess, None], strict=True):
             yield token
             tokens.append(token)
@@ -131,16 +131,16 @@ def _greedy(reader: KvCache, prompt: list[int], most: int) -> Iterator[int]:
                 break
 
 
-def _branch(reader: KvCache, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
-    """Probabilities of the endings, read only as far as they differ: usually one pass serves them all."""
+def _branch(cache: KvCache, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
+    """Probabilities of the endings, followed only as far as they differ: usually one pass serves them all."""
     firsts = sorted({ending[0] for ending in endings if ending})
     if len(endings) == 1 or not all(endings):
         return np.full(len(endings), 1 / len(endings))
-    logits = reader.logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
+    logits = cache.logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
     shares = np.zeros(len(endings))
     for token, share in zip(firsts, np.exp(logits - np.logaddexp.reduce(logits)), strict=True):
         members = [index for index, ending in enumerate(endings) if ending[0] == token]
-        shares[members] = share * _branch(reader, [*prompt, token], [endings[index][1:] for index in members])
+        shares[members] = share * _branch(cache, [*prompt, token], [endings[index][1:] for index in members])
     return shares
 
 
@@ -149,5 +149,5 @@ def _continuation(tokens: list[int]) -> list[int]:
     for size in (3, 2):
         for end in range(len(tokens) - 1, size - 1, -1):
             if tokens[end - 1] == tokens[-1] and tokens[end - size : end] == tokens[-size:]:
-                return tokens[end : end + _GUESSED]
+                return tokens[end : end + _GUESSED_TOKENS]
     return []

@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol, TypedDict
 
 Schema = dict[str, Any]
 """A JSON schema."""
+THOUGHT_OPENING = "<think>"
+THOUGHT_CLOSING = "</think>"
 
 
 class Message(TypedDict):
@@ -76,14 +78,12 @@ def filled(model: LanguageModel, messages: Sequence[Message], schema: Schema, *,
     return reply[reply.find("{") : reply.rfind("}") + 1] if "{" in reply else ""
 
 
-# Tells a reasoning model's answer from the thought before it.
-
-OPENING, CLOSING = "<think>", "</think>"
-
-
 @dataclass
 class Reply:
-    """What a server has sent. Where its template opens the thought, only the closing tag is ever sent."""
+    """A server's reply so far, with a reasoning model's answer told from the thought before it.
+
+    Where the server's template opens the thought, only the closing tag is ever sent.
+    """
 
     in_thought: bool = False
     """Whether the model is known to begin inside a thought."""
@@ -100,15 +100,17 @@ class Reply:
 
     @property
     def has_thought(self) -> bool:
-        return self.text.startswith(OPENING) or CLOSING in self.text or (self.in_thought and self.cut_off)
+        return (
+            self.text.startswith(THOUGHT_OPENING) or THOUGHT_CLOSING in self.text or (self.in_thought and self.cut_off)
+        )
 
     @property
     def answer(self) -> str:
-        return self.text.partition(CLOSING)[2].lstrip() if self.has_thought else self.text
+        return self.text.partition(THOUGHT_CLOSING)[2].lstrip() if self.has_thought else self.text
 
     def release(self) -> list[str]:
         """The pieces that were not passed on yet, unless the text holds thought or may be the start of its tag."""
-        if self.has_thought or OPENING.startswith(self.text):
+        if self.has_thought or THOUGHT_OPENING.startswith(self.text):
             return []
         pieces, self._held, self.shown = self._held, [], True
         return pieces

@@ -18,8 +18,8 @@ from scipy.fft import dct
 from scipy.linalg import hadamard
 
 _CONTRIB = "com.microsoft"
-_BLOCK = 64
-_PAGE = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
+_BLOCK_CHANNELS = 64
+_PAGE_BYTES = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
 
 
 def convert(source: Path, target: Path, positions: int) -> None:
@@ -42,9 +42,9 @@ def convert(source: Path, target: Path, positions: int) -> None:
 @cache
 def _rotation(width: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Two small orthogonal matrices whose Kronecker product mixes all `width` channels."""
-    blocks, random = width // _BLOCK, np.random.default_rng(0)
+    blocks, random = width // _BLOCK_CHANNELS, np.random.default_rng(0)
     across = dct(np.eye(blocks), norm="ortho", axis=0) * random.choice([-1, 1], blocks)
-    within = hadamard(_BLOCK) / np.sqrt(_BLOCK) * random.choice([-1, 1], (_BLOCK, 1))
+    within = hadamard(_BLOCK_CHANNELS) / np.sqrt(_BLOCK_CHANNELS) * random.choice([-1, 1], (_BLOCK_CHANNELS, 1))
     return across.astype(np.float32), within.astype(np.float32)
 
 
@@ -75,7 +75,7 @@ class _Graph:
         return self._shard_of[key].get_tensor(key).float().numpy()
 
     def stored(self, array: NDArray[Any]) -> str:
-        offset = self._data.seek(-self._data.tell() % _PAGE, 1)
+        offset = self._data.seek(-self._data.tell() % _PAGE_BYTES, 1)
         self._data.write(array.tobytes())
         tensor = TensorProto(
             name=f"tensor{len(self.tensors)}",
@@ -96,18 +96,17 @@ class _Graph:
         """`values` (1, tokens, inputs) times each of `weights` (outputs, inputs)."""
         width = weights[0].shape[1]
         across, within = _rotation(width)
-        blocks = self.node("Reshape", values, self.constant([-1, width // _BLOCK, _BLOCK]))
+        blocks = self.node("Reshape", values, self.constant([-1, width // _BLOCK_CHANNELS, _BLOCK_CHANNELS]))
         mixed = self.node("MatMul", self.constant(across), self.node("MatMul", blocks, self.constant(within)))
         mixed = self.node("Reshape", mixed, self.constant([1, -1, width]))
-        # One scale for each token, so that a result does not depend on which tokens are read together.
+        # One scale for each token, so that a result does not depend on which tokens are processed together.
         peak = self.node("ReduceMax", self.node("Abs", mixed), self.constant([-1]))
         step, zero = self.constant(np.float32(1 / 127)), self.constant(np.uint8(128))
         integers = self.node("QuantizeLinear", self.node("Div", mixed, peak), step, zero)
         results = []
         for weight in weights:
-            rotated = (across @ (weight.reshape(-1, _BLOCK) @ within).reshape(len(weight), -1, _BLOCK)).reshape(
-                -1, width
-            )
+            in_blocks = (weight.reshape(-1, _BLOCK_CHANNELS) @ within).reshape(len(weight), -1, _BLOCK_CHANNELS)
+            rotated = (across @ in_blocks).reshape(-1, width)
             scales = np.abs(rotated).max(axis=1) / np.float32(127)
             rotated /= scales[:, None]
             matrix = self.stored(np.rint(rotated, out=rotated).astype(np.int8).T)

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from socialsig.errors import ModelError, UsageError
-from socialsig.llm.protocol import OPENING, CutOff, Message, Reply, Schema
+from socialsig.llm.protocol import THOUGHT_OPENING, CutOff, Message, Reply, Schema
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class RemoteModel(ABC):
 
     @abstractmethod
     def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
-        """One streamed reply. With a `schema`, the arguments of a call of `TOOL` take the place of its text."""
+        """A streamed reply. With a `schema`, the arguments of a call of `TOOL` take the place of its text."""
 
     def count(self, text: str) -> int:
         # The tokenizer is unknown. Digits and punctuation often take a token each, other text one for three bytes.
@@ -173,7 +173,7 @@ class RemoteModel(ABC):
         hidden = reply.cut_off and self.count(reply.text) < _VISIBLE_SHARE * limit
         self._thinks = self._thinks or reply.has_thought or hidden
         if reply.has_thought:
-            self._begins_in_thought = not reply.text.startswith(OPENING)
+            self._begins_in_thought = not reply.text.startswith(THOUGHT_OPENING)
         elif reply.text and not reply.cut_off:
             self._begins_in_thought = bool(self._begins_in_thought)
 

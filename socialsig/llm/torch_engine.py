@@ -72,7 +72,11 @@ class TorchEngine:
             joined = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
             prompt = self._tokenizer.apply_chat_template([joined, *rest], **options)
         # Some templates open a thought whatever they are asked, and it would be taken for the reply.
-        return f"{prompt}\n{protocol.CLOSING}\n\n" if prompt.rstrip().endswith(protocol.OPENING) else prompt
+        return (
+            f"{prompt}\n{protocol.THOUGHT_CLOSING}\n\n"
+            if prompt.rstrip().endswith(protocol.THOUGHT_OPENING)
+            else prompt
+        )
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)

@@ -1,4 +1,4 @@
-"""Spools audio tracks to disk at 16 kHz, and chooses which of a file's tracks are heard."""
+"""Spools audio tracks to disk at 16 kHz, each sample at its timestamp, and chooses which tracks are heard."""
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,15 +13,32 @@ from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, Samples, mix_pieces,
 from socialsig.media.opening import MAX_CHANNELS
 from socialsig.timeline import Span, Spans
 
-# Spools an audio track to disk at 16 kHz, with every sample at its timestamp.
-
 # Containers round timestamps and recorders' clocks drift. Below this, a frame just follows the last one.
-_JITTER = 0.04
-_SHORTEST_HOLE = 0.1
+_JITTER_SECONDS = 0.04
+_SHORTEST_HOLE_SECONDS = 0.1
 _FULL_SCALE = 0.999
-_LEVEL_STEP = 0.25
-_LOUD = 0.1
-_LEAST_ADDED = 0.5
+_LEVEL_STEP_SECONDS = 0.25
+_LOUD_LEVEL_SHARE = 0.1
+_LEAST_ADDED_SECONDS = 0.5
+
+_QUIET_PEAK_SHARE = 0.03
+"""A track whose peak is less than this share of the loudest is next to silent, unless a mix is made of it."""
+_LOUD_POWER_SHARE = 0.0005
+"""A band is loud from this share of its track's greatest power, if it also stands out from the noise."""
+_MISMATCH_POWER_RATIO = 10.0
+"""Two sounds differ at a moment where one has so many times the other's power in some band."""
+_LEAST_MISMATCH_SECONDS = 0.375
+_LEAST_MISMATCH_SHARE = 0.002
+"""Two sounds are the same unless they differ for these seconds plus this share of their length."""
+
+_CELL_SAMPLES = 2000
+_CELL_SECONDS = _CELL_SAMPLES / SAMPLE_RATE
+_BAND_EDGES_HERTZ = (100, 250, 500, 1000, 2000, 3500)
+_NOISE_PERCENTILE = 10
+_TAPER = np.hanning(_CELL_SAMPLES).astype(np.float32)
+
+Powers = NDArray[np.float64]
+"""Shape (cells, bands), as a share of the track's loudest cell."""
 
 
 class SoundTrack:
@@ -65,7 +82,7 @@ class SoundTrack:
 
     @property
     def observed(self) -> Spans:
-        return Spans(self._runs).bridged(_SHORTEST_HOLE).within(Span(0.0, self._length / SAMPLE_RATE))
+        return Spans(self._runs).bridged(_SHORTEST_HOLE_SECONDS).within(Span(0.0, self._length / SAMPLE_RATE))
 
     @property
     def clipping(self) -> float:
@@ -75,7 +92,7 @@ class SoundTrack:
         if self._layout is None:
             self._layout, self.channels, self.source_rate = frame.layout, frame.layout.nb_channels, frame.sample_rate
         kind = (frame.format.name, frame.layout.name, frame.sample_rate)
-        if self._resampler is None or kind != self._input or abs(time - self._runs[-1].end) > _JITTER:
+        if self._resampler is None or kind != self._input or abs(time - self._runs[-1].end) > _JITTER_SECONDS:
             self.flush()
             # Packed samples are already in the order of the spool.
             self._resampler, self._input = av.AudioResampler("flt", self._layout, SAMPLE_RATE), kind
@@ -108,9 +125,10 @@ class SoundTrack:
 
     def adds_to(self, other: "SoundTrack") -> bool:
         """Whether this track is at times loud while `other` is not, as a second person's microphone is."""
-        own, theirs = (levels / max(levels.max(), 1e-9) for levels in (self._levels(), other._levels()))
-        theirs = np.pad(theirs, (0, max(0, len(own) - len(theirs))))[: len(own)]
-        return bool(np.count_nonzero((own > _LOUD) & (theirs < _LOUD * own)) * _LEVEL_STEP >= _LEAST_ADDED)
+        ours, theirs = (levels / max(levels.max(), 1e-9) for levels in (self._levels(), other._levels()))
+        theirs = np.pad(theirs, (0, max(0, len(ours) - len(theirs))))[: len(ours)]
+        alone = (ours > _LOUD_LEVEL_SHARE) & (theirs < _LOUD_LEVEL_SHARE * ours)
+        return bool(np.count_nonzero(alone) * _LEVEL_STEP_SECONDS >= _LEAST_ADDED_SECONDS)
 
     def close(self) -> None:
         self._file.close()
@@ -137,47 +155,25 @@ class SoundTrack:
             self._counted += level.size
 
     def _levels(self) -> np.ndarray:
-        samples, step = self.samples(), to_samples(_LEVEL_STEP)
+        samples, step = self.samples(), to_samples(_LEVEL_STEP_SECONDS)
         return np.array([samples[:, first : first + step].std(axis=1).max() for first in range(0, self._length, step)])
 
 
-# Chooses which of a file's audio tracks are heard: each voice once, and on a track of its own where it has one.
-
-QUIET_PEAK_SHARE = 0.03
-"""A track whose peak is less than this share of the loudest is next to silent, unless a mix is made of it."""
-LOUD_POWER_SHARE = 0.0005
-"""A band is loud from this share of its track's greatest power, if it also stands out from the noise."""
-MISMATCH_POWER_RATIO = 10.0
-"""Two sounds differ at a moment where one has so many times the other's power in some band."""
-LEAST_MISMATCH_SECONDS = 0.375
-LEAST_MISMATCH_SHARE = 0.002
-"""Two sounds are the same unless they differ for these seconds plus this share of their length."""
-
-_CELL_SAMPLES = 2000
-_CELL_SECONDS = _CELL_SAMPLES / SAMPLE_RATE
-_BAND_EDGES_HERTZ = (100, 250, 500, 1000, 2000, 3500)
-_NOISE_PERCENTILE = 10
-_TAPER = np.hanning(_CELL_SAMPLES).astype(np.float32)
-
-Powers = NDArray[np.float64]
-"""Shape (cells, bands), as a share of the track's loudest cell."""
-
-
-def choose(tracks: Mapping[int, SoundTrack], languages: Sequence[str | None]) -> list[int]:
+def choose_tracks(tracks: Mapping[int, SoundTrack], languages: Sequence[str | None]) -> list[int]:
     """The stream numbers of the tracks to hear, in order. `languages` has each stream's tag.
 
     Dubs and copies are left out. A mix gives way to its parts where they hold all of it, as in a recording from OBS.
     """
     heard = [index for index, track in tracks.items() if track.observed]
     loudest = max((tracks[index].peak for index in heard), default=0.0)
-    audible = [index for index in heard if tracks[index].peak >= QUIET_PEAK_SHARE * loudest]
+    audible = [index for index in heard if tracks[index].peak >= _QUIET_PEAK_SHARE * loudest]
     originals = [index for index in heard if len({languages[audible[0]], languages[index]} - {None, "und"}) < 2]
     if len(originals) < 2:
         return audible[:1]
 
     chosen: list[int] = []
     parts = _parts_of_mixes({index: tracks[index] for index in originals}) if len(originals) > 2 else {}
-    needed = {part for own in parts.values() for part in own if part not in parts}
+    needed = {part for mixed in parts.values() for part in mixed if part not in parts}
     for index in [*sorted(needed), *(index for index in audible if index in originals and index not in parts)]:
         if index in chosen:
             continue
@@ -194,8 +190,8 @@ def _parts_of_mixes(tracks: Mapping[int, SoundTrack]) -> dict[int, list[int]]:
     cells = max(track.samples().shape[1] for track in tracks.values()) // _CELL_SAMPLES + 1
     powers = {index: _powers(track, cells) for index, track in tracks.items() if track.peak}
     first_copy = {
-        index: next(other for other in powers if other == index or _is_sum(own, [powers[other]]))
-        for index, own in powers.items()
+        index: next(other for other in powers if other == index or _is_sum(power, [powers[other]]))
+        for index, power in powers.items()
     }
     distinct = [index for index in powers if first_copy[index] == index]
     mixes = {}
@@ -234,11 +230,11 @@ def _is_sum(whole: Powers, parts: Sequence[Powers]) -> bool:
         return False
     fitted = np.zeros_like(whole)
     for band, sources in enumerate(np.stack(parts).T):
-        weights = 1 / np.sqrt(ndimage.maximum_filter1d(whole[:, band], 3) + LOUD_POWER_SHARE)
+        weights = 1 / np.sqrt(ndimage.maximum_filter1d(whole[:, band], 3) + _LOUD_POWER_SHARE)
         fitted[:, band] = sources @ optimize.nnls(sources * weights[:, None], whole[:, band] * weights)[0]
     differs = np.zeros(len(whole), bool)
-    for own, other in ((whole, fitted), (fitted, whole)):
+    for one, other in ((whole, fitted), (fitted, whole)):
         near = ndimage.maximum_filter1d(other, 3, axis=0)
-        noise = np.percentile(own, _NOISE_PERCENTILE, axis=0)
-        differs |= ((own > LOUD_POWER_SHARE) & (own > MISMATCH_POWER_RATIO * np.maximum(near, noise))).any(axis=1)
-    return bool(differs.sum() < LEAST_MISMATCH_SECONDS / _CELL_SECONDS + LEAST_MISMATCH_SHARE * len(whole))
+        noise = np.percentile(one, _NOISE_PERCENTILE, axis=0)
+        differs |= ((one > _LOUD_POWER_SHARE) & (one > _MISMATCH_POWER_RATIO * np.maximum(near, noise))).any(axis=1)
+    return bool(differs.sum() < _LEAST_MISMATCH_SECONDS / _CELL_SECONDS + _LEAST_MISMATCH_SHARE * len(whole))

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from socialsig.timeline import Span, Spans
 
-# The timed pieces that media is cut into.
-
 SAMPLE_RATE = 16_000
 Samples = NDArray[np.float32]
 RUMBLE_HERTZ = 40.0
 """Sound under this is no part of a voice."""
 _RUMBLE_ORDER = 4
+_RESTART_SECONDS = 1.0
 
 
 def to_samples(seconds: float) -> int:
@@ -67,12 +66,9 @@ def mix_pieces(pieces: Iterable[Samples], matrix: Samples) -> Iterator[AudioBloc
         first += piece.shape[1]
 
 
-# Turns one stream's timestamps into the time that a player shows.
-
-_RESTART = 1.0
-
-
 class StreamClock:
+    """Turns one stream's timestamps into the time that a player shows."""
+
     def __init__(self, origin: float) -> None:
         self._offsets = [-origin]
         self._expected = 0.0
@@ -84,21 +80,18 @@ class StreamClock:
         return len(self._offsets) > 1
 
     def place(self, timestamp: float | None, duration: float) -> float:
-        """The player's time of a frame. One without a timestamp follows the frame before it."""
+        """The player's time of a frame. A frame without a timestamp follows the one before it."""
         time = self._expected if timestamp is None else timestamp + self._offsets[-1]
-        if timestamp is not None and self._just_restarted and time > self._expected + _RESTART / 2:
+        if timestamp is not None and self._just_restarted and time > self._expected + _RESTART_SECONDS / 2:
             # It was one stray frame, which a decoder can hand out late after damage.
             self._offsets.pop()
             time = timestamp + self._offsets[-1]
-        self._just_restarted = self._expected > 0 and time < self._expected - duration - _RESTART
+        self._just_restarted = self._expected > 0 and time < self._expected - duration - _RESTART_SECONDS
         if self._just_restarted:
             self._offsets.append(self._offsets[-1] + self._expected - time)
             time = self._expected
         self._expected = time + duration
         return time
-
-
-# One of several files that share a clock.
 
 
 @dataclass(frozen=True)

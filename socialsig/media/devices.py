@@ -21,12 +21,22 @@ from socialsig.timeline import MediaFacts, Span, Spans, clock as clock_time
 log = logging.getLogger(__name__)
 
 
-# Pictures and sound that arrive in real time, from a file or from devices.
-
-_LATE = 0.5
+_LATE_FRAME_SECONDS = 0.5
 BLOCK_SECONDS = 0.1
 FRAME_RATE = 15.0
 """The least frames a second that are offered, where the source has that many."""
+
+_WANTED_PIXELS = (1280, 720)
+_MOST_WAITING_SECONDS = 120
+_SILENT_DEVICE_SECONDS = 3.0
+# Sound that arrives this much later than its count of samples says has lost some on the way.
+_LOST_SOUND_SECONDS = 0.3
+# A working microphone always has some noise, but a noise gate gives zeros for the length of a pause.
+_DEAD_SECONDS = 2.0
+_ONLY_ZEROS = (
+    "The microphone gives only zeros, so that time is unobserved. It is muted, or blocked by the system's privacy "
+    "settings (on macOS: Privacy & Security, Microphone, and allow your terminal)."
+)
 
 
 class Clock:
@@ -83,7 +93,7 @@ class FileFeed:
     def frames(self, clock: Clock) -> Iterator[Frame]:
         # Late frames are not converted, so that a slow machine catches up.
         for frame in self._recording.decode(
-            FRAME_RATE, wanted=lambda due: clock.now - due < _LATE or clock.stopped.is_set()
+            FRAME_RATE, wanted=lambda due: clock.now - due < _LATE_FRAME_SECONDS or clock.stopped.is_set()
         ):
             if not clock.wait_until(frame.time):
                 return
@@ -106,23 +116,8 @@ class FileFeed:
         return replace(facts, duration=duration, complete=facts.complete or not self._decoded)
 
 
-# A camera and a microphone as one feed.
-
-_WANTED_SIZE = (1280, 720)
-_MOST_WAITING_SECONDS = 120
-_SILENT_DEVICE_SECONDS = 3.0
-# Sound that arrives this much later than its count of samples says has lost some on the way.
-_LOST = 0.3
-# A working microphone always has some noise, but a noise gate gives zeros for the length of a pause.
-_DEAD_SECONDS = 2.0
-_ONLY_ZEROS = (
-    "The microphone gives only zeros, so that time is unobserved. It is muted, or blocked by the system's privacy "
-    "settings (on macOS: Privacy & Security, Microphone, and allow your terminal)."
-)
-
-
 class Camera:
-    """OpenCV finds cameras by number on every system, which FFmpeg does not."""
+    """A camera, opened with OpenCV, which unlike FFmpeg finds cameras by number on every system."""
 
     def __init__(self, number: int) -> None:
         try:
@@ -139,8 +134,8 @@ class Camera:
         self._capture = cv2.VideoCapture(number)
         # Uncompressed 720p is often limited to 10 frames a second by the USB link.
         self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-        self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, _WANTED_SIZE[0])
-        self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, _WANTED_SIZE[1])
+        self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, _WANTED_PIXELS[0])
+        self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, _WANTED_PIXELS[1])
         image = self.read()
         if image is None:
             self.close()
@@ -171,7 +166,7 @@ class Microphone:
         self._clock = Clock()
         self.holes: list[Span] = []
         self.was_dead = False
-        """Whether it gave exact zeros for long. macOS gives them, and no error, for a microphone that it blocks."""
+        """Whether the microphone gave exact zeros for long, as macOS does, with no error, for one that it blocks."""
         self._dead: dict[float, Span] = {}
         self._zeros_since: float | None = 0.0
         try:
@@ -199,7 +194,7 @@ class Microphone:
                 return
             samples = resampler.resample_chunk(recorded)
             missing = to_samples(arrived) - position - len(samples)
-            if missing > to_samples(_LOST) or (not position and missing > 0):
+            if missing > to_samples(_LOST_SOUND_SECONDS) or (not position and missing > 0):
                 self.holes.append(Span(position / SAMPLE_RATE, (position + missing) / SAMPLE_RATE))
                 samples = np.concatenate([np.zeros(missing, np.float32), samples])
             block = AudioBlock(position / SAMPLE_RATE, samples[None])
@@ -213,7 +208,7 @@ class Microphone:
 
     @property
     def never_heard(self) -> bool:
-        """Whether all that it has given so far were zeros."""
+        """Whether the microphone has given only zeros so far."""
         return bool(self._dead) and self._zeros_since == 0
 
     def close(self) -> None:

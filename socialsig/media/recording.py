@@ -16,17 +16,21 @@ from socialsig.errors import MediaError
 from socialsig.media import audio, opening
 from socialsig.media.audio import SoundTrack
 from socialsig.media.chunks import Frame, Samples, StreamClock
-from socialsig.media.opening import declared_duration
 from socialsig.timeline import MediaFacts, Span, Spans, clock
 
-# Turns decoded video frames into upright RGB images of one size, and notes where there were none.
-
 # Phones and call recorders hold a frame for a second or so. A longer wait is a hole.
-_LONGEST_FREEZE = 1.5
-_ROUNDING = 0.002
+_LONGEST_FREEZE_SECONDS = 1.5
+_ROUNDING_SECONDS = 0.002
+
+# Headers overstate the length by an encoder's padding, and by up to a frame of a slow stream.
+_TRUNCATION_SECONDS = 0.6
+SILENT_PEAK = 1e-4
+_LONGEST_GROUP_PACKETS = 1000
 
 
 class PictureTrack:
+    """Turns decoded video frames into upright RGB images of one size, and notes where there were none."""
+
     def __init__(self, pixel_aspect: float = 1.0) -> None:
         self.size: tuple[int, int] | None = None
         """Width and height as displayed, set by the first frame."""
@@ -43,13 +47,13 @@ class PictureTrack:
 
     def add(self, time: float, duration: float, rate: float | None) -> bool:
         """Note a frame, and say whether it is needed to keep up `rate` evenly spaced frames a second."""
-        if time < -_ROUNDING or (self._previous is not None and time <= self._previous):
+        if time < -_ROUNDING_SECONDS or (self._previous is not None and time <= self._previous):
             return False
         step = np.inf if self._previous is None else time - self._previous
-        start = self._runs.pop().start if step <= _LONGEST_FREEZE else max(time, 0.0)
-        self._runs.append(Span(start, max(start, time + min(duration, _LONGEST_FREEZE))))
+        start = self._runs.pop().start if step <= _LONGEST_FREEZE_SECONDS else max(time, 0.0)
+        self._runs.append(Span(start, max(start, time + min(duration, _LONGEST_FREEZE_SECONDS))))
         self._previous = time
-        if rate is None or time + step - self._taken <= 1 / rate + _ROUNDING:
+        if rate is None or time + step - self._taken <= 1 / rate + _ROUNDING_SECONDS:
             return False
         self._taken = time
         return True
@@ -58,10 +62,10 @@ class PictureTrack:
         self.size = self.size or self._displayed(frame)
 
     def image(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
-        own = self._displayed(frame)
-        width, height = self.size or own
-        scale = min(width / own[0], height / own[1])
-        fitted = (max(1, round(own[0] * scale)), max(1, round(own[1] * scale)))
+        displayed = self._displayed(frame)
+        width, height = self.size or displayed
+        scale = min(width / displayed[0], height / displayed[1])
+        fitted = (max(1, round(displayed[0] * scale)), max(1, round(displayed[1] * scale)))
         turns, mirrored = self._oriented(frame)
         stored_width, stored_height = fitted[::-1] if turns % 2 else fitted
         image: np.ndarray = self._reformatter.reformat(frame, stored_width, stored_height, "rgb24").to_ndarray()
@@ -103,21 +107,13 @@ def _one_field(image: np.ndarray) -> np.ndarray:
     return whole
 
 
-# A media file, decoded once: sound is spooled to disk, and pictures are streamed.
-
-# Headers overstate the length by an encoder's padding, and by up to a frame of a slow stream.
-_TRUNCATION = 0.6
-SILENT_PEAK = 1e-4
-_LONGEST_GROUP = 1000
-
-
 class Recording:
     """An open media file. Run through `decode` once, then read `sound`, `picture`, `facts` and `notes`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self._container = opening.open_container(self.path)
-        self.declared_duration = declared_duration(self._container)
+        self.declared_duration = opening.declared_duration(self._container)
         self._video = opening.video_stream(self._container)
         self._undecodable = [
             stream.type
@@ -180,7 +176,7 @@ class Recording:
                 self._tracks[stream.index].add(frame, time)
         for track in self._tracks.values():
             track.flush()
-        self._used = audio.choose(self._tracks, [stream.language for stream in self._container.streams])
+        self._used = audio.choose_tracks(self._tracks, [stream.language for stream in self._container.streams])
         chosen = [self._tracks[index] for index in self._used]
         self._sound = SoundTrack.together(chosen) if len(chosen) > 1 else next(iter(chosen), None)
 
@@ -255,7 +251,7 @@ class Recording:
     @property
     def _missing_seconds(self) -> float:
         missing = (self.declared_duration or 0.0) - self._decoded_end
-        return missing if missing > _TRUNCATION else 0.0
+        return missing if missing > _TRUNCATION_SECONDS else 0.0
 
     def _pictures(self, *, decoded: bool) -> Iterator[Any]:
         """The frames in order or, where their times are enough, the packets, which is many times quicker."""
@@ -270,10 +266,11 @@ class Recording:
         if not decoded and self._picture.size:
             group: list[Any] = []
             for packet in self._packets(self._container, streams):
-                if packet.is_keyframe or len(group) > _LONGEST_GROUP:
+                if packet.is_keyframe or len(group) > _LONGEST_GROUP_PACKETS:
                     yield from _in_order(group)
                     group = []
-                group += [packet] if packet.size and not packet.is_discard else []
+                if packet.size and not packet.is_discard:
+                    group.append(packet)
             yield from _in_order(group)
 
     def _shown_for(self, item: Any) -> float:

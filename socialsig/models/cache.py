@@ -17,14 +17,13 @@ from socialsig.errors import ModelError
 
 log = logging.getLogger(__name__)
 
-_SEAL = "{}.sums.json"
 _ALWAYS_READ_BYTES = 512 * 2**20
 """A larger file is read through only where its times have changed since it was last checked."""
 _BLOCK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
-class _Sum:
+class _Checksum:
     size: int
     crc32: int
     times: tuple[int, int]
@@ -57,9 +56,11 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
                 build(staging)
                 shutil.rmtree(folder, ignore_errors=True)
                 sums = {
-                    path.relative_to(staging).as_posix(): _sum(path) for path in staging.rglob("*") if path.is_file()
+                    path.relative_to(staging).as_posix(): _checksum(path)
+                    for path in staging.rglob("*")
+                    if path.is_file()
                 }
-                _seal(folder).write_bytes(msgspec.json.encode(sums))
+                _checksum_file(folder).write_bytes(msgspec.json.encode(sums))
                 staging.rename(folder)
     except OSError as error:
         raise ModelError(
@@ -71,8 +72,8 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
 def is_intact(folder: Path) -> bool:
     """Whether a folder that `built` made still holds what it was made with."""
     try:
-        sums = msgspec.json.decode(_seal(folder).read_bytes(), type=dict[str, _Sum])
-        now = {name: _sum(folder / name, known) for name, known in sums.items()}
+        sums = msgspec.json.decode(_checksum_file(folder).read_bytes(), type=dict[str, _Checksum])
+        now = {name: _checksum(folder / name, known) for name, known in sums.items()}
     except (OSError, ValueError):
         return False
     if not folder.is_dir() or any(replace(now[name], times=known.times) != known for name, known in sums.items()):
@@ -80,15 +81,15 @@ def is_intact(folder: Path) -> bool:
     if now != sums:
         with suppress(OSError):  # A cache can be read-only.
             (staged := folder / f".{os.getpid()}.json").write_bytes(msgspec.json.encode(now))
-            staged.replace(_seal(folder))
+            staged.replace(_checksum_file(folder))
     return True
 
 
-def _seal(folder: Path) -> Path:
-    return folder.with_name(_SEAL.format(folder.name))
+def _checksum_file(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.sums.json")
 
 
-def _sum(path: Path, known: _Sum | None = None) -> _Sum:
+def _checksum(path: Path, known: _Checksum | None = None) -> _Checksum:
     status = path.stat()
     times = (status.st_mtime_ns, status.st_ctime_ns)
     if known and (known.size, known.times) == (status.st_size, times) and known.size > _ALWAYS_READ_BYTES:
@@ -99,4 +100,4 @@ def _sum(path: Path, known: _Sum | None = None) -> _Sum:
             crc32 = zlib.crc32(block, crc32)
         if not known:
             os.fsync(file.fileno())
-    return _Sum(status.st_size, crc32, times)
+    return _Checksum(status.st_size, crc32, times)

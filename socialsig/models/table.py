@@ -165,7 +165,7 @@ MODELS = {
 
 
 def rightly_named(used: ModelUsed) -> ModelUsed:
-    """Earlier results name a model after the package that ships it."""
+    """`used` under the model's name, for stored results that name it after the package that ships it."""
     model = MODELS.get(used.role)
     return (
         replace(used, name=model.name, package=model.source)

@@ -9,7 +9,7 @@ from onnxruntime import InferenceSession
 from onnxruntime.quantization import quantize_dynamic
 from transformers import Dinov2Model, SiglipModel, Wav2Vec2ForCTC
 
-LEAST_COSINE = 0.7
+_LEAST_COSINE = 0.7
 """Between the outputs of the original and the converted model. Rounding to 8 bits leaves it over 0.9."""
 
 
@@ -21,7 +21,7 @@ class SmallPictures(torch.nn.Module):
         self.tower = SiglipModel.from_pretrained(source, attn_implementation="eager").vision_model
         patch, places = self.tower.config.patch_size, self.tower.embeddings.position_embedding.weight
         trained = self.tower.config.image_size // patch
-        # Each patch takes the nearest trained position. Interpolated ones read expressions much worse.
+        # Each patch takes the nearest trained position. Interpolated ones classify expressions much worse.
         nearest = torch.linspace(0, trained - 1, side // patch).round().long()
         self.places = places.detach()[(trained * nearest[:, None] + nearest).flatten()]
 
@@ -68,7 +68,7 @@ def convert(key: str, source: Path, folder: Path, shape: list[int]) -> None:
 
 
 def _check(model: torch.nn.Module, converted: Path, input_name: str, shape: list[int]) -> None:
-    """Both models must say nearly the same of one input."""
+    """Check that the original and the converted model give nearly the same output for one input."""
     steps = torch.arange(float(np.prod(shape))).reshape(shape)
     # A phrase is a few tokens and then padding, which is token 1.
     example = torch.where(steps < 4, 262 + 100 * steps, 1.0) if input_name == "tokens" else torch.sin(steps / 20)
@@ -79,7 +79,7 @@ def _check(model: torch.nn.Module, converted: Path, input_name: str, shape: list
         InferenceSession(converted, providers=["CPUExecutionProvider"]).run(None, {input_name: example.numpy()})[0]
     )
     cosine = expected @ found / (np.linalg.norm(expected) * np.linalg.norm(found))
-    if not cosine >= LEAST_COSINE:
+    if not cosine >= _LEAST_COSINE:
         raise ValueError(f"its output has a cosine of {cosine:.2f} with the original's")
 
 

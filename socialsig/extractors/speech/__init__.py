@@ -20,20 +20,26 @@ from socialsig.timeline import Findings, Span, Spans
 __all__ = ["SpeechProcessor", "detect"]
 
 
-# Cuts one channel into utterances as soon as each has ended.
-
-CLOSING_SILENCE = to_frames(0.35)
-PADDING = to_frames(0.2)
-_BREATH, _HASTY_REACH = to_frames(0.2), to_frames(0.7)
-_CONTEXT = to_frames(3.0)
+_CLOSING_SILENCE_FRAMES = to_frames(0.35)
+_PADDING_FRAMES = to_frames(0.2)
+_BREATH_FRAMES = to_frames(0.2)
+_HASTY_REACH_FRAMES = to_frames(0.7)
+_CONTEXT_FRAMES = to_frames(3.0)
 """What the segmentation model hears before the frames that it judges."""
-_REVISED = to_frames(0.5)
+_REVISED_FRAMES = to_frames(0.5)
 """Frames at the end of what it heard are judged again, once it can hear what follows them."""
-_MOST_JUDGED = to_frames(vad.LONGEST_SECONDS) - _CONTEXT - _REVISED
+_MOST_JUDGED_FRAMES = to_frames(vad.LONGEST_SECONDS) - _CONTEXT_FRAMES - _REVISED_FRAMES
+
+_LONGEST_SECONDS = 27.5
+"""Whisper hears 30 s at a time."""
+_STEP_FRAMES = 6
+"""A fixed step between decisions gives a file and a live stream the same result."""
+_BLOCK_SECONDS = 10.0
+_MOST_CHANNELS = 64
 
 
-class Cutter:
-    """Holds the sound and the frames of the utterance in progress, and the few seconds of sound before it."""
+class _Cutter:
+    """Cuts one channel into utterances as each ends. It holds the one in progress, and a few seconds before it."""
 
     def __init__(self, channel: int, longest: float, hasty: bool = False) -> None:
         self._channel, self._hasty = channel, hasty
@@ -60,11 +66,11 @@ class Cutter:
             self._last_stir = len(self._frames) + int(stirs[-1])
         self._frames = np.concatenate([self._frames, frames])
         if self._last_stir is None:
-            self._drop(max(0, len(self._frames) - 2 * PADDING))
+            self._drop(max(0, len(self._frames) - 2 * _PADDING_FRAMES))
             return []
         if self._hasty and self._takes_breath():
             return self.close()
-        if len(self._frames) - self._last_stir > CLOSING_SILENCE and not self._goes_on():
+        if len(self._frames) - self._last_stir > _CLOSING_SILENCE_FRAMES and not self._goes_on():
             return self.close()
         return self._split() if len(self._frames) >= self._longest else []
 
@@ -72,13 +78,13 @@ class Cutter:
         stretches = self._stretches()
         utterances = self._utterances(stretches, len(self._frames))
         self._last_stir = None
-        self._drop(max(stretches[-1][1] if stretches else 0, len(self._frames) - 2 * PADDING))
+        self._drop(max(stretches[-1][1] if stretches else 0, len(self._frames) - 2 * _PADDING_FRAMES))
         return utterances
 
     def _goes_on(self) -> bool:
         """Whether speech that Silero does not hear, such as creak, lasts until now. It then counts as a stir."""
         stretches = self._stretches()
-        if not stretches or len(self._frames) - stretches[-1][1] >= PADDING:
+        if not stretches or len(self._frames) - stretches[-1][1] >= _PADDING_FRAMES:
             return False
         self._last_stir = stretches[-1][1]
         return True
@@ -88,9 +94,9 @@ class Cutter:
         count = len(self._frames)
         if self._judged < count:
             sound, offset = np.concatenate([self._earlier, self._sound[: count * HOP]]), len(self._earlier)
-            for part in _parts(max(0, self._judged - _REVISED), count):
-                first = max(0, offset + (part[0] - _CONTEXT) * HOP)
-                heard = sound[first : offset + (part[-1] + 1 + _REVISED) * HOP]
+            for part in _parts(max(0, self._judged - _REVISED_FRAMES), count):
+                first = max(0, offset + (part[0] - _CONTEXT_FRAMES) * HOP)
+                heard = sound[first : offset + (part[-1] + 1 + _REVISED_FRAMES) * HOP]
                 self._frames["pyannote"][part] = vad.speech_probability(heard, offset + part * HOP + HOP // 2 - first)
             self._judged = count
         return find_stretches(self._frames)
@@ -98,16 +104,16 @@ class Cutter:
     def _takes_breath(self) -> bool:
         """Whether an utterance of half the longest has paused, even amid sounds that might still become speech."""
         stretches = find_stretches(self._frames) if 2 * len(self._frames) >= self._longest else []
-        return bool(stretches) and len(self._frames) - stretches[-1][1] > _BREATH
+        return bool(stretches) and len(self._frames) - stretches[-1][1] > _BREATH_FRAMES
 
     def _split(self) -> list[Utterance]:
         """End an overlong utterance where its second half, or in haste its very end, is least like speech."""
         stretches = self._stretches()
-        first = len(self._frames) - _HASTY_REACH if self._hasty else len(self._frames) // 2
+        first = len(self._frames) - _HASTY_REACH_FRAMES if self._hasty else len(self._frames) // 2
         strength = self._frames["level"] + 30 * self._frames["silero"]
         for start, end in stretches:
             strength[start:end] += 100
-        cut = first + 4 + int(np.convolve(strength[first:-PADDING], np.ones(9), "valid").argmin())
+        cut = first + 4 + int(np.convolve(strength[first:-_PADDING_FRAMES], np.ones(9), "valid").argmin())
         utterances = self._utterances([(start, min(end, cut)) for start, end in stretches if start < cut], cut)
         self._drop(cut)
         return utterances
@@ -116,7 +122,7 @@ class Cutter:
         spans = self._spans(stretches)
         if not spans:
             return []
-        start, end = max(0, stretches[0][0] - PADDING), min(limit, stretches[-1][1] + PADDING)
+        start, end = max(0, stretches[0][0] - _PADDING_FRAMES), min(limit, stretches[-1][1] + _PADDING_FRAMES)
         samples = self._sound[start * HOP : end * HOP].copy()
         return [Utterance(self._channel, self._time(start), samples, tuple(spans))]
 
@@ -131,7 +137,7 @@ class Cutter:
     def _drop(self, count: int) -> None:
         self._first += count
         self._judged = max(0, self._judged - count)
-        self._earlier = np.concatenate([self._earlier, self._sound[: count * HOP]])[-_CONTEXT * HOP :]
+        self._earlier = np.concatenate([self._earlier, self._sound[: count * HOP]])[-_CONTEXT_FRAMES * HOP :]
         self._frames, self._sound = self._frames[count:], self._sound[count * HOP :]
         if self._last_stir is not None:
             self._last_stir -= count
@@ -139,15 +145,7 @@ class Cutter:
 
 def _parts(first: int, last: int) -> list[NDArray[np.integer]]:
     """The frames from `first` up to `last`, in equal parts that the segmentation model can judge at once."""
-    return np.array_split(np.arange(first, last), ceil((last - first) / _MOST_JUDGED))
-
-
-# Speech activity as a stream processor.
-
-_LONGEST = 27.5
-"""Whisper hears 30 s at a time."""
-_STEP = 6
-"""Frames between decisions. A fixed step gives a file and a live stream the same result."""
+    return np.array_split(np.arange(first, last), ceil((last - first) / _MOST_JUDGED_FRAMES))
 
 
 class SpeechProcessor(StreamProcessor):
@@ -160,12 +158,12 @@ class SpeechProcessor(StreamProcessor):
 
     needs = (AudioBlock,)
 
-    def __init__(self, longest: float = _LONGEST, *, hasty: bool = False) -> None:
-        if not 2 <= longest <= _LONGEST:
-            raise UsageError(f"longest must be from 2 to {_LONGEST} seconds, not {longest}.")
+    def __init__(self, longest: float = _LONGEST_SECONDS, *, hasty: bool = False) -> None:
+        if not 2 <= longest <= _LONGEST_SECONDS:
+            raise UsageError(f"longest must be from 2 to {_LONGEST_SECONDS} seconds, not {longest}.")
         self._longest, self._hasty = longest, hasty
         self._meters: list[FrameMeter] = []
-        self._cutters: list[Cutter] = []
+        self._cutters: list[_Cutter] = []
         self._prepare(0)
 
     @property
@@ -184,7 +182,7 @@ class SpeechProcessor(StreamProcessor):
         if not self._meters:
             return []
         # Silence pushes the last samples through the meters and the last step.
-        utterances = self._advance(np.zeros((len(self._meters), (_STEP + 2) * HOP), np.float32))
+        utterances = self._advance(np.zeros((len(self._meters), (_STEP_FRAMES + 2) * HOP), np.float32))
         return utterances + [utterance for cutter in self._cutters for utterance in cutter.close()]
 
     def snapshot(self) -> Findings:
@@ -192,7 +190,7 @@ class SpeechProcessor(StreamProcessor):
 
     def _prepare(self, channels: int) -> None:
         self._meters = [FrameMeter() for _ in range(channels)]
-        self._cutters = [Cutter(channel, self._longest, self._hasty) for channel in range(channels)]
+        self._cutters = [_Cutter(channel, self._longest, self._hasty) for channel in range(channels)]
         self._background = Background(channels)
         self._waiting: Frames = np.empty((channels, 0), EVIDENCE)
 
@@ -200,18 +198,12 @@ class SpeechProcessor(StreamProcessor):
         measured = np.stack([meter.measure(row) for meter, row in zip(self._meters, samples, strict=True)])
         self._waiting = np.hstack([self._waiting, measured])
         utterances = []
-        while self._waiting.shape[1] >= _STEP:
-            step, self._waiting = self._waiting[:, :_STEP], self._waiting[:, _STEP:]
+        while self._waiting.shape[1] >= _STEP_FRAMES:
+            step, self._waiting = self._waiting[:, :_STEP_FRAMES], self._waiting[:, _STEP_FRAMES:]
             self._background.mark(step)
             for cutter, frames in zip(self._cutters, step, strict=True):
                 utterances += cutter.advance(frames)
         return utterances
-
-
-# Speech activity on plain arrays.
-
-_BLOCK_SECONDS = 10.0
-_MOST_CHANNELS = 64
 
 
 def detect(samples: ArrayLike, sample_rate: int) -> Spans:
