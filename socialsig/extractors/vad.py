@@ -44,9 +44,8 @@ class Silero:
         """One probability for each `WINDOW` of the next samples, which must fill whole windows."""
         sound = np.concatenate([self._past, samples], dtype=np.float32)
         self._past = sound[len(samples) :]
-        windows = sliding_window_view(np.convolve(sound, _HIGH_PASS, "valid"), _CONTEXT_SAMPLES + WINDOW)[
-            ::WINDOW
-        ].copy()
+        filtered = np.convolve(sound, _HIGH_PASS, "valid")
+        windows = sliding_window_view(filtered, _CONTEXT_SAMPLES + WINDOW)[::WINDOW].copy()
         probabilities = []
         for session, state in zip(_silero_sessions(), self._states, strict=True):
             probability, state[0], state[1] = session.run(None, {"input": windows, "h": state[0], "c": state[1]})

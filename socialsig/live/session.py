@@ -41,7 +41,6 @@ _REST_RATIO = 2.0
 """Times its own duration that a refresh leaves to the captions and the faces before the next."""
 _LIPS_GROWTH = 1.1
 
-
 AnyFindings = TypeVar("AnyFindings", bound=Findings)
 Source = int | str | os.PathLike[str]
 Device = TypeVar("Device", Camera, Microphone)

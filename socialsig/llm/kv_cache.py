@@ -78,9 +78,8 @@ class KvCache:
         if not isinstance(self._engine, _StorableCache):
             return None
         arrays = self._engine.export_cache(len(self._tokens))
-        self._engine.import_cache(
-            arrays, len(self._tokens)
-        )  # Rounded as in the file, so that a later run answers the same.
+        # Rounded as in the file, so that a later run answers the same.
+        self._engine.import_cache(arrays, len(self._tokens))
         return save({"model": self._identity, "tokens": np.array(self._tokens, np.int32), **arrays})
 
     def restore(self, stored: bytes, tokens: Sequence[int]) -> None:

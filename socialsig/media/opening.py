@@ -24,8 +24,6 @@ MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_VIDEO_SUFFIXES} {_SOUN
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls"}
 _MP4_BOXES = (b"ftyp", b"mdat", b"wide")
-
-
 _HEAD_BYTES = 2**16
 # Recorders that stream a WAV, or never finish it, leave a size of about 2 or 4 GB as a placeholder.
 _PLACEHOLDER_BYTES = 2**31 - 2**17

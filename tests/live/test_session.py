@@ -122,13 +122,13 @@ def test_a_question_in_several_breaths_is_one_once_its_turn_has_ended(data):
     captions, extraction = [], replace(SETTINGS.extraction, only=("words",))
     assembly = Assembly(extraction)
     ears = AudioWorker(assembly, lambda utterances, words: captions.append(joined(words)))
-    writing = threading.Thread(target=ears.scribe.write)
+    writing = threading.Thread(target=ears.captioner.write)
     writing.start()
 
     def as_slowly_as_it_is_written():
         for block in arranged_blocks(sound, 16_000):
             yield block
-            while ears.scribe._waiting.qsize():
+            while ears.captioner._waiting.qsize():
                 time.sleep(0.05)
 
     with ears.graph:
@@ -178,10 +178,10 @@ def test_a_caption_waits_neither_for_a_second_reading_nor_for_the_speakers(monke
     monkeypatch.setattr(WordProcessor, "second_reading", lambda _, turn, pool: pool.submit(held_up))
     assembly = Assembly(Extraction(only=("words",), whisper="tiny", speakers=1))
     ears = AudioWorker(assembly, lambda utterances, _: captioned.set() if utterances[-1].start > 10 else None)
-    ears.scribe._to_revise.append([Utterance(0, 0.0, np.zeros(16_000, np.float32), (Span(0, 1),))])
-    writing = threading.Thread(target=ears.scribe.write)
+    ears.captioner._to_revise.append([Utterance(0, 0.0, np.zeros(16_000, np.float32), (Span(0, 1),))])
+    writing = threading.Thread(target=ears.captioner.write)
     writing.start()
-    while ears.scribe._to_revise:
+    while ears.captioner._to_revise:
         time.sleep(0.05)
     with ears.graph:
         ears.listen(arranged_blocks(read_audio(SAMPLE).mean(axis=0)[: 17 * 16_000], 16_000))

@@ -40,7 +40,7 @@ def test_guessing_ahead_saves_passes_and_changes_nothing(monkeypatch):
     forward = TorchEngine.forward
     monkeypatch.setattr(TorchEngine, "forward", lambda *a, **k: passes.append(1) or forward(*a, **k))
     guessed, with_guesses = complete(model, ASKED, max_tokens=14), len(passes)
-    monkeypatch.setattr(local, "_GUESSED", 0)
+    monkeypatch.setattr(local, "_GUESSED_TOKENS", 0)
     assert complete(model, ASKED, max_tokens=14) == guessed
     assert with_guesses < len(passes) - with_guesses
 
