@@ -6,19 +6,18 @@ from dataclasses import replace
 from socialsig.interaction import dialogue_acts
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer
-from socialsig.interaction.sentences import Lexicon, joined, lexicon_of
+from socialsig.interaction.sentences import WORD_SLACK, Lexicon, joined, lexicon_of
 from socialsig.timeline import Cue, Span, Timeline, Word
 
-_WORD_SLACK = 0.15
 # Without words to go by, a sound this short is taken for "mm-hm".
-_WORDLESS = 0.7
+_WORDLESS_SECONDS = 0.7
 # Whisper often mishears a lone "yeah", so any one word this short is taken for one.
-_ONE_SYLLABLE = 0.4
-_EARLY_ANSWER = 0.5
+_ONE_SYLLABLE_SECONDS = 0.4
+_EARLY_ANSWER_SECONDS = 0.5
 
 
 def backchannels(timeline: Timeline) -> Iterator[Cue]:
-    """Brief remarks in someone else's talk. An answer is not one."""
+    """Backchannels: brief remarks in someone else's talk, other than answers."""
     for remark, said in remarks(timeline):
         words = lexicon_of(timeline, said) if said else Lexicon()
         weighed = is_weighed(timeline, remark, said, words)
@@ -43,7 +42,7 @@ def remarks(timeline: Timeline) -> Iterator[tuple[Cue, list[Word]]]:
             if others and not timeline.cues("backchannel", person.name, spurt):
                 around = spurt.padded(2 * rules.turn_pause)
                 speaker = max(others, key=lambda name: timeline.spans("speech", name).coverage(around))
-                said = timeline.words_in(spurt.padded(_WORD_SLACK), person.name)
+                said = timeline.words_in(spurt.padded(WORD_SLACK), person.name)
                 cue = Cue(kind="backchannel", start=spurt.start, end=spurt.end, person=person.name, target=speaker)
                 remark = replace(cue, text=joined(said))
                 if not _is_an_answer(timeline, remark, said):
@@ -57,10 +56,8 @@ def is_weighed(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon
 
 
 def _is_likely(timeline: Timeline, remark: Cue, words: Lexicon) -> bool:
-    chance = dialogue_acts.chance(
-        "backchannel", words.language, dialogue_acts.backchannel_signs(timeline, remark, words)
-    )
-    return chance >= dialogue_acts.MIN_CHANCE["backchannel"]
+    signs = dialogue_acts.backchannel_signs(timeline, remark, words)
+    return dialogue_acts.chance("backchannel", words.language, signs) >= dialogue_acts.MIN_CHANCE["backchannel"]
 
 
 def _is_an_answer(timeline: Timeline, remark: Cue, said: list[Word]) -> bool:
@@ -79,14 +76,14 @@ def _fills_a_pause_between_two(timeline: Timeline, remark: Cue) -> bool:
 
 
 def _follows_a_question(timeline: Timeline, remark: Cue) -> bool:
-    """Whatever is said as someone else's direct question ends is an answer."""
+    """Whether the remark comes as someone else's direct question ends, which makes it an answer."""
     before = Span(remark.start - timeline.settings.turns.turn_pause, remark.end)
     asked = (cue for cue in timeline.cues("question", span=before) if cue.person != remark.person)
-    return any(expects_answer(cue) and cue.end <= remark.end + _EARLY_ANSWER for cue in asked)
+    return any(expects_answer(cue) and cue.end <= remark.end + _EARLY_ANSWER_SECONDS for cue in asked)
 
 
 def _is_first_after_a_question(timeline: Timeline, remark: Cue, said: list[Word]) -> bool:
-    """A "yes" or "no" also answers early, late, or after a tag, if it is the first thing that the addressee says."""
+    """Whether the remark is the addressee's first after a question. A "yes" can come early, late or after a tag."""
     window = Span(remark.start - timeline.settings.absences.answer_window, remark.end)
     for question in timeline.cues("question", span=window):
         if question.span.middle < remark.start and _is_put_to(timeline, question, remark.person):
@@ -97,7 +94,7 @@ def _is_first_after_a_question(timeline: Timeline, remark: Cue, said: list[Word]
 
 
 def _is_put_to(timeline: Timeline, question: Cue, person: str) -> bool:
-    """A tag has no target, so it is put to the only listener. "You know?" asks for no more than a backchannel."""
+    """Whether `person` is asked. A tag is put to the only listener, but "you know?" asks only for a backchannel."""
     if question.label != "tag":
         return expects_answer(question) and question.target == person
     asks_for_attention = lexicon_of(timeline, question).matches("attention_tag", question.text)
@@ -106,8 +103,8 @@ def _is_put_to(timeline: Timeline, question: Cue, person: str) -> bool:
 
 def _is_brief(timeline: Timeline, remark: Cue, said: list[Word], words: Lexicon) -> bool:
     if not words:
-        return remark.duration <= _WORDLESS
-    if len(said) == 1 and remark.duration <= _ONE_SYLLABLE and remark.text[-1:] not in "?!":
+        return remark.duration <= _WORDLESS_SECONDS
+    if len(said) == 1 and remark.duration <= _ONE_SYLLABLE_SECONDS and remark.text[-1:] not in "?!":
         return True
     return len(said) <= timeline.settings.turns.backchannel_words and words.is_only("backchannels", remark.text)
 

@@ -24,14 +24,15 @@ from socialsig.interaction.faces.series import (
 )
 from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 
-# One person's body points, in a unit that does not depend on the camera.
-
 SIDES = ("left", "right")
-_CHECKED = 2.5
+_HAND_CHECK_SECONDS = 2.5
 
 
 class Figure:
-    """Lengths are in heights of the person's face, about 18 cm: unlike the shoulders' width, it holds in profile."""
+    """A person's body points.
+
+    Lengths are in heights of their face, about 18 cm. Unlike the width of the shoulders, that holds in profile.
+    """
 
     def __init__(self, timeline: Timeline, name: str) -> None:
         self.timeline, self.name, self.rules = timeline, name, timeline.settings.bodies
@@ -43,8 +44,8 @@ class Figure:
         self.head = np.column_stack([x + width / 2, y + height / 2])
         self.size = np.maximum(height, 1)
         for shot in np.unique(np.nan_to_num(self.body["shot"])):
-            own = np.nan_to_num(self.body["shot"]) == shot
-            self.size[own] = smoothed(Signal({"time": times[own]}), self.size[own], 3.0)
+            in_shot = np.nan_to_num(self.body["shot"]) == shot
+            self.size[in_shot] = smoothed(Signal({"time": times[in_shot]}), self.size[in_shot], 3.0)
 
     def of_face(self, name: str) -> Values:
         """A column of the faces table, at the times of the body."""
@@ -58,17 +59,17 @@ class Figure:
         places = np.column_stack([self.values(f"{name}_x"), self.values(f"{name}_y")])
         if name.endswith("hand"):
             # Of a hand that was checked in these seconds and never found, the pose model has only guessed.
-            guessed = rolling(self.body, self.values(f"{name}_found"), _CHECKED).max().to_numpy() == 0
+            guessed = rolling(self.body, self.values(f"{name}_found"), _HAND_CHECK_SECONDS).max().to_numpy() == 0
             places[guessed | self._in_another_tile(places)] = np.nan
         return places
 
     def _in_another_tile(self, places: Values) -> Mask:
-        """The pose model does not know that arms end at the edge of a call's tile, and takes a neighbour's hand."""
-        own, elsewhere = _from_chest(self._face, self._rows, places), np.zeros(len(places), bool)
+        """Where a hand is nearer to a neighbour in a call: the pose model does not know that arms end with a tile."""
+        distance, elsewhere = _from_chest(self._face, self._rows, places), np.zeros(len(places), bool)
         for person in self.timeline.people:
             if person.name != self.name and len(other := self.timeline.face_signal(person.name)):
                 rows = np.searchsorted(other.times, self.body.times).clip(max=len(other) - 1)
-                elsewhere |= (other.times[rows] == self.body.times) & (_from_chest(other, rows, places) < own)
+                elsewhere |= (other.times[rows] == self.body.times) & (_from_chest(other, rows, places) < distance)
         return elsewhere & (quantile(self.of_face("tiled")) >= 0.5)
 
     def between(self, part: str) -> Values:
@@ -76,13 +77,13 @@ class Figure:
         return (self.point(f"left_{part}") + self.point(f"right_{part}")) / 2
 
     def from_shoulder(self, side: str, part: str) -> Values:
-        """Neither a step nor a moving camera changes it. In a close-up the face stands in for the shoulder."""
+        """A point relative to the shoulder, which no step or camera move changes. In a close-up, to the face."""
         shoulder = self.point(f"{side}_shoulder")
         anchor = shoulder if 2 * np.isfinite(shoulder).sum() > shoulder.size else self.head
         return np.asarray((self.point(f"{side}_{part}") - anchor) / self.size[:, None])
 
     def speed(self, places: Values) -> Values:
-        """The distance from the sample before, for each second."""
+        """The speed of a point, from the sample before, in its unit a second."""
         seconds = np.diff(self.body.times, prepend=np.nan)
         return np.asarray(np.hypot(*(changes(self.body, along) for along in places.T)) / seconds)
 
@@ -100,33 +101,31 @@ def _from_chest(face: Signal, rows: NDArray[np.intp], places: Values) -> Values:
 
 # Gestures, touches of one's own face, and where the hands cannot be seen.
 
-_SLOWEST, _CHANGED = 0.8, 0.25
-"""A moving hand covers so many face heights a second, and changes the picture by this much."""
-_HOLD, _SHORTEST_HOLE = 0.5, 0.5
-"""Seconds: a gesture goes on through a hold, and hands stay observed through a blur."""
-_LONGEST_RAISED = 4.0
+_MIN_HAND_SPEED = 0.8  # Face heights a second.
+_MIN_HAND_CHANGE = 0.25  # How much a moving hand changes the picture.
+_HOLD_SECONDS = 0.5  # A gesture goes on through a hold this long.
+_SHORTEST_HOLE_SECONDS = 0.5  # Hands stay observed through a briefer blur.
+_LONGEST_RAISED_SECONDS = 4.0
 
 
-def hand_cues(figure: Figure) -> Iterator[Cue]:
+def _hand_cues(figure: Figure) -> Iterator[Cue]:
     name, body = figure.name, figure.body
     seen = where(body, np.isfinite(np.fmax(*(figure.point(f"{side}_hand")[:, 0] for side in SIDES))))
-    for hole in seen.gaps(figure.timeline.span).lasting(_SHORTEST_HOLE if seen else 0):
+    for hole in seen.gaps(figure.timeline.span).lasting(_SHORTEST_HOLE_SECONDS if seen else 0):
         yield measured("unobserved_hands", name, hole, f"{name}'s hands are not seen for {hole.duration:.1f} s.")
     distances = {side: _from_face(figure, side) for side in SIDES}
-    touches = {
-        side: where(body, distance <= figure.rules.touch).bridged(_HOLD + 0.2).lasting(figure.rules.shortest_touch)
-        for side, distance in distances.items()
-    }
+    at_face = {side: where(body, distances[side] <= figure.rules.touch) for side in SIDES}
+    touches = {side: at_face[side].bridged(_HOLD_SECONDS + 0.2).lasting(figure.rules.shortest_touch) for side in SIDES}
     for span in touches["left"] | touches["right"]:
         nearest = quantile(during(body, np.fmin(*distances.values()), span))
         confidence = ranked(figure.rules.touch / max(nearest, 0.1), span.duration / figure.rules.shortest_touch)
         text = f"{name} has a hand at their face for {span.duration:.1f} s."
         yield measured("self_touch", name, span, text, label=_which(touches, span), confidence=confidence)
     # Bringing a hand to the face and back is part of the touch.
-    moves = {side: _movements(figure, side, touches[side].padded(_HOLD)) for side in SIDES}
-    for span in (moves["left"] | moves["right"]).bridged(_HOLD):
+    moves = {side: _movements(figure, side, touches[side].padded(_HOLD_SECONDS)) for side in SIDES}
+    for span in (moves["left"] | moves["right"]).bridged(_HOLD_SECONDS):
         reach = max(_reach(figure, side, span) for side in SIDES if moves[side].coverage(span))
-        confidence = ranked(reach / figure.rules.gesture, span.duration / _HOLD)
+        confidence = ranked(reach / figure.rules.gesture, span.duration / _HOLD_SECONDS)
         text = f"{name} gestures for {span.duration:.1f} s."
         yield measured("hand_gesture", name, span, text, label=_which(moves, span), value=reach, confidence=confidence)
 
@@ -134,12 +133,13 @@ def hand_cues(figure: Figure) -> Iterator[Cue]:
 def _movements(figure: Figure, side: str, excluded: Spans) -> Spans:
     body, speed = figure.body, figure.speed(figure.from_shoulder(side, "hand"))
     # A hand that comes into the picture has no speed yet.
-    moving = ~(speed < _SLOWEST) & (figure.values(f"{side}_hand_change") >= _CHANGED) & ~excluded.mask(body.times)
+    fast = ~(speed < _MIN_HAND_SPEED)
+    moving = fast & (figure.values(f"{side}_hand_change") >= _MIN_HAND_CHANGE) & ~excluded.mask(body.times)
     # A sample tells of the movement since the one before.
     steps = Spans(Span(max(0.0, span.start - step(body)), span.end - step(body) / 2) for span in where(body, moving))
     strokes = [
         span
-        for span in steps.bridged(_HOLD)
+        for span in steps.bridged(_HOLD_SECONDS)
         if during(body, moving.astype(float), span).sum() >= 3 and _reach(figure, side, span) >= figure.rules.gesture
     ]
     depth, holds = figure.from_shoulder(side, "hand")[:, 1], []
@@ -147,7 +147,7 @@ def _movements(figure: Figure, side: str, excluded: Spans) -> Spans:
         # Raising a hand, holding it up and lowering it again are one gesture.
         hold, whole = Span(first.end, second.start), Span(first.start, second.end)
         raised = quantile(during(body, depth, whole), 1) - quantile(during(body, depth, hold), 1)
-        if hold.duration <= _LONGEST_RAISED and raised >= figure.rules.gesture and not excluded.coverage(hold):
+        if hold.duration <= _LONGEST_RAISED_SECONDS and raised >= figure.rules.gesture and not excluded.coverage(hold):
             holds.append(hold)
     return Spans([*strokes, *holds])
 
@@ -160,7 +160,7 @@ def _reach(figure: Figure, side: str, span: Span) -> float:
 
 
 def _from_face(figure: Figure, side: str) -> Values:
-    """From the knuckles to the middle of the face, in face heights."""
+    """The distance from the knuckles to the middle of the face, in face heights."""
     return np.asarray(np.linalg.norm(figure.point(f"{side}_hand") - figure.head, axis=1) / figure.size)
 
 
@@ -173,22 +173,22 @@ def _which(by_side: dict[str, Spans], span: Span) -> str:
 
 _FACE_HEIGHTS_AWAY = 3.5
 """The usual distance to a webcam. It turns the growth of a face into a length."""
-_UPRIGHT = 0.5
+_UPRIGHT_FACE_HEIGHTS = 0.5
 """Face heights from above the hips within which the shoulders are those of an upright trunk."""
-_SETTLED = 1.0
+_SETTLED_SECONDS = 1.0
 """Seconds before and after a shift over which the postures are compared."""
 
 
 def leans(figure: Figure) -> Iterator[Cue]:
-    """The shoulders stay nearer to a partner, or further, than usual. On a call the partner is at the camera."""
+    """Leans: the shoulders stay nearer to a partner, or further, than usual. On a call the partner is the camera."""
     timeline, name, rules = figure.timeline, figure.name, figure.rules
     placed = sides(timeline, name, figure.body.times)
     for view in figure.views():
         body, (across, _, nearer) = Signal({"time": figure.body.times[view]}), _posture(figure, view).T
-        in_room = {partner: side for partner, own in placed.items() if np.isfinite(side := quantile(own[view]))}
+        in_room = {partner: side for partner, placing in placed.items() if np.isfinite(side := quantile(placing[view]))}
         slant = ((figure.between("shoulder") - figure.between("hip"))[:, 0] / figure.size)[view]
         # Someone who mostly leans one way does not lean the other by standing straight.
-        across = np.where(np.abs(smoothed(body, slant, _SETTLED)) < _UPRIGHT, 0, across)
+        across = np.where(np.abs(smoothed(body, slant, _SETTLED_SECONDS)) < _UPRIGHT_FACE_HEIGHTS, 0, across)
         for way in (-1, 1):
             offset = way * (across if in_room else nearer)
             ahead = [partner for partner, side in in_room.items() if side == way]
@@ -205,14 +205,14 @@ def leans(figure: Figure) -> Iterator[Cue]:
                 yield measured("lean", name, span, text, label=label, target=target, value=far, confidence=confidence)
 
 
-def posture_shifts(figure: Figure) -> Iterator[Cue]:
-    """The shoulders come to a new place, in any direction."""
+def _posture_shifts(figure: Figure) -> Iterator[Cue]:
+    """Shifts of posture: the shoulders come to a new place, in any direction."""
     name, least = figure.name, figure.rules.posture_shift
     for view in figure.views():
         body, posture = Signal({"time": figure.body.times[view]}), _posture(figure, view)
-        before, after = (_at(body, posture, body.times + way * _SETTLED / 2) for way in (-1, 1))
+        before, after = (_at(body, posture, body.times + way * _SETTLED_SECONDS / 2) for way in (-1, 1))
         moved = np.linalg.norm(after - before, axis=1)
-        for span in episodes(body, moved, least, shortest=0.3, dip=_SETTLED):
+        for span in episodes(body, moved, least, shortest=0.3, dip=_SETTLED_SECONDS):
             far = float(np.nanmax(during(body, moved, span)))
             whole = Span(max(body.times[0], span.start - 0.3), min(body.times[-1], span.end + 0.3))
             text = f"{name} shifts their posture."
@@ -231,7 +231,7 @@ def _posture(figure: Figure, view: Mask) -> Values:
         across = _agreed(across, _centred(shoulders[:, 0] - hips[:, 0]) / size)
     lengths = np.linalg.norm(left - right, axis=1), figure.of_face("height")[view]
     nearer = _FACE_HEIGHTS_AWAY * _agreed(*(_centred(np.log(np.maximum(length, 1))) for length in lengths))
-    return np.column_stack([smoothed(body, values, _SETTLED) for values in (across, down, nearer)])
+    return np.column_stack([smoothed(body, values, _SETTLED_SECONDS) for values in (across, down, nearer)])
 
 
 def _centred(values: Values) -> Values:
@@ -249,8 +249,8 @@ def _at(body: Signal, values: Values, times: Values) -> Values:
 
 
 def behaviour(timeline: Timeline) -> Iterator[Cue]:
-    """Nothing without the stream."""
+    """Every person's cues of the hands and trunk. There are none without the stream `body`."""
     for person in timeline.people if "body" in timeline.signals else ():
         figure = Figure(timeline, person.name)
-        for rule in (hand_cues, leans, posture_shifts):
+        for rule in (_hand_cues, leans, _posture_shifts):
             yield from rule(figure)

@@ -23,7 +23,7 @@ __all__ = ["Deliveries", "Delivery"]
 # Syllables counted from spelling: an estimate that is good enough for rates.
 
 _VOWELS = re.compile("[aeiouyæøœıəαεηιουωаеиоуыэюяієї]+")  # noqa: RUF001
-_ONE_EACH = re.compile("(?![ぁぃぅぇぉゃゅょァィゥェォャュョ])[ぁ-ゖァ-ヺー\u4e00-\u9fff\uac00-\ud7a3]")
+_SYLLABIC_SIGN = re.compile("(?![ぁぃぅぇぉゃゅょァィゥェォャュョ])[ぁ-ゖァ-ヺー\u4e00-\u9fff\uac00-\ud7a3]")
 _KANJI = re.compile("[\u4e00-\u9fff]")
 _SPELLED_OUT = ("LATIN", "GREEK", "CYRILLIC", "HIRAGANA", "KATAKANA", "CJK", "HANGUL", "IDEOGRAPHIC")
 _SILENT_IN_ENGLISH = re.compile(
@@ -44,7 +44,7 @@ def syllables(text: str, language: str | None) -> int | None:
     letters = [character for character in text if character.isalnum()]
     if not letters or not all(unicodedata.name(character, "").startswith(_SPELLED_OUT) for character in letters):
         return None
-    signs = len(_ONE_EACH.findall(text)) + (len(_KANJI.findall(text)) if language == "ja" else 0)
+    signs = len(_SYLLABIC_SIGN.findall(text)) + (len(_KANJI.findall(text)) if language == "ja" else 0)
     plain = "".join(part for part in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(part))
     if signs:
         return signs + len(_VOWELS.findall(plain))
@@ -62,12 +62,12 @@ def _in_english(word: str) -> int:
 Values = NDArray[np.float64]
 Ending = Literal["rising", "falling", "level"]
 
-TURN_ST = 2.0
+_MIN_MOVEMENT_ST = 2.0
 """The least movement that counts as a rise or a fall."""
-_OCTAVE = 12.0
+_OCTAVE_ST = 12.0
 _BREAK_SECONDS = 0.025
 _JUMP_ST = 3.5
-_SHORTEST_RUN = 4
+_SHORTEST_RUN_FRAMES = 4
 _CREAK_ST = -8.0
 _SLIP_ST = 9.0
 _SLIP_SECONDS = 0.1
@@ -96,11 +96,11 @@ def contour(times: Values, semitones: Values) -> Contour:
     kept_times: list[Values] = []
     kept: list[Values] = []
     for run_times, run in zip(np.split(times, cuts), np.split(semitones, cuts), strict=True):
-        if len(run) < _SHORTEST_RUN or median(run.tolist()) < _CREAK_ST:
+        if len(run) < _SHORTEST_RUN_FRAMES or median(run.tolist()) < _CREAK_ST:
             continue
         if kept and run_times[0] - kept_times[-1][-1] < _SLIP_SECONDS:
             leap = run[0] - kept[-1][-1]
-            moved = run - _OCTAVE * np.sign(leap)
+            moved = run - _OCTAVE_ST * np.sign(leap)
             if abs(leap) > _SLIP_ST and abs(np.median(moved)) < abs(np.median(run)):
                 run = moved
         # The median of three also drops the first and last frame, which neighbouring consonants bend.
@@ -119,21 +119,21 @@ def final_movement(pitch: Contour, end: float) -> float | None:
     final = _median_of_three(final)
     rise, fall = float(final[-1] - final.min()), float(final[-1] - final.max())
     later = rise if final.argmin() > final.argmax() else fall
-    return later if abs(later) >= TURN_ST else max(rise, fall, key=abs)
+    return later if abs(later) >= _MIN_MOVEMENT_ST else max(rise, fall, key=abs)
 
 
 def ending(movement: float | None) -> Ending | None:
     if movement is None:
         return None
-    return "rising" if movement >= TURN_ST else "falling" if movement <= -TURN_ST else "level"
+    return "rising" if movement >= _MIN_MOVEMENT_ST else "falling" if movement <= -_MIN_MOVEMENT_ST else "level"
 
 
 def _median_of_three(values: Values) -> Values:
-    before, own, after = values[:-2], values[1:-1], values[2:]
-    return np.clip(own, np.minimum(before, after), np.maximum(before, after))
+    before, middle, after = values[:-2], values[1:-1], values[2:]
+    return np.clip(middle, np.minimum(before, after), np.maximum(before, after))
 
 
-# How something was said, against how that person usually speaks.
+# Delivery, measured against each person's baseline.
 
 _FEWEST_FRAMES = 5
 _FEWEST_BASELINE_FRAMES = 60
@@ -141,18 +141,19 @@ _FEWEST_SYLLABLES = 4
 _FEWEST_BASELINE_SYLLABLES = 12
 _VOWEL_PERCENTILE = 75
 _PEAK_PERCENTILE = 90
-_NEIGHBOURS = 3
-_STANDS_OUT = np.array([4.0, 5.0, np.log(1.5)])
+_NEIGHBOUR_WORDS = 3
+_EMPHASIS_MARGINS = np.array([4.0, 5.0, np.log(1.5)])
 """Semitones, decibels and the log of a length ratio."""
-_MARKED_ST, _MARKED_DB = 5.0, 7.0
-"""A voice that is this much higher and louder than usual has an arousal of 0.76."""
-_AROUSED = 0.4
+# A voice that is this much higher and louder than usual has an arousal of 0.76.
+_MARKED_ST = 5.0
+_MARKED_DB = 7.0
+_MARKED_AROUSAL = 0.4
 _MEASURED: WeakKeyDictionary[Observations, dict[object, "Delivery"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """One person's voice in one span. None means that it could not be measured."""
+    """The prosody of one person in one span. None means that a value could not be measured."""
 
     pitch_hz: float | None = None
     """Median."""
@@ -182,7 +183,7 @@ class Delivery:
     def arousal_level(self) -> Literal["low", "usual", "high"] | None:
         if self.arousal is None:
             return None
-        return "high" if self.arousal >= _AROUSED else "low" if self.arousal <= -_AROUSED else "usual"
+        return "high" if self.arousal >= _MARKED_AROUSAL else "low" if self.arousal <= -_MARKED_AROUSAL else "usual"
 
 
 @dataclass(frozen=True)
@@ -194,7 +195,7 @@ class _Usual:
     frames: int
 
     def has_other_speech(self, voice: Signal) -> bool:
-        """A person's only utterance is their usual by definition, however they say it."""
+        """Whether the baseline rests on more than `voice`. A person's only utterance is their usual by definition."""
         return self.frames - len(voice) >= _FEWEST_BASELINE_FRAMES
 
 
@@ -265,11 +266,11 @@ class Deliveries:
 
     def _emphasised(self, words: Sequence[Word], pitch: Contour, voice: Signal) -> tuple[Word, ...]:
         """Words that stand out from their neighbours in two of pitch, loudness and length."""
-        if len(words) <= _NEIGHBOURS:
+        if len(words) <= _NEIGHBOUR_WORDS:
             return ()
         traits = np.array([self._traits(word, pitch, voice) for word in words], dtype=float)
         middle, highest = _among_neighbours(traits)
-        stands_out = traits - middle >= _STANDS_OUT
+        stands_out = traits - middle >= _EMPHASIS_MARGINS
         # A phrase's last word is always long, and its first high and loud.
         phrase_ends = np.array([not word.text[-1:].isalnum() for word in words[:-1]] + [True])
         stands_out[phrase_ends, 2] = False
@@ -289,18 +290,18 @@ class Deliveries:
 
 
 def _arousal(semitones: float | None, decibels: float | None) -> float | None:
-    """A whisper has no pitch, and is judged by its loudness alone."""
+    """Arousal from -1 to 1. A whisper has no pitch, and is judged by its loudness alone."""
     parts = [part / marked for part, marked in ((semitones, _MARKED_ST), (decibels, _MARKED_DB)) if part is not None]
     return math.tanh(sum(parts) / len(parts)) if parts else None
 
 
 def _among_neighbours(traits: Values) -> tuple[Values, Values]:
     """The median and the maximum around each row. NaN where too few are known. pandas' rolling takes far longer."""
-    edge = np.full((_NEIGHBOURS, traits.shape[1]), np.nan)
-    around = np.sort(sliding_window_view(np.vstack([edge, traits, edge]), 2 * _NEIGHBOURS + 1, axis=0))
+    edge = np.full((_NEIGHBOUR_WORDS, traits.shape[1]), np.nan)
+    around = np.sort(sliding_window_view(np.vstack([edge, traits, edge]), 2 * _NEIGHBOUR_WORDS + 1, axis=0))
     known = np.isfinite(around).sum(axis=2, keepdims=True)
     ranked = np.take_along_axis(around, np.concatenate([(known - 1) // 2, known // 2, known - 1], axis=2), axis=2)
-    ranked[known[..., 0] < _NEIGHBOURS] = np.nan
+    ranked[known[..., 0] < _NEIGHBOUR_WORDS] = np.nan
     return ranked[..., :2].mean(axis=2), ranked[..., 2]
 
 

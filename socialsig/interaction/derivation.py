@@ -23,10 +23,28 @@ from socialsig.settings import Settings
 from socialsig.timeline import Cue, Edits, Observations, Spans, Timeline
 from socialsig.timeline.signal import OWNERS
 
-# Puts observations and corrections on the timeline under people's names, with what was not observed.
-
 # Streams of one file rarely begin and end on the same millisecond.
-_SHORTEST_HOLE = 0.1
+_SHORTEST_HOLE_SECONDS = 0.1
+
+_PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
+
+# Silent lips that move for this long, and for this share of all speech, suggest a voice that was missed.
+_LEAST_TALK_SECONDS = 1.5
+_LEAST_TALK_SHARE = 0.1
+_MANY_UNSURE_SHARE = 0.1
+
+# Each step reads the cues of those before it.
+_CONVERSATION_STEPS = (
+    sentences.sentences,
+    sentences.untranscribed,
+    questions.questions,
+    questions.greetings,
+    backchannels,
+    turns.turns,
+    turns.overlaps,
+    turns.floor_transfers,
+    silences,
+)
 
 
 def with_observations(timeline: Timeline) -> Timeline:
@@ -78,7 +96,7 @@ def _unobserved(timeline: Timeline) -> Iterator[Cue]:
     )
     for kind, observed, what, skipped in streams:
         holes = Spans(observed).gaps(timeline.span)
-        for hole in holes.lasting(_SHORTEST_HOLE) if observed else holes:
+        for hole in holes.lasting(_SHORTEST_HOLE_SECONDS) if observed else holes:
             text = f"The {what} was not analyzed." if skipped else f"There is no {what} for {hole.duration:.1f} s."
             yield measured(kind, "", hole, text)
     # What a forgotten person said must not read as silence.
@@ -86,34 +104,33 @@ def _unobserved(timeline: Timeline) -> Iterator[Cue]:
         yield measured("unobserved_audio", "", erased, f"{erased.duration:.1f} s of sound are left out.")
     for person in timeline.people:
         holes = Spans(span for voice in person.voices for span in observations.voice_holes.get(voice, ()))
-        for hole in holes.lasting(_SHORTEST_HOLE):
+        for hole in holes.lasting(_SHORTEST_HOLE_SECONDS):
             text = f"{person.name}'s microphone has no sound for {hole.duration:.1f} s."
             yield measured("unobserved_audio", person.name, hole, text)
 
 
-# Runs the rules of plug-ins. Their cues are remembered in the observations, for wherever the plug-in is missing.
+def _with_plugins(timeline: Timeline) -> Timeline:
+    """`timeline` with its plug-ins' kinds and cues, and with a note for each plug-in that could not be run.
 
-_PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
-
-
-def with_plugins(timeline: Timeline) -> Timeline:
-    """`timeline` with its plug-ins' kinds and cues, and with a note for each plug-in that could not be run."""
+    The cues are remembered in the observations, for wherever the plug-in is missing.
+    """
     for name in dict.fromkeys((*timeline.settings.extraction.plugins, *timeline.observations.ruled)):
         try:
-            timeline, cues = _run(name, timeline)
+            timeline, cues = _run_plugin(name, timeline)
         except (PluginError, UsageError) as error:
             if name not in timeline.observations.ruled:
                 raise
             cues = _recalled(timeline, timeline.observations.ruled[name])
             cause = error if isinstance(error, PluginError) else f"The plug-in {name} is not installed."
-            note = f"{cause} Its rules were not run{', so its cues are those that it last gave' * bool(cues)}."
+            consequence = ", so its cues are those that it last gave" if cues else ""
+            note = f"{cause} Its rules were not run{consequence}."
             timeline = replace(with_found(timeline, cues), notes=(*timeline.notes, note))
         ruled = timeline.observations.ruled | {name: tuple(_nameless(timeline, cues))}
         timeline = replace(timeline, observations=replace(timeline.observations, ruled=ruled))
     return timeline
 
 
-def _run(name: str, timeline: Timeline) -> tuple[Timeline, list[Cue]]:
+def _run_plugin(name: str, timeline: Timeline) -> tuple[Timeline, list[Cue]]:
     plugin, cues = plugins.load(name), []
     kinds = {kind.name: kind for kind in (*timeline.observations.kinds, *plugin.kinds)}
     timeline = replace(timeline, observations=replace(timeline.observations, kinds=tuple(kinds.values())))
@@ -152,13 +169,8 @@ def _recalled(timeline: Timeline, remembered: Sequence[Cue]) -> list[Cue]:
     return [cue for cue in cues if not cue.trigger or with_all.cue(cue.trigger)]
 
 
-# Notes on what looks wrong with who is who, each with the way out. They go once the user has mended it.
-
-_LEAST_TALK, _LEAST_SHARE = 1.5, 0.1
-_MANY_UNSURE = 0.1
-
-
-def doubts(timeline: Timeline) -> Iterator[str]:
+def _doubts(timeline: Timeline) -> Iterator[str]:
+    """Notes on what looks wrong with who is who, each with the way out. They go once the user has mended it."""
     yield from _unlinked(timeline)
     guessed = [
         person.name
@@ -168,7 +180,7 @@ def doubts(timeline: Timeline) -> Iterator[str]:
     if guessed:
         yield f"The lips hardly show which face has the voice of {', '.join(guessed)}. See `socialsig people`."
     unsure = sum(word.speaker_unsure for word in timeline.words)
-    if unsure and unsure >= _MANY_UNSURE * len(timeline.words):
+    if unsure and unsure >= _MANY_UNSURE_SHARE * len(timeline.words):
         yield (
             f"The speaker of {unsure} of {len(timeline.words)} words is unsure, as voices overlap or sound alike. "
             "Check the lines marked so, and correct them in `socialsig review`."
@@ -185,29 +197,13 @@ def _unlinked(timeline: Timeline) -> Iterator[str]:
         )
     elif timeline.observations.overlap_heard is False and not timeline.settings.extraction.speakers:
         speech, count = timeline.spans("speech"), sum(bool(person.voices) for person in timeline.people)
-        least = max(_LEAST_TALK, _LEAST_SHARE * speech.duration)
+        least = max(_LEAST_TALK_SECONDS, _LEAST_TALK_SHARE * speech.duration)
         if talking := [name for name in silent if (faces.moving_lips(timeline, name) & speech).duration >= least]:
             found = "one voice was" if count == 1 else f"{count} voices were"
             yield (
                 f"The lips of {' and '.join(talking)} seem to talk, but only {found} found, so their words may have "
                 f"gone to someone else. If they speak, analyze again with --speakers {count + len(talking)}."
             )
-
-
-# From observations, edits and settings to the timeline.
-
-# Each step reads the cues of those before it.
-_CONVERSATION = (
-    sentences.sentences,
-    sentences.untranscribed,
-    questions.questions,
-    questions.greetings,
-    backchannels,
-    turns.turns,
-    turns.overlaps,
-    turns.floor_transfers,
-    silences,
-)
 
 
 def derive(observations: Observations, edits: Edits | None = None, settings: Settings | None = None) -> Timeline:
@@ -227,10 +223,10 @@ def derive(observations: Observations, edits: Edits | None = None, settings: Set
 
 def with_conversation(timeline: Timeline) -> Timeline:
     """A timeline that has its words, speech and face cues, with everything that follows from them."""
-    for step in _CONVERSATION:
+    for step in _CONVERSATION_STEPS:
         timeline = with_found(timeline, step(timeline))
     # Before the absences, so that a plug-in's cue can count as a response.
-    timeline = with_plugins(replace(timeline, notes=timeline.observations.notes))
+    timeline = _with_plugins(replace(timeline, notes=timeline.observations.notes))
     timeline = with_triggers(with_found(timeline, absences(timeline)))
     return replace(timeline, notes=(*timeline.notes, *_notes(timeline)))
 
@@ -238,15 +234,12 @@ def with_conversation(timeline: Timeline) -> Timeline:
 def _notes(timeline: Timeline) -> Iterator[str]:
     spoken = dict.fromkeys(word.language for word in timeline.words)
     if unlisted := ", ".join(language or "unknown" for language in spoken if not lexicon(language)):
-        yield (
-            f"There are no word lists for the language ({unlisted}), so greetings and backchannels are not counted, "
-            + (
-                "nor are questions."
-                if language_limit(timeline, "question")
-                else "and questions are found by their question mark alone."
-            )
-        )
-    yield from doubts(timeline)
+        note = f"There are no word lists for the language ({unlisted}), so greetings and backchannels are not counted, "
+        if language_limit(timeline, "question"):
+            yield note + "nor are questions."
+        else:
+            yield note + "and questions are found by their question mark alone."
+    yield from _doubts(timeline)
     transfers = timeline.cues("floor_transfer")
     if estimated := sum(cue.label == ESTIMATED for cue in transfers):
         yield (

@@ -27,32 +27,6 @@ Weights = Mapping[str, Mapping[str, float]]
 MIN_CHANCE = {"question": 0.45, "backchannel": 0.4}
 """The chance from which each act is reported, chosen by cross-validation by team."""
 
-
-@cache
-def weights(language: str) -> Weights:
-    """Empty for a language that has none, whose word lists then decide alone."""
-    for file in files(__package__).joinpath("act_weights").iterdir():
-        if file.name == f"{language}.toml":
-            return tomllib.loads(file.read_text(encoding="utf-8"))
-    return {}
-
-
-def is_fitted(language: str) -> bool:
-    return bool(weights(language))
-
-
-def present(found: Mapping[str, bool]) -> Signs:
-    return {sign: 1.0 for sign, is_present in found.items() if is_present}
-
-
-def chance(act: str, language: str, signs: Signs) -> float:
-    known = weights(language)[act]
-    return 1 / (1 + math.exp(-math.fsum(known.get(sign, 0.0) * value for sign, value in signs.items())))
-
-
-# The signs that a sentence without a question mark asks something.
-# They are in its words alone, so that a question that goes unanswered is as easy to find as any other.
-
 _PATTERNS = (
     "about_listener",
     "alternative",
@@ -70,12 +44,44 @@ _CLAUSE_PATTERNS = ("opening_question_word", "opening_auxiliary", "opening_any",
 _FRAGMENT_WORDS = 3
 _LONG_WORDS = 20
 
+_SORTS = ("backchannels", "continuers", "agreements", "receipts", "fillers")
+_NEAR_SECONDS = 1.0
+_SOON_SECONDS = 3.0
+_EARLIER_SECONDS = 10.0
+_QUESTION_SECONDS = 4.0
+
+
+@cache
+def weights(language: str) -> Weights:
+    """The weights of a language. Empty for one that has none, whose word lists then decide alone."""
+    for file in files(__package__).joinpath("act_weights").iterdir():
+        if file.name == f"{language}.toml":
+            return tomllib.loads(file.read_text(encoding="utf-8"))
+    return {}
+
+
+def is_fitted(language: str) -> bool:
+    return bool(weights(language))
+
+
+def _present(found: Mapping[str, bool]) -> Signs:
+    return {sign: 1.0 for sign, is_present in found.items() if is_present}
+
+
+def chance(act: str, language: str, signs: Signs) -> float:
+    known = weights(language)[act]
+    return 1 / (1 + math.exp(-math.fsum(known.get(sign, 0.0) * value for sign, value in signs.items())))
+
 
 def question_signs(text: str, words: Lexicon) -> Signs:
+    """The signs that a sentence without a question mark asks something.
+
+    They are in its words alone, so that a question that goes unanswered is as easy to find as any other.
+    """
     ending = "unpunctuated" if is_unpunctuated(text) else "full_stop" if is_finished(text) else "left_open"
-    said = fluent(text, words)
+    said = _fluent(text, words)
     if not said or words.is_only("backchannels", words.unopened(said)):
-        return present({"sentence": True, ending: True, "no_content": True})
+        return _present({"sentence": True, ending: True, "no_content": True})
     parts, length, ordered = clauses(said), len(plain(said).split()), has_question_order(said, words)
     found = {name: words.matches(name, said) for name in _PATTERNS}
     found |= {name: any(words.matches(name, part) for part in parts) for name in _CLAUSE_PATTERNS}
@@ -90,10 +96,10 @@ def question_signs(text: str, words: Lexicon) -> Signs:
         f"question_order_and_{ending}": ordered,
         "question_order_and_broken_off": ordered and ending != "full_stop" and words.matches("broken_off", text),
     }
-    return present(found)
+    return _present(found)
 
 
-def fluent(text: str, words: Lexicon) -> str:
+def _fluent(text: str, words: Lexicon) -> str:
     """`text` without filled pauses, broken words and repeats: "do do uh y- you" becomes "do you"."""
     hesitations = words.lists.get("hesitations", [])
     kept = (word for word in text.split() if plain(word) not in hesitations and not word.endswith("-"))
@@ -105,17 +111,8 @@ def has_question_order(text: str, words: Lexicon) -> bool:
     return any(words.matches(name, clause) for clause in clauses(text) for name in ("interrogative", "inverted"))
 
 
-# The signs that a brief remark only shows that someone is listening.
-
-_SORTS = ("backchannels", "continuers", "agreements", "receipts", "fillers")
-_NEAR_SECONDS = 1.0
-_SOON_SECONDS = 3.0
-_EARLIER_SECONDS = 10.0
-_QUESTION_SECONDS = 4.0
-
-
 def backchannel_signs(timeline: Timeline, remark: Cue, words: Lexicon) -> Signs:
-    """`remark` is the listener's, and its target the speaker."""
+    """The signs that a listener's brief `remark` only shows attention. Its target is the speaker."""
     return {
         "brief_remark": 1.0,
         **_wording(remark, words),
@@ -134,21 +131,21 @@ def _wording(remark: Cue, words: Lexicon) -> Signs:
         "question_mark": has_question_mark(text),
         "left_open": not continues(text) and not is_finished(text),
     }
-    return present(found)
+    return _present(found)
 
 
 def _floor(timeline: Timeline, remark: Cue) -> Signs:
     """The share of each window in which the speaker talks, and the listener."""
-    theirs, own = timeline.spans("speech", remark.target), timeline.spans("speech", remark.person)
+    speaker, listener = timeline.spans("speech", remark.target), timeline.spans("speech", remark.person)
     before = Span(remark.start - _EARLIER_SECONDS, remark.start)
     just_before = Span(remark.start - _SOON_SECONDS, remark.start)
     just_after = Span(remark.end, remark.end + _SOON_SECONDS)
     return {
-        "speaker_share_before": theirs.coverage(before),
-        "speaker_share_during": theirs.coverage(remark.span),
-        "speaker_share_just_after": theirs.coverage(just_after),
-        "listener_share_just_before": own.coverage(just_before),
-        "listener_share_just_after": own.coverage(just_after),
+        "speaker_share_before": speaker.coverage(before),
+        "speaker_share_during": speaker.coverage(remark.span),
+        "speaker_share_just_after": speaker.coverage(just_after),
+        "listener_share_just_before": listener.coverage(just_before),
+        "listener_share_just_after": listener.coverage(just_after),
     }
 
 
@@ -160,4 +157,4 @@ def _sequence(timeline: Timeline, remark: Cue, words: Lexicon) -> Signs:
         "after_a_question": any(cue.person != remark.person for cue in asked),
         "others_join_in": any(words.is_only("backchannels", word.text) for word in thirds),
     }
-    return present(found)
+    return _present(found)

@@ -12,10 +12,8 @@ from socialsig.interaction import faces
 from socialsig.settings import FaceRules, Settings
 from socialsig.timeline import NOBODY, Edits, Observations, Person, Span, Spans, Timeline
 
-# Groups voices and face tracks into people, and says who else is present.
-
 # Someone neither seen nor heard for this long on either side of a moment may not be there.
-_PRESENCE = 300.0
+_PRESENCE_SECONDS = 300.0
 _PARTICIPANTS: WeakKeyDictionary[Observations, dict[FaceRules, tuple[list[str], list[faces.Link]]]] = (
     WeakKeyDictionary()
 )
@@ -57,15 +55,15 @@ def find_people(observations: Observations, edits: Edits, settings: Settings) ->
     people = []
     for person_id, keys in sorted(members.items(), key=lambda item: (len(item[0]), item[0])):
         given = next((observations.names[key] for key in keys if key in observations.names), person_id)
-        own_voices, own_tracks = tuple(k for k in keys if k in voices), tuple(k for k in keys if k in tracks)
-        measured = [link.confidence for link in links if link.voice in own_voices and link.track in own_tracks]
+        their_voices, their_tracks = tuple(k for k in keys if k in voices), tuple(k for k in keys if k in tracks)
+        measured = [link.confidence for link in links if link.voice in their_voices and link.track in their_tracks]
         people.append(
             Person(
                 id=person_id,
                 name=edits.names.get(person_id, given),
-                voices=own_voices,
-                tracks=own_tracks,
-                link_confidence=round(float(max(measured, default=1.0)), 3) if own_voices and own_tracks else None,
+                voices=their_voices,
+                tracks=their_tracks,
+                link_confidence=round(float(max(measured, default=1.0)), 3) if their_voices and their_tracks else None,
             )
         )
     return tuple(people)
@@ -90,12 +88,12 @@ def distinct(one: Person, other: Person) -> bool:
 
 def listeners(timeline: Timeline, name: str, span: Span) -> list[str]:
     """The other people who were there around `span`."""
-    speaker, around = timeline.person(name), span.padded(_PRESENCE)
+    speaker, around = timeline.person(name), span.padded(_PRESENCE_SECONDS)
     return [
         person.name
         for person in timeline.people
         if distinct(speaker, person)
-        and any(own.touches(around) for own in (timeline.spans("speech", person.name), timeline.in_view(person.name)))
+        and (timeline.spans("speech", person.name).touches(around) or timeline.in_view(person.name).touches(around))
     ]
 
 
@@ -105,16 +103,18 @@ def addressee(timeline: Timeline, name: str, span: Span) -> str | None:
     if len(others) == 1:
         return others[0]
     looks = timeline.cues("gaze_toward", name, span)
-    looked_at = (o for o in others if 2 * sum(c.span.shared(span) for c in looks if c.target == o) > span.duration)
-    return next(looked_at, None)
+    for other in others:
+        if 2 * sum(look.span.shared(span) for look in looks if look.target == other) > span.duration:
+            return other
+    return None
 
 
-# Finds the same voices and faces in two extractions of one recording, by when and where they were.
+# The same voices and faces in two extractions of one recording, found by when and where they were.
 
 Sighting = tuple[float, float, float]
 """Time, x and y of a face's centre."""
 
-_NEAREST_FRAME = 0.6
+_NEAREST_FRAME_SECONDS = 0.6
 
 
 def voice_spans(observations: Observations) -> dict[str, Spans]:
@@ -124,12 +124,12 @@ def voice_spans(observations: Observations) -> dict[str, Spans]:
         spans[speech.voice].append(speech.span)
     for word in observations.words:
         spans[word.voice].append(word.span)
-    return {voice: Spans(own) for voice, own in spans.items() if voice}
+    return {voice: Spans(talk) for voice, talk in spans.items() if voice}
 
 
 def by_likeness(voices: Mapping[str, Spans], speech: Spans) -> list[str]:
     """The voices, from the one whose times are most like `speech` to the one whose are least."""
-    likeness = {voice: (own & speech).duration / max((own | speech).duration, 1e-9) for voice, own in voices.items()}
+    likeness = {voice: (talk & speech).duration / max((talk | speech).duration, 1e-9) for voice, talk in voices.items()}
     return sorted(voices, key=lambda voice: -likeness[voice])
 
 
@@ -151,9 +151,9 @@ def shared_speech(old: Mapping[str, Spans], new: Mapping[str, Spans]) -> dict[st
 
 def sightings(faces: pd.DataFrame, track: str) -> list[Sighting]:
     """Where a track is, once in each second that it is in view."""
-    own = faces[faces["track"] == track]
-    own = own.assign(second=own["time"] // 1, off_middle=(own["time"] % 1 - 0.5).abs())
-    picked = own.sort_values(["second", "off_middle"]).drop_duplicates("second")
+    rows = faces[faces["track"] == track]
+    rows = rows.assign(second=rows["time"] // 1, off_middle=(rows["time"] % 1 - 0.5).abs())
+    picked = rows.sort_values(["second", "off_middle"]).drop_duplicates("second")
     centres = zip(picked["time"], picked["x"] + picked["width"] / 2, picked["y"] + picked["height"] / 2, strict=True)
     return [(round(float(time), 3), float(round(x)), float(round(y))) for time, x, y in centres]
 
@@ -165,7 +165,7 @@ def tracks_at(faces: pd.DataFrame, places: Iterable[Sighting]) -> dict[str, list
     boxes = faces[["x", "y", "width", "height"]].to_numpy(float)
     found: dict[str, list[float]] = defaultdict(list)
     for time, *centre in places:
-        first, last = np.searchsorted(times, [time - _NEAREST_FRAME, time + _NEAREST_FRAME])
+        first, last = np.searchsorted(times, [time - _NEAREST_FRAME_SECONDS, time + _NEAREST_FRAME_SECONDS])
         corners, sizes = boxes[first:last, :2], boxes[first:last, 2:]
         off_centre = np.abs((np.array(centre) - corners) / sizes - 0.5).max(axis=1)
         inside = np.flatnonzero(off_centre <= 0.5)
@@ -184,8 +184,7 @@ def with_owners(observations: Observations, edits: Edits, settings: Settings, wa
     """Edits under which each voice and track in `wanted` has that owner. They are pinned only if they must be."""
     found = owners_of(find_people(observations, edits, settings))
     others = {owner for key, owner in found.items() if key not in wanted}
-    if all(found.get(key, "") == owner for key, owner in wanted.items()) and others.isdisjoint(
-        {*wanted.values(), *edits.names}
-    ):
+    as_wanted = all(found.get(key, "") == owner for key, owner in wanted.items())
+    if as_wanted and others.isdisjoint({*wanted.values(), *edits.names}):
         return edits
     return replace(edits, owners=edits.owners | dict(wanted))

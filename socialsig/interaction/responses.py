@@ -12,8 +12,8 @@ from socialsig.interaction.turns import Edges
 from socialsig.timeline import Cue, Span, Timeline
 
 # Word times and speech edges differ by about this much.
-_EDGE = 0.35
-CORRECTED = "Its absence was struck out, so the response has no time."
+_EDGE_SECONDS = 0.35
+_STRUCK_OUT_NOTE = "Its absence was struck out, so the response has no time."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Response:
 
 
 def responses(timeline: Timeline) -> list[Response]:
-    """One for each question that expects an answer, in time order. Tag, rhetorical and quoted ones expect none.
+    """The response to each question that expects an answer, in time order. Tag, rhetorical and quoted ones do not.
 
     >>> [(each.responder, each.outcome) for each in responses(timeline)]
     [('Ben', 'answered'), ('Ben', 'unanswered')]
@@ -58,7 +58,7 @@ def _response(watcher: Watcher, edges: Edges, question: Cue, absence: Cue | None
     after = sequel(watcher, question)
     reply = _reply(timeline, question, after)
     if not reply and (denied := denial_of(timeline, "unanswered_question", question)) is not None:
-        return Response(question=question, responder=denied, outcome="answered", note=CORRECTED)
+        return Response(question=question, responder=denied, outcome="answered", note=_STRUCK_OUT_NOTE)
     if not reply:
         return Response(question=question, outcome="unobserved", note=_why_unobserved(watcher, question, after))
     found = Response(
@@ -78,7 +78,7 @@ def _response(watcher: Watcher, edges: Edges, question: Cue, absence: Cue | None
 
 
 def _reply(timeline: Timeline, question: Cue, after: Sequel) -> Cue | None:
-    """Talk that was under way before the question is no reply to it, nor is what follows the asker's next question."""
+    """The reply, if any. Talk that began before the question is none, nor is what follows the asker's next one."""
     if after.first and after.first.start > question.start:
         return after.first
     sentences = timeline.cues("sentence", span=Span(after.early, after.window.end))
@@ -97,8 +97,10 @@ def _said_in(timeline: Timeline, reply: Cue) -> Cue:
     """The words of a stretch of speech, or the stretch itself where the recording has none."""
     if reply.kind != "speech":
         return reply
-    sentences = timeline.cues("sentence", reply.person, reply.span.padded(_EDGE / 2))
-    begun_here = (cue for cue in sentences if cue.end > reply.start + _EDGE or cue.start > reply.start - _EDGE)
+    sentences = timeline.cues("sentence", reply.person, reply.span.padded(_EDGE_SECONDS / 2))
+    begun_here = (
+        cue for cue in sentences if cue.end > reply.start + _EDGE_SECONDS or cue.start > reply.start - _EDGE_SECONDS
+    )
     return next(begun_here, None) or next(iter(timeline.cues("untranscribed", reply.person, reply.span)), reply)
 
 

@@ -10,10 +10,26 @@ from statistics import fmean, mode
 
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word
 
-# Each language's words for backchannels, greetings and questions, read from languages/<code>.toml.
-
 _NOT_A_LETTER = re.compile(r"[^\w']+")
 _CLAUSE_BREAK = re.compile(r"[,;:¿\"\N{LEFT DOUBLE QUOTATION MARK}]")
+
+_CLOSERS = "\"')]\N{RIGHT DOUBLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}»」"
+_OPENERS = "\"'([¿¡«\N{LEFT DOUBLE QUOTATION MARK}"
+_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "؟")
+_FULL_STOPS = (".", "!", "。", "\N{FULLWIDTH EXCLAMATION MARK}", "।", *_QUESTION_MARKS)
+_ELLIPSES = ("...", "…")
+_MARK = re.compile(r"[.,;:!?…](?!\w)")
+_UNSPACED = re.compile(r"(?<=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]) (?=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
+
+_SENTENCE_PAUSE_SECONDS = 1.0
+# Whisper sometimes writes no punctuation at all. Past this many words, a shorter pause ends a sentence.
+_RUN_ON_WORDS = 25
+_RUN_ON_PAUSE_SECONDS = 0.3
+_SHORTEST_LEAD_WORDS = 4
+WORD_SLACK = 0.15
+"""Seconds by which word times and the edges of speech can differ."""
+SHORTEST_UNTRANSCRIBED = 0.8
+"""Seconds of speech beside words from which it counts as untranscribed."""
 
 
 @lru_cache(maxsize=8192)
@@ -29,7 +45,7 @@ def clauses(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Lexicon:
-    """An empty one, for a language without lists, matches nothing."""
+    """A language's word lists and patterns. An empty lexicon, for a language without lists, matches nothing."""
 
     lists: dict[str, list[str]] = field(default_factory=dict)
     patterns: dict[str, re.Pattern[str]] = field(default_factory=dict)
@@ -80,7 +96,7 @@ class Lexicon:
 
 
 def lexicon_of(timeline: Timeline, talk: Cue | Sequence[Word]) -> Lexicon:
-    """That of the language in which most of `talk` is written, or else the recording's."""
+    """The lexicon of the language in which most of `talk` is written, or else of the recording's."""
     if isinstance(talk, Cue) and timeline.languages <= {timeline.observations.language}:
         return lexicon(timeline.observations.language)
     said = timeline.words_in(talk.span, talk.person) if isinstance(talk, Cue) else talk
@@ -95,26 +111,6 @@ def lexicon(language: str | None) -> Lexicon:
             patterns = {name: re.compile(pattern) for name, pattern in lists.pop("patterns").items()}
             return Lexicon(lists, patterns, language or "")
     return Lexicon()
-
-
-# Groups words into sentences, and marks speech that has no words.
-
-_CLOSERS = "\"')]\N{RIGHT DOUBLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}»」"
-_OPENERS = "\"'([¿¡«\N{LEFT DOUBLE QUOTATION MARK}"
-_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "؟")
-_FULL_STOPS = (".", "!", "。", "\N{FULLWIDTH EXCLAMATION MARK}", "।", *_QUESTION_MARKS)
-_ELLIPSES = ("...", "…")
-_MARK = re.compile(r"[.,;:!?…](?!\w)")
-_UNSPACED = re.compile(r"(?<=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]) (?=[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
-
-_SENTENCE_PAUSE = 1.0
-# Whisper sometimes writes no punctuation at all. Past this many words, a shorter pause ends a sentence.
-_RUN_ON_WORDS, _RUN_ON_PAUSE = 25, 0.3
-_SHORTEST_LEAD = 4
-WORD_SLACK = 0.15
-"""Seconds by which word times and the edges of speech can differ."""
-SHORTEST_UNTRANSCRIBED = 0.8
-"""Seconds of speech beside words from which it counts as untranscribed."""
 
 
 def joined(words: Iterable[Word]) -> str:
@@ -135,7 +131,7 @@ def is_finished(text: str) -> bool:
 
 
 def is_unpunctuated(text: str) -> bool:
-    """Whether it is written as recognisers do that use no marks: a capital then opens no sentence either."""
+    """Whether `text` is written as by a recogniser that uses no marks, where no capital opens a sentence either."""
     return (continues(text) or text.split()[0].split("'")[0] == "I") and not _MARK.search(text)
 
 
@@ -160,8 +156,8 @@ def untranscribed(timeline: Timeline) -> Iterator[Cue]:
     if not timeline.words and "words" not in timeline.observations.streams:
         return
     for speech in timeline.cues("speech"):
-        own = [word.span for word in timeline.words_in(speech.span.padded(WORD_SLACK), speech.person)]
-        for span in Spans(own).padded(WORD_SLACK).gaps(speech.span).lasting(SHORTEST_UNTRANSCRIBED if own else 0):
+        worded = [word.span for word in timeline.words_in(speech.span.padded(WORD_SLACK), speech.person)]
+        for span in Spans(worded).padded(WORD_SLACK).gaps(speech.span).lasting(SHORTEST_UNTRANSCRIBED if worded else 0):
             yield Cue(
                 kind="untranscribed", start=span.start, end=span.end, person=speech.person, confidence=speech.confidence
             )
@@ -170,7 +166,7 @@ def untranscribed(timeline: Timeline) -> Iterator[Cue]:
 def _ends_before(timeline: Timeline, sentence: Sequence[Word], following: Word) -> bool:
     last, words = sentence[-1], lexicon(sentence[-1].language)
     pause = following.start - last.end
-    if pause >= (_RUN_ON_PAUSE if len(sentence) >= _RUN_ON_WORDS else _SENTENCE_PAUSE):
+    if pause >= (_RUN_ON_PAUSE_SECONDS if len(sentence) >= _RUN_ON_WORDS else _SENTENCE_PAUSE_SECONDS):
         return True
     # Someone else has had the floor, unless all they said was "mm-hm".
     between = timeline.words_in(Span(last.end, following.start)) if pause > 0 else []
@@ -182,10 +178,10 @@ def _ends_before(timeline: Timeline, sentence: Sequence[Word], following: Word) 
 
 
 def _question_apart(run: list[Word]) -> list[list[Word]]:
-    """Without marks, only word order shows where a question begins: "my name is mary | how can i help"."""
+    """An unpunctuated run, split where word order shows a question: "my name is mary | how can i help"."""
     text, words = joined(run), lexicon(run[0].language)
     lead = words.before("inverted", text) if is_unpunctuated(text) else None
-    if not lead or len(lead.split()) < _SHORTEST_LEAD or words.is_only("openers", lead):
+    if not lead or len(lead.split()) < _SHORTEST_LEAD_WORDS or words.is_only("openers", lead):
         return [run]
     cut = next((count for count in range(len(run)) if plain(joined(run[:count])) == lead), 0)
     return [run[:cut], run[cut:]] if cut and not words.matches("interrogative", lead) else [run]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from operator import attrgetter
 from statistics import median
 
 import numpy as np
 
-from socialsig.interaction.sentences import is_finished, joined, lexicon_of
+from socialsig.interaction.sentences import WORD_SLACK, is_finished, joined, lexicon_of
 from socialsig.settings import PRESETS
 from socialsig.timeline import Cue, Span, Spans, Timeline
 
@@ -18,8 +19,8 @@ ESTIMATED = "estimated"
 DRAWN = "drawn"
 """The label of corrected speech whose new edges the user set, where they did not just follow from the words."""
 
-_NEAR_WORD = 0.3
-_SAME_MOMENT = 0.0015
+_NEAR_WORD_SECONDS = 0.3
+_SAME_MOMENT_SECONDS = 0.0015
 
 
 class Edges:
@@ -35,15 +36,16 @@ class Edges:
         """Whether the time from where `before` stops to where `after` starts rests on an edge that nobody measured."""
         for person, time, heard in ((before, stops, self._ends), (after, starts, self._starts)):
             moment = Span(time, time)
-            speech = next(iter(self._timeline.cues("speech", person, moment.padded(_SAME_MOMENT))), None)
+            speech = next(iter(self._timeline.cues("speech", person, moment.padded(_SAME_MOMENT_SECONDS))), None)
             given = speech is not None and speech.source in ("imported", "corrected")
             # Lines that were typed or cut end to end say nothing of the gap between them.
-            if given and abs(starts - stops) < _SAME_MOMENT:
+            if given and abs(starts - stops) < _SAME_MOMENT_SECONDS:
                 return True
             if speech is None or time in heard or speech.label == DRAWN:
                 continue
             # Inside measured speech, the edge is a word's.
-            if given or any(word.estimated for word in self._timeline.words_in(moment.padded(_NEAR_WORD), person)):
+            near = self._timeline.words_in(moment.padded(_NEAR_WORD_SECONDS), person)
+            if given or any(word.estimated for word in near):
                 return True
         return False
 
@@ -62,7 +64,7 @@ _CORPUS_STEP_MS = 50
 
 @dataclass(frozen=True)
 class Pace:
-    """All in seconds."""
+    """The thresholds for a delayed answer and a lapse, and the usual gap between turns, in seconds."""
 
     marked_delay: float
     lapse: float
@@ -100,7 +102,7 @@ def corpus_gap(offsets_ms: Sequence[Sequence[float]]) -> float | None:
 
 def unlike(paces: Mapping[str, Pace | None]) -> str:
     """A warning where recordings, given by name, were judged by different thresholds. Otherwise empty."""
-    known = sorted(((own.marked_delay, own.lapse, name) for name, own in paces.items() if own))
+    known = sorted(((each.marked_delay, each.lapse, name) for name, each in paces.items() if each))
     if not known or known[0][:2] == known[-1][:2]:
         return ""
     quickest, slowest = (f"{delay:.2f} s and {lapse:.2f} s in {name}" for delay, lapse, name in (known[0], known[-1]))
@@ -113,8 +115,8 @@ def unlike(paces: Mapping[str, Pace | None]) -> str:
 # Silences, as conversation analysts divide them: pauses, gaps and lapses.
 
 # A backchannel can lie between a silence and the turn that it belongs to.
-_REACH = 5.0
-_TOUCHING = 0.01
+_REACH_SECONDS = 5.0
+_TOUCHING_SECONDS = 0.01
 
 
 def heard_from_all(timeline: Timeline) -> Spans:
@@ -129,16 +131,17 @@ def drowned(timeline: Timeline) -> Spans:
 
 
 def silences(timeline: Timeline) -> Iterator[Cue]:
-    """A pause is within one speaker's talk, a gap at a change of speaker, and a lapse a long one at a turn's end."""
+    """Silences: pauses within one speaker's talk, gaps at a change of speaker, and long lapses at a turn's end."""
     speech = timeline.spans("speech") | timeline.spans("laugh") | timeline.spans("possible_laugh")
     heard, slow = heard_from_all(timeline) - drowned(timeline), pace(timeline)
     music = timeline.spans("background_music")
     if not speech:
         return
     for quiet in speech.gaps(Span(speech[0].start, max(speech[-1].end, timeline.span.end))):
-        before = max(timeline.cues("turn", span=Span(quiet.start - _REACH, quiet.start)), key=_end, default=None)
-        after = next(iter(timeline.cues("turn", span=Span(quiet.end, quiet.end + _REACH))), None)
-        if timeline.cues("speech", "", quiet.padded(_TOUCHING)):
+        earlier = timeline.cues("turn", span=Span(quiet.start - _REACH_SECONDS, quiet.start))
+        before = max(earlier, key=attrgetter("end"), default=None)
+        after = next(iter(timeline.cues("turn", span=Span(quiet.end, quiet.end + _REACH_SECONDS))), None)
+        if timeline.cues("speech", "", quiet.padded(_TOUCHING_SECONDS)):
             # Beside talk of an unknown speaker, nobody can be said to follow anybody.
             continue
         outgoing, incoming = before.person if before else "", after.person if after else ""
@@ -157,53 +160,41 @@ def silences(timeline: Timeline) -> Iterator[Cue]:
                 yield replace(gap, label="long") if piece.duration >= slow.marked_delay else gap
 
 
-def _end(cue: Cue) -> float:
-    return cue.end
-
-
 def _silence(kind: str, span: Span, person: str, target: str, text: str) -> Cue:
-    return Cue(
-        kind=kind,
-        start=span.start,
-        end=span.end,
-        person=person,
-        target=target,
-        text=text,
-        value=round(span.duration * 1000),
-    )
+    return _cue(kind, span, person, target, text=text, value=span.duration * 1000)
 
 
 # Who holds the floor: turns, overlaps, interruptions and floor transfers.
 
-_WORD_SLACK = 0.15
 # Someone else who speaks alone for this long in a pause has taken the floor.
-_FLOOR_TAKEN = 0.15
-_LONGEST_BLIP = 0.5
-_SHORTEST_OVERLAP = 0.03
-_LONG_OVERLAP = 1.0
+_FLOOR_TAKEN_SECONDS = 0.15
+_LONGEST_BLIP_SECONDS = 0.5
+_SHORTEST_OVERLAP_SECONDS = 0.03
+_LONG_OVERLAP_SECONDS = 1.0
 # Two who start within this time of each other have started together.
-_TOGETHER = 0.2
-_CUT_OFF = ("-", "\N{EN DASH}", "\N{EM DASH}")
+_TOGETHER_SECONDS = 0.2
+_CUT_OFF_MARKS = ("-", "\N{EN DASH}", "\N{EM DASH}")
 
 
 def turns(timeline: Timeline) -> Iterator[Cue]:
     rules = timeline.settings.turns
     talk = {person.name: _floor_talk(timeline, person.name) for person in timeline.people}
-    for name, own in talk.items():
+    for name, speech in talk.items():
         others = Spans(span for other, spans in talk.items() if other != name for span in spans)
         held = Spans(
             pause
-            for pause in own.gaps()
+            for pause in speech.gaps()
             if pause.duration < rules.turn_pause
-            and (pause.duration < 2 * rules.shortest_silence or others.within(pause).duration < _FLOOR_TAKEN)
+            and (pause.duration < 2 * rules.shortest_silence or others.within(pause).duration < _FLOOR_TAKEN_SECONDS)
         )
-        for turn in own | held:
-            yield _cue("turn", turn, name, text=joined(timeline.words_in(turn.padded(_WORD_SLACK), name)))
+        for turn in speech | held:
+            yield _cue("turn", turn, name, text=joined(timeline.words_in(turn.padded(WORD_SLACK), name)))
 
 
 def overlaps(timeline: Timeline) -> Iterator[Cue]:
     for one, other in combinations([person.name for person in timeline.people], 2):
-        for span in (timeline.spans("speech", one) & timeline.spans("speech", other)).lasting(_SHORTEST_OVERLAP):
+        both = timeline.spans("speech", one) & timeline.spans("speech", other)
+        for span in both.lasting(_SHORTEST_OVERLAP_SECONDS):
             one_was_first = timeline.spans("speech", one).coverage(Span(span.start - 0.001, span.start)) > 0
             incoming, outgoing = (other, one) if one_was_first else (one, other)
             text = f"{incoming} and {outgoing} speak at once for {span.duration:.1f} s."
@@ -227,19 +218,19 @@ def floor_transfers(timeline: Timeline) -> Iterator[Cue]:
                 text = f"{turn.person} starts {when} {holder.person} stops{' (estimated)' if label else ''}."
                 transfer = _cue("floor_transfer", between, turn.person, holder.person, text=text, value=offset * 1000)
                 yield replace(transfer, label=label)
-                if turn.start - holder.start >= _TOGETHER and _cuts_off(timeline, holder, -offset):
+                if turn.start - holder.start >= _TOGETHER_SECONDS and _cuts_off(timeline, holder, -offset):
                     text = f"{turn.person} cuts in on {holder.person}."
                     yield _cue("interruption", between, turn.person, holder.person, text=text, value=-offset * 1000)
         holder = turn
 
 
 def is_blip(timeline: Timeline, speech: Cue) -> bool:
-    """A brief sound on its own in which no word was found: it may be a click or a breath, and may be a "mm"."""
-    if not timeline.transcribed or speech.source != "measured" or speech.duration > _LONGEST_BLIP:
+    """Whether `speech` is a brief, lone sound without a word: it may be a click or a breath, or it may be a "mm"."""
+    if not timeline.transcribed or speech.source != "measured" or speech.duration > _LONGEST_BLIP_SECONDS:
         return False
     near = timeline.cues("speech", speech.person, speech.span.padded(2 * timeline.settings.turns.shortest_silence))
-    alone = sum(cue.duration for cue in near) <= _LONGEST_BLIP
-    return alone and not timeline.words_in(Span(near[0].start, near[-1].end).padded(_WORD_SLACK), speech.person)
+    alone = sum(cue.duration for cue in near) <= _LONGEST_BLIP_SECONDS
+    return alone and not timeline.words_in(Span(near[0].start, near[-1].end).padded(WORD_SLACK), speech.person)
 
 
 def _floor_talk(timeline: Timeline, name: str) -> Spans:
@@ -252,19 +243,17 @@ def _floor_talk(timeline: Timeline, name: str) -> Spans:
             not said or lexicon_of(timeline, said).is_only("laughter", joined(said))
         )
 
-    talk = Spans(cue.span for cue in timeline.cues("speech", name) if not is_blip(timeline, cue)) - timeline.spans(
-        "backchannel", name
-    )
-    return Spans(span for span in talk if not only_laughs(span))
+    talk = Spans(cue.span for cue in timeline.cues("speech", name) if not is_blip(timeline, cue))
+    return Spans(span for span in talk - timeline.spans("backchannel", name) if not only_laughs(span))
 
 
 def _cuts_off(timeline: Timeline, holder: Cue, overlap: float) -> bool:
-    """The newcomer started well before the end, and the speaker gave up mid-sentence or was talked over at length."""
-    if not timeline.observations.overlap_heard and holder.text.endswith(_CUT_OFF):
+    """Whether the newcomer started well before the end, and the speaker broke off or was talked over at length."""
+    if not timeline.observations.overlap_heard and holder.text.endswith(_CUT_OFF_MARKS):
         # Mixed audio may show no overlap, only a broken word with the newcomer latched on.
         return overlap > -timeline.settings.turns.shortest_silence
     unfinished = bool(holder.text) and not is_finished(holder.text)
-    return overlap >= timeline.settings.turns.interruption_overlap and (unfinished or overlap >= _LONG_OVERLAP)
+    return overlap >= timeline.settings.turns.interruption_overlap and (unfinished or overlap >= _LONG_OVERLAP_SECONDS)
 
 
 def _cue(kind: str, span: Span, person: str, target: str = "", *, text: str = "", value: float | None = None) -> Cue:

@@ -13,16 +13,29 @@ from socialsig.settings import Expectation, Settings
 from socialsig.settings.rules import CHANNELS
 from socialsig.timeline import KINDS, Cue, Span, Spans, Timeline
 
-# Whether a kind of cue was looked for at all. What was not looked for is unobserved, and never a count of zero.
-
 _NEED_WORD_LISTS = ("greeting", "unreturned_greeting", "backchannel", "missing_backchannel", "trailing_off")
 _NEED_QUESTIONS = ("question", "unanswered_question", "delayed_answer", "evaded_question")
 _WITHOUT_QUESTION_MARK = ("am", "bo", "el", "hy", "ja", "km", "lo", "my", "th")
 """Languages whose questions often have no mark, or one that is not read as a question mark."""
 
+# The sound needed around a trigger and its window. A hole there could hide "she said" or "because".
+SECONDS_BEFORE = 3.0
+SECONDS_AFTER = 1.5
+
+# A stream that starts or ends this near the recording's edge is taken to reach it.
+_RAGGED_EDGE_SECONDS = 0.5
+_PARTLY_OBSERVED_CONFIDENCE = 0.85  # The factor for an absence of which some channel was not observed.
+_MIN_OVERLAP_CONFIDENCE = 0.5
+_MAX_DROWNED_SHARE = 0.2
+_MASKING_TALK_SECONDS = 1.0  # More talk than this in a window could hide a spoken response.
+_SHARE_TOLERANCE = 1e-6
+_GLIMPSED_SHARE = 0.1
+_NEARLY_ALL_SHARE = 0.995
+"""A share that would be written as 100%."""
+
 
 def looked_for(timeline: Timeline, kind: str, person: str) -> Spans:
-    """Where a cue of this kind by `person` would have been found."""
+    """Where a cue of this kind by `person` would have been found. Elsewhere it is unobserved, not absent."""
     declared = timeline.kind(kind)
     if language_limit(timeline, kind, person) or not _prompt_is_observed(timeline, kind, person):
         return Spans()
@@ -34,8 +47,8 @@ def language_limit(timeline: Timeline, kind: str, person: str = "") -> str:
     if kind not in (*_NEED_WORD_LISTS, *_NEED_QUESTIONS) or not timeline.words:
         return ""
     # An absence follows someone else's words.
-    own = [word for word in timeline.words if word.person == person and timeline.kind(kind).lane != "absence"]
-    language = mode(word.language for word in own or timeline.words)
+    spoken = [word for word in timeline.words if word.person == person and timeline.kind(kind).lane != "absence"]
+    language = mode(word.language for word in spoken or timeline.words)
     if lexicon(language):
         return ""
     which = f"this language ({language or 'unknown'})"
@@ -58,14 +71,14 @@ def _prompt_is_observed(timeline: Timeline, kind: str, person: str) -> bool:
     return True
 
 
-# Checks the kinds that a user's expectations name. A misspelt response would never come, and so accuse people.
+def check_expectations(settings: Settings, user_kinds: Collection[str] = ()) -> None:
+    """Raise unless each expectation is a new kind, and names only built-in kinds, those of plug-ins and `user_kinds`.
 
-
-def check_expectations(settings: Settings, own_kinds: Collection[str] = ()) -> None:
-    """Raise unless each expectation is a new kind, and names only built-in kinds, those of plug-ins and `own_kinds`."""
+    A misspelt response would never be found, so every trigger would yield a false absence.
+    """
     loaded = [plugins.load(name) for name in settings.extraction.plugins if plugins.usable(name)]
     declared = {*KINDS, *(kind.name for plugin in loaded for kind in plugin.kinds)}
-    known = {*declared, *own_kinds}
+    known = {*declared, *user_kinds}
     for expected in settings.expectations:
         if expected.kind in declared or not expected.kind.strip():
             raise UsageError(
@@ -99,25 +112,8 @@ def obstacles(timeline: Timeline, expected: Expectation) -> Iterator[str]:
             yield from filter(None, [limit])
 
 
-# The one test that every absence passes: expected, observable, and not there.
-
-BEFORE, AFTER = 3.0, 1.5
-"""Seconds of sound needed around a trigger and its window. A hole there could hide "she said" or "because"."""
-
-# A stream that starts or ends this near the recording's edge is taken to reach it.
-_RAGGED_EDGE = 0.5
-_ONE_CHANNEL = 0.85
-_MORE_LIKELY = 0.5
-_MOST_DROWNED = 0.2
-_ROOM_TO_HIDE = 1.0
-_ROUNDING = 1e-6
-_GLIMPSED = 0.1
-_NEARLY_ALL = 0.995
-"""A share that would be written as 100%."""
-
-
 class Watcher:
-    """Checks windows of one timeline for responses."""
+    """The test that every absence passes on one timeline: a response was expected, observable and not there."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
@@ -131,11 +127,11 @@ class Watcher:
 
     def can_observe(self, channel: str, people: Sequence[str], span: Span) -> bool:
         least = {"audio": self.rules.least_heard, "gaze": self.rules.least_gaze}.get(channel, self.rules.least_seen)
-        return all(self.observed(channel, person).coverage(span) >= least - _ROUNDING for person in people)
+        return all(self.observed(channel, person).coverage(span) >= least - _SHARE_TOLERANCE for person in people)
 
     def has_context(self, channel: str, people: Sequence[str], start: float, end: float) -> bool:
         """Whether as much of `start` to `end` as lies inside the recording was observed."""
-        start, end = max(start, _RAGGED_EDGE), min(end, self.timeline.span.end - _RAGGED_EDGE)
+        start, end = max(start, _RAGGED_EDGE_SECONDS), min(end, self.timeline.span.end - _RAGGED_EDGE_SECONDS)
         return start >= end or self.can_observe(channel, people, Span(start, end))
 
     def responses(self, kinds: Sequence[str], trigger: Cue, span: Span) -> list[Cue]:
@@ -177,7 +173,7 @@ class Watcher:
             person=name,
             target=trigger.person if trigger.person != name else "",
             trigger=trigger.id,
-            confidence=trigger.confidence * certainty * coverage * (_ONE_CHANNEL if unobserved else 1.0),
+            confidence=trigger.confidence * certainty * coverage * (_PARTLY_OBSERVED_CONFIDENCE if unobserved else 1.0),
             heard=round(self._heard.coverage(window), 3),
             seen=min(seen),
             text=_wording(expected, unobserved, unseen).format(person=name or "The group", target=trigger.person),
@@ -194,15 +190,16 @@ class Watcher:
                 yield from self.unmet(expected, trigger, window, listeners(self.timeline, trigger.person, window))
 
     def _is_false_overlap(self, cue: Cue, trigger: Cue) -> bool:
-        """Whether it is a blip under the trigger that, by its own confidence, is probably no other voice at all."""
+        """Whether `cue` is a blip under the trigger that, by its confidence, is probably no other voice at all."""
         is_under = trigger.start <= cue.start and cue.end <= trigger.end
-        return cue.kind == "speech" and is_under and cue.confidence < _MORE_LIKELY and is_blip(self.timeline, cue)
+        is_doubtful = cue.kind == "speech" and cue.confidence < _MIN_OVERLAP_CONFIDENCE
+        return is_under and is_doubtful and is_blip(self.timeline, cue)
 
     def _channels(self, expected: Expectation) -> set[str]:
-        """Where a response could show, gaze aside."""
+        """The channels on which a response could show, gaze aside."""
         kinds = (self.timeline.kind(name) for name in expected.responses if name != "gaze_toward")
-        own = {"hands", "body", *expected.channels} - {"gaze"}
-        return {"audio" if kind.audible else kind.channel if kind.channel in own else "face" for kind in kinds}
+        separate = {"hands", "body", *expected.channels} - {"gaze"}
+        return {"audio" if kind.audible else (kind.channel if kind.channel in separate else "face") for kind in kinds}
 
     def _unseen(self, people: Sequence[str], window: Span, shares: Sequence[float]) -> str:
         """Why nothing is claimed of the face. Empty without a picture, of which the script's header tells.
@@ -212,14 +209,14 @@ class Watcher:
         timeline = self.timeline
         if not timeline.seen():
             return ""
-        if max(shares) >= _GLIMPSED:
+        if max(shares) >= _GLIMPSED_SHARE:
             if len(people) > 1:
                 return "not every face seen throughout"
             if shares[0] >= self.rules.least_seen:
                 return "face not seen just before"
-            return (
-                "face lost for a moment" if shares[0] >= _NEARLY_ALL else f"face seen for {shares[0]:.0%} of that time"
-            )
+            if shares[0] >= _NEARLY_ALL_SHARE:
+                return "face lost for a moment"
+            return f"face seen for {shares[0]:.0%} of that time"
         if any(timeline.in_view(person).coverage(window) > 0.5 for person in people):
             return "face not readable"
         if any(timeline.seen(person).coverage(timeline.span) > 0.5 for person in people):
@@ -232,14 +229,14 @@ class Watcher:
         """Whether a spoken response could lie under other talk on a shared channel, with no lips to show it."""
         shared = self.timeline.observations.overlap_heard is False and "audio" in self._channels(expected)
         talk = self.timeline.spans("speech").within(window).duration if shared else 0.0
-        return talk > _ROOM_TO_HIDE and not self.can_observe("face", people, window)
+        return talk > _MASKING_TALK_SECONDS and not self.can_observe("face", people, window)
 
     def _watched(self, channel: str, expected: Expectation, trigger: Cue, window: Span, people: Sequence[str]) -> bool:
         start, end = window.start - expected.lookback, window.end
         if channel == "audio":
-            if self._drowned.coverage(window) > _MOST_DROWNED:
+            if self._drowned.coverage(window) > _MAX_DROWNED_SHARE:
                 return False
-            start, end = min(start, trigger.start - BEFORE), end + AFTER
+            start, end = min(start, trigger.start - SECONDS_BEFORE), end + SECONDS_AFTER
         return self.can_observe(channel, people, window) and self.has_context(channel, people, start, end)
 
 

@@ -2,27 +2,33 @@
 
 from collections.abc import Iterator
 
-from socialsig.interaction.absences.observability import AFTER, BEFORE, Watcher
+from socialsig.interaction.absences.observability import SECONDS_AFTER, SECONDS_BEFORE, Watcher
 from socialsig.interaction.people import addressee, listeners
 from socialsig.interaction.sentences import Lexicon, continues, has_ellipsis, is_finished, is_unpunctuated, lexicon_of
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Person, Span, Spans, Timeline
 
-# Listeners who fall short of their own habit: no look, or no "mm-hm".
-# Time that was not observed counts against a habit, so that losing a channel cannot make one look stronger.
-
 _HABIT_SECONDS = 5.0
-_USUALLY_LOOKS, _LOOKS_ELSEWHERE = 0.5, 0.85
+_MIN_HABIT_SHARE = 0.5
+_MIN_AWAY_SHARE = 0.85
 _LEAST_RESPONSES = 2
 # The end of one turn and the responses to it can run this far into the next.
-_HANDOVER = 1.0
+_HANDOVER_SECONDS = 1.0
+
+_LEAST_WORDS = 3
+_TRAILING_SILENCE_SECONDS = 1.5
+_FADE_SECONDS = 0.5
+_LEAST_OPENINGS = 2
+_SHORTEST_TURN_SECONDS = 2.0
+# On mixed audio, a voice with less speech than this may be a scrap of someone else's.
+_LEAST_SPEECH_SECONDS = 3.0
 
 
-def listening(timeline: Timeline, listener: str, speaker: str) -> Spans:
+def _listening(timeline: Timeline, listener: str, speaker: str) -> Spans:
     return timeline.spans("turn", speaker) - timeline.spans("turn", listener)
 
 
-def looking(timeline: Timeline, person: str, target: str) -> Spans:
+def _looking(timeline: Timeline, person: str, target: str) -> Spans:
     return Spans(cue.span for cue in timeline.cues("gaze_toward", person) if cue.target == target)
 
 
@@ -38,25 +44,25 @@ def withheld_gaze(watcher: Watcher) -> Iterator[Cue]:
         wording="{person} does not look toward {target}, who is speaking, as they usually do.",
     )
     for (listener, speaker), turns in _addressed_turns(timeline, expected.window).items():
-        listened = listening(timeline, listener, speaker)
-        looks = looking(timeline, listener, speaker) & listened
+        listened = _listening(timeline, listener, speaker)
+        looks = _looking(timeline, listener, speaker) & listened
         away = timeline.spans("gaze_away", listener) & listened
         all_listened, all_looks = listened.duration, looks.duration
         for turn in turns:
             elsewhere = all_listened - listened.within(turn.span).duration
-            if elsewhere >= _HABIT_SECONDS and away.coverage(turn.span) >= _LOOKS_ELSEWHERE:
+            if elsewhere >= _HABIT_SECONDS and away.coverage(turn.span) >= _MIN_AWAY_SHARE:
                 habit = (all_looks - looks.within(turn.span).duration) / elsewhere
-                if habit >= _USUALLY_LOOKS:
+                if habit >= _MIN_HABIT_SHARE:
                     yield from watcher.claim(expected, turn, turn.span, [listener], certainty=habit)
 
 
 def missing_backchannels(watcher: Watcher) -> Iterator[Cue]:
     """A long telling that draws nothing from an addressee whose usual rate predicts two responses or more."""
     timeline = watcher.timeline
-    unheard = watcher.observed("audio").gaps(timeline.span).padded(AFTER)
+    unheard = watcher.observed("audio").gaps(timeline.span).padded(SECONDS_AFTER)
     for (listener, speaker), turns in _addressed_turns(timeline, watcher.rules.long_telling).items():
-        listened = listening(timeline, listener, speaker)
-        around, all_listened = listened.padded(_HANDOVER) - unheard, (listened | unheard).duration
+        listened = _listening(timeline, listener, speaker)
+        around, all_listened = listened.padded(_HANDOVER_SECONDS) - unheard, (listened | unheard).duration
         sounds, nods = (
             sum(around.coverage(cue.span) > 0 for cue in timeline.cues(kind, listener))
             for kind in ("backchannel", "nod")
@@ -80,7 +86,7 @@ def missing_backchannels(watcher: Watcher) -> Iterator[Cue]:
 
 def _responds(watcher: Watcher, expected: Expectation, turn: Cue, listener: str) -> bool:
     """Whether the listener, or a face that may be theirs, does anything during `turn`."""
-    timeline, settled = watcher.timeline, Span(min(turn.start + _HANDOVER, turn.end), turn.end)
+    timeline, settled = watcher.timeline, Span(min(turn.start + _HANDOVER_SECONDS, turn.end), turn.end)
     # A laugh or a smile may be left over from the turn before. A gesture is brief.
     gestures = (kind for kind in timeline.responses_to("turn") if timeline.kind(kind).is_gesture)
     early = watcher.responses(("backchannel", *gestures), turn, turn.span)
@@ -95,17 +101,6 @@ def _addressed_turns(timeline: Timeline, shortest: float) -> dict[tuple[str, str
         if turn.person and turn.duration >= shortest and (listener := addressee(timeline, turn.person, turn.span)):
             addressed.setdefault((listener, turn.person), []).append(turn)
     return addressed
-
-
-# Talk that a person leaves out on their own: an ending, or any word at all.
-
-_LEAST_WORDS = 3
-_TRAILING_SILENCE = 1.5
-_VOICE_FADES = 0.5
-_LEAST_OPENINGS = 2
-_SHORTEST_TURN = 2.0
-# On mixed audio, a voice with less speech than this may be a scrap of someone else's.
-_LEAST_SPEECH = 3.0
 
 
 def trailing_off(watcher: Watcher) -> Iterator[Cue]:
@@ -125,14 +120,14 @@ def trailing_off(watcher: Watcher) -> Iterator[Cue]:
         if asks or not sentence.person or not _dangles(sentence.text, lexicon_of(timeline, sentence)):
             continue
         window = Span(sentence.end, sentence.end + expected.window)
-        quiet = not timeline.cues("speech", span=Span(window.start + _VOICE_FADES, window.start + _TRAILING_SILENCE))
+        just_after = Span(window.start + _FADE_SECONDS, window.start + _TRAILING_SILENCE_SECONDS)
+        quiet = not timeline.cues("speech", span=just_after)
         following = timeline.words_in(window, sentence.person)
         # The capital of "I" does not show that a new sentence begins.
         picked_up = following and (continues(following[0].text) or following[0].text.split("'")[0] == "I")
         # Another's word in lower case completes it, or is its own end in the wrong voice.
-        completed = any(continues(word.text) for word in timeline.words_in(window)[:1]) and not is_unpunctuated(
-            sentence.text
-        )
+        next_is_lower_case = any(continues(word.text) for word in timeline.words_in(window)[:1])
+        completed = next_is_lower_case and not is_unpunctuated(sentence.text)
         if quiet and not picked_up and not completed and not timeline.cues("untranscribed", sentence.person, window):
             certainty = 0.6 if is_finished(sentence.text) else 0.8
             yield from watcher.claim(expected, sentence, window, [sentence.person], certainty=certainty)
@@ -141,7 +136,8 @@ def trailing_off(watcher: Watcher) -> Iterator[Cue]:
 def prolonged_silences(watcher: Watcher) -> Iterator[Cue]:
     """A participant who says nothing for long, and lets more chances at the floor pass than they usually would."""
     timeline = watcher.timeline
-    unheard = Spans(Span(hole.start - AFTER, hole.end + BEFORE) for hole in watcher.observed("audio").gaps())
+    holes = watcher.observed("audio").gaps()
+    unheard = Spans(Span(hole.start - SECONDS_AFTER, hole.end + SECONDS_BEFORE) for hole in holes)
     for person in timeline.people:
         may_speak = timeline.spans("speech", person.name) | timeline.spans("speech", "")
         silent = (_present(timeline, person) & watcher.observed("audio")) - may_speak
@@ -178,7 +174,7 @@ def _present(timeline: Timeline, person: Person) -> Spans:
     if not person.voices:
         in_view = timeline.seen(person.name).bridged(timeline.settings.absences.prolonged_silence)
         return in_view if timeline.would_be_heard(person) else Spans()
-    if not speech or (speech.duration < _LEAST_SPEECH and not timeline.observations.overlap_heard):
+    if not speech or (speech.duration < _LEAST_SPEECH_SECONDS and not timeline.observations.overlap_heard):
         return Spans()
     return timeline.seen(person.name) | Spans([Span(speech[0].start, max(speech[0].start, timeline.span.end))])
 
@@ -196,14 +192,16 @@ def _openings(timeline: Timeline, name: str) -> list[Cue]:
 
 
 def _by_chance(watcher: Watcher, name: str, chances: list[Cue], passed: list[Cue]) -> float:
-    """How likely someone who takes this share of their other openings is to let so many pass, after any turn."""
+    """The probability that someone who takes this share of their other openings lets so many pass, after any turn."""
     speech = watcher.timeline.spans("speech", name)
     if not speech:
         return 0.0
     others = len([turn for turn in chances if turn.start >= speech[0].start]) - len(passed)
     taken = sum(turn.person == name for turn in chances)
     # What was not heard counts against a habit, so that a hole cannot make one look stronger.
-    unheard = sum(1 + hole.duration / _SHORTEST_TURN for hole in watcher.observed("audio").gaps(watcher.timeline.span))
+    holes = watcher.observed("audio").gaps(watcher.timeline.span)
+    unheard = sum(1 + hole.duration / _SHORTEST_TURN_SECONDS for hole in holes)
     # One more taken and one more passed keep the share of very few openings from the extremes.
     share = (taken + 1) / (max(others, taken) + unheard + 2)
-    return float(1 - (1 - (1 - share) ** len(passed)) ** max(1, taken + unheard))
+    all_passed = (1 - share) ** len(passed)
+    return float(1 - (1 - all_passed) ** max(1, taken + unheard))

@@ -2,30 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import fmean
 
 from socialsig.interaction.absences.observability import Watcher
 from socialsig.interaction.people import listeners
 from socialsig.interaction.questions import expects_answer, is_doubtful
-from socialsig.interaction.sentences import joined, lexicon_of
+from socialsig.interaction.sentences import WORD_SLACK, joined, lexicon_of
 from socialsig.interaction.turns import is_blip
 from socialsig.settings import Expectation
 from socialsig.timeline import Cue, Span, Timeline
 
 # Word times and speech edges differ by about this much.
-_EDGE = 0.35
-_WORD_SLACK, _RELEASE = 0.15, 0.25
+_EDGE_SECONDS = 0.35
+_RELEASE_SECONDS = 0.25  # A last consonant can sound this long after its word's end.
 # People often answer before a question is over: in its second half, or in its last half second.
-_EARLY = 0.5
-_LONGEST_AFTERTHOUGHT = 3.0
-_LONGEST_WAIT = 30.0
+_EARLY_SECONDS = 0.5
+_LONGEST_AFTERTHOUGHT_SECONDS = 3.0
+_LONGEST_WAIT_SECONDS = 30.0
 """Seconds of silence after which talk is a new beginning, and no longer an answer."""
-_BREATH = 0.5
-_SURE_OF_VOICE = 0.7
-_SURE_OF_QUESTION = 0.9
-_GREETING_EXCHANGE = 20.0
-_LONGEST_OPENING = 10.0
-_MISHEARD_WORDS, _MISHEARD_SECONDS = 3, 2.0
+_BREATH_SECONDS = 0.5
+_SURE_VOICE_CONFIDENCE = 0.7
+_SURE_QUESTION_CONFIDENCE = 0.9
+_GREETING_EXCHANGE_SECONDS = 20.0
+_LONGEST_OPENING_SECONDS = 10.0
+_MISHEARD_WORDS = 3
+_MISHEARD_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,13 @@ def sequel(watcher: Watcher, question: Cue) -> Sequel:
     timeline = watcher.timeline
     asked = _voice_ends(timeline, _last_afterthought(watcher, question))
     # Of a question in several pieces, only the last can be answered early.
-    piece = min([question, *timeline.cues("sentence", question.person, question.span)[-1:]], key=_duration)
-    early = min(asked, question.end - min(piece.duration, max(_EARLY, piece.duration / 2)))
+    pieces = timeline.cues("sentence", question.person, question.span)
+    piece = min([question, *pieces[-1:]], key=attrgetter("duration"))
+    early = min(asked, question.end - min(piece.duration, max(_EARLY_SECONDS, piece.duration / 2)))
     window = Span(asked, asked + watcher.rules.answer_window)
     following = _next_talk(timeline, asked)
     if following and following.start >= window.end and _is_late_answer(timeline, question, following):
-        window = Span(asked, following.start + _EDGE)
+        window = Span(asked, following.start + _EDGE_SECONDS)
     resumed = _resumption(timeline, question.person, window)
     replies = watcher.responses(("speech", *timeline.responses_to("question")), question, Span(early, window.end))
     return Sequel(window, early, replies, resumed, _first_to_time(timeline, replies, resumed, asked))
@@ -126,14 +129,10 @@ def unreturned_greetings(watcher: Watcher) -> Iterator[Cue]:
             yield from watcher.unmet(expected, greeting, window, listeners(timeline, greeting.person, window))
 
 
-def _duration(cue: Cue) -> float:
-    return cue.duration
-
-
 def _last_afterthought(watcher: Watcher, question: Cue) -> Cue:
     """The question, or the last of the brief remarks that follow it at once and leave it standing: "Please"."""
     timeline, last = watcher.timeline, question
-    after = Span(question.end, question.end + _LONGEST_AFTERTHOUGHT)
+    after = Span(question.end, question.end + _LONGEST_AFTERTHOUGHT_SECONDS)
     for sentence in timeline.cues("sentence", question.person, after):
         words = lexicon_of(timeline, sentence)
         addressed = words.has("second_person", sentence.text) or words.starts("afterthoughts", sentence.text)
@@ -149,33 +148,37 @@ def _last_afterthought(watcher: Watcher, question: Cue) -> Cue:
 def _voice_ends(timeline: Timeline, sentence: Cue) -> float:
     """Where the sound of a sentence stops, which is truer than its last word's time."""
     # A last consonant can stand a little apart, with no word of its own.
-    nearby = timeline.cues("speech", sentence.person, Span(sentence.end - _EDGE, sentence.end + _RELEASE))
-    nearby = [cue for cue in nearby if cue.start < sentence.end or (cue.duration <= _EDGE and not _said(timeline, cue))]
+    around = Span(sentence.end - _EDGE_SECONDS, sentence.end + _RELEASE_SECONDS)
+    nearby = [
+        cue
+        for cue in timeline.cues("speech", sentence.person, around)
+        if cue.start < sentence.end or (cue.duration <= _EDGE_SECONDS and not _said(timeline, cue))
+    ]
     if nearby and not timeline.words_in(Span(sentence.end, max(sentence.end, nearby[-1].end)), sentence.person):
-        return nearby[-1].end if nearby[-1].end <= sentence.end + 2 * _EDGE else sentence.end
+        return nearby[-1].end if nearby[-1].end <= sentence.end + 2 * _EDGE_SECONDS else sentence.end
     return sentence.end
 
 
 def _resumption(timeline: Timeline, person: str, window: Span) -> Cue | None:
     """The next talk of `person`. On a microphone of their own, a brief wordless sound is a breath."""
     for speech in timeline.cues("speech", person, window):
-        if not timeline.observations.overlap_heard or speech.duration > _BREATH or _said(timeline, speech):
+        if not timeline.observations.overlap_heard or speech.duration > _BREATH_SECONDS or _said(timeline, speech):
             return speech
     return None
 
 
 def _next_talk(timeline: Timeline, asked: float) -> Cue | None:
     """The first speech after a question, by anyone, that is more than a blip."""
-    later = timeline.cues("speech", span=Span(asked, asked + _LONGEST_WAIT))
+    later = timeline.cues("speech", span=Span(asked, asked + _LONGEST_WAIT_SECONDS))
     return next((cue for cue in later if not is_blip(timeline, cue) and not _is_under_talk(timeline, cue)), None)
 
 
 def _is_under_talk(timeline: Timeline, speech: Cue) -> bool:
-    """Whether it has no words and starts with another's talk. On a shared channel it may be a part of that talk."""
+    """Whether `speech` has no words and starts with another's talk, of which on a shared channel it may be a part."""
     if timeline.observations.overlap_heard or not timeline.transcribed or _said(timeline, speech):
         return False
     others = (cue for cue in timeline.cues("speech", span=speech.span) if cue.person != speech.person)
-    return any(abs(cue.start - speech.start) <= _WORD_SLACK and _said(timeline, cue) for cue in others)
+    return any(abs(cue.start - speech.start) <= WORD_SLACK and _said(timeline, cue) for cue in others)
 
 
 def _is_late_answer(timeline: Timeline, question: Cue, talk: Cue) -> bool:
@@ -188,7 +191,7 @@ def _is_late_answer(timeline: Timeline, question: Cue, talk: Cue) -> bool:
 def _heard_until_talk_goes_on(watcher: Watcher, asked: float) -> bool:
     """Whether a late answer would have been heard. A hole in the sound could hide one."""
     following = _next_talk(watcher.timeline, asked)
-    return watcher.has_context("audio", [""], asked, following.start if following else asked + _LONGEST_WAIT)
+    return watcher.has_context("audio", [""], asked, following.start if following else asked + _LONGEST_WAIT_SECONDS)
 
 
 def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None, asked: float) -> Cue | None:
@@ -198,11 +201,8 @@ def _first_to_time(timeline: Timeline, replies: list[Cue], resumed: Cue | None, 
     ]
     timed = [cue for cue in timed if not resumed or cue.start <= resumed.start]
     # Thanks that the question talks over are for what came before it.
-    if (
-        timed[1:]
-        and timed[0].end < asked
-        and lexicon_of(timeline, timed[0]).matches("thanks", _said(timeline, timed[0]))
-    ):
+    talked_over = len(timed) > 1 and timed[0].end < asked
+    if talked_over and lexicon_of(timeline, timed[0]).matches("thanks", _said(timeline, timed[0])):
         return timed[1]
     return next(iter(timed), None)
 
@@ -215,12 +215,12 @@ def _delayed(watcher: Watcher, unanswered: Expectation, question: Cue, wait: Spa
 
 
 def _said(timeline: Timeline, speech: Cue) -> str:
-    return joined(timeline.words_in(speech.span.padded(_WORD_SLACK), speech.person))
+    return joined(timeline.words_in(speech.span.padded(WORD_SLACK), speech.person))
 
 
 def _gives_up_waiting(timeline: Timeline, resumed: Cue) -> bool:
     """Whether the asker's next words show that they missed the answer too: "Hello?", "Never mind"."""
-    said = joined(timeline.words_in(Span(resumed.start - _WORD_SLACK, resumed.end + 1.0), resumed.person))
+    said = joined(timeline.words_in(Span(resumed.start - WORD_SLACK, resumed.end + 1.0), resumed.person))
     return lexicon_of(timeline, resumed).starts("pursuits", said)
 
 
@@ -231,11 +231,11 @@ def _may_be_an_answer(timeline: Timeline, resumed: Cue) -> bool:
         return True
     if timeline.observations.overlap_heard or _gives_up_waiting(timeline, resumed):
         return False
-    return not said or words.starts("answers", said) or _voice_confidence(timeline, resumed) < _SURE_OF_VOICE
+    return not said or words.starts("answers", said) or _voice_confidence(timeline, resumed) < _SURE_VOICE_CONFIDENCE
 
 
 def _voice_confidence(timeline: Timeline, speech: Cue) -> float:
-    """Over the whole sentence that `speech` begins, since an opening "well" alone says little about its speaker."""
+    """The mean confidence of the voice over the sentence that `speech` begins: an opening "well" says too little."""
     end = max((cue.end for cue in timeline.cues("sentence", speech.person, speech.span)), default=speech.end)
     stretches = timeline.cues("speech", speech.person, Span(speech.start, max(end, speech.end))) or [speech]
     return fmean([cue.confidence for cue in stretches], [max(cue.duration, 0.001) for cue in stretches])
@@ -243,11 +243,11 @@ def _voice_confidence(timeline: Timeline, speech: Cue) -> float:
 
 def _asks_the_listener(timeline: Timeline, question: Cue) -> bool:
     words = lexicon_of(timeline, question)
-    return question.confidence > _SURE_OF_QUESTION and words.has("second_person", question.text)
+    return question.confidence > _SURE_QUESTION_CONFIDENCE and words.has("second_person", question.text)
 
 
 def _others_may_go_unnoticed(timeline: Timeline) -> bool:
-    """With one channel and no picture, a listener who has not spoken, or who sounds like the asker, is not found."""
+    """Whether there is one channel and no picture, where a silent or similar-sounding listener is not found."""
     return timeline.observations.overlap_heard is False and not timeline.seen() and not timeline.edits.forgotten
 
 
@@ -257,8 +257,8 @@ def _asks_again(timeline: Timeline, question: Cue, resumed: Cue) -> bool:
 
 
 def _opens_the_exchange(watcher: Watcher, greeting: Cue) -> bool:
-    """Whether nothing before it, heard or not, can have been a greeting that this one returns."""
-    timeline, exchange = watcher.timeline, Span(greeting.start - _GREETING_EXCHANGE, greeting.start)
+    """Whether nothing earlier, heard or not, can have been a greeting that this greeting returns."""
+    timeline, exchange = watcher.timeline, Span(greeting.start - _GREETING_EXCHANGE_SECONDS, greeting.start)
     if any(cue.label == greeting.label for cue in timeline.cues("greeting", span=exchange)):
         return False
     if lexicon_of(timeline, greeting).matches("returned", greeting.text):
@@ -276,8 +276,8 @@ def _opens_the_exchange(watcher: Watcher, greeting: Cue) -> bool:
 
 
 def _greeting_window(watcher: Watcher, greeting: Cue) -> Span | None:
-    """From the greeting through the greeter's opening words, and on until they speak again. None for a speech."""
-    timeline, reach = watcher.timeline, greeting.end + _LONGEST_OPENING + watcher.rules.greeting_window
+    """The time for a reply: through the greeter's opening words and until they speak again. None for a speech."""
+    timeline, reach = watcher.timeline, greeting.end + _LONGEST_OPENING_SECONDS + watcher.rules.greeting_window
     opened = _voice_ends(timeline, greeting)
     start = opened
     for speech in timeline.cues("speech", greeting.person, Span(opened, max(opened, reach))):
@@ -291,4 +291,4 @@ def _greeting_window(watcher: Watcher, greeting: Cue) -> Span | None:
         if again and not timeline.observations.overlap_heard:
             return None
         opened = speech.end
-    return Span(start, opened + watcher.rules.greeting_window) if opened - start <= _LONGEST_OPENING else None
+    return Span(start, opened + watcher.rules.greeting_window) if opened - start <= _LONGEST_OPENING_SECONDS else None

@@ -14,14 +14,16 @@ from socialsig.timeline.observations import COVERED
 
 # Whether lips are talking, and talk that only the lips show.
 
-WINDOW = 1.0
+_WINDOW_SECONDS = 1.0
 """Seconds over which movement is summed."""
-_BRIEF, _BRIEF_SHARE = 0.55, 0.85
-"""A shorter window, and how much of the same talk's movement it measures."""
-_SHORTEST_OVERLAP, _CLEARLY, _MOST_IDLE_MOVEMENT = 1.0, 1.5, 0.2
+_BRIEF_WINDOW_SECONDS = 0.55
+_BRIEF_SHARE = 0.85  # How much of the same talk's movement the brief window measures.
+_SHORTEST_OVERLAP_SECONDS = 1.0
+_CLEAR_TALK_RATIO = 1.5  # Times the threshold of talking lips.
+_MAX_IDLE_MOVING_SHARE = 0.2
 
 
-def lip_movement(face: Signal, window: float = WINDOW) -> Values:
+def lip_movement(face: Signal, window: float = _WINDOW_SECONDS) -> Values:
     """How far the mouth opens and closes, in eye spans a second. NaN where it was not measured often enough.
 
     The brows, which hardly move to and fro, show how much of it is the mesh's own jitter.
@@ -31,8 +33,8 @@ def lip_movement(face: Signal, window: float = WINDOW) -> Values:
 
 
 def lips_talking(face: Signal, rules: FaceRules) -> Signal:
-    """`talking` is -1 where the lips rest and 1 where they talk, in a window short enough to show whose turn it is."""
-    level = lip_movement(face, _BRIEF) / (_BRIEF_SHARE * rules.talking_lips)
+    """A signal `talking`, from -1 for lips at rest to 1 for talk, in a window short enough to show whose turn it is."""
+    level = lip_movement(face, _BRIEF_WINDOW_SECONDS) / (_BRIEF_SHARE * rules.talking_lips)
     return Signal({"time": face.times, "talking": (level - 1).clip(-1, 1)})
 
 
@@ -49,7 +51,7 @@ def _to_and_fro(face: Signal, values: Values, window: float) -> Values:
 def moving_lips(timeline: Timeline, name: str) -> Spans:
     """Where a person's lips clearly move as in talk, and not for a smile."""
     face = timeline.face_signal(name)
-    moving = where(face, column(face, "lip_movement") >= _CLEARLY * timeline.settings.faces.talking_lips)
+    moving = where(face, column(face, "lip_movement") >= _CLEAR_TALK_RATIO * timeline.settings.faces.talking_lips)
     return moving.bridged(0.25) - timeline.spans("smile", name)
 
 
@@ -58,31 +60,36 @@ def speech_from_lips(timeline: Timeline) -> Iterator[Cue]:
     rules, faces = timeline.settings.faces, dict(faces_of(timeline))
     movement = {name: column(face, "lip_movement") for name, face in faces.items()}
     resting = {name: where(face, movement[name] < rules.talking_lips) for name, face in faces.items()}
-    silence = timeline.heard() - timeline.spans("speech").padded(WINDOW / 2)
+    silence = timeline.heard() - timeline.spans("speech").padded(_WINDOW_SECONDS / 2)
     for name, face in faces.items():
         idle = movement[name][silence.mask(face.times)] >= rules.talking_lips
-        if not timeline.person(name).voices or (len(idle) and idle.mean() > _MOST_IDLE_MOVEMENT):
+        if not timeline.person(name).voices or (len(idle) and idle.mean() > _MAX_IDLE_MOVING_SHARE):
             continue
         others = Spans()
         for other in timeline.people:
             if other.name != name:
                 # Where the heard speaker's own lips rest, the voice was mislabelled and nobody overlaps.
                 others |= timeline.spans("speech", other.name) - resting.get(other.name, Spans())
-        talking, explained = moving_lips(timeline, name), timeline.spans("speech", name).padded(WINDOW / 2)
-        for span in ((talking & others.bridged(0.3)) - explained - timeline.spans("laugh")).lasting(_SHORTEST_OVERLAP):
+        talking, explained = moving_lips(timeline, name), timeline.spans("speech", name).padded(_WINDOW_SECONDS / 2)
+        hidden = (talking & others.bridged(0.3)) - explained - timeline.spans("laugh")
+        for span in hidden.lasting(_SHORTEST_OVERLAP_SECONDS):
             yield Cue(kind="speech", start=span.start, end=span.end, person=name, confidence=0.6, label="lips")
 
 
 # Which face a voice belongs to: the one whose lips move in step with it.
 
-_LAGS = (-0.08, 0.0, 0.08, 0.16)
+_LAG_SECONDS = (-0.08, 0.0, 0.08, 0.16)
 """Seconds by which the sound may follow the lips."""
-_SYLLABLE, _LEAST_SPOKEN = 0.1, 0.5
-_USUAL_IDLING, _USUAL_SECONDS = 0.15, 2.0
-"""Until a voice has rested for a few seconds, a face is taken to move without it as much as a listener's does."""
-_LEAST_CONTRAST, _CHANCE_STEP = 0.15, 2.5
-_AS_MANY_FACES, _MORE_FACES = 2.3, 1.4
-"""Log-odds that a voice has a face in view, where there are as many faces as voices, or more."""
+_SYLLABLE_SECONDS = 0.1
+_LEAST_SPOKEN_SECONDS = 0.5
+# Until a voice has rested for a few seconds, a face is taken to move without it as much as a listener's does.
+_USUAL_IDLING = 0.15
+_USUAL_SECONDS = 2.0
+_LEAST_CONTRAST = 0.15
+_CHANCE_STANDARD_ERRORS = 2.5  # Lips and loudness can be this much in step by chance.
+# The prior that a voice has a face in view, where there are as many faces as voices, or more.
+_AS_MANY_FACES_LOG_ODDS = 2.3
+_MORE_FACES_LOG_ODDS = 1.4
 
 
 class Link(NamedTuple):
@@ -100,7 +107,7 @@ class _Sound(NamedTuple):
 
 
 def link(observations: Observations, tracks: Sequence[str], rules: FaceRules) -> list[Link]:
-    """One face to a voice at most: a voice that fits two tracks may be two people who were heard as one.
+    """Links of voices to faces, one face at most: a voice that fits two may be two people who were heard as one.
 
     With as many faces as voices, the likeliest pairs are made even where they fall short of `least_link`.
     """
@@ -115,7 +122,8 @@ def link(observations: Observations, tracks: Sequence[str], rules: FaceRules) ->
     clear = _probability(evidence.max()) >= rules.least_link
     # Once one of several voices is seen to be in the picture, the others probably are too, if there are faces for them.
     spare = len(names) - len(voices) if clear and len(voices) > 1 else -1
-    scores = evidence + (_AS_MANY_FACES if spare == 0 else _MORE_FACES if spare > 0 else 0.0)
+    prior = _AS_MANY_FACES_LOG_ODDS if spare == 0 else _MORE_FACES_LOG_ODDS if spare > 0 else 0.0
+    scores = evidence + prior
     best, pairs = _matching(scores)
     links = []
     for voice, track in pairs:
@@ -134,7 +142,7 @@ def _probability(log_odds: float) -> float:
 
 def _matching(scores: Values) -> tuple[float, list[tuple[int, int]]]:
     """The pairs of a voice and a face with the highest sum of log-odds, and that sum. Having no link scores 0."""
-    pairs = [(row, int(own.argmax())) for row, own in enumerate(scores) if own.max() > 0]
+    pairs = [(row, int(by_face.argmax())) for row, by_face in enumerate(scores) if by_face.max() > 0]
     # Usually each voice likes another face best, and the solver takes half a second to import.
     if len({column for _, column in pairs}) < len(pairs):
         from scipy.optimize import linear_sum_assignment
@@ -151,7 +159,7 @@ def _evidence_rows(
     movements = {track: lip_movement(face) / rules.talking_lips for track, face in faces.items()}
     for voice in voices:
         speech = Spans(item.span for item in observations.speech if item.voice == voice)
-        talk, rest = speech.bridged(0.3), Spans(observations.audio) - speech.padded(WINDOW / 2)
+        talk, rest = speech.bridged(0.3), Spans(observations.audio) - speech.padded(_WINDOW_SECONDS / 2)
         sound = _loudness(observations.voice[observations.voice["voice"] == voice])
         yield [_evidence(face, movements[track], talk, rest, sound) for track, face in faces.items()]
 
@@ -160,20 +168,21 @@ def _evidence(face: Signal, movement: Values, talk: Spans, rest: Spans, sound: _
     """Log-odds of a link, and the most that they could be. `movement` is 1 at the threshold of talking."""
     on, off = (spans.mask(face.times) & np.isfinite(movement) for spans in (talk, rest))
     spoken, rested = on.sum() * step(face), off.sum() * step(face)
-    if spoken < _LEAST_SPOKEN:
+    if spoken < _LEAST_SPOKEN_SECONDS:
         # Lips that are turned away, covered or frozen say nothing, so the voice may be theirs by elimination.
         hidden = np.isfinite(column(face, "turned_yaw")) | (column(face, "mouth_covered") >= COVERED)
         hidden |= column(face, "frozen") > 0
         unread = (talk.mask(face.times) & hidden).sum() * step(face)
-        return (0.0, 0.0) if unread >= _LEAST_SPOKEN else (-np.inf, -np.inf)
+        return (0.0, 0.0) if unread >= _LEAST_SPOKEN_SECONDS else (-np.inf, -np.inf)
     talking = np.clip(movement, 0.5, 1.5) - 0.5
     idling = (talking[off].sum() * step(face) + _USUAL_IDLING * _USUAL_SECONDS) / (rested + _USUAL_SECONDS)
     contrast = talking[on].mean() - idling - _LEAST_CONTRAST
     # Lips that are seen to rest rule a voice out more surely than moving lips rule it in.
     contrast = min(contrast, 2 * contrast)
-    in_step = max(0, _in_step(face, sound, on) - _CHANCE_STEP)
+    in_step = max(0, _in_step(face, sound, on) - _CHANCE_STANDARD_ERRORS)
     # Lips that move throughout, with no rest or rhythm to check, would fit a dubbed voice as well.
-    return min(3 * contrast * min(spoken, 25) ** 0.5 + in_step - 0.5, 20), min(1.5 + rested / 2 + in_step, 4.6)
+    ceiling = min(1.5 + rested / 2 + in_step, 4.6)
+    return min(3 * contrast * min(spoken, 25) ** 0.5 + in_step - 0.5, 20), ceiling
 
 
 def _loudness(rows: pd.DataFrame) -> _Sound:
@@ -188,8 +197,8 @@ def _in_step(face: Signal, sound: _Sound, on: Mask) -> float:
     if len(sound.times) < 2 or usable.sum() < 12 or parting[usable].std() < 1e-6:
         return 0.0
     best = 0.0
-    for lag in _LAGS:
-        first, last = np.searchsorted(sound.times, face.times + lag + _SYLLABLE * np.array([[-0.5], [0.5]]))
+    for lag in _LAG_SECONDS:
+        first, last = np.searchsorted(sound.times, face.times + lag + _SYLLABLE_SECONDS * np.array([[-0.5], [0.5]]))
         loudness = _ripple(face, sound.total[last] - sound.total[first])[usable]
         if loudness.std() > 0:
             best = max(best, np.corrcoef(loudness, parting[usable])[0, 1])
@@ -197,7 +206,7 @@ def _in_step(face: Signal, sound: _Sound, on: Mask) -> float:
 
 
 def _ripple(face: Signal, values: Values) -> Values:
-    return np.asarray(values - rolling(face, values, WINDOW).mean())
+    return np.asarray(values - rolling(face, values, _WINDOW_SECONDS).mean())
 
 
 def _seen_together(table: pd.DataFrame, tracks: list[str]) -> Mask:

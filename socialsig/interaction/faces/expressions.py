@@ -27,27 +27,32 @@ from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 
 # Facial actions from 0 to 1, measured from each person's resting face.
 
-COLUMNS = (
+_COLUMNS = (
     *("gaze_pitch", "smile", "smile_probability", "lip_movement", "jaw_open", "eye_closure"),
     *("brow_raise", "brow_furrow", "lip_press", "lip_corner_drop"),
 )
-_SMALLEST_FACE, _FURTHEST_YAW, _FURTHEST_PITCH = 80, 35, 25
-"""Pixels and degrees within which the mesh resolves brows, lids and the thickness of lips."""
-_LEAST_REST = 1.0
+# The limits within which the mesh resolves brows, lids and the thickness of lips.
+_SMALLEST_FACE_PIXELS = 80
+_MAX_YAW_DEGREES = 35
+_MAX_PITCH_DEGREES = 25
+_LEAST_REST_SECONDS = 1.0
 """Seconds of a resting face that make a baseline."""
-_USUAL_REST, _MOST_LIFT = -3.5, 2.0
-"""Log-odds of a smile. A sterner resting face is lifted toward the usual one; a smiling one is never lowered."""
-_DOUBT_IN_TALK, _DOUBT_IN_FROWN = 1.7, 3.0
-"""Log-odds that a smile loses during talk, and under lowered brows: both bare the teeth too."""
-_CALM, _CLOSED_MOUTH = 0.3, 0.025
-_WIDER = (0.025, 0.08)
+# A sterner resting face is lifted toward the usual odds of a smile; a smiling one is never lowered.
+_USUAL_REST_LOG_ODDS = -3.5
+_MAX_LIFT_LOG_ODDS = 2.0
+# What a smile loses during talk, and under lowered brows: both bare the teeth too.
+_TALK_LOG_ODDS = 1.7
+_FROWN_LOG_ODDS = 3.0
+_CALM_PROBABILITY = 0.3
+_CLOSED_MOUTH_EYE_SPANS = 0.025
+_WIDER_EYE_SPANS = (0.025, 0.08)
 """Eye spans by which a faint smile and an open one widen the mouth."""
-_FULL = {"jaw": 0.25, "raise": 0.06, "furrow": 0.08, "press": 0.5, "drop": 0.05}
+_FULL_CHANGE = {"jaw": 0.25, "raise": 0.06, "furrow": 0.08, "press": 0.5, "drop": 0.05}
 """The change that counts as 1: in eye spans, and for pressed lips as a share of their thickness."""
 
 
 def calibrated(timeline: Timeline) -> pd.DataFrame:
-    """The faces table with `COLUMNS`, which are NaN where the face is too small, turned or never at rest.
+    """The faces table with `_COLUMNS`, which are NaN where the face is too small, turned or never at rest.
 
     Nothing is measured of a still picture that stands in for a face.
     """
@@ -56,7 +61,7 @@ def calibrated(timeline: Timeline) -> pd.DataFrame:
     for person, rows in table.groupby("person").indices.items():
         frozen[rows] = stills_of(timeline, str(person)).mask(table["time"].to_numpy()[rows])
     table = blanked(table, frozen)
-    added = {name: np.full(len(table), np.nan, np.float32) for name in COLUMNS}
+    added = {name: np.full(len(table), np.nan, np.float32) for name in _COLUMNS}
     for person, rows in table.groupby("person").indices.items():
         face = Signal.from_table(table.iloc[rows])
         heard = timeline.spans("speech", str(person)).mask(face.times)
@@ -69,30 +74,32 @@ def _actions(face: Signal, heard: Mask, rules: FaceRules) -> dict[str, Values]:
     movement, probability = lip_movement(face), column(face, "smile")
     talking = movement >= rules.talking_lips
     clear = (
-        (column(face, "height") >= _SMALLEST_FACE)
-        & (np.abs(column(face, "yaw")) <= _FURTHEST_YAW)
-        & (np.abs(column(face, "pitch")) <= _FURTHEST_PITCH)
+        (column(face, "height") >= _SMALLEST_FACE_PIXELS)
+        & (np.abs(column(face, "yaw")) <= _MAX_YAW_DEGREES)
+        & (np.abs(column(face, "pitch")) <= _MAX_PITCH_DEGREES)
     )
     eyes = np.where(clear, column(face, "eye_opening"), np.nan)
     brows, gap = (_from_rest(face, name, clear) for name in ("brow_height", "brow_gap"))
     mouth = column(face, "mouth_opening")
-    furrow = _strength(face, -(brows + gap), _FULL["furrow"])
+    furrow = _strength(face, -(brows + gap), _FULL_CHANGE["furrow"])
     # Small or jittery lips do not show talk by their rhythm, but they do not hold still either.
-    restless = rolling(face, mouth, 0.6).max().to_numpy() - rolling(face, mouth, 0.6).min().to_numpy() > _CLOSED_MOUTH
-    doubt = np.maximum(_DOUBT_IN_TALK * (talking | (heard & restless)), _DOUBT_IN_FROWN * (furrow >= rules.action))
+    around = rolling(face, mouth, 0.6)
+    restless = around.max().to_numpy() - around.min().to_numpy() > _CLOSED_MOUTH_EYE_SPANS
+    in_talk, in_frown = talking | (heard & restless), furrow >= rules.action
+    doubt = np.maximum(_TALK_LOG_ODDS * in_talk, _FROWN_LOG_ODDS * in_frown)
     smile = _smile(face, probability, talking, restless, doubt)
-    shut = clear & ~talking & (mouth < _CLOSED_MOUTH) & (smile < 0.6 * rules.smile)
+    shut = clear & ~talking & (mouth < _CLOSED_MOUTH_EYE_SPANS) & (smile < 0.6 * rules.smile)
     thickness = _from_rest(face, "lip_thickness", shut) / quantile(column(face, "lip_thickness")[shut])
     corners = _from_rest(face, "lip_corner_height", shut)
     # Lips that talk, part or smile are seen to be neither pressed nor turned down.
     otherwise = np.where(clear & np.isfinite(mouth), 0.0, np.nan)
     strengths = {
-        "jaw_open": mouth / _FULL["jaw"],
+        "jaw_open": mouth / _FULL_CHANGE["jaw"],
         "eye_closure": 1 - eyes / max(quantile(eyes, 0.75), 0.03),
-        "brow_raise": _strength(face, brows, _FULL["raise"]),
+        "brow_raise": _strength(face, brows, _FULL_CHANGE["raise"]),
         "brow_furrow": furrow,
-        "lip_press": np.where(shut, _strength(face, -thickness, _FULL["press"]), otherwise),
-        "lip_corner_drop": np.where(shut, _strength(face, -corners, _FULL["drop"]), otherwise),
+        "lip_press": np.where(shut, _strength(face, -thickness, _FULL_CHANGE["press"]), otherwise),
+        "lip_corner_drop": np.where(shut, _strength(face, -corners, _FULL_CHANGE["drop"]), otherwise),
     }
     actions = {name: np.clip(values, 0, 1) for name, values in strengths.items()}
     actions |= {"smile": smile, "smile_probability": probability, "lip_movement": movement}
@@ -100,7 +107,7 @@ def _actions(face: Signal, heard: Mask, rules: FaceRules) -> dict[str, Values]:
 
 
 def _levelled_gaze(face: Signal) -> Values:
-    """The shape of the lids passes for a look up or down, so eyes at rest are taken to be level in the head."""
+    """Gaze pitch with the eyes at rest taken as level: the shape of the lids can pass for a look up or down."""
     gaze = column(face, "gaze_pitch")
     # A little above the median, since people lower their eyes more often than they raise them.
     return gaze - quantile(gaze - column(face, "pitch"), 0.6)
@@ -108,15 +115,16 @@ def _levelled_gaze(face: Signal) -> Values:
 
 def _smile(face: Signal, probability: Values, talking: Mask, restless: Mask, doubt: Values) -> Values:
     odds = np.log(np.clip(probability, 1e-4, None) / np.clip(1 - probability, 1e-4, None))
-    calm = ~talking & (probability < _CALM)
-    if calm.sum() * step(face) >= _LEAST_REST:
+    calm = ~talking & (probability < _CALM_PROBABILITY)
+    if calm.sum() * step(face) >= _LEAST_REST_SECONDS:
         # Parted lips alone can pass for a smile, which also widens the mouth.
         wider = column(face, "mouth_width") - quantile(column(face, "mouth_width")[calm])
         quiet = (rolling(face, talking.astype(float), 0.6).max().to_numpy() == 0) & ~restless
-        lift = quiet * np.clip(_USUAL_REST - quantile(odds[calm]), 0, _MOST_LIFT)
-        faint, wide = (np.clip(wider / change, 0, 1) for change in _WIDER)
-        odds = odds + np.nan_to_num(lift * np.where(column(face, "mouth_opening") < _CLOSED_MOUTH, faint, wide**2))
-        odds = odds - np.nan_to_num(_MOST_LIFT * (1 - faint))
+        lift = quiet * np.clip(_USUAL_REST_LOG_ODDS - quantile(odds[calm]), 0, _MAX_LIFT_LOG_ODDS)
+        faint, wide = (np.clip(wider / change, 0, 1) for change in _WIDER_EYE_SPANS)
+        closed = column(face, "mouth_opening") < _CLOSED_MOUTH_EYE_SPANS
+        odds = odds + np.nan_to_num(lift * np.where(closed, faint, wide**2))
+        odds = odds - np.nan_to_num(_MAX_LIFT_LOG_ODDS * (1 - faint))
     # An "ee" spreads the lips for a moment, whereas a smile lasts through the other sounds.
     adjusted = np.where(talking, rolling(face, odds, 0.9).quantile(0.35), odds) - doubt
     return np.where(np.isnan(probability), np.nan, 1 / (1 + np.exp(-adjusted)))
@@ -126,7 +134,7 @@ def _from_rest(face: Signal, name: str, usable: Mask) -> Values:
     """A length less its usual value in that pose: the mesh bends a little as the head turns."""
     yaw, pitch, lengths = (column(face, key) for key in ("yaw", "pitch", name))
     usable = usable & np.isfinite(lengths)
-    if usable.sum() * step(face) < _LEAST_REST:
+    if usable.sum() * step(face) < _LEAST_REST_SECONDS:
         return np.full(len(face), np.nan)
     terms = np.column_stack([yaw, pitch, yaw**2 / 30])
     terms -= terms[usable].mean(axis=0)
@@ -138,14 +146,14 @@ def _from_rest(face: Signal, name: str, usable: Mask) -> Values:
 
 
 def _strength(face: Signal, change: Values, full: float) -> Values:
-    """On a jittery mesh it takes a larger change to count."""
+    """A smoothed change as a share of `full`. On a jittery mesh it takes a larger change to count."""
     jitter = np.nan_to_num(quantile(np.abs(changes(face, change))))
     return smoothed(face, change, 0.3) / max(full, 12 * float(jitter))
 
 
 # Smiles, and actions of the brows, lips and lids.
 
-_NARROWED = 0.6
+_REOPENED_CLOSURE = 0.6
 """Closed eyes have opened again below this `eye_closure`."""
 _ACTIONS = {
     "brow_raise": "{} raises their brows",
@@ -153,8 +161,8 @@ _ACTIONS = {
     "lip_press": "{} presses their lips together",
     "lip_corner_drop": "{}'s lip corners turn down",
 }
-_BLINK, _CLOSED = 0.55, 0.7
-"""A blink narrows the eyes to this share of their opening around it; closed is this much `eye_closure`."""
+_BLINK_SHARE = 0.55  # A blink narrows the eyes to this share of their opening around it.
+_CLOSED_CLOSURE = 0.7  # The `eye_closure` from which eyes are closed.
 
 
 def expressions(timeline: Timeline) -> Iterator[Cue]:
@@ -164,7 +172,7 @@ def expressions(timeline: Timeline) -> Iterator[Cue]:
         for kind, wording in _ACTIONS.items():
             yield from _held(name, face, kind, wording, rules.action, rules.shortest_action)
         closure = column(face, "eye_closure")
-        closed = episodes(face, closure * (closure >= _NARROWED), _CLOSED, shortest=rules.longest_blink)
+        closed = episodes(face, closure * (closure >= _REOPENED_CLOSURE), _CLOSED_CLOSURE, shortest=rules.longest_blink)
         for span in closed:
             text = f"{name}'s eyes are closed or lowered for {span.duration:.1f} s."
             yield measured("eyes_closed", name, span, text, confidence=np.nanmean(during(face, closure, span)))
@@ -176,7 +184,7 @@ def expressions(timeline: Timeline) -> Iterator[Cue]:
 def blinks(face: Signal, rules: FaceRules) -> Spans:
     opening = 1 - column(face, "eye_closure")
     usual = smoothed(face, opening, 3 * rules.longest_blink)
-    dips = where(face, (opening < _BLINK * usual) & (usual > 0.5))
+    dips = where(face, (opening < _BLINK_SHARE * usual) & (usual > 0.5))
     return Spans(span for span in dips if span.duration <= rules.longest_blink)
 
 
@@ -194,14 +202,16 @@ _ADJECTIVES = {
     **{"happiness": "happy", "surprise": "surprised", "sadness": "sad", "anger": "angry"},
     **{"disgust": "disgusted", "fear": "afraid", "contempt": "contemptuous"},
 }
-_USUAL, _USUAL_IF_HAPPY = 0.4, 0.1
-"""The quantile that is a label's usual probability. Many faces look stern or sad at rest, but few look happy."""
-_RISE, _FEWEST_READINGS = 0.4, 3
-_LONGEST_DIP = 1.0
+# The quantile that is a label's usual probability. Many faces look stern or sad at rest, but few look happy.
+_USUAL_QUANTILE = 0.4
+_HAPPY_QUANTILE = 0.1
+_MIN_PROBABILITY_RISE = 0.4
+_FEWEST_SAMPLES = 3
+_LONGEST_DIP_SECONDS = 1.0
 
 
 def looks_like(label: str) -> str:
-    """As in "Ana looks surprised". A user's own phrase is quoted."""
+    """The wording of a label, as in "Ana looks surprised". A user's own phrase is quoted."""
     return "looks " + _ADJECTIVES.get(label, f'"{label}"')
 
 
@@ -210,12 +220,12 @@ def expression_changes(timeline: Timeline) -> Iterator[Cue]:
         return
     labels = list(timeline.signals["expression"].columns.drop(["time", "person", "duration"]))
     for person in timeline.people:
-        read = timeline.signal("expression", person.name)
-        shares, seconds = np.column_stack([column(read, label) for label in labels]), column(read, "duration")
+        signal = timeline.signal("expression", person.name)
+        shares, seconds = np.column_stack([column(signal, label) for label in labels]), column(signal, "duration")
         known = np.isfinite(shares).all(axis=1) & (seconds > 0)
-        known &= ~stills_of(timeline, person.name).mask(read.times + seconds / 2)
+        known &= ~stills_of(timeline, person.name).mask(signal.times + seconds / 2)
         if known.any():
-            spans = [Span(start, start + length) for start, length in zip(read.times, seconds, strict=True)]
+            spans = [Span(start, start + length) for start, length in zip(signal.times, seconds, strict=True)]
             yield from _changes(timeline, person.name, labels, shares[known], [spans[i] for i in np.flatnonzero(known)])
 
 
@@ -224,17 +234,18 @@ def _changes(timeline: Timeline, name: str, labels: list[str], shares: Values, s
     talk = timeline.spans("speech", name) | moving_lips(timeline, name)
     talking = np.array([talk.coverage(span) > 0.5 for span in spans])
     middles = np.array([span.middle for span in spans])
-    for label, own in zip(labels, shares.T, strict=True):
-        rises = own - _usual(own, seconds, talking, _USUAL_IF_HAPPY if label == "happiness" else _USUAL)
-        clear = (own >= rules.expression) & (rises >= _RISE) & (label != "neutral")
+    for label, chances in zip(labels, shares.T, strict=True):
+        level = _HAPPY_QUANTILE if label == "happiness" else _USUAL_QUANTILE
+        rises = chances - _usual(chances, seconds, talking, level)
+        clear = (chances >= rules.expression) & (rises >= _MIN_PROBABILITY_RISE) & (label != "neutral")
         if not clear.any():
             continue
         found, other = (Spans(spans[row] for row in np.flatnonzero(mask)) for mask in (clear, ~clear))
-        for span in (found.bridged(_LONGEST_DIP) - other).lasting(rules.shortest_expression):
+        for span in (found.bridged(_LONGEST_DIP_SECONDS) - other).lasting(rules.shortest_expression):
             rows = np.flatnonzero(clear & (middles >= span.start) & (middles < span.end))
-            # A talking mouth passes through the shapes of surprise and anger, so one reading of it shows nothing.
-            if len(rows) >= 1 + talking[rows].all():
-                share, rise = (np.average(values[rows], weights=seconds[rows]) for values in (own, rises))
+            # A talking mouth passes through the shapes of surprise and anger, so one sample of it shows nothing.
+            if len(rows) >= (2 if talking[rows].all() else 1):
+                share, rise = (np.average(values[rows], weights=seconds[rows]) for values in (chances, rises))
                 yield Cue(
                     kind="expression",
                     start=span.start,
@@ -249,10 +260,11 @@ def _changes(timeline: Timeline, name: str, labels: list[str], shares: Values, s
 
 
 def _usual(shares: Values, seconds: Values, talking: Mask, quantile: float) -> Values:
-    """A label's usual probability at each reading. During talk it is at least what is usual for talk."""
+    """A label's usual probability at each sample. During talk it is at least what is usual for talk."""
 
     def among(rows: Mask) -> float:
         return float(np.quantile(shares[rows], quantile, weights=seconds[rows], method="inverted_cdf"))
 
     overall = among(np.ones(len(shares), bool))
-    return np.where(talking, max(overall, among(talking)) if talking.sum() >= _FEWEST_READINGS else overall, overall)
+    in_talk = max(overall, among(talking)) if talking.sum() >= _FEWEST_SAMPLES else overall
+    return np.where(talking, in_talk, overall)

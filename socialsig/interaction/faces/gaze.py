@@ -1,6 +1,7 @@
 """Looks toward a partner, away and at each other, from the gaze or else from the direction of the head."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -29,61 +30,65 @@ from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 # Gaze from a camera is off by a different amount for every face, so the direction is learnt from where the person
 # mostly looks while that partner talks, among the directions in which the partner could be.
 
-Rows = NDArray[np.intp]
+_Rows = NDArray[np.intp]
 
-_LEAST_GAZE = 1.0
+_LEAST_GAZE_SECONDS = 1.0
 """Seconds of gaze from which a direction is learnt."""
-_SIDEWAYS, _LOWEST, _HIGHEST = 10.0, -35.0, 25.0
-"""Degrees: a partner in the room is at least this far to one side, and nobody is at the floor or the ceiling."""
-_LISTENING, _TALKING = 3.0, 0.5
-_HABIT, _NEAR = 0.33, 15.0
-"""A direction is a habit when this share of the gaze is within so many degrees of it."""
-_EDGES = np.arange(-91.0, 92.0, 2.0)
-_CENTRES = _EDGES[1:] - 1
-_BLUR = np.exp(-(((_CENTRES[:, None] - _CENTRES) / 5) ** 2) / 2).round(15)
+# A partner in the room is at least this far to one side, and nobody is at the floor or the ceiling.
+_SIDEWAYS_DEGREES = 10.0
+_LOWEST_DEGREES = -35.0
+_HIGHEST_DEGREES = 25.0
+_LISTENING_WEIGHT = 3.0
+_TALKING_WEIGHT = 0.5
+_HABIT_SHARE = 0.33  # A direction is a habit when this share of the gaze is near it.
+_NEAR_DEGREES = 15.0
+_BIN_EDGES = np.arange(-91.0, 92.0, 2.0)
+_BIN_CENTRES = _BIN_EDGES[1:] - 1
+_BLUR = np.exp(-(((_BIN_CENTRES[:, None] - _BIN_CENTRES) / 5) ** 2) / 2).round(15)
 """Rounded, because products of its tails would be subnormal numbers, which are slow."""
-_LEVEL = np.exp(-(((_CENTRES + 3) / 15) ** 2) / 2)
+_LEVEL_PRIOR = np.exp(-(((_BIN_CENTRES + 3) / 15) ** 2) / 2)
 
 
-class Bearings(NamedTuple):
+class _Bearings(NamedTuple):
     """Directions as (yaw, pitch), for the samples that one camera took."""
 
-    rows: Rows
+    rows: _Rows
     usual: Values | None
     partners: dict[str, Values]
 
 
-def bearings(timeline: Timeline, name: str, gaze: Values) -> Iterator[Bearings]:
-    """`gaze` has shape (samples, 2), and is NaN where it was not seen."""
+def _bearings(timeline: Timeline, name: str, gaze: Values) -> Iterator[_Bearings]:
+    """The directions of a person's partners, by camera. `gaze` has shape (samples, 2), and is NaN where unseen."""
     face, me = timeline.face_signal(name), timeline.person(name)
     # A voice without a face may be this person's own, unless they have a voice.
     partners = [p.name for p in timeline.people if p != me and (p.tracks or (p.voices and me.voices))]
     talks = {partner: timeline.spans("speech", partner).bridged(1.0).mask(face.times) for partner in [*partners, name]}
     offsets = {partner: _offset(face, timeline.face_signal(partner)) for partner in partners}
-    plausible = (gaze[:, 1] >= _LOWEST) & (gaze[:, 1] <= _HIGHEST)
-    least, layout, tiled = _LEAST_GAZE / step(face), timeline.settings.faces.layout, column(face, "tiled")
+    plausible = (gaze[:, 1] >= _LOWEST_DEGREES) & (gaze[:, 1] <= _HIGHEST_DEGREES)
+    least, layout, tiled = _LEAST_GAZE_SECONDS / step(face), timeline.settings.faces.layout, column(face, "tiled")
     # Lowered lids mostly mean a look at the desk.
     alert = (1 - np.nan_to_num(column(face, "eye_closure"))) ** 2
     for rows in _cameras(face):
         in_room = _in_room(layout, tiled[rows])
-        own, found = gaze[rows], dict[str, Values]()
-        commonest, share = _mode(own[plausible[rows]], alert[rows][plausible[rows]])
-        usual = commonest if plausible[rows].sum() >= least and share >= _HABIT else None
+        angles, found = gaze[rows], dict[str, Values]()
+        commonest, share = _mode(angles[plausible[rows]], alert[rows][plausible[rows]])
+        usual = commonest if plausible[rows].sum() >= least and share >= _HABIT_SHARE else None
         for partner in partners:
             side, listening = np.sign(quantile(offsets[partner][rows])), talks[partner][rows]
             placed, possible = in_room and np.isfinite(side), plausible[rows]
             if placed:
-                possible = possible & (side * own[:, 0] >= _SIDEWAYS)
+                possible = possible & (side * angles[:, 0] >= _SIDEWAYS_DEGREES)
             if len(partners) > 1 and (possible & listening).sum() >= least:
                 possible = possible & listening
             if possible.sum() >= least:
-                weights = alert[rows] * np.where(listening, _LISTENING, np.where(talks[name][rows], _TALKING, 1.0))
-                direction, share = _mode(own[possible], weights[possible])
-                if placed or share >= _HABIT:
+                otherwise = np.where(talks[name][rows], _TALKING_WEIGHT, 1.0)
+                weights = alert[rows] * np.where(listening, _LISTENING_WEIGHT, otherwise)
+                direction, share = _mode(angles[possible], weights[possible])
+                if placed or share >= _HABIT_SHARE:
                     found[partner] = direction
                 elif usual is not None:
                     found[partner] = usual
-        yield Bearings(rows, usual, found)
+        yield _Bearings(rows, usual, found)
 
 
 def sides(timeline: Timeline, name: str, times: Values) -> dict[str, Values]:
@@ -94,7 +99,7 @@ def sides(timeline: Timeline, name: str, times: Values) -> dict[str, Values]:
         offset, side = _offset(face, timeline.face_signal(partner)), np.full(len(face), np.nan)
         for rows in _cameras(face):
             if _in_room(layout, column(face, "tiled")[rows]):
-                # One who is lost for a moment is still where they were.
+                # A partner who is lost for a moment is still where they were.
                 side[rows] = np.sign(np.where(np.isnan(offset[rows]), quantile(offset[rows]), offset[rows]))
         if np.isfinite(side).any():
             found[partner] = side[np.searchsorted(face.times, times).clip(max=len(face) - 1)]
@@ -105,46 +110,47 @@ def _in_room(layout: str, tiled: Values) -> bool:
     return layout == "room" or (layout == "auto" and quantile(tiled) < 0.5)
 
 
-def _cameras(face: Signal) -> list[Rows]:
+def _cameras(face: Signal) -> list[_Rows]:
     """The samples of each camera: shots that frame the face alike are taken to be from the same one."""
     shots = np.nan_to_num(column(face, "shot"))
     size = np.maximum(column(face, "height"), 1)
     framing = np.column_stack([column(face, "x") + column(face, "width") / 2, column(face, "y"), size])
-    known, cameras = np.empty((0, 3)), list[list[Rows]]()
+    known, cameras = np.empty((0, 3)), list[list[_Rows]]()
     for rows in np.split(np.arange(len(face)), np.flatnonzero(np.diff(shots)) + 1):
-        own = np.median(framing[rows], axis=0)
-        alike = np.flatnonzero((np.abs(known - own) <= own[2] * np.array([0.6, 0.6, 0.2])).all(axis=1))
+        frame = np.median(framing[rows], axis=0)
+        alike = np.flatnonzero((np.abs(known - frame) <= frame[2] * np.array([0.6, 0.6, 0.2])).all(axis=1))
         if len(alike):
             cameras[alike[0]].append(rows)
         else:
-            known = np.vstack([known, own])
+            known = np.vstack([known, frame])
             cameras.append([rows])
     return [np.concatenate(parts) for parts in cameras]
 
 
 def _offset(face: Signal, other: Signal) -> Values:
     """Pixels by which the other face is to the right, in the frames that show both."""
-    _, own, theirs = np.intersect1d(face.times, other.times, return_indices=True)
+    _, rows, other_rows = np.intersect1d(face.times, other.times, return_indices=True)
     offset = np.full(len(face), np.nan)
-    offset[own] = column(other, "x")[theirs] - column(face, "x")[own]
+    offset[rows] = column(other, "x")[other_rows] - column(face, "x")[rows]
     return offset
 
 
 def _mode(gaze: Values, weights: Values) -> tuple[Values, float]:
     """The commonest direction, level ones preferred, and the share of the gaze that is near it."""
-    counts, _, _ = np.histogram2d(gaze[:, 0], gaze[:, 1], bins=(_EDGES, _EDGES), weights=weights)
-    density = _BLUR @ (counts * _LEVEL) @ _BLUR
-    direction = _CENTRES[list(np.unravel_index(density.argmax(), density.shape))]
-    return direction, float(weights[np.hypot(*(gaze - direction).T) <= _NEAR].sum() / max(weights.sum(), 1e-9))
+    counts, _, _ = np.histogram2d(gaze[:, 0], gaze[:, 1], bins=(_BIN_EDGES, _BIN_EDGES), weights=weights)
+    density = _BLUR @ (counts * _LEVEL_PRIOR) @ _BLUR
+    direction = _BIN_CENTRES[list(np.unravel_index(density.argmax(), density.shape))]
+    return direction, float(weights[np.hypot(*(gaze - direction).T) <= _NEAR_DEGREES].sum() / max(weights.sum(), 1e-9))
 
 
 # Whom a person faces where their eyes cannot be read, as in profile or in a wide shot.
 
-_BEHIND, _LOWERED = 150.0, -25.0
-"""Degrees of yaw and of pitch beyond which a head faces nobody at its side."""
+# Beyond this yaw, or below this pitch, a head faces nobody at its side.
+_BEHIND_DEGREES = 150.0
+_LOWERED_DEGREES = -25.0
 
 
-def facing(timeline: Timeline, name: str, face: Signal) -> tuple[dict[str, Spans], Spans]:
+def _facing(timeline: Timeline, name: str, face: Signal) -> tuple[dict[str, Spans], Spans]:
     """When the head is turned toward each partner in the room, and when it is known whether it is.
 
     A head that never turns to a partner tells nothing, since the eyes may do the turning.
@@ -155,35 +161,39 @@ def facing(timeline: Timeline, name: str, face: Signal) -> tuple[dict[str, Spans
     if not placed:
         return {}, Spans()
     turn = np.array([side * yaw for side in placed.values()])
-    toward = (turn >= rules.facing_degrees) & (turn <= _BEHIND) & ~(pitch < _LOWERED)
-    elsewhere = (np.abs(turn) <= _BEHIND).any(axis=0) & ~toward.any(axis=0)
+    toward = (turn >= rules.facing_degrees) & (turn <= _BEHIND_DEGREES) & ~(pitch < _LOWERED_DEGREES)
+    elsewhere = (np.abs(turn) <= _BEHIND_DEGREES).any(axis=0) & ~toward.any(axis=0)
     # A head cannot tell two partners on one side apart.
     alone = toward.sum(axis=0) == 1
     faced = {
-        partner: where(face, own & alone).bridged(rules.lost_face).lasting(rules.shortest_look)
-        for partner, own in zip(placed, toward, strict=True)
+        partner: where(face, turned & alone).bridged(rules.lost_face).lasting(rules.shortest_look)
+        for partner, turned in zip(placed, toward, strict=True)
     }
     either = Spans(span for spans in faced.values() for span in spans)
-    return faced, either | where(face, elsewhere) if either else either
+    return faced, (either | where(face, elsewhere)) if either else Spans()
 
 
 # Looks toward a partner, away, and at each other.
 
-_SURE, _BY_HEAD, _GUESSED = 0.8, 0.6, 0.5
-"""Confidence of a look toward a partner: by the eyes, by the head, and the latest speaker among several."""
-_GLIMPSE = 1.0
-_EYES_DOWN, _HEAD_DOWN, _HEAD_BOWED = 7.0, 3.0, 10.0
+_EYES_CONFIDENCE = 0.8
+_HEAD_CONFIDENCE = 0.6
+_GUESSED_CONFIDENCE = 0.5  # Of several partners in one direction, the latest speaker is taken.
+_GLIMPSE_SECONDS = 1.0
+_EYES_DOWN_DEGREES = 7.0
+_HEAD_DOWN_DEGREES = 3.0
+_HEAD_BOWED_DEGREES = 10.0
 _WORDING = {"down": "down", "up": "up", "left": "aside", "right": "aside"}
 
 
 def looks(timeline: Timeline) -> Iterator[Cue]:
     toward: dict[tuple[str, str], list[Span]] = {}
-    by_head: dict[str, list[Span]] = {}
+    by_head: dict[str, list[Span]] = defaultdict(list)
     for name, face in faces_of(timeline):
         for cue in _Looker(timeline, name, face).cues():
-            if cue.kind == "gaze_toward" and cue.confidence > _GUESSED:
+            if cue.kind == "gaze_toward" and cue.confidence > _GUESSED_CONFIDENCE:
                 toward.setdefault((name, cue.target), []).append(cue.span)
-                by_head.setdefault(name, []).extend([cue.span] if cue.label == "head" else [])
+                if cue.label == "head":
+                    by_head[name].append(cue.span)
             yield cue
     for one, other in itertools.combinations(sorted({name for name, _ in toward}), 2):
         both = Spans(toward.get((one, other), ())) & Spans(toward.get((other, one), ()))
@@ -191,17 +201,17 @@ def looks(timeline: Timeline) -> Iterator[Cue]:
         for span in both.lasting(timeline.settings.faces.shortest_look):
             label = "head" if heads.coverage(span) > 0.2 else ""
             text = f"{one} and {other} {'face' if label else 'look toward'} each other for {span.duration:.1f} s."
-            confidence = _lasting(_BY_HEAD if label else _SURE, span) ** 2
+            confidence = _lasting(_HEAD_CONFIDENCE if label else _EYES_CONFIDENCE, span) ** 2
             yield measured("mutual_gaze", one, span, text, target=other, label=label, confidence=confidence)
 
 
 def _lasting(confidence: float, span: Span) -> float:
-    """A longer look is surer."""
-    return confidence + 0.1 * span.duration / (span.duration + 3) if confidence > _GUESSED else confidence
+    """The confidence of a look, raised a little by its length."""
+    return confidence + 0.1 * span.duration / (span.duration + 3) if confidence > _GUESSED_CONFIDENCE else confidence
 
 
 class _Looker:
-    """One person's gaze, as degrees from each partner and from the nearest direction that is not away."""
+    """A person's gaze, as degrees from each partner and from the nearest direction that is not away."""
 
     def __init__(self, timeline: Timeline, name: str, face: Signal) -> None:
         self._timeline, self._rules, self._name, self._face = timeline, timeline.settings.faces, name, face
@@ -211,7 +221,7 @@ class _Looker:
         self._from_partner: dict[str, Values] = {}
         self._stray = np.full_like(gaze, np.nan)
         self._head_lift = column(face, "pitch").copy()
-        for rows, usual, partners in bearings(timeline, name, gaze):
+        for rows, usual, partners in _bearings(timeline, name, gaze):
             for partner, direction in partners.items():
                 distances = self._from_partner.setdefault(partner, np.full(len(face), np.inf))
                 distances[rows] = np.hypot(*(gaze[rows] - direction).T)
@@ -244,12 +254,12 @@ class _Looker:
         there = self._timeline.in_view(name)
         unknown = (there - (where(face, np.isfinite(distance)) & seen)).lasting(rules.lost_face)
         # Eyes that are read for a few frames only do not give a direction either.
-        unread = unknown & where(face, np.isnan(column(face, "gaze_yaw"))).bridged(_GLIMPSE)
-        faced, told = facing(self._timeline, name, face)
+        unread = unknown & where(face, np.isnan(column(face, "gaze_yaw"))).bridged(_GLIMPSE_SECONDS)
+        faced, told = _facing(self._timeline, name, face)
         for partner, spans in faced.items():
             for span in (spans & unread).lasting(rules.shortest_look):
                 text = f"{name} faces {partner} for {span.duration:.1f} s (by the head; the eyes cannot be read)."
-                confidence = _lasting(_BY_HEAD, span)
+                confidence = _lasting(_HEAD_CONFIDENCE, span)
                 yield measured("gaze_toward", name, span, text, target=partner, label="head", confidence=confidence)
         by_head = ((told & unread) - covered(face, "eyes")).lasting(rules.shortest_look)
         for span in (unknown - by_head).lasting(rules.lost_face):
@@ -278,14 +288,14 @@ class _Looker:
         for index, partner in enumerate(partners):
             sure = where(face, near[index] & ~shared)
             guessed = where(face, shared & (last_talk.argmax(axis=0) == index) & (last_talk[index] >= 0))
-            yield partner, sure, _SURE
-            yield partner, guessed - sure.bridged(self._rules.lost_face), _GUESSED
+            yield partner, sure, _EYES_CONFIDENCE
+            yield partner, guessed - sure.bridged(self._rules.lost_face), _GUESSED_CONFIDENCE
 
     def _direction(self, span: Span) -> str:
         right, up, head = (quantile(during(self._face, values, span)) for values in (*self._stray.T, self._head_lift))
-        if head <= -_HEAD_BOWED and up <= 0:
+        if head <= -_HEAD_BOWED_DEGREES and up <= 0:
             return "down"
         # The mesh understates vertical gaze, so it wins over a larger sideways turn when the head agrees.
-        if abs(up) >= abs(right) or (abs(up) >= _EYES_DOWN and np.sign(up) * head >= _HEAD_DOWN):
+        if abs(up) >= abs(right) or (abs(up) >= _EYES_DOWN_DEGREES and np.sign(up) * head >= _HEAD_DOWN_DEGREES):
             return "up" if up > 0 else "down"
         return "right" if right > 0 else "left"

@@ -20,12 +20,16 @@ from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 
 _DEGREES_PER_FACE = 100
 """The head turns about the neck, so the face also shifts: by its own height in about this many degrees."""
-_SLOWEST, _LONGEST_STROKE, _LONGEST_REST = 5.0, 0.65, 0.2
-"""Degrees a second; seconds; seconds."""
-_LONG_TALK, _BREATH, _ONE_AXIS = 1.5, 0.7, 1.3
-_SLOWEST_SHAKE, _SLOWEST_WIDE_SHAKE, _WIDE = 0.4, 0.25, 30.0
-"""Seconds of one stroke, and the degrees from which it is wide."""
-_FURTHEST_YAW = 50
+_MIN_DEGREES_PER_SECOND = 5.0
+_LONGEST_STROKE_SECONDS = 0.65
+_LONGEST_REST_SECONDS = 0.2
+_LONG_TALK_SECONDS = 1.5
+_BREATH_SECONDS = 0.7
+_MIN_AXIS_RATIO = 1.3  # Of the movement along a gesture's axis to that across it.
+_SHAKE_STROKE_SECONDS = 0.4  # Slower strokes are looks from side to side.
+_WIDE_SHAKE_STROKE_SECONDS = 0.25
+_WIDE_DEGREES = 30.0
+_MAX_YAW_DEGREES = 50
 """Degrees beyond which the mesh jumps about."""
 
 
@@ -47,9 +51,9 @@ class _Move(NamedTuple):
 
     @property
     def is_turn(self) -> bool:
-        """Looks from one side to the other are wider and slower than a shake, or end up somewhere else."""
+        """Whether this is a look from side to side, which is wider and slower than a shake, or ends elsewhere."""
         drift = abs(sum(stroke.degrees for stroke in self.strokes))
-        slowest = _SLOWEST_WIDE_SHAKE if self.swing > _WIDE else _SLOWEST_SHAKE
+        slowest = _WIDE_SHAKE_STROKE_SECONDS if self.swing > _WIDE_DEGREES else _SHAKE_STROKE_SECONDS
         return self.span.duration / len(self.strokes) > slowest or drift > 1.3 * self.swing
 
     def cue(self, kind: str, name: str, text: str, least: float) -> Cue:
@@ -60,7 +64,7 @@ class _Move(NamedTuple):
 def gestures(timeline: Timeline) -> Iterator[Cue]:
     rules = timeline.settings.faces
     for name, face in faces_of(timeline):
-        size, frontal = column(face, "height"), np.abs(column(face, "yaw")) <= _FURTHEST_YAW
+        size, frontal = column(face, "height"), np.abs(column(face, "yaw")) <= _MAX_YAW_DEGREES
         middle = column(face, "x") + column(face, "width") / 2
         yaw, pitch, across, down = (
             changes(face, np.where(frontal, values, np.nan))
@@ -81,18 +85,18 @@ def gestures(timeline: Timeline) -> Iterator[Cue]:
 
 
 def _long_talk(timeline: Timeline, name: str, face: Signal) -> Spans:
-    """When they hold forth, by the voice or by the lips. A nod often comes with a brief "yes"."""
+    """When a person talks at length, by the voice or by the lips. A nod often comes with a brief "yes"."""
     lips = where(face, column(face, "lip_movement") >= timeline.settings.faces.talking_lips)
-    heard = timeline.spans("speech", name).bridged(_BREATH).lasting(_LONG_TALK)
-    return heard | lips.bridged(0.5).lasting(_LONG_TALK)
+    heard = timeline.spans("speech", name).bridged(_BREATH_SECONDS).lasting(_LONG_TALK_SECONDS)
+    return heard | lips.bridged(0.5).lasting(_LONG_TALK_SECONDS)
 
 
 def _moves(face: Signal, turn: Values, shift: Values, crosswise: Values, least: float) -> Iterator[_Move]:
     for strokes in _chains(_strokes(face, turn, shift, least)):
         span = Span(strokes[0].start, strokes[-1].end)
-        own, other = (np.nansum(np.abs(during(face, steps, span.padded(0.01)))) for steps in (turn, crosswise))
-        if own > _ONE_AXIS * other:
-            yield _Move(strokes, span, float(own / max(other, own / 4) / _ONE_AXIS))
+        along, across = (np.nansum(np.abs(during(face, steps, span.padded(0.01)))) for steps in (turn, crosswise))
+        if along > _MIN_AXIS_RATIO * across:
+            yield _Move(strokes, span, float(along / max(across, along / 4) / _MIN_AXIS_RATIO))
 
 
 def _strokes(face: Signal, turn: Values, shift: Values, least: float) -> Iterator[_Stroke]:
@@ -100,14 +104,14 @@ def _strokes(face: Signal, turn: Values, shift: Values, least: float) -> Iterato
     turn, shift = np.nan_to_num(turn), np.nan_to_num(shift) * _DEGREES_PER_FACE
     steps = (turn + shift) / 2
     seconds = np.diff(face.times, prepend=face.times[0] - 1)
-    way = np.sign(steps) * (np.abs(steps) >= _SLOWEST * seconds)
+    way = np.sign(steps) * (np.abs(steps) >= _MIN_DEGREES_PER_SECOND * seconds)
     firsts = np.flatnonzero(np.diff(way, prepend=np.nan))
     turned, shifted = (np.add.reduceat(part, firsts) * way[firsts] for part in (turn, shift))
     starts, ends = face.times[np.maximum(firsts - 1, 0)], face.times[np.append(firsts[1:], len(face)) - 1]
     jitter = np.nan_to_num(quantile(np.abs(np.diff(turn - shift))))
     degrees = (turned + shifted) / 2
     clear = (degrees >= least) & (turned >= max(least / 2, 1.5 * jitter)) & (shifted >= least / 4)
-    for index in np.flatnonzero(clear & (ends - starts <= _LONGEST_STROKE)):
+    for index in np.flatnonzero(clear & (ends - starts <= _LONGEST_STROKE_SECONDS)):
         yield _Stroke(float(starts[index]), float(ends[index]), float(degrees[index] * way[firsts[index]]))
 
 
@@ -116,7 +120,8 @@ def _chains(strokes: Iterator[_Stroke]) -> list[list[_Stroke]]:
     chains: list[list[_Stroke]] = []
     for stroke in strokes:
         last = chains[-1][-1] if chains else None
-        if last and stroke.start - last.end <= _LONGEST_REST and 0.35 <= -stroke.degrees / last.degrees <= 1 / 0.35:
+        at_once = last and stroke.start - last.end <= _LONGEST_REST_SECONDS
+        if last and at_once and 0.35 <= -stroke.degrees / last.degrees <= 1 / 0.35:
             chains[-1].append(stroke)
         else:
             chains.append([stroke])

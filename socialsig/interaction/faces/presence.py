@@ -22,18 +22,22 @@ from socialsig.interaction.faces.stills import doubles, is_photo, living_faces, 
 from socialsig.settings import FaceRules
 from socialsig.timeline import Cue, Observations, Signal, Timeline
 
-_PASSING_SHARE, _PASSING_SECONDS = 0.1, 10.0
-_LEAST_TURNED = 3.0
-_SMALLER, _SELDOM = 0.7, 0.5
-_STILL_SECONDS, _LIVELY_DRIFT = 4.0, 0.5
-_STILL = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, "smile": 0.2}
+_PASSING_SHARE = 0.1
+_PASSING_SECONDS = 10.0
+_LEAST_TURNED_SECONDS = 3.0
+_SMALLER_SIZE_RATIO = 0.7  # A face that is seldom seen is in the background under this relative size.
+_SELDOM_SHARE = 0.5  # Of the time of the face that is seen longest.
+_STILL_SECONDS = 4.0
+_LIVELY_DEGREES_PER_SECOND = 0.5
+_STILL_SPREADS = {"yaw": 3.0, "pitch": 3.0, "eye_opening": 0.02, "mouth_opening": 0.02, "smile": 0.2}
 """The most that the mesh of a photograph wavers before a fixed camera."""
-_FLAT, _FLAT_SHARE, _FEWEST_VIEWS = 0.06, 0.8, 4
-"""A photograph has less `deformation` than this in so many of its views, however the camera moves."""
-_BLINKING = 0.04
+_FLAT_DEFORMATION = 0.06  # However the camera moves, a photograph stays under this in `_FLAT_SHARE` of its views.
+_FLAT_SHARE = 0.8
+_FEWEST_VIEWS = 4
+_BLINK_EYE_SPANS = 0.04
 """Eye spans by which the lids of even the stillest listener move."""
-_GLIMPSE, _AVERTED = 0.75, 40.0
-"""Seconds for which a head is lost and still counts as there, and degrees from which it is turned away."""
+_GLIMPSE_SECONDS = 0.75  # A head that is lost for this long still counts as there.
+_AVERTED_DEGREES = 40.0
 _HIDDEN = {
     "gone": "{name}'s face is out of view for {seconds:.1f} s.",
     "frozen": "{name}'s picture is frozen or a photo for {seconds:.1f} s.",
@@ -75,7 +79,9 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
     photos = {track for track, face in faces.items() if is_photo(face)}
     still = photos | {track for track, face in faces.items() if _is_still(face)}
     # A clip made of photographs alone is about them; among living faces a photograph is a poster.
-    lively = [track for track, face in faces.items() if track not in still and _drift(face) >= _LIVELY_DRIFT]
+    lively = [
+        track for track, face in faces.items() if track not in still and _drift(face) >= _LIVELY_DEGREES_PER_SECOND
+    ]
     beside_lively = table["time"].isin(table["time"][table["track"].isin(lively)]).groupby(table["track"]).mean()
     posters = {track for track in still if beside_lively[track] > 0.5}
     posters |= {track for track in still if lively and (track in photos or _is_flat(faces[track]))}
@@ -87,7 +93,7 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
     background = {
         track
         for track in size.index
-        if size[track] < (_SMALLER if seconds[track] < _SELDOM * longest else rules.bystander_size)
+        if size[track] < (_SMALLER_SIZE_RATIO if seconds[track] < _SELDOM_SHARE * longest else rules.bystander_size)
         or seconds[track] < min(_PASSING_SHARE * longest, _PASSING_SECONDS)
     }
     background -= {kept for double, kept in repeated.items() if double not in background}
@@ -95,21 +101,22 @@ def _living(table: pd.DataFrame, rules: FaceRules) -> tuple[list[str], set[str]]
 
 
 def _seconds(face: Signal) -> float:
-    """In view. Following a passer-by's head for a moment more does not make a participant."""
+    """The seconds that a face is in view, without a brief turned stretch such as a passer-by's."""
     turned = np.isfinite(column(face, "turned_yaw")).sum() * step(face)
-    return float(len(face) * step(face) - (turned if turned < _LEAST_TURNED else 0))
+    return float(len(face) * step(face) - (turned if turned < _LEAST_TURNED_SECONDS else 0))
 
 
 def _is_still(face: Signal) -> bool:
-    steady = all(spread(column(face, name)) < most for name, most in _STILL.items())
+    steady = all(spread(column(face, name)) < most for name, most in _STILL_SPREADS.items())
     seconds = (column(face, "frozen") == 0).sum() * step(face)
     return seconds >= _STILL_SECONDS and (steady or _is_flat(face))
 
 
 def _is_flat(face: Signal) -> bool:
     views = column(face, "deformation")
-    blinks = spread(column(face, "eye_opening")) >= _BLINKING
-    return bool(np.isfinite(views).sum() >= _FEWEST_VIEWS and quantile(views, _FLAT_SHARE) < _FLAT and not blinks)
+    blinks = spread(column(face, "eye_opening")) >= _BLINK_EYE_SPANS
+    enough = np.isfinite(views).sum() >= _FEWEST_VIEWS
+    return bool(enough and quantile(views, _FLAT_SHARE) < _FLAT_DEFORMATION and not blinks)
 
 
 def _drift(face: Signal) -> float:
@@ -126,13 +133,14 @@ def visibility(timeline: Timeline) -> Iterator[Cue]:
         name, face = person.name, timeline.face_signal(person.name)
         readable, frozen = np.isfinite(column(face, "smile")), stills_of(timeline, name)
         holes = picture - where(face, readable)
-        present = where(face, np.ones(len(face), bool)).bridged(_GLIMPSE)
-        averted = np.fmax(np.abs(head_yaw(face)), np.abs(column(face, "pitch"))) >= _AVERTED
+        present = where(face, np.ones(len(face), bool)).bridged(_GLIMPSE_SECONDS)
+        averted = np.fmax(np.abs(head_yaw(face)), np.abs(column(face, "pitch"))) >= _AVERTED_DEGREES
         states = {"frozen": frozen, "covered": covered(face, "mouth")}
         states |= {"turned": where(face, averted), "unreadable": present}
         for hole in holes.lasting(shortest) if readable.any() else holes:
             gone = present.gaps(hole).lasting(min(shortest, hole.duration))
-            gone = gone.gaps(hole).lasting(min(shortest, hole.duration)).gaps(hole)
+            there = gone.gaps(hole).lasting(min(shortest, hole.duration))
+            gone = there.gaps(hole)
             for span in (*gone, *gone.gaps(hole)):
                 state = next((state for state, spans in states.items() if spans.coverage(span) > 0.5), "gone")
                 text = _HIDDEN[state].format(name=name, seconds=span.duration)

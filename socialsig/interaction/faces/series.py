@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from socialsig.timeline import Cue, Signal, Span, Spans, Timeline
 from socialsig.timeline.observations import COVERED
 
-# Small tools for one face's samples, which come at uneven times, with holes and with NaN.
-
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-_USUAL_STEP, _LONGEST_STEP = 1 / 12, 1.5
-_LONGEST_SKIP = 0.3
+_USUAL_STEP_SECONDS = 1 / 12
+_LONGEST_STEP_SECONDS = 1.5
+_LONGEST_SKIP_SECONDS = 0.3
 """Seconds between samples beyond which movement from one to the next means nothing."""
 
 
@@ -30,17 +29,17 @@ def by_track(table: pd.DataFrame) -> dict[str, Signal]:
 
 
 def column(face: Signal, name: str) -> Values:
-    """NaN throughout where the processor did not measure it."""
+    """A column's values. They are NaN throughout where the processor did not measure it."""
     return np.asarray(face[name], dtype=float) if name in face else np.full(len(face), np.nan)
 
 
 def head_yaw(face: Signal) -> Values:
-    """From the mesh, and where there is none from the body's coarser points."""
+    """The head's yaw from the mesh, and where there is none from the body's coarser points."""
     return np.where(np.isnan(column(face, "yaw")), column(face, "turned_yaw"), column(face, "yaw"))
 
 
 def quantile(values: Values, share: float = 0.5) -> float:
-    """Of the values that were measured; NaN without any."""
+    """A quantile, by default the median, of the values that were measured. NaN without any."""
     finite = values[np.isfinite(values)]
     return float(np.quantile(finite, share)) if len(finite) else np.nan
 
@@ -51,7 +50,7 @@ def spread(values: Values) -> float:
 
 
 def step(face: Signal) -> float:
-    return min(face.step, _LONGEST_STEP) or _USUAL_STEP
+    return min(face.step, _LONGEST_STEP_SECONDS) or _USUAL_STEP_SECONDS
 
 
 def where(face: Signal, active: Mask) -> Spans:
@@ -59,8 +58,10 @@ def where(face: Signal, active: Mask) -> Spans:
     usual, waits = step(face), np.diff(face.times)
     spans = Spans.from_samples(face.times, active, step=usual)
     next_frame = np.abs(waits - column(face, "interval")[1:]) < 1e-3
-    held = np.flatnonzero(active[:-1] & next_frame & (waits > 1.5 * usual) & (waits <= _LONGEST_STEP))
-    return spans | Spans(Span(*face.times[index : index + 2].tolist()) for index in held) if len(held) else spans
+    held = np.flatnonzero(active[:-1] & next_frame & (waits > 1.5 * usual) & (waits <= _LONGEST_STEP_SECONDS))
+    if not len(held):
+        return spans
+    return spans | Spans(Span(*face.times[index : index + 2].tolist()) for index in held)
 
 
 def rolling(face: Signal, values: Values, seconds: float) -> Any:
@@ -76,8 +77,9 @@ def smoothed(face: Signal, values: Values, seconds: float) -> Values:
 
 def changes(face: Signal, values: Values) -> Values:
     """The change since the sample before; NaN across a hole or a cut."""
-    broken = (np.diff(face.times, prepend=-np.inf) > _LONGEST_SKIP) | (np.diff(column(face, "shot"), prepend=0) > 0)
-    return np.where(broken, np.nan, np.diff(values, prepend=np.nan))
+    hole = np.diff(face.times, prepend=-np.inf) > _LONGEST_SKIP_SECONDS
+    cut = np.diff(column(face, "shot"), prepend=0) > 0
+    return np.where(hole | cut, np.nan, np.diff(values, prepend=np.nan))
 
 
 def episodes(face: Signal, values: Values, threshold: float, *, shortest: float, dip: float = 0.25) -> Spans:
@@ -102,11 +104,8 @@ def measured(kind: str, person: str, span: Span, text: str, **more: Any) -> Cue:
     return Cue(kind=kind, start=span.start, end=span.end, person=person, source="measured", text=text, **more)
 
 
-# When a mouth or the eyes were behind something.
-
-
 def covered(face: Signal, part: str) -> Spans:
-    """`part` is mouth or eyes."""
+    """When `part`, which is "mouth" or "eyes", was behind something."""
     return where(face, column(face, f"{part}_covered") >= COVERED)
 
 

@@ -74,8 +74,8 @@ def is_photo(face: Signal) -> bool:
 def without_stills(table: pd.DataFrame) -> pd.DataFrame:
     """A table of tracks with a column `frozen`, and NaN there for all that a face does."""
     rows = np.zeros(len(table), bool)
-    for own in table.groupby("track").indices.values():
-        rows[own] = frozen(Signal.from_table(table.iloc[own])).mask(table["time"].to_numpy()[own])
+    for of_track in table.groupby("track").indices.values():
+        rows[of_track] = frozen(Signal.from_table(table.iloc[of_track])).mask(table["time"].to_numpy()[of_track])
     return blanked(table, rows).assign(frozen=rows.astype(np.float32))
 
 
@@ -95,8 +95,8 @@ def living_faces(observations: Observations) -> pd.DataFrame:
 def stills_of(timeline: Timeline, name: str) -> Spans:
     """Where a person's face is `frozen`."""
     table = living_faces(timeline.observations)
-    own = table[table["track"].isin(timeline.person(name).tracks)] if table["frozen"].any() else table[:0]
-    return Spans(span for face in by_track(own).values() for span in where(face, column(face, "frozen") > 0))
+    rows = table[table["track"].isin(timeline.person(name).tracks)] if table["frozen"].any() else table[:0]
+    return Spans(span for face in by_track(rows).values() for span in where(face, column(face, "frozen") > 0))
 
 
 def _turning(face: Signal) -> Values:
@@ -136,7 +136,7 @@ _BEST_MOVEMENTS = 4
 _LEAST_CORRELATION = 0.6
 _CHANCE_SECONDS = 0.5
 """Divided by the time together, it is added to `_LEAST_CORRELATION`: brief movements agree by chance."""
-_MUCH_LONGER = 1.5
+_MUCH_LONGER_RATIO = 1.5
 
 
 def doubles(faces: Mapping[str, Signal]) -> dict[str, str]:
@@ -148,30 +148,31 @@ def doubles(faces: Mapping[str, Signal]) -> dict[str, str]:
         if larger in found or smaller in found:
             continue
         if _move_as_one(faces[larger], faces[smaller], ripples[larger], ripples[smaller]):
-            is_brief = len(faces[smaller]) > _MUCH_LONGER * len(faces[larger])
+            is_brief = len(faces[smaller]) > _MUCH_LONGER_RATIO * len(faces[larger])
             kept, double = (smaller, larger) if is_brief else (larger, smaller)
-            found = {track: kept if own == double else own for track, own in found.items()} | {double: kept}
+            found = {track: kept if original == double else original for track, original in found.items()}
+            found[double] = kept
     return found
 
 
-def _move_as_one(one: Signal, other: Signal, own: Values, others: Values) -> bool:
+def _move_as_one(one: Signal, other: Signal, ripples: Values, others: Values) -> bool:
     """Whether two faces' `_ripples` correlate at one lag, in three quarters of the windows in which both are seen."""
     _, here, there = np.intersect1d(one.times, other.times, return_indices=True)
-    both = np.isfinite(own[here, 0]) & np.isfinite(others[there, 0])
+    both = np.isfinite(ripples[here, 0]) & np.isfinite(others[there, 0])
     seconds = both.sum() * step(one)
     if seconds < _LEAST_SECONDS:
         return False
     windows = np.array_split(np.flatnonzero(both), max(1, round(seconds / _DOUBLE_WINDOW_SECONDS)))
     lag = round(_LONGEST_LAG_SECONDS / step(one))
     scores = [
-        list(_correlations(own[here[window]], others[there[window]], lag))
+        list(_correlations(ripples[here[window]], others[there[window]], lag))
         for window in windows[:: 1 + (len(windows) - 1) // _MOST_WINDOWS]
     ]
     return bool(np.quantile(scores, 0.25, axis=0).max() >= _LEAST_CORRELATION + _CHANCE_SECONDS / seconds)
 
 
 def _ripples(face: Signal) -> Values:
-    """Shape (samples, movements)."""
+    """A face's movements without their slow trend, with shape (samples, movements)."""
     series = (column(face, name) for name in _MOVEMENTS)
     return np.column_stack([values - rolling(face, values, _TREND_SECONDS).mean().to_numpy() for values in series])
 

@@ -13,10 +13,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from socialsig.interaction.bodies import SIDES, Figure
-from socialsig.interaction.measures import tables
 from socialsig.interaction.measures.tables import (
+    Share,
     computed_once,
     measured_offsets,
+    middle,
     ordered_pairs,
     ratio,
     share,
@@ -27,21 +28,27 @@ from socialsig.interaction.turns import ESTIMATED, pace
 from socialsig.settings import PairRules
 from socialsig.timeline import Span, Spans, Timeline
 
-# Windowed cross-correlation of two signals, tested against surrogates that pair the windows at random.
-
 Values = NDArray[np.float64]
 
 RATE = 5
 """Samples a second."""
-_LEAST_OBSERVED = 0.8
+_MIN_OBSERVED_SHARE = 0.8
 # With fewer windows there are too few pairings for p to fall under 0.05.
 _FEWEST_WINDOWS = 4
-_LONGEST_GAP = 0.5
+_LONGEST_GAP_SECONDS = 0.5
+
+# The three parts of rapport (Tickle-Degnen & Rosenthal 1990), which are never summed.
+_RAPPORT_PARTS = ("attentiveness", "positivity", "coordination")
+_RAPPORT_OBSERVED = ("attentiveness_observed_s", "positivity_observed_s")
+_RESPONSE_REACH_SECONDS = 2.0
+
+_ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
+_FEWEST_TRANSFERS = 5
 
 
 @dataclass(frozen=True)
 class Synchrony:
-    """NaN where too few windows were observed."""
+    """The synchrony of two signals, that of surrogates, and the p-value. NaN where too few windows were observed."""
 
     observed: float = math.nan
     surrogate: float = math.nan
@@ -49,11 +56,14 @@ class Synchrony:
 
 
 def synchrony(one: Values, other: Values, rules: PairRules) -> Synchrony:
-    """For two signals of one length at `RATE`, with NaN where unobserved."""
+    """Windowed cross-correlation of two signals, tested against surrogates that pair the windows at random.
+
+    The signals have one length, are sampled at `RATE`, and are NaN where unobserved.
+    """
     size, lag = round(rules.window * RATE), round(rules.lag * RATE)
     count = len(one) // size
     windows = np.stack([one, other])[:, : count * size].reshape(2, count, size)
-    windows = windows[:, (np.isfinite(windows).mean(axis=2) >= _LEAST_OBSERVED).all(axis=0)]
+    windows = windows[:, (np.isfinite(windows).mean(axis=2) >= _MIN_OBSERVED_SHARE).all(axis=0)]
     windows = windows[:, (np.nanstd(windows, axis=2) > 1e-6).all(axis=0)]
     count = windows.shape[1]
     if not count:
@@ -74,17 +84,17 @@ def synchrony(one: Values, other: Values, rules: PairRules) -> Synchrony:
     return Synchrony(observed, float(surrogates.mean()), (reached + 1) / (rules.surrogates + 1))
 
 
-def smile_strength(timeline: Timeline, person: str) -> Values:
+def _smile_strength(timeline: Timeline, person: str) -> Values:
     return _sampled(timeline, person, "smile")
 
 
-def head_speed(timeline: Timeline, person: str) -> Values:
-    """Degrees a second, on a log scale so that one jerk does not outweigh a window."""
+def _head_speed(timeline: Timeline, person: str) -> Values:
+    """The head's speed in degrees a second, on a log scale so that one jerk does not outweigh a window."""
     angles = np.stack([_sampled(timeline, person, axis) for axis in ("yaw", "pitch", "roll")])
     return np.log1p(RATE * np.linalg.norm(np.diff(angles, axis=1, prepend=np.nan), axis=0))
 
 
-def body_speed(timeline: Timeline, person: str) -> Values:
+def _body_speed(timeline: Timeline, person: str) -> Values:
     """The mean speed of the shoulders, elbows and hands that are visible, on a log scale."""
     figure = Figure(timeline, person)
     parts = (figure.point(f"{side}_{part}") for side in SIDES for part in ("shoulder", "elbow", "hand"))
@@ -103,15 +113,8 @@ def _resampled(timeline: Timeline, times: Values, values: Values) -> Values:
         return np.full(len(grid), np.nan)
     times = times[known]
     after = np.searchsorted(times, grid, side="right").clip(1, len(times) - 1)
-    close = (times[after] - times[after - 1] <= _LONGEST_GAP) & (grid >= times[0]) & (grid <= times[-1])
+    close = (times[after] - times[after - 1] <= _LONGEST_GAP_SECONDS) & (grid >= times[0]) & (grid <= times[-1])
     return np.where(close, np.interp(grid, times, values[known]), np.nan)
-
-
-# The three parts of rapport (Tickle-Degnen & Rosenthal 1990), window by window and never summed.
-
-PARTS = ("attentiveness", "positivity", "coordination")
-OBSERVED = ("attentiveness_observed_s", "positivity_observed_s")
-_RESPONSE_REACH = 2.0
 
 
 @computed_once
@@ -121,14 +124,16 @@ def rapport_table(timeline: Timeline) -> pd.DataFrame:
     windows = [Span(n * length, min((n + 1) * length, duration)) for n in range(math.ceil(duration / length))]
     rows: list[dict[str, object]] = []
     for person, pairs in groupby(ordered_pairs(timeline), key=itemgetter(0)):
-        rows += _rows(timeline, person, [partner for _, partner in pairs], windows)
+        rows += _rapport_rows(timeline, person, [partner for _, partner in pairs], windows)
     return table("rapport", rows)
 
 
-def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Span]) -> Iterator[dict[str, object]]:
-    """What does not depend on the partner is found once, since pairs grow by the square of the people."""
+def _rapport_rows(
+    timeline: Timeline, person: str, partners: list[str], windows: list[Span]
+) -> Iterator[dict[str, object]]:
+    """A person's rows of the rapport table. What no partner changes is found once, as pairs grow by the square."""
     watched = timeline.observed("gaze", person) - timeline.spans("turn", person)
-    responses = (timeline.spans("nod", person) | timeline.spans("backchannel", person)).padded(_RESPONSE_REACH)
+    responses = (timeline.spans("nod", person) | timeline.spans("backchannel", person)).padded(_RESPONSE_REACH_SECONDS)
     looks = timeline.cues("gaze_toward", person)
     positivity = [share(timeline.spans("smile", person), timeline.seen(person), window) for window in windows]
     late_ms = 1000 * pace(timeline).marked_delay
@@ -158,20 +163,16 @@ def _rows(timeline: Timeline, person: str, partners: list[str], windows: list[Sp
             }
 
 
-# One row for each person toward each partner.
-
-_ENTRAINED = {"pitch": "pitch_st", "loudness": "relative_loudness_db", "rate": "articulation_rate"}
-_FEWEST_TRANSFERS = 5
-_SIGNALS = {"movement": head_speed, "smile": smile_strength, "mirroring": body_speed}
+_SIGNALS = {"movement": _head_speed, "smile": _smile_strength, "mirroring": _body_speed}
 
 
-@tables.computed_once
+@computed_once
 def pair_table(timeline: Timeline) -> pd.DataFrame:
     """A row for each person toward each partner, as in `pairs.csv`."""
     turns = turn_table(timeline)
     takeovers = dict(iter(turns.groupby(["person", "previous"])))
     talk = {person.name: timeline.spans("speech", person.name).duration for person in timeline.people}
-    pooling = dict.fromkeys(PARTS, "mean") | dict.fromkeys(OBSERVED, "sum")
+    pooling = dict.fromkeys(_RAPPORT_PARTS, "mean") | dict.fromkeys(_RAPPORT_OBSERVED, "sum")
     rapport = rapport_table(timeline).groupby(["person", "partner"]).agg(pooling).to_dict("index")
 
     @cache
@@ -180,22 +181,19 @@ def pair_table(timeline: Timeline) -> pd.DataFrame:
         return synchrony(one, other, timeline.settings.pairs)
 
     rows = []
-    for person, partner in tables.ordered_pairs(timeline):
+    for person, partner in ordered_pairs(timeline):
         row: dict[str, object] = {"person": person, "partner": partner}
         if timeline.person(person).voices and timeline.person(partner).voices:
-            row |= {"talk_share": tables.ratio(talk[person], talk[person] + talk[partner]), "transfers": 0}
+            row |= {"talk_share": ratio(talk[person], talk[person] + talk[partner]), "transfers": 0}
             if (person, partner) in takeovers:
                 row |= _transfers(takeovers[person, partner], turns[turns["person"] == partner])
         row["mutual_gaze_share"], row["mutual_gaze_observed_s"] = _mutual_gaze(timeline, person, partner)
         if timeline.seen(person) & timeline.seen(partner):
-            row |= _faces(timeline, person, partner)
+            row |= _smile_reciprocity(timeline, person, partner)
         for signal in _SIGNALS if timeline.in_view(person) & timeline.in_view(partner) else ():
             found = in_step(signal, *sorted((person, partner)))
-            row[signal if signal == "mirroring" else f"{signal}_synchrony"], row[f"{signal}_surrogate"] = (
-                found.observed,
-                found.surrogate,
-            )
-            row[f"{signal}_p"] = found.p
+            name = signal if signal == "mirroring" else f"{signal}_synchrony"
+            row |= {name: found.observed, f"{signal}_surrogate": found.surrogate, f"{signal}_p": found.p}
         rows.append(row | {str(part): mean for part, mean in rapport.get((person, partner), {}).items()})
     return table("pairs", rows)
 
@@ -204,30 +202,31 @@ def _transfers(takeovers: pd.DataFrame, partners: pd.DataFrame) -> dict[str, obj
     before = partners.iloc[np.searchsorted(partners["start"], takeovers["start"], side="right") - 1]
     return {
         "transfers": len(takeovers),
-        "median_offset_ms": tables.middle(measured_offsets(takeovers).tolist()),
+        "median_offset_ms": middle(measured_offsets(takeovers).tolist()),
         **{f"{name}_entrainment": _correlation(before[key], takeovers[key]) for name, key in _ENTRAINED.items()},
     }
 
 
-def _faces(timeline: Timeline, person: str, partner: str) -> dict[str, object]:
+def _smile_reciprocity(timeline: Timeline, person: str, partner: str) -> dict[str, object]:
     rules = timeline.settings.absences
     lags: list[float | None] = []
     for smile in timeline.cues("smile", partner):
         window = Span(smile.start, smile.start + rules.smile_window)
-        own = timeline.cues("smile", person, window)
+        replies = timeline.cues("smile", person, window)
+        was_smiling = replies and replies[0].start < smile.start
         # The same watching is asked of returned and unreturned smiles, or hiding a face would raise the share.
-        if timeline.seen(person).coverage(window) >= rules.least_seen and not (own and own[0].start < smile.start):
-            lags.append(own[0].start - smile.start if own else None)
+        if timeline.seen(person).coverage(window) >= rules.least_seen and not was_smiling:
+            lags.append(replies[0].start - smile.start if replies else None)
     return {
         "smiles_offered": len(lags),
-        "smile_reciprocity": tables.ratio(sum(lag is not None for lag in lags), len(lags)),
-        "smile_lag_s": tables.middle(lags),
+        "smile_reciprocity": ratio(sum(lag is not None for lag in lags), len(lags)),
+        "smile_lag_s": middle(lags),
     }
 
 
-def _mutual_gaze(timeline: Timeline, person: str, partner: str) -> tables.Share:
+def _mutual_gaze(timeline: Timeline, person: str, partner: str) -> Share:
     mutual = Spans(cue.span for cue in timeline.cues("mutual_gaze") if {cue.person, cue.target} == {person, partner})
-    return tables.share(mutual, timeline.observed("gaze", person) & timeline.observed("gaze", partner), timeline.span)
+    return share(mutual, timeline.observed("gaze", person) & timeline.observed("gaze", partner), timeline.span)
 
 
 def _correlation(one: pd.Series, other: pd.Series) -> float:

@@ -12,11 +12,8 @@ from socialsig.interaction.absences.observability import looked_for
 from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.measures import tables
 from socialsig.interaction.measures.pairs import pair_table
-from socialsig.interaction.measures.tables import table
 from socialsig.interaction.turns import measured_transfers
 from socialsig.timeline import Person, Timeline
-
-# One row for each person.
 
 _FROM_PAIRS = (
     "smile_reciprocity smile_lag_s mutual_gaze_share pitch_entrainment loudness_entrainment rate_entrainment "
@@ -56,7 +53,7 @@ def summary_table(timeline: Timeline) -> pd.DataFrame:
             row |= asdict(replace(deliveries.of(person.name, timeline.span), emphasised=()))
             row |= _talk(timeline, person, counts)
         rows.append(row | {str(name): mean for name, mean in pairs.get(person.name, {}).items()})
-    return table("summary", rows, counted)
+    return tables.table("summary", rows, counted)
 
 
 def _talk(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str, object]:
@@ -80,12 +77,13 @@ def _talk(timeline: Timeline, person: Person, counts: Counter[str]) -> dict[str,
     return row
 
 
-# The measures of a person that can be set against their other recordings.
-# Loudness is not one: each recording's gain is evened, and microphones stand at other distances.
-
-
 @dataclass(frozen=True)
 class Trait:
+    """A measure of a person that can be set against their other recordings.
+
+    Loudness is no trait: each recording's gain is evened, and microphones stand at different distances.
+    """
+
     column: str
     noun: str
     form: str
@@ -98,9 +96,11 @@ class Trait:
     relative: bool = False
 
     def departure(self, value: float, reference: float) -> str:
-        """Empty where the two are alike."""
+        """The wording for how `value` differs from `reference`. Empty where the two are alike."""
         least = self.marked * (min(value, reference) if self.relative else 1)
-        return "" if abs(value - reference) < least else self.higher if value > reference else self.lower
+        if abs(value - reference) < least:
+            return ""
+        return self.higher if value > reference else self.lower
 
 
 TRAITS = (

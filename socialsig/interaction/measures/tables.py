@@ -20,13 +20,16 @@ from socialsig.interaction.responses import Response, responses
 from socialsig.interaction.turns import ESTIMATED
 from socialsig.timeline import KINDS, CueKind, Span, Spans, Timeline
 
-# What the tables of measures share.
+_LEAST_SHARE = 0.1
+_LEAST_SECONDS = 2.0
+_ENOUGH_SECONDS = 20.0
 
-_LEAST_SHARE, _LEAST_SECONDS, _ALWAYS_ENOUGH = 0.1, 2.0, 20.0
+_CODEBOOK = tomllib.loads(files(__package__).joinpath("codebook.toml").read_text(encoding="utf-8"))
+_TYPE_OF_UNIT = {"": "str", "count": "Int64", "true or false": "boolean"}
 
 
 def computed_once(build: Callable[[Timeline], pd.DataFrame]) -> Callable[[Timeline], pd.DataFrame]:
-    """The tables build on each other, and a timeline never changes."""
+    """Cache a table for each timeline, which never changes. The tables build on each other."""
     built: WeakKeyDictionary[Timeline, pd.DataFrame] = WeakKeyDictionary()
 
     @wraps(build)
@@ -57,7 +60,7 @@ def share(part: Spans, observed: Spans, within: Span, *, least: float | None = N
 
 def least_observed(span: Span) -> float:
     """The seconds from which a share or rate may stand for `span`."""
-    return min(max(_LEAST_SHARE * span.duration, _LEAST_SECONDS), _ALWAYS_ENOUGH)
+    return min(max(_LEAST_SHARE * span.duration, _LEAST_SECONDS), _ENOUGH_SECONDS)
 
 
 def ratio(part: float, whole: float) -> float:
@@ -69,20 +72,14 @@ def middle(values: Sequence[float | None]) -> float:
     return median(known) if known else math.nan
 
 
-# The codebook: every table's columns, in their order, with what they mean. The tables are laid out from it.
-
-_BOOK = tomllib.loads(files(__package__).joinpath("codebook.toml").read_text(encoding="utf-8"))
-_TYPE_OF_UNIT = {"": "str", "count": "Int64", "true or false": "boolean"}
-
-
 def codebook(kinds: Iterable[CueKind] = ()) -> pd.DataFrame:
-    """One row for each column of each table: `table`, `column`, `unit` and `meaning`.
+    """The codebook, with a row for each column of each table: `table`, `column`, `unit` and `meaning`.
 
     Give your own `kinds`, such as `timeline.observations.kinds`, for their columns and a row "kind = name" for each.
     """
-    own = {kind.name: kind for kind in kinds}
-    book = {name: columns(name, (KINDS | own).values()) for name in _BOOK}
-    book["cues"] |= {f"kind = {name}": ["", kind.meaning] for name, kind in own.items()}
+    declared = {kind.name: kind for kind in kinds}
+    book = {name: columns(name, (KINDS | declared).values()) for name in _CODEBOOK}
+    book["cues"] |= {f"kind = {name}": ["", kind.meaning] for name, kind in declared.items()}
     rows = [(name, column, *entry) for name, entries in book.items() for column, entry in entries.items()]
     return pd.DataFrame(rows, columns=["table", "column", "unit", "meaning"])
 
@@ -90,12 +87,12 @@ def codebook(kinds: Iterable[CueKind] = ()) -> pd.DataFrame:
 def columns(name: str, kinds: Iterable[CueKind] = ()) -> dict[str, list[str]]:
     """The unit and meaning of each column of one table. The summary has a column for each counted one of `kinds`."""
     counted, found = [kind for kind in kinds if kind.column], dict[str, list[str]]()
-    for column, entry in _BOOK[name].items():
+    for column, entry in _CODEBOOK[name].items():
         if isinstance(entry, list):
             found[column] = entry
             continue
         for kind in (kind for kind in counted if kind.lane in entry["lanes"]):
-            if kind.column in found | _BOOK[name]:
+            if kind.column in found | _CODEBOOK[name]:
                 raise UsageError(f"{name}.csv already has a column {kind.column!r}. Give {kind.name} another.")
             found[kind.column] = ["count", f"Cues of the kind {kind.name}. {kind.meaning.partition('. ')[0]}".strip()]
     return found
@@ -105,9 +102,6 @@ def table(name: str, rows: Iterable[Mapping[str, object]], kinds: Iterable[CueKi
     """A table of measures, with the same columns and types whatever was observed."""
     types = {column: _TYPE_OF_UNIT.get(unit, "float64") for column, (unit, _) in columns(name, kinds).items()}
     return pd.DataFrame(list(rows), columns=list(types)).astype(types).round(4)
-
-
-# One row for each turn.
 
 
 @computed_once
@@ -145,16 +139,13 @@ def measured_offsets(turns: pd.DataFrame) -> pd.Series:
     return turns.loc[~turns["offset_estimated"].fillna(True), "offset_ms"]
 
 
-# One row for each question that expects an answer.
-
-
 @computed_once
 def response_table(timeline: Timeline) -> pd.DataFrame:
     """A row for each question that expects an answer, as in `responses.csv`."""
-    return table("responses", map(_row, responses(timeline)))
+    return table("responses", map(_response_row, responses(timeline)))
 
 
-def _row(found: Response) -> dict[str, object]:
+def _response_row(found: Response) -> dict[str, object]:
     question, response = found.question, found.response
     return {
         "question_id": question.id,
