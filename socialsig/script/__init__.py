@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from socialsig.script.heading import header
-from socialsig.script.remarks import SAME_MOMENT, Remark, affordable, is_essential, remarks
+from socialsig.script.remarks import SAME_MOMENT_SECONDS, Remark, affordable, is_essential, remarks
 from socialsig.script.spoken import Spoken, longest_ordinary_silence, spoken_lines
 from socialsig.timeline import Timeline, clock
 
 __all__ = ["Line", "lines", "render"]
 
 
-# Lays out spoken lines and stage directions in time order.
-
-
 @dataclass(frozen=True)
 class Line:
-    """One line of the script: what someone says, or a stage direction."""
+    """A line of the script: what someone says, or a stage direction."""
 
     start: float
     end: float
@@ -73,7 +70,7 @@ def _spoken(line: Spoken, manner: Sequence[Remark]) -> Line:
 def _moments(timeline: Timeline, chosen: Sequence[Remark]) -> Iterator[list[Remark]]:
     moments: list[list[Remark]] = []
     for remark in sorted(chosen, key=lambda remark: remark.span.start):
-        if moments and remark.span.start - moments[-1][0].span.start <= SAME_MOMENT:
+        if moments and remark.span.start - moments[-1][0].span.start <= SAME_MOMENT_SECONDS:
             moments[-1].append(remark)
         else:
             moments.append([remark])
@@ -92,5 +89,5 @@ def _direction(told: Sequence[Remark]) -> Line:
 
 
 def _one_line(text: str) -> str:
-    """Imported words and names can hold line breaks and terminal codes, which could pass for lines of the script."""
+    """`text` without line breaks and terminal codes, by which imported words could pass for lines of the script."""
     return " ".join("".join(" " if ord(letter) < 32 or 127 <= ord(letter) < 160 else letter for letter in text).split())

@@ -10,11 +10,13 @@ from socialsig.script.spoken import longest_ordinary_silence
 from socialsig.timeline import Person, Spans, Timeline, clock
 from socialsig.timeline.observations import Memory
 
-# Tells how people differ from their other recordings, and from their previous visit.
+_NEARLY_ALL_SHARE = 0.95
+_ROW_HEIGHT_SHARE = 0.3  # Faces that are further apart than this share of the picture's height are in two rows.
+_MAX_CELL_CHARACTERS = 120
 
 
-def recollections(timeline: Timeline) -> Iterator[str]:
-    """Lines for the heading. This recording's side is measured now, so it follows every correction."""
+def _recollections(timeline: Timeline) -> Iterator[str]:
+    """Lines on how people differ from their other recordings. This one is measured now, so corrections count."""
     for person in timeline.people:
         if memory := timeline.memory_of(person.name):
             row = summary_table(timeline).set_index("person").loc[person.name].to_dict()
@@ -27,12 +29,12 @@ def recollections(timeline: Timeline) -> Iterator[str]:
 
 
 def _against_usual(now: Mapping[str, float], memory: Memory) -> str:
-    """To be called unusual, a value must also lie outside the person's own range."""
-    departures = {
-        each.column: each.departure(now[each.column], usual.median) * (not usual.low <= now[each.column] <= usual.high)
-        for each in TRAITS
-        if each.column in now and (usual := memory.usual.get(each.column))
-    }
+    """How a person differs from their usual. To be called unusual, a value must also lie outside their range."""
+    departures = {}
+    for trait in TRAITS:
+        if trait.column in now and (usual := memory.usual.get(trait.column)):
+            value = now[trait.column]
+            departures[trait.column] = "" if usual.low <= value <= usual.high else trait.departure(value, usual.median)
     medians = {column: usual.median for column, usual in memory.usual.items()}
     when, alike = ("usually", "as usual in") if memory.recordings > 1 else ("there", "much the same in")
     return _told(departures, now, medians, when, alike)
@@ -53,7 +55,7 @@ def _told(
     *,
     brief: bool = False,
 ) -> str:
-    """What differs comes first. With `brief`, the rest goes without its figures, which the line before has."""
+    """The traits in words, changed ones first. With `brief`, the rest go without the figures of the line before."""
     changed, same = [], []
     for trait in (each for each in TRAITS if each.column in departures):
         figures = f"{trait.form.format(now[trait.column])}, {when} {trait.form.format(other[trait.column])}"
@@ -61,14 +63,9 @@ def _told(
             changed.append(f"{departures[trait.column]} ({trait.noun} {figures})")
         else:
             same.append(trait.noun if brief else f"{trait.noun} ({figures})")
-    return "; ".join(changed + [f"{alike} {', '.join(same)}"] * bool(same)) or "too little was observed to compare"
-
-
-# What a reader must know before the script: who is there, and what could not be observed.
-
-_NEARLY_ALL = 0.95
-_ANOTHER_ROW = 0.3
-_LONGEST_CELL = 120
+    if same:
+        changed.append(f"{alike} {', '.join(same)}")
+    return "; ".join(changed) or "too little was observed to compare"
 
 
 def header(timeline: Timeline) -> str:
@@ -77,7 +74,7 @@ def header(timeline: Timeline) -> str:
     rows = [f"A recording of {clock(timeline.media.duration)}. People: {people or 'none found'}."]
     if timeline.design:
         rows.append(f"About this recording: {'; '.join(_cells(timeline.design))}.")
-    rows += recollections(timeline)
+    rows += _recollections(timeline)
     for observed, present, what in (
         (timeline.heard(), timeline.media.has_audio, "sound"),
         (timeline.seen(), timeline.media.has_video, "picture"),
@@ -101,12 +98,12 @@ def _described(timeline: Timeline, person: Person) -> str:
         traits.append(_place(timeline, person))
     masked = Spans(cue.span for cue in timeline.cues("unobserved_video", person.name) if cue.label == "covered")
     for part, spans in (("mouth", masked), ("eyes", timeline.spans("unobserved_eyes", person.name))):
-        if spans.coverage(timeline.span) > 1 - _NEARLY_ALL:
+        if spans.coverage(timeline.span) > 1 - _NEARLY_ALL_SHARE:
             traits.append(f"{part} covered {spans.coverage(timeline.span):.0%} of the time")
     seen += masked.coverage(timeline.span)
-    if there - seen > 1 - _NEARLY_ALL:
+    if there - seen > 1 - _NEARLY_ALL_SHARE:
         traits.append(f"in view {there:.0%} of the time")
-    if seen < _NEARLY_ALL and timeline.seen():
+    if seen < _NEARLY_ALL_SHARE and timeline.seen():
         traits.append(f"face seen {seen:.0%} of the time" if seen else "face not seen")
     if not person.voices and timeline.heard():
         traits.append("no voice linked")
@@ -114,9 +111,11 @@ def _described(timeline: Timeline, person: Person) -> str:
 
 
 def _cells(design: Mapping[str, str]) -> list[str]:
-    """A column of notes can hold whole paragraphs, which would crowd out the script."""
-    cut = {column: value[:_LONGEST_CELL] + "…" * (len(value) > _LONGEST_CELL) for column, value in design.items()}
-    return [f"{column}: {value}" for column, value in cut.items()]
+    """The design's cells, shortened: a column of notes can hold paragraphs, which would crowd out the script."""
+    return [
+        f"{column}: {value[:_MAX_CELL_CHARACTERS]}…" if len(value) > _MAX_CELL_CHARACTERS else f"{column}: {value}"
+        for column, value in design.items()
+    ]
 
 
 def _place(timeline: Timeline, person: Person) -> str:
@@ -129,6 +128,6 @@ def _place(timeline: Timeline, person: Person) -> str:
         if len(signal := timeline.face_signal(other.name))
     }
     highest, lowest = min(downs.values()), max(downs.values())
-    if lowest - highest > _ANOTHER_ROW:
+    if lowest - highest > _ROW_HEIGHT_SHARE:
         return f"{'top' if downs[person.name] < (highest + lowest) / 2 else 'bottom'} {side}"
     return "in the middle" if side == "middle" else f"on the {side}"

@@ -11,16 +11,22 @@ import numpy as np
 from socialsig.interaction.sentences import continues, is_finished, is_unpunctuated
 from socialsig.timeline import Cue, Span, Timeline
 
-# What is ordinary in this conversation, so that the script can tell only what stands out from it.
-
 SILENCES = ("pause", "gap", "lapse")
 
 _FEWEST_VALUES = 12
-_FENCE = 1.5
+_FENCE_IQRS = 1.5
 """Interquartile ranges beyond a quartile, as in a box plot."""
 _RARE_SHARE = 0.1
 
-Item = TypeVar("Item")
+_Item = TypeVar("_Item")
+
+_LINE_PAUSE_SECONDS = 1.0
+_LINE_WORDS = 45
+_LONGEST_HESITATION_SECONDS = 5.0
+_LONGEST_SCRAP_SECONDS = 1.0
+_SHORTEST_REPLY_SECONDS = 0.2
+_FAINT_CONFIDENCE = 0.4
+"""Wordless overlap with less confidence rules out an absence, but is not worth a line."""
 
 
 def ordinary_range(values: Iterable[float]) -> tuple[float, float]:
@@ -29,17 +35,17 @@ def ordinary_range(values: Iterable[float]) -> tuple[float, float]:
     if len(known) < _FEWEST_VALUES:
         return math.inf, -math.inf
     low, high = np.percentile(known, [25, 75]).tolist()
-    return low - _FENCE * (high - low), high + _FENCE * (high - low)
+    return low - _FENCE_IQRS * (high - low), high + _FENCE_IQRS * (high - low)
 
 
-def rare(has_it: Mapping[Item, bool]) -> list[Item]:
+def rare(has_it: Mapping[_Item, bool]) -> list[_Item]:
     """The items that have some feature, unless so many do that it is ordinary."""
     found = [item for item, has in has_it.items() if has]
     return found if len(has_it) < _FEWEST_VALUES or len(found) <= _RARE_SHARE * len(has_it) else []
 
 
 def longest_ordinary_silence(timeline: Timeline) -> float:
-    """In seconds, among the silences between turns. 0 where there are too few of those."""
+    """The longest ordinary silence between turns, in seconds. 0 where there are too few such silences."""
     between_turns = (cue for kind in ("gap", "lapse") for cue in timeline.cues(kind) if cue.person)
     return round(max(0.0, ordinary_range(cue.duration for cue in between_turns)[1]), 1)
 
@@ -48,20 +54,9 @@ def is_ordinary_silence(cue: Cue, longest: float) -> bool:
     return cue.kind in SILENCES and cue.duration <= longest
 
 
-# Cuts talk into the script's spoken lines.
-
-_LINE_PAUSE_SECONDS = 1.0
-_LINE_WORDS = 45
-_LONGEST_HESITATION_SECONDS = 5.0
-_LONGEST_SCRAP_SECONDS = 1.0
-_SHORTEST_REPLY_SECONDS = 0.2
-_FAINT = 0.4
-"""Wordless overlap with less confidence rules out an absence, but is not worth a line."""
-
-
 @dataclass(frozen=True, eq=False)
 class Spoken:
-    """One person's sentences, or untranscribed stretches, that share a line."""
+    """A spoken line: sentences or untranscribed stretches of one person."""
 
     cues: tuple[Cue, ...]
 
@@ -89,7 +84,7 @@ def is_unsure(timeline: Timeline, talk: Spoken) -> bool:
 
 
 def spoken_lines(timeline: Timeline, breaks: Sequence[float], ordinary_silence: float) -> Iterator[Spoken]:
-    """A line ends with a sentence: at a change of speaker, a longer silence than is ordinary, or one of `breaks`.
+    """The spoken lines. Each ends with a sentence: at a new speaker, an unusual silence, or one of `breaks`.
 
     `breaks` are sorted times.
     """
@@ -111,7 +106,7 @@ def spoken_lines(timeline: Timeline, breaks: Sequence[float], ordinary_silence: 
 
 
 def _whole_sentences(timeline: Timeline) -> list[Spoken]:
-    """In the order in which they begin. Neither a hesitation nor a listener's "mm-hm" divides one."""
+    """Sentences in the order in which they begin. Neither a hesitation nor a listener's "mm-hm" divides one."""
     sentences: list[list[Cue]] = []
     latest: dict[str, list[Cue]] = {}
     for cue in _talk(timeline):
@@ -151,8 +146,8 @@ def _talk(timeline: Timeline) -> list[Cue]:
 
 
 def _is_worth_telling(timeline: Timeline, wordless: Cue) -> bool:
-    """A scrap of sound is told only where it is all the reply that a question gets."""
-    if wordless.confidence < _FAINT and timeline.spans("overlap").coverage(wordless.span) > 0.9:
+    """Whether wordless speech gets a line. A scrap of sound does only where it is a question's only reply."""
+    if wordless.confidence < _FAINT_CONFIDENCE and timeline.spans("overlap").coverage(wordless.span) > 0.9:
         return False
     if wordless.duration >= _LONGEST_SCRAP_SECONDS:
         return True
