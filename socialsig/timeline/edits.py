@@ -14,7 +14,7 @@ LOST = "lost"
 
 
 class Statement(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="do", tag=str.lower):
-    """The stretch of time and the person that a correction is about. It names no word's place and no cue's id."""
+    """The stretch of time and the person that a correction is about, without any word's position or cue's id."""
 
     start: float
     end: float
@@ -99,7 +99,7 @@ class Edits:
     forgotten: tuple[Forgotten, ...] = ()
     revisions: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False, repr=False)
     """Not stored. For each result folder, its state when these edits, or those that they were made from, were read
-    from it or saved to it. It tells a stale save."""
+    from it or saved to it. `save` compares this with the folder, to detect changes made since loading."""
 
     def __post_init__(self) -> None:
         # Two changes of the same edits know nothing of each other.

@@ -12,8 +12,6 @@ from typing import Generic, Literal, TypeVar
 from socialsig.errors import UsageError
 from socialsig.timeline.span import Span
 
-# The things that stand on a timeline. `person` and `target` hold a `Person.name`.
-
 Source = Literal["measured", "derived", "interpreted", "imported", "corrected"]
 SURE_OF_SPEAKER = 0.7
 
@@ -34,7 +32,7 @@ class Timed:
         return self.end - self.start
 
     def check(self) -> None:
-        """Raise unless it can be stored and read back. It is for what comes from code other than socialsig's."""
+        """Raise unless this item can be stored and read back. Items from code other than socialsig's need the check."""
         for name, value in vars(self).items():
             if name in ("value", "heard", "seen") and value is None:
                 continue
@@ -51,7 +49,7 @@ class Timed:
 
 @dataclass(frozen=True, kw_only=True)
 class Person:
-    """One participant: the voices and face tracks that are theirs."""
+    """A participant, with the voices and face tracks that are theirs."""
 
     id: str
     """P1, P2, ... It outlasts renaming."""
@@ -65,7 +63,7 @@ class Person:
 
 @dataclass(frozen=True, kw_only=True)
 class Word(Timed):
-    """One word with its punctuation, and the name of the person who said it."""
+    """A word with its punctuation, and the name of the person who said it."""
 
     person: str
     text: str
@@ -112,31 +110,32 @@ class Cue(Timed):
         return self.heard is not None or self.seen is not None
 
 
-# Look-up of timed items by span, in logarithmic time.
-
 Item = TypeVar("Item", bound=Timed)
 
-_LENGTHS = (8.0, 128.0, 2048.0)
+_LENGTH_LIMITS_SECONDS = (8.0, 128.0, 2048.0)
 """Items are kept apart by length: one that lasts the whole recording would make every other a candidate."""
 
 
 class TimeIndex(Generic[Item]):
+    """Look-up of timed items by span, in logarithmic time."""
+
     def __init__(self, items: Iterable[Item]) -> None:
         self.items = sorted(items, key=lambda item: (item.start, item.end))
         groups: dict[int, list[int]] = defaultdict(list)
         for position, item in enumerate(self.items):
-            groups[bisect_left(_LENGTHS, item.end - item.start)].append(position)
-        self._groups = [
-            (own, [self.items[at].start for at in own], list(accumulate((self.items[at].end for at in own), max)))
-            for own in groups.values()
-        ]
+            groups[bisect_left(_LENGTH_LIMITS_SECONDS, item.end - item.start)].append(position)
+        self._groups: list[tuple[list[int], list[float], list[float]]] = []
+        for group in groups.values():
+            starts = [self.items[position].start for position in group]
+            latest_ends = list(accumulate((self.items[position].end for position in group), max))
+            self._groups.append((group, starts, latest_ends))
 
     def overlapping(self, span: Span | None) -> list[Item]:
         """The items that share time with `span`, or are an instant inside it; all of them for None."""
         if span is None:
             return list(self.items)
         positions: list[int] = []
-        for own, starts, latest_ends in self._groups:
-            positions += own[bisect_left(latest_ends, span.start) : bisect_left(starts, span.end)]
+        for group, starts, latest_ends in self._groups:
+            positions += group[bisect_left(latest_ends, span.start) : bisect_left(starts, span.end)]
         candidates = map(self.items.__getitem__, sorted(positions))
         return [item for item in candidates if item.end > span.start or item.start == span.start]

@@ -7,8 +7,6 @@ from functools import partial
 
 from socialsig.errors import UsageError
 
-# All that is known about a kind of cue, apart from how it is found.
-
 LANES = ("absence", "silence", "speech", "smile", "gaze", "head", "face", "body", "other", "talk", "unobserved")
 PROMPTS = ("question", "greeting", "turn", "smile", "laugh")
 _LANE_OF_PREFIX = {"unobserved": "unobserved"} | dict.fromkeys(("brow", "lip", "jaw", "eyes"), "face")
@@ -83,21 +81,21 @@ class CueKind:
 
     @property
     def bodily(self) -> bool:
-        """Whether it takes the stream `body` to find it."""
+        """Whether finding this kind takes the stream `body`."""
         return self.channel in ("hands", "body")
 
     @property
     def is_gesture(self) -> bool:
-        """Whether it answers a question without a sound, as a nod does."""
+        """Whether this kind answers a question without a sound, as a nod does."""
         return "question" in self.responds_to and not self.audible
 
     @property
     def visible(self) -> bool:
-        """Whether it is something that others see a person do."""
+        """Whether this kind is something that others see a person do."""
         return self.channel in ("face", "eyes", "gaze", "expression", "hands", "body") and self.lane != "unobserved"
 
 
-# The built-in kinds of cue. A new one needs its entry here and a rule that finds it.
+# The built-in kinds.
 
 _talk = partial(CueKind, channel="audio", lane="talk", weight=0, recall_measured=True)
 _said = partial(_talk, channel="words")

@@ -9,7 +9,12 @@ from socialsig.timeline.kinds import CueKind
 from socialsig.timeline.signal import Sampled, empty_table
 from socialsig.timeline.span import Span
 
-# What a result knows of the study that it belongs to. People are given by the user's names.
+FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
+VOICE_VALUES = ("f0_hz", "loudness_db")
+COVERED = 0.7
+"""The value of `mouth_covered` or `eyes_covered` from which that part of a face is not measured."""
+NOBODY = "nobody"
+"""The voice of words that a transcript gives to none of its speakers. It is no person."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +28,7 @@ class Design:
 
 @dataclass(frozen=True, kw_only=True)
 class Usual:
-    """One measure of a person over their other `recordings`: the median, and the range without the outer tenths."""
+    """A measure of a person over their other `recordings`: the median, and the range without the outer tenths."""
 
     median: float
     low: float
@@ -43,17 +48,9 @@ class Memory:
     """The measures on that occasion."""
 
 
-FACE_VALUES = ("x", "y", "width", "height", "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "smile")
-VOICE_VALUES = ("f0_hz", "loudness_db")
-COVERED = 0.7
-"""The value of `mouth_covered` or `eyes_covered` from which that part of a face is not measured."""
-NOBODY = "nobody"
-"""The voice of words that a transcript gives to none of its speakers. It is no person."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class MediaPart:
-    """One file of a recording that a manifest put together."""
+    """A file of a recording that a manifest put together."""
 
     path: str
     fingerprint: str
@@ -97,7 +94,7 @@ class MediaFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class Speech(Timed):
-    """One stretch of one voice."""
+    """A stretch of one voice."""
 
     voice: str
     channel: int = 0
@@ -112,7 +109,7 @@ class Speech(Timed):
 
 @dataclass(frozen=True, kw_only=True)
 class ObservedWord(Timed):
-    """One word as it was heard, by voice. On the timeline it becomes a `Word`, by person."""
+    """A word as it was heard, by voice. On the timeline it becomes a `Word`, by person."""
 
     text: str
     """As written, with its punctuation and without surrounding space."""
@@ -162,7 +159,7 @@ TRANSCRIPT_READER = ModelUsed(role="transcript", name="socialsig", version="3")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings(Sampled):
-    """One processor's share of the observations. It sets only the fields that it measures."""
+    """A processor's share of the observations. The processor sets only the fields that it measures."""
 
     faces: pd.DataFrame = field(default_factory=lambda: empty_table("track", values=FACE_VALUES))
     """One row for each face in each measured frame: `time`, `track`, `FACE_VALUES` and any more numbers."""

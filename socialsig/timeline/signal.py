@@ -15,8 +15,8 @@ from socialsig.timeline.span import Span, Spans
 
 OWNERS = ("track", "voice", "channel", "person")
 """The columns that can say whose a row is. A table has one at most."""
-_LONGEST_STEP = 1.0
-_LONGEST_SKIP = 0.5
+_LONGEST_STEP_SECONDS = 1.0
+_LONGEST_SKIP_SECONDS = 0.5
 
 
 def empty_table(*keys: str, values: tuple[str, ...] = ()) -> pd.DataFrame:
@@ -32,7 +32,7 @@ def _empty_table(keys: tuple[str, ...], values: tuple[str, ...]) -> pd.DataFrame
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sampled:
-    """What holds a table for each signal."""
+    """The base of classes that hold a table for each signal."""
 
     faces: pd.DataFrame
     voice: pd.DataFrame
@@ -58,7 +58,7 @@ class Sampled:
 
 
 class Signal:
-    """One owner's samples in time order. NaN means that a value could not be measured."""
+    """The samples of one owner in time order. NaN means that a value could not be measured."""
 
     def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
         self._columns = columns
@@ -98,9 +98,9 @@ class Signal:
         if "duration" in self:
             starts, lengths = self.times[known].tolist(), self["duration"][known].tolist()
             return Spans(Span(start, start + length) for start, length in zip(starts, lengths, strict=True))
-        step = min(self.step, _LONGEST_STEP)
+        step = min(self.step, _LONGEST_STEP_SECONDS)
         measured, unknown = (Spans.from_samples(self.times, mask, step=step) for mask in (known, ~known))
-        return measured.bridged(_LONGEST_SKIP) - unknown
+        return measured.bridged(_LONGEST_SKIP_SECONDS) - unknown
 
     def within(self, span: Span) -> "Signal":
         first, last = np.searchsorted(self.times, [span.start, span.end])

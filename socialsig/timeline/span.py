@@ -10,9 +10,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Stretches of time in seconds, and sets of them.
-
-_EDGES = attrgetter("start", "end")
+_START_AND_END = attrgetter("start", "end")
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -64,7 +62,7 @@ class Spans:
     __slots__ = ("_ends", "_spans")
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
-        self._spans = _joined(sorted([span for span in spans if span.end > span.start], key=_EDGES), 0.0)
+        self._spans = _joined(sorted([span for span in spans if span.end > span.start], key=_START_AND_END), 0.0)
         self._ends = [span.end for span in self._spans]
 
     @classmethod
@@ -151,11 +149,11 @@ class Spans:
 
     def _clipped(self, span: Span) -> Iterator[Span]:
         for index in range(bisect_right(self._ends, span.start), len(self._spans)):
-            own = self._spans[index]
-            if own.start >= span.end:
+            member = self._spans[index]
+            if member.start >= span.end:
                 return
-            inside = own.start >= span.start and own.end <= span.end
-            yield own if inside else Span(max(own.start, span.start), min(own.end, span.end))
+            inside = member.start >= span.start and member.end <= span.end
+            yield member if inside else Span(max(member.start, span.start), min(member.end, span.end))
 
     def _between(self, within: Span) -> Iterator[Span]:
         start = within.start
@@ -173,9 +171,6 @@ def _joined(ordered: Iterable[Span], gap: float) -> tuple[Span, ...]:
         else:
             joined.append(span)
     return tuple(joined)
-
-
-# Times as people read them.
 
 
 def clock_seconds(time: str) -> float:

@@ -27,7 +27,7 @@ _STILL_THERE = ("turned", "unreadable", "covered")
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Timeline(Sampled):
-    """One analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`.
+    """An analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`.
 
     It never changes. docs/codebook.md has the kinds of cue, and docs/faces.md and docs/prosody.md the columns of
     `faces` and `voice`.
@@ -116,7 +116,7 @@ class Timeline(Sampled):
 
     @property
     def named_people(self) -> list[Person]:
-        """Those whom the user named, in the manifest or afterwards. Only their names count beyond this recording."""
+        """The people whom the user named, in the manifest or later. Only their names count beyond this recording."""
         return [person for person in self.people if person.id in self.edits.names or self.listed_name(person.name)]
 
     def memory_of(self, person: str) -> Memory | None:
@@ -124,7 +124,7 @@ class Timeline(Sampled):
         return self.observations.memory.get(folded(self.person(person).name))
 
     def would_be_heard(self, person: Person) -> bool:
-        """Whether their talk would be known as theirs. A face with no voice may own a voice that has no face."""
+        """Whether a person's talk would be known as theirs. A face with no voice may own a voice that has no face."""
         has_talk = bool(person.voices or self.spans("speech", person.name))
         return has_talk or all(other.tracks for other in self.people if other.voices)
 
@@ -154,7 +154,7 @@ class Timeline(Sampled):
         ]
 
     def signal(self, name: str, person: str = "") -> Signal:
-        """One person's rows of one of `tables`, or with no person those of nobody. Empty where it was not measured."""
+        """A person's rows of one of `tables`, or with no person those of nobody. Empty where it was not measured."""
         if (name, person) not in self._signals:
             table = self.tables[name] if name in self.tables else empty_table("person")
             self._signals[name, person] = Signal.from_table(table[table["person"] == person])
@@ -248,9 +248,9 @@ class Timeline(Sampled):
         # What was looked up in the other kinds still holds, and each step would otherwise do it again.
         stale = {None, *(cue.kind for cue in added)}
         copy._signals.update(self._signals)
-        copy._cue_indexes.update({kind: own for kind, own in self._cue_indexes.items() if kind not in stale})
-        copy._spans.update({key: own for key, own in self._spans.items() if key[0] in copy._cue_indexes})
-        vars(copy).update({name: own for name, own in vars(self).items() if name in ("_word_index", "languages")})
+        copy._cue_indexes.update({kind: index for kind, index in self._cue_indexes.items() if kind not in stale})
+        copy._spans.update({key: spans for key, spans in self._spans.items() if key[0] in copy._cue_indexes})
+        vars(copy).update({name: cached for name, cached in vars(self).items() if name in ("_word_index", "languages")})
         return copy
 
     def plot(self, **options: Any) -> "Figure":
@@ -267,8 +267,8 @@ class Timeline(Sampled):
     def _outside(self, person: str, *holes: str) -> Spans:
         key = (f"not {holes}", person)
         if key not in self._spans:
-            own = (span for kind in holes for owner in ("", person) for span in self.spans(kind, owner))
-            self._spans[key] = Spans(own).gaps(self.span)
+            unobserved = (span for kind in holes for owner in ("", person) for span in self.spans(kind, owner))
+            self._spans[key] = Spans(unobserved).gaps(self.span)
         return self._spans[key]
 
     @cached_property
