@@ -34,5 +34,8 @@ def flat(settings: Settings) -> dict[str, object]:
     """Each setting by its name in a settings file, such as turns.lapse."""
     found: dict[str, object] = {}
     for group, values in asdict(settings).items():
-        found |= {f"{group}.{key}": own for key, own in values.items()} if isinstance(values, dict) else {group: values}
+        if isinstance(values, dict):
+            found |= {f"{group}.{key}": value for key, value in values.items()}
+        else:
+            found[group] = values
     return found

@@ -9,7 +9,7 @@ from socialsig.errors import UsageError
 
 @dataclass(frozen=True)
 class Stream:
-    """A built-in stream. `assembly/processors.py` has what measures it."""
+    """A built-in stream. `pipeline/assembly.py` has what measures it."""
 
     follows: str
     """The first stream of its pass: "faces" for the pictures, "speech" for the sound. It cannot go without that."""
@@ -28,9 +28,9 @@ BUILT_IN = {
 }
 STREAMS = tuple(name for name, stream in BUILT_IN.items() if stream.by_default)
 STREAM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
-"""It names files too."""
+"""The form of a stream's name, which also names files."""
 EXPRESSIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
-_TAKEN = ("time", "duration", "person", "track", "voice", "channel", "x")
+_RESERVED_COLUMNS = ("time", "duration", "person", "track", "voice", "channel", "x")
 """A phrase names a column of the expression table, where these mean something else."""
 ENGINES = ("ctranslate2", "openai-whisper")
 
@@ -81,7 +81,7 @@ class Extraction:
             raise UsageError(f"face_rate must be above 0, not {self.face_rate}.")
         check_phrases(self.expressions, "expressions")
         for phrase in self.expressions:
-            if phrase in _TAKEN or "_" in phrase:
+            if phrase in _RESERVED_COLUMNS or "_" in phrase:
                 raise UsageError(f"expressions cannot hold {phrase!r}. Describe a face in plain words.")
         if [phrase.strip().casefold() for phrase in self.expressions] == ["neutral"]:
             raise UsageError("expressions needs a phrase besides neutral, which is always among them.")

@@ -17,8 +17,8 @@ from socialsig.textfiles import read_text
 Changes = dict[str, Any]
 """Only the settings that the user gave, laid out as in a settings file: `{"turns": {"lapse": 3.0}}`."""
 
-_MOST_DOTS = 1000
-_FLAGS = {"preset": "turns"} | dict.fromkeys(
+_MOST_DOTS_IN_A_LINE = 1000
+_SECTION_OF_FLAG = {"preset": "turns"} | dict.fromkeys(
     ("only", "also", "speakers", "whisper", "engine", "language", "expressions"), "extraction"
 )
 _DEFAULT_PACE = {name: getattr(TurnRules(), name) for name in ("own_pace", "corpus_pace", "usual_gap")}
@@ -35,14 +35,14 @@ _PLAIN_TYPES = {"`str`": "text", "`int`": "a whole number", "`float`": "a number
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:
     """The defaults, changed by what a TOML file sets. Its tables are the fields of `Settings`."""
-    return changed(Settings(), read_changes(Path(path)))
+    return changed(Settings(), _read_changes(Path(path)))
 
 
-def read_changes(path: Path) -> Changes:
+def _read_changes(path: Path) -> Changes:
     try:
         text = read_text(path)
         # The parser takes time and memory by the square of the parts of a dotted key.
-        if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        if any(line.count(".") > _MOST_DOTS_IN_A_LINE for line in text.split("\n")):
             raise RecursionError
         written = tomllib.loads(text)
     except RecursionError as error:
@@ -86,10 +86,10 @@ def changed(settings: Settings, changes: Changes) -> Settings:
 
 def from_flags(file: Path | None = None, *, pace: str | None = None, **flags: Any) -> Changes:
     """What a settings file changes, overruled by each flag that was given."""
-    changes = read_changes(file) if file else {}
+    changes = _read_changes(file) if file else {}
     for name, value in flags.items():
         if value is not None:
-            changes.setdefault(_FLAGS[name], {})[name] = value
+            changes.setdefault(_SECTION_OF_FLAG[name], {})[name] = value
     if pace is not None:
         changes.setdefault("turns", {}).update(_pace(pace))
     streams = changed(Settings(), changes).extraction.streams
@@ -133,13 +133,13 @@ def _suggestion(key: str, schema: type) -> str:
     """The nearest key: one in the same table if there is any, unless the exact name stands in another."""
     wanted = key.casefold().replace("-", "_")
     homes = {name: home for home, section in _sections(Settings).items() for name in _keys(section)}
-    own = _keys(schema)
-    if wanted in own or wanted not in homes:
-        for meant in difflib.get_close_matches(wanted, own, 1):
+    choices = _keys(schema)
+    if wanted in choices or wanted not in homes:
+        for meant in difflib.get_close_matches(wanted, choices, 1):
             return f"Did you mean {meant!r}?"
     for meant in difflib.get_close_matches(wanted, homes, 1, 0.75):
         return f"Did you mean {meant!r} under [{homes[meant]}]?"
-    return f"The choices are {', '.join(own)}."
+    return f"The choices are {', '.join(choices)}."
 
 
 def _keys(schema: Any) -> list[str]:

@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 from socialsig.errors import UsageError
 
-# Thresholds of turn-taking, absences and pair measures. Times are seconds; docs/absences.md gives the sources.
-
 PRESETS = {"in-person": 0.2, "phone": 0.3, "video-call": 0.49}
 """The usual seconds between turns in each setting."""
 
-CHANNELS, _STREAM = ("audio", "face", "gaze", "hands", "body"), "stream:"
+CHANNELS = ("audio", "face", "gaze", "hands", "body")
+_STREAM_PREFIX = "stream:"
+
+LAYOUTS = ("auto", "room", "call")
 
 
 def _check_numbers(rules: Any, shares: tuple[str, ...] = ()) -> None:
@@ -120,10 +121,10 @@ class Expectation:
         for name in ("responses", "needs", "phrases"):
             if isinstance(getattr(self, name), str):
                 raise UsageError(f"{self.kind}: {name} takes a list, such as [{getattr(self, name)!r}].")
-        if not self.needs or not all(need in CHANNELS or str(need).startswith(_STREAM) for need in self.needs):
+        if not self.needs or not all(need in CHANNELS or str(need).startswith(_STREAM_PREFIX) for need in self.needs):
             raise UsageError(
-                f"{self.kind}: needs takes one or more of audio, face and gaze, hands, body, or {_STREAM}NAME for a "
-                f"plug-in's signal, not {self.needs}."
+                f"{self.kind}: needs takes one or more of audio, face and gaze, hands, body, or {_STREAM_PREFIX}NAME "
+                f"for a plug-in's signal, not {self.needs}."
             )
         if not self.responses or self.window_from not in ("start", "end"):
             raise UsageError(f"{self.kind}: give at least one response, and start or end for window_from.")
@@ -135,12 +136,7 @@ class Expectation:
     @property
     def channels(self) -> tuple[str, ...]:
         """`needs`, as `Timeline.observed` names them."""
-        return tuple(need.removeprefix(_STREAM) for need in self.needs)
-
-
-# Thresholds that turn face signals into people and cues. All are our own choices; docs/faces.md explains them.
-
-LAYOUTS = ("auto", "room", "call")
+        return tuple(need.removeprefix(_STREAM_PREFIX) for need in self.needs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,9 +193,6 @@ class FaceRules:
                 raise UsageError(f"{name} is a share from 0 to 1, not {getattr(self, name)}.")
         if self.toward_degrees > self.away_degrees:
             raise UsageError(f"toward_degrees must be at most away_degrees ({self.away_degrees}).")
-
-
-# Thresholds that turn body points into cues. All are our own choices; docs/bodies.md explains them.
 
 
 @dataclass(frozen=True, kw_only=True)
