@@ -18,10 +18,8 @@ from socialsig.timeline import Timeline
 log = logging.getLogger(__name__)
 
 
-# Cuts the user's documents into passages that can be cited, and finds those that bear on a request.
-
 _SUFFIXES = (".txt", ".md", ".markdown")
-_LONGEST = 90  # Words in a passage.
+_MAX_PASSAGE_WORDS = 90
 _BLOCK = re.compile(r"^[ \t]*#{1,6}[ \t].*|^(?:(?![ \t]*#{1,6}[ \t]).*\S.*\n?)+", re.MULTILINE)
 _HIDDEN = re.compile(r"\A---\n.*?\n---\n|<!--.*?-->", re.DOTALL)
 _RULE = re.compile(r"[\s|:=*_`-]+")
@@ -41,6 +39,8 @@ class Source:
 
 
 class Documents:
+    """The user's documents, cut into passages that can be cited and found by meaning."""
+
     def __init__(self, path: Path) -> None:
         self._passages = [passage for file in _files(path) for passage in _passages(file, path)]
         if not self._passages:
@@ -58,8 +58,8 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in re.split(r"(?<=[^\d][.!?])\s+(?=[^a-z\d])|(?<=\d\d[.!?])\s+|\n", text) if sentence]
 
 
-def tidied(text: str) -> str:
-    """With accents joined to their letters, and without the colour codes of a pasted log."""
+def _tidied(text: str) -> str:
+    """`text` with accents joined to their letters, and without the colour codes of a pasted log."""
     return re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", unicodedata.normalize("NFC", text))
 
 
@@ -69,15 +69,14 @@ def _files(path: Path) -> list[Path]:
     found = [path] if path.is_file() else sorted(file for file in path.rglob("*") if file.is_file())
     found = [file for file in found if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)]
     if others := [file.name for file in found if file.suffix.lower() not in _SUFFIXES]:
-        log.warning(
-            "Not read, as only text and Markdown are: %s%s.", ", ".join(others[:5]), ", ..." * (len(others) > 5)
-        )
+        more = ", ..." if len(others) > 5 else ""
+        log.warning("Not read, as only text and Markdown are: %s%s.", ", ".join(others[:5]), more)
     return [file for file in found if file.suffix.lower() in _SUFFIXES]
 
 
 def _passages(file: Path, root: Path) -> Iterator[Source]:
     name = file.name if file == root else file.relative_to(root).as_posix()
-    text = _HIDDEN.sub(lambda hidden: "\n" * hidden[0].count("\n"), tidied(read_text(file)))
+    text = _HIDDEN.sub(lambda hidden: "\n" * hidden[0].count("\n"), _tidied(read_text(file)))
     heading, line, position = "", 1, 0
     lead: Source | None = None
     for block in _BLOCK.finditer(text):
@@ -91,8 +90,10 @@ def _passages(file: Path, root: Path) -> Iterator[Source]:
                 passage = replace(lead, text=f"{lead.text}\n{body}")
             # A paragraph that ends in a colon means nothing without the next one.
             lead = passage if body.endswith(":") else None
-            yield from () if lead else _shortened(passage)
-    yield from [lead] if lead else ()
+            if not lead:
+                yield from _shortened(passage)
+    if lead:
+        yield lead
 
 
 def _title_rows(rows: Sequence[str]) -> int:
@@ -115,12 +116,12 @@ def _plain(markdown: str) -> str:
 
 def _shortened(passage: Source) -> Iterator[Source]:
     """A long paragraph in pieces of whole sentences. Each cites the line where the paragraph starts."""
-    if len(passage.text.split()) <= _LONGEST:
+    if len(passage.text.split()) <= _MAX_PASSAGE_WORDS:
         yield passage
         return
     piece: list[str] = []
     for sentence in sentences(passage.text):
-        if piece and len(" ".join([*piece, sentence]).split()) > _LONGEST:
+        if piece and len(" ".join([*piece, sentence]).split()) > _MAX_PASSAGE_WORDS:
             yield replace(passage, text=" ".join(piece))
             piece = []
         piece.append(sentence)
@@ -165,8 +166,8 @@ def recorded(timeline: Timeline, until: float | None = None) -> list[Turn]:
 
 
 def typed(text: str) -> list[Turn]:
-    """Lines such as "Ana (sighs): Hello", each with or without a time. Text that names nobody is one message."""
-    rows = [" ".join(row.split()) for row in tidied(text).splitlines() if row.strip()]
+    """The turns of lines such as "Ana (sighs): Hello", timed or not. Text that names nobody is one message."""
+    rows = [" ".join(row.split()) for row in _tidied(text).splitlines() if row.strip()]
     matches = [_TYPED.fullmatch(row) for row in rows]
     # What stands above the first timed line is a heading, as in script.txt.
     first = next((index for index, match in enumerate(matches) if match and match["time"]), 0)
@@ -187,7 +188,7 @@ def typed(text: str) -> list[Turn]:
 
 
 def _merged(turns: Iterable[Turn]) -> list[Turn]:
-    """One person's lines are one turn, unless something failed to happen between them."""
+    """The turns with one person's lines joined, unless something failed to happen between them."""
     merged: list[Turn] = []
     for turn in turns:
         if merged and merged[-1].person == turn.person and not merged[-1].script.split("\n")[-1].startswith("("):

@@ -31,7 +31,7 @@ def spaced(text: str) -> str:
     return f" {' '.join(words_of(text))} "
 
 
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
     """Enough of a word for its inflections to match."""
     return re.sub(r"(?<=\w{3})(ing|ed|es|e|s|ly)$", "", word)[:6]
 
@@ -42,7 +42,7 @@ def content(text: str) -> list[str]:
 
 
 def stems(text: str) -> set[str]:
-    return set(map(stem, content(text)))
+    return set(map(_stem, content(text)))
 
 
 def in_digits(text: str) -> str:

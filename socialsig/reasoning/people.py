@@ -20,12 +20,12 @@ log = logging.getLogger(__name__)
 Prompt = Callable[[str], list[Message]]
 """Puts a question to a model together with the recording."""
 
-_OWN_NAME = re.compile(r"\b(?i:my name is|my name's) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)")
+_STATED_NAME = re.compile(r"\b(?i:my name is|my name's) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)")
 _I_AM = r"(?:my name is|my name s|i m|i am|i ll be|i will be|call me)(?: uh| um)*(?: the| a| an| your| our)?"
 _GREETS = r"(?:hi|hello|hey|morning|afternoon|evening|thanks|thank you|bye|sorry)"
 _ORDINALS = ("first", "second", "third", "fourth")
 _NOBODY = "nobody"
-_SURE = 0.6
+_MIN_GUESS_PROBABILITY = 0.6
 _OPENING_LINES = 25
 
 
@@ -46,9 +46,9 @@ class People:
         self._said = [(cue.person, cue.text) for cue in timeline.cues("sentence") if cue.person]
         self._guesses: dict[str, dict[str, float]] = {}
 
-    def own_names(self) -> dict[str, str]:
+    def stated_names(self) -> dict[str, str]:
         """What people say that they are called, where that is not their name on the timeline."""
-        given = [(person, name) for person, text in self._said for name in _OWN_NAME.findall(text)]
+        given = [(person, name) for person, text in self._said for name in _STATED_NAME.findall(text)]
         return {person: name for person, name in reversed(given) if name.casefold() != person.casefold()}
 
     def find(self, reference: str) -> Match | None:
@@ -66,18 +66,19 @@ class People:
         if self.is_stranger(reference) or not self.names:
             return None
         # Offered a way out, a small model takes it even where the answer is plain.
-        key, choices = _bare(reference), list(dict.fromkeys([*self.names, *[_NOBODY] * (not model.small)]))
+        choices = list(dict.fromkeys(self.names if model.small else [*self.names, _NOBODY]))
+        key = _bare(reference)
         if key not in self._guesses:
             question = f"Which speaker is {reference}, {' or '.join(choices)}?"
             self._guesses[key] = dict(zip(choices, model.choose(prompt(question), choices), strict=True))
         shares = {name: share for name, share in self._guesses[key].items() if name not in taken}
         best = max(shares, key=shares.__getitem__)
-        if best == _NOBODY or shares[best] < _SURE * sum(shares.values()):
+        if best == _NOBODY or shares[best] < _MIN_GUESS_PROBABILITY * sum(shares.values()):
             return None
         return Match(best, "as the model reads the conversation")
 
     def is_stranger(self, reference: str) -> bool:
-        """Whether it is an id that nobody has, or a name that is never heard though everyone has one."""
+        """Whether `reference` is an id that nobody has, or a name that is never heard though everyone has one."""
         if re.fullmatch(r"P\d+", reference.strip()):
             return True
         named = all(person.name != person.id and len(person.name) > 1 for person in self._timeline.people)
@@ -135,10 +136,10 @@ class People:
             heard = {word.casefold() for _, text in self._said for word in re.findall(r"(?<= )[A-Z]\w+", text)}
             words = " ".join((get_close_matches(word, heard, 1, 0.75) or [word])[0] for word in words.split())
         introduces = re.compile(rf" {_I_AM}(?: \w+)? {words} | this is {words} (?:speaking|here|from|calling|with|at) ")
-        own = [Match(person, "who introduces themselves so") for person, text in said if introduces.search(text)]
-        yield from own
+        introduced = [Match(person, "who introduces themselves so") for person, text in said if introduces.search(text)]
+        yield from introduced
         speakers = {person for person, _ in said}
-        if not own and len(speakers) == 2:
+        if not introduced and len(speakers) == 2:
             greeters = {person for person, text in said if re.search(rf" {_GREETS} {words} ", text)}
             yield from (Match(min(speakers - {person}), "who is called so") for person in greeters)
 

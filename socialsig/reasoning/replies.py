@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # Words a reply: around quoted passages, or freely where a model can be held to its sources.
 
-ACKNOWLEDGEMENTS = {
+_ACKNOWLEDGEMENTS = {
     "neutral": "Thank you.",
     "frustrated": "I'm sorry, that sounds frustrating.",
     "worried": "I understand that this is worrying.",
@@ -35,7 +35,7 @@ ACKNOWLEDGEMENTS = {
     "pleased": "I'm glad to hear that.",
 }
 _MOUNTING = "I can tell that this is getting more and more frustrating, and I'm sorry."
-OFFERS = {
+_OFFERS = {
     "asked for a person": "Of course you can speak to a person. Shall I pass you on now?",
     "repeated request": "You have had to ask about this several times. Would you like me to pass you to a person?",
     "not in the documents": "I don't have the answer to that, and I won't guess. Would you like to speak to a person?",
@@ -77,13 +77,17 @@ class Worded(NamedTuple):
     written: str = ""
 
 
-def set_phrase(state: str, mounting: bool) -> str:
-    return _MOUNTING if mounting else ACKNOWLEDGEMENTS[state]
+def _feeling(state: str, mounting: bool) -> str:
+    return f"more and more {state}" if mounting else state
 
 
-def acknowledgement(model: LanguageModel, said: str, state: str, mounting: bool) -> Worded:
+def _set_phrase(state: str, mounting: bool) -> str:
+    return _MOUNTING if mounting else _ACKNOWLEDGEMENTS[state]
+
+
+def _acknowledgement(model: LanguageModel, said: str, state: str, mounting: bool) -> Worded:
     """The model's own opening, which speaks to what was said and may state no fact. Empty if it fails its checks."""
-    feeling = "" if state == "neutral" else f" (They seem {'more and more ' * mounting}{state}.)"
+    feeling = "" if state == "neutral" else f" (They seem {_feeling(state, mounting)}.)"
     told = " ".join(said.split()[-_LAST_WORDS:])
     messages: list[Message] = [
         *with_examples(_ACKNOWLEDGER, _EXAMPLES),
@@ -98,10 +102,10 @@ def acknowledgement(model: LanguageModel, said: str, state: str, mounting: bool)
     return Worded()
 
 
-def composed(opening: str, sources: Sequence[Source], handover: str) -> str:
-    """Every fact is a passage word for word, so that none can be bent."""
+def _composed(opening: str, sources: Sequence[Source], handover: str) -> str:
+    """A reply in which every fact is a passage word for word, so that none can be bent."""
     quoted = [f"{source.text} [{number}]" for number, source in enumerate(sources, 1)]
-    parts = [opening, *quoted, OFFERS.get(handover, "")]
+    parts = [opening, *quoted, _OFFERS.get(handover, "")]
     return ("\n" if any("\n" in part for part in parts) else " ").join(filter(None, parts))
 
 
@@ -150,12 +154,17 @@ def _particulars(text: str) -> set[str]:
 # Drafts the next turn: how the person seems, what the documents say, and whether to offer a person.
 
 # Cosine similarities of sentence embeddings.
-_RELATED, _ANSWERS, _NEAR_BEST, _SAME_REQUEST, _SAME_WISH = 0.3, 0.45, 0.05, 0.5, 0.6
-_TOO_OFTEN = 3
-_RECENT_TURNS, _REMEMBERED = 3, 10
-_SHORTEST_REQUEST = 3  # Words.
-_CLEAR = 0.35  # A feeling that is less likely is not put into the person's mouth.
-_RISE = 0.15
+_RELATED_SIMILARITY = 0.3
+_ANSWER_SIMILARITY = 0.45
+_SIMILARITY_MARGIN = 0.05
+_SAME_REQUEST_SIMILARITY = 0.5
+_EXAMPLE_SIMILARITY = 0.6
+_HANDOVER_REQUESTS = 3
+_RECENT_TURNS = 3
+_REMEMBERED_TURNS = 10
+_MIN_REQUEST_WORDS = 3
+_CLEAR_PROBABILITY = 0.35  # A feeling that is less likely is not put into the person's mouth.
+_MOUNTING_PROBABILITY_RISE = 0.15
 _FOR_A_PERSON = (
     "I want to speak to a real person.",
     "Can I talk to a human?",
@@ -220,39 +229,41 @@ def reply(
     'asked for a person'
     """
     turns, to = _turns(conversation, to, at, llm)
-    own = [turn for turn in turns if turn.person == to]
+    their_turns = [turn for turn in turns if turn.person == to]
     documents = Documents(Path(docs))
     model = open_model(llm)
-    labels = list(ACKNOWLEDGEMENTS)
-    states = [distribution(model, labels, turn.script.split("\n")) for turn in own[-_RECENT_TURNS:]]
+    labels = list(_ACKNOWLEDGEMENTS)
+    states = [distribution(model, labels, turn.script.split("\n")) for turn in their_turns[-_RECENT_TURNS:]]
     state = max(states[-1], key=states[-1].__getitem__)
-    state = state if states[-1][state] >= _CLEAR else "neutral"
+    state = state if states[-1][state] >= _CLEAR_PROBABILITY else "neutral"
     frustration = [shares["frustrated"] for shares in states]
-    mounting = state == "frustrated" and len(states) > 1 and frustration[-1] - min(frustration) >= _RISE
+    rise = frustration[-1] - min(frustration)
+    mounting = state == "frustrated" and len(states) > 1 and rise >= _MOUNTING_PROBABILITY_RISE
 
-    request, times_asked = _request(own, documents)
-    found = [source for source in documents.nearest(request, 4) if source.similarity >= _RELATED] if request else []
-    sources = [source for source in found[:2] if source.similarity >= max(found[0].similarity - _NEAR_BEST, _ANSWERS)]
-    sources = sources or found[:1]
-    handover = _handover(own[-1], times_asked, sources if request else None)
+    request, times_asked = _request(their_turns, documents)
+    nearest = documents.nearest(request, 4) if request else []
+    found = [source for source in nearest if source.similarity >= _RELATED_SIMILARITY]
+    least = max(found[0].similarity - _SIMILARITY_MARGIN, _ANSWER_SIMILARITY) if found else _ANSWER_SIMILARITY
+    sources = [source for source in found[:2] if source.similarity >= least] or found[:1]
+    handover = _handover(their_turns[-1], times_asked, sources if request else None)
     draft = None
     if found and not model.small:
         handover = handover.removeprefix("weak match")  # A large model judges that for itself.
-        brief = f"Reply to {to}, who seems {'more and more ' * mounting}{state}."
+        brief = f"Reply to {to}, who seems {_feeling(state, mounting)}."
         brief += f" End by offering to pass them to a person ({handover})." if handover else ""
         draft = written(model, _recent(model, turns), brief, found)
         sources = list(draft.sources) if draft else sources
-        handover = handover if draft and draft.text else _handover(own[-1], times_asked, sources)
+        handover = handover if draft and draft.text else _handover(their_turns[-1], times_asked, sources)
     worded = draft or Worded()
     text = worded.text
     if not text and model.small:
-        worded = acknowledgement(model, own[-1].words, state, mounting)
+        worded = _acknowledgement(model, their_turns[-1].words, state, mounting)
     return Reply(
-        text=text or composed(worded.text or set_phrase(state, mounting), sources, handover),
+        text=text or _composed(worded.text or _set_phrase(state, mounting), sources, handover),
         to=to,
         state=states[-1],
         mounting=mounting,
-        signs=tuple(turn.script for turn in own[-_RECENT_TURNS:]),
+        signs=tuple(turn.script for turn in their_turns[-_RECENT_TURNS:]),
         request=" ".join(request),
         times_asked=times_asked,
         sources=tuple(sources),
@@ -279,48 +290,50 @@ def _turns(
     return turns, speakers[to.casefold()] if to else turns[-1].person
 
 
-def _request(own: Sequence[Turn], documents: Documents) -> tuple[list[str], int]:
+def _request(turns: Sequence[Turn], documents: Documents) -> tuple[list[str], int]:
     """The sentences of the latest turn that is about something, and in how many turns that has come up."""
-    about = [_substance(turn) for turn in own]
-    if not about[-1] and _like(sentences(own[-1].words), _CLOSINGS).any():
+    about = [_substance(turn) for turn in turns]
+    if not about[-1] and _like(sentences(turns[-1].words), _CLOSINGS).any():
         return [], 0
     about = [said for said in about if said]
     if not about:
-        return ([], 0) if _like(sentences(own[-1].words), _SMALL_TALK).all() else (sentences(own[-1].words), 1)
+        return ([], 0) if _like(sentences(turns[-1].words), _SMALL_TALK).all() else (sentences(turns[-1].words), 1)
     *earlier, latest = about
-    return latest, 1 + sum(_is_same_request(said, latest, documents) for said in earlier[-_REMEMBERED:])
+    return latest, 1 + sum(_is_same_request(said, latest, documents) for said in earlier[-_REMEMBERED_TURNS:])
 
 
 def _is_same_request(one: Sequence[str], other: Sequence[str], documents: Documents) -> bool:
-    """Near in meaning, or answered by the same passage."""
-    if (embed(one) @ embed(other).T).max() >= _SAME_REQUEST:
+    """Whether two requests are near in meaning, or are answered by the same passage."""
+    if (embed(one) @ embed(other).T).max() >= _SAME_REQUEST_SIMILARITY:
         return True
     (first,), (second,) = documents.nearest(one, 1), documents.nearest(other, 1)
-    return first.text == second.text and min(first.similarity, second.similarity) >= _RELATED
+    return first.text == second.text and min(first.similarity, second.similarity) >= _RELATED_SIMILARITY
 
 
 def _substance(turn: Turn) -> list[str]:
-    said = [sentence for sentence in sentences(turn.words) if len(sentence.split()) >= _SHORTEST_REQUEST]
+    said = [sentence for sentence in sentences(turn.words) if len(sentence.split()) >= _MIN_REQUEST_WORDS]
     empty = _like(said, (*_SMALL_TALK, *_CLOSINGS, *_FOR_A_PERSON))
     return [sentence for sentence, skipped in zip(said, empty, strict=True) if not skipped]
 
 
 def _like(said: Sequence[str], examples: tuple[str, ...]) -> NDArray[np.bool_]:
-    return (embed(said) @ _examples(examples).T).max(axis=1) >= _SAME_WISH
+    return (embed(said) @ _examples(examples).T).max(axis=1) >= _EXAMPLE_SIMILARITY
 
 
 _examples = cache(embed)
 
 
 def _handover(last: Turn, times_asked: int, sources: Sequence[Source] | None) -> str:
-    """`sources` is None where nothing was asked."""
+    """Why a person is offered, or empty. `sources` is None where nothing was asked."""
     if _like(sentences(last.words), _FOR_A_PERSON).any():
         return "asked for a person"
-    if times_asked >= _TOO_OFTEN:
+    if times_asked >= _HANDOVER_REQUESTS:
         return "repeated request"
     if sources is None:
         return ""
-    return "not in the documents" if not sources else "weak match" if sources[0].similarity < _ANSWERS else ""
+    if not sources:
+        return "not in the documents"
+    return "weak match" if sources[0].similarity < _ANSWER_SIMILARITY else ""
 
 
 def _recent(model: LanguageModel, turns: Sequence[Turn]) -> str:

@@ -17,27 +17,33 @@ from socialsig.reasoning.people import People
 from socialsig.script import Line
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
-# Sentence embeddings, for finding text by meaning.
-
 Vectors = NDArray[np.float32]
 
-_LONGEST = 256  # Tokens. The model was trained on no more, so a longer text is read in pieces.
-_BATCH = 32
-_WIDTH = 384
+_MAX_TOKENS = 256  # The model was trained on no more, so a longer text is embedded in pieces.
+_BATCH_SIZE = 32
+_DIMENSIONS = 384
+
+_WORD_WEIGHT = 0.4
+
+_SECTIONS = 8
+_KEYWORDS = 6
+_PASSAGE_WORDS = 45
+_PERSON_BONUS = 0.06  # Added to the relevance of a line by someone whom the question names.
+_SCOPE_BONUS = 0.15
 
 
 def embed(texts: Sequence[str]) -> Vectors:
-    """One unit vector a text, shape (texts, 384), so that `a @ b.T` is their cosine similarity."""
+    """A unit vector for each text, shape (texts, 384), so that `a @ b.T` is their cosine similarity."""
     tokenizer, session = _encoder()
     # Pieces of one length go together, so that no time goes on padding.
     by_length: dict[int, list[tuple[int, list[int]]]] = {}
     for row, encoded in enumerate(map(tokenizer.encode, texts)):
         for piece in (encoded, *encoded.overflowing):
             by_length.setdefault(len(piece.ids), []).append((row, piece.ids))
-    sums = np.zeros((len(texts), _WIDTH), np.float32)
+    sums = np.zeros((len(texts), _DIMENSIONS), np.float32)
     for pieces in by_length.values():
-        for first in range(0, len(pieces), _BATCH):
-            rows, ids = map(np.array, zip(*pieces[first : first + _BATCH], strict=True))
+        for first in range(0, len(pieces), _BATCH_SIZE):
+            rows, ids = map(np.array, zip(*pieces[first : first + _BATCH_SIZE], strict=True))
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             np.add.at(sums, rows, session.run(None, inputs)[0].sum(axis=1))
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
@@ -51,20 +57,17 @@ def similarities(query: str, texts: Sequence[str]) -> Vectors:
 
 @cache
 def _encoder() -> tuple[Tokenizer, Any]:
-    """In ONNX Runtime, because importing transformers takes longer than a whole answer."""
+    """The embedding model, in ONNX Runtime because importing transformers takes longer than a whole answer."""
     folder = models.fetch("retrieval")
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
-    tokenizer.enable_truncation(_LONGEST)
+    tokenizer.enable_truncation(_MAX_TOKENS)
     return tokenizer, onnx_session(folder / "onnx" / "model.onnx", models.threads())
 
 
-# One timeline, prepared for look-up by people and by meaning.
-
-_WORD_WEIGHT = 0.4
-
-
 class Index:
+    """A timeline, prepared for look-up by people and by meaning."""
+
     def __init__(self, timeline: Timeline, *, cues: bool = True) -> None:
         self.timeline, self.cues, self.people = timeline, cues, People(timeline)
         self.relevance = Relevance()
@@ -88,23 +91,16 @@ class Relevance:
         self._known.update(zip(new, zip(embed(new), map(stems, new), strict=True), strict=True))
         wanted, words = self._known[query]
         known = [self._known[text] for text in texts]
-        uses = Counter(word for _, own in known for word in own & words)
+        uses = Counter(word for _, held in known for word in held & words)
         rarity = {word: math.log(1 + len(texts) / max(uses[word], 1)) for word in words}
         whole = sum(rarity.values()) or 1.0
-        shared = [sum(rarity[word] for word in own & words) / whole for _, own in known]
+        shared = [sum(rarity[word] for word in held & words) / whole for _, held in known]
         return np.array([vector @ wanted for vector, _ in known]) + _WORD_WEIGHT * np.array(shared)
 
 
 def said(line: script.Line) -> str:
     """A line without its speaker and manner."""
     return line.text.partition("): " if line.text.startswith(f"{line.person} (") else ": ")[2] or line.text
-
-
-# For a script too long to read: an outline, and the passages that bear on a question.
-
-_SECTIONS, _KEYWORDS = 8, 6
-_PASSAGE_WORDS = 45
-_OWN_LINE, _IN_SCOPE = 0.06, 0.15
 
 
 def outline(index: Index) -> str:
@@ -135,9 +131,10 @@ def excerpts(
     lines = [line for passage in passages for line in passage]
     by_line = dict(zip(lines, index.relevance(about, [said(line) for line in lines]), strict=True))
     for number, passage in enumerate(passages):
-        best = max(by_line[line] + _OWN_LINE * (line.person in people) for line in passage)
+        best = max(by_line[line] + (_PERSON_BONUS if line.person in people else 0.0) for line in passage)
         scores[number] = (scores[number] + best) / 2
-        scores[number] += _IN_SCOPE * bool(scope and scope.coverage(Span(passage[0].start, passage[-1].end)))
+        if scope and scope.coverage(Span(passage[0].start, passage[-1].end)):
+            scores[number] += _SCOPE_BONUS
     # The best passages are understood with the reply that they draw.
     ranked = np.argsort(-scores, kind="stable").tolist()
     chosen: set[Line] = set()
@@ -160,7 +157,8 @@ def _passages(index: Index) -> Iterator[list[Line]]:
         if sum(len(each.text.split()) for each in passage) >= _PASSAGE_WORDS:
             yield passage
             passage = []
-    yield from [passage] if passage else ()
+    if passage:
+        yield passage
 
 
 def _is_minor(index: Index, line: Line) -> bool:

@@ -13,18 +13,17 @@ from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.english import content, counted, listed, quoted, spaced, stems, words_of
 from socialsig.reasoning.rating import ANSWERS
 from socialsig.reasoning.retrieval import Relevance
+from socialsig.script.spoken import SILENCES
 from socialsig.study import comparison as comparing
 from socialsig.study.loading import PERSON, RECORDING, Result, Row, Study
 from socialsig.study.statistics import DIFFERENCE, Estimate
 from socialsig.timeline import KINDS, Cue, clock
 
-# The typed query about a corpus.
-
-_MOST_SHOWN = 8
+_MOST_SHOWN_VALUES = 8
 
 
 class CorpusQuery(msgspec.Struct, frozen=True, omit_defaults=True):
-    """docs/questions.md explains the fields."""
+    """A typed query about a corpus. docs/questions.md explains the fields."""
 
     kind: str
     about: str = ""
@@ -37,51 +36,52 @@ def values_of(study: Study) -> dict[str, list[str]]:
     """Each column that can be compared by, with its values."""
     cells = [study.cells(result, person.name) for result in study.results for person in result.outline.people]
     columns = (*study.columns, PERSON, RECORDING)
-    return {column: list(dict.fromkeys(own[column] for own in cells if column in own)) for column in columns}
+    return {column: list(dict.fromkeys(row[column] for row in cells if column in row)) for column in columns}
 
 
 def named_in(question: str, values: dict[str, list[str]]) -> dict[str, list[str]]:
     """The columns that a question names, by their heading or by values, each with those values."""
     words = {*words_of(question), *(word.removesuffix("s") for word in words_of(question))}
     named = {}
-    for column, own in values.items():
+    for column, options in values.items():
         headed = set(words_of(column)) <= words
         # A value such as "a" or "2" could be any word of the question, unless it follows its heading.
-        plain = [value for value in own if len(value) > 1 and content(value) and set(words_of(value)) <= words]
-        found = [value for value in own if value in plain or spaced(f"{column} {value}") in spaced(question)]
+        plain = [value for value in options if len(value) > 1 and content(value) and set(words_of(value)) <= words]
+        found = [value for value in options if value in plain or spaced(f"{column} {value}") in spaced(question)]
         if found or headed:
             named[column] = found
     return named
 
 
 def carried_over(query: CorpusQuery, earlier: dict[str, list[str]]) -> dict[str, list[str]]:
-    """What an earlier exchange names counts only where the query takes it up: the next question may start afresh."""
+    """The columns and values of an earlier exchange that the query takes up. A next question may start afresh."""
     only = {value.casefold() for value in query.only}
-    taken = {column: [value for value in own if value.casefold() in only] for column, own in earlier.items()}
-    return {column: own for column, own in taken.items() if own or column in query.by}
+    taken = {column: [value for value in values if value.casefold() in only] for column, values in earlier.items()}
+    return {column: values for column, values in taken.items() if values or column in query.by}
 
 
 def grounded(query: CorpusQuery, named: dict[str, list[str]]) -> CorpusQuery:
-    """With the columns and values that the question names: a small model adds others, and leaves these out."""
+    """The query with the columns and values that the question names: a small model adds others, and omits these."""
     by = [column for column in query.by if column in named or column in (PERSON, RECORDING)]
-    by += [column for column, own in named.items() if len(own) > 1 and column not in by]
-    only = [value for own in named.values() for value in own]
+    by += [column for column, values in named.items() if len(values) > 1 and column not in by]
+    only = [value for values in named.values() for value in values]
     if query.kind in ("said", "cue"):  # In "the agent asks the caller", only the model can tell who speaks.
         only = [value for value in only if value.casefold() in map(str.casefold, query.only)]
     return msgspec.structs.replace(query, by=tuple(by), only=tuple(only))
 
 
 def described(values: dict[str, list[str]]) -> str:
-    def some(own: Sequence[str], most: int) -> str:
-        return ", ".join(own[:most]) + ", ..." * (len(own) > most)
+    def some(options: Sequence[str], most: int) -> str:
+        return ", ".join(options[:most]) + (", ..." if len(options) > most else "")
 
     return "; ".join(
-        f"{column} ({some(own, 1 if column in (PERSON, RECORDING) else _MOST_SHOWN)})" for column, own in values.items()
+        f"{column} ({some(options, 1 if column in (PERSON, RECORDING) else _MOST_SHOWN_VALUES)})"
+        for column, options in values.items()
     )
 
 
 def schema(measures: Sequence[str], cues: Sequence[str], columns: Sequence[str], *, narrow: bool) -> Schema:
-    """A `narrow` one offers each kind only the fields that it has a use for."""
+    """The JSON schema of a query. A `narrow` schema offers each kind only the fields that it has a use for."""
     text = {"type": "string", "minLength": 1, "maxLength": 80}
     over = {"type": "number", "minimum": 0, "maximum": 100_000}
     by = {"type": "array", "items": {"type": "string", "enum": list(columns)}, "minItems": 1, "maxItems": 2}
@@ -140,23 +140,26 @@ class Selection:
         return [Found(each, _cue(row)) for each, row in rows if row["kind"] in kinds and self.holds(each, row[PERSON])]
 
 
-def selected(study: Study, values: Mapping[str, Sequence[str]], only: Sequence[str]) -> Selection:
-    """Keeps to the `values` that `only` names. "Agents" names the role agent."""
+def _selected(study: Study, values: Mapping[str, Sequence[str]], only: Sequence[str]) -> Selection:
+    """The selection of those `values` that `only` names. "Agents" names the role agent."""
     kept: dict[str, list[str]] = defaultdict(list)
-    every = [(column, value) for column, own in values.items() for value in own]
+    every = [(column, value) for column, options in values.items() for value in options]
     for wanted in map(str.casefold, only):
-        same = [each for each in every if each[1].casefold() in (wanted, wanted.removesuffix("s"))]
-        alike = [each for each in every if each[0] in study.columns and set() != stems(wanted) == stems(each[1])]
+        forms, roots = (wanted, wanted.removesuffix("s")), stems(wanted)
+        same = [(column, value) for column, value in every if value.casefold() in forms]
+        alike = [
+            (column, value) for column, value in every if column in study.columns and roots and roots == stems(value)
+        ]
         for column, value in (same or alike)[:1]:
             kept[column].append(value)
     return Selection(study, dict(kept))
 
 
-def refused(reason: str) -> CorpusFinding:
+def _refused(reason: str) -> CorpusFinding:
     return CorpusFinding(f"{REFUSAL}: {reason}.", answerable=False)
 
 
-def with_design(result: Result) -> str:
+def _with_design(result: Result) -> str:
     design = ", ".join(result.outline.design.values())
     return f"{result.name} ({design})" if design else result.name
 
@@ -191,9 +194,10 @@ _DIRECTIONS = (
 )
 
 
-def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFinding:
+def _compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFinding:
+    """A measure between groups of a corpus, in words that a model can repeat."""
     # Two values of one column are what is to be compared.
-    by = list(dict.fromkeys([*by, *(column for column, own in selection.kept.items() if len(own) > 1)]))
+    by = list(dict.fromkeys([*by, *(column for column, values in selection.kept.items() if len(values) > 1)]))
     by = by or list(selection.kept)
     kept = selection.kept
     columns = list(dict.fromkeys([*(by or [RECORDING]), *kept]))
@@ -201,7 +205,7 @@ def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFin
     groups = [(dict(zip(columns, group, strict=True)), points) for group, points in comparison.groups.items() if points]
     groups = [(cells, points) for cells, points in groups if all(cells[column] in kept[column] for column in kept)]
     if not groups:
-        return refused(f"{measure} was not measured there")
+        return _refused(f"{measure} was not measured there")
     groups.sort(key=lambda group: -fmean(group[1].values()))
     shown = groups if len(groups) <= _MOST_COMPARED_GROUPS else [*groups[:3], *groups[-2:]]
     labels = [_label(selection, cells, by) for cells, _ in shown]
@@ -226,12 +230,12 @@ def compared(selection: Selection, measure: str, by: Sequence[str]) -> CorpusFin
 
 
 def _label(selection: Selection, cells: Mapping[str, str], by: Sequence[str]) -> str:
-    names = {result.name: with_design(result) for result in selection.study.results}
+    names = {result.name: _with_design(result) for result in selection.study.results}
     return " ".join(names[cells[column]] if column == RECORDING else cells[column] for column in by or [RECORDING])
 
 
 def _difference(found: Estimate, unit: str) -> tuple[str, bool]:
-    """In words, and whether chance is ruled out or cannot be judged."""
+    """A difference in words, and whether chance is ruled out or cannot be judged."""
     if math.isnan(found.low):
         return "", True
     difference, low, high = (_amount(value, unit) for value in (found.value, found.low, found.high))
@@ -239,11 +243,11 @@ def _difference(found: Estimate, unit: str) -> tuple[str, bool]:
 
 
 def _exceptions(higher: Points, lower: Points, labels: Sequence[str], unit: str) -> str:
-    """Of the recordings that hold both groups, those in which it is the other way round."""
+    """A sentence on the recordings that hold both groups, and in which the difference is the other way round."""
     both = higher.keys() & lower.keys()
     turned = sorted((name for name in both if lower[name] > higher[name]), key=lambda name: higher[name] - lower[name])
     if not turned:
-        return " It is so in every recording." * bool(both)
+        return " It is so in every recording." if both else ""
     name = turned[0]
     amounts = f"{labels[1]} {_amount(lower[name], unit)}, {labels[0]} {_amount(higher[name], unit)}"
     return f" It is the other way round in {len(turned)} of {len(both)} recordings, most of all in {name}: {amounts}."
@@ -266,14 +270,17 @@ def _amount(value: float, unit: str) -> str:
     return f"{value:.0%}" if unit == "0 to 1" else f"{value:.1f} {unit}".removesuffix(" count")
 
 
-# Computes a query on a corpus, from its results' tables. Nothing here sees the question.
+# The facts of a query, computed from the results' tables.
 
 SILENCE = "silence"
-_SILENCES = ("pause", "gap", "lapse")
 _COUNTED_AS = {"question": "questions", "backchannel": "backchannels", "greeting": "unreturned_greeting"}
 """A column of the summary that is empty wherever the kind was not looked for."""
-_MOST_GROUPS, _MOST_LINES, _MOST_EMBEDDED = 8, 4, 3000
-_SAYS_SO, _NEAR, _AS_NEAR = 0.75, 0.4, 0.25
+_MOST_GROUPS = 8
+_MOST_LINES = 4
+_MOST_EMBEDDED_SENTENCES = 3000
+_SAME_RELEVANCE = 0.75  # A line with this `Relevance` says what was asked for.
+_MIN_RELEVANCE = 0.4
+_RELEVANCE_MARGIN = 0.25  # Lines that are this close to the best are shown too.
 
 
 class Evaluator:
@@ -282,11 +289,10 @@ class Evaluator:
         self.values = values_of(study)
 
     def evaluate(self, query: CorpusQuery) -> CorpusFinding:
-        selection = selected(self._study, self.values, query.only)
+        selection = _selected(self._study, self.values, query.only)
         if query.about == SILENCE:  # It is nobody's own.
-            shared = {
-                column: own for column, own in selection.kept.items() if column not in self._study.personal_columns
-            }
+            personal = self._study.personal_columns
+            shared = {column: values for column, values in selection.kept.items() if column not in personal}
             selection = Selection(self._study, shared)
         if query.kind == "said":
             finding = _said(selection, query.about, self._relevance)
@@ -295,53 +301,53 @@ class Evaluator:
         elif query.kind == "recordings":
             finding = _recordings(selection, query.by)
         else:
-            finding = compared(selection, query.kind, query.by)
-        among = "".join(f"Only {column} {' or '.join(own)}. " for column, own in selection.kept.items())
+            finding = _compared(selection, query.kind, query.by)
+        among = "".join(f"Only {column} {' or '.join(values)}. " for column, values in selection.kept.items())
         if query.about != SILENCE and sum(map(len, selection.kept.values())) < len(query.only):
             note = f"Not all of {listed(map(quoted, query.only))} are in the manifest. What is not was ignored."
             finding = replace(finding, notes=[*finding.notes, note])
-        return replace(finding, text=among * finding.answerable + finding.text)
+        return replace(finding, text=among + finding.text) if finding.answerable else finding
 
 
 def _recordings(selection: Selection, by: Sequence[str]) -> CorpusFinding:
     study = selection.study
     everyone = ((result, person.name) for result in study.results for person in result.outline.people)
     cells = [study.cells(result, name) for result, name in everyone if selection.holds(result, name)]
-    names, people = (sorted({own[column] for own in cells}) for column in (RECORDING, PERSON))
+    names, people = (sorted({row[column] for row in cells}) for column in (RECORDING, PERSON))
     text = f"There are {counted(len(names), 'recording')}, with {len(people)} different people."
     for column in (column for column in by if column != RECORDING):
-        pairs = sorted({(own[column], own[RECORDING]) for own in cells if column in own})
+        pairs = sorted({(row[column], row[RECORDING]) for row in cells if column in row})
         counts = Counter(value for value, _ in pairs).most_common(_MOST_GROUPS)
         text += f" By {column}, the most first: {', '.join(f'{value} has {n}' for value, n in counts)}."
         if column == PERSON and counts:
-            own = [each for each in cells if each[PERSON] == counts[0][0]]
+            theirs = [each for each in cells if each[PERSON] == counts[0][0]]
             shared = [name for name in study.columns if name not in study.personal_columns]
-            text += "".join(f" {counts[0][0]}'s {name}: {_different(own, name)}." for name in shared)
+            text += "".join(f" {counts[0][0]}'s {name}: {_different(theirs, name)}." for name in shared)
     return CorpusFinding(f"{text} They are {listed(names)}." if 0 < len(names) <= _MOST_LINES else text)
 
 
 def _different(cells: Sequence[Mapping[str, str]], column: str) -> str:
-    return ", ".join(list(dict.fromkeys(own.get(column, "none") for own in cells))[:_MOST_GROUPS])
+    return ", ".join(list(dict.fromkeys(row.get(column, "none") for row in cells))[:_MOST_GROUPS])
 
 
 def _cues(selection: Selection, kind: str, over: float) -> CorpusFinding:
-    results, found = selection.study.results, selection.cues(_SILENCES if kind == SILENCE else (kind,))
+    results, found = selection.study.results, selection.cues(SILENCES if kind == SILENCE else (kind,))
     if not found:
         if kind != SILENCE and kind not in KINDS:
-            return refused(f"there is no cue of the kind {quoted(kind)}")
+            return _refused(f"there is no cue of the kind {quoted(kind)}")
         if kind == "evaded_question" and not selection.cues((ANSWERS,)):
-            return refused("no responses have been judged, which `socialsig rate --answers` does")
+            return _refused("no responses have been judged, which `socialsig rate --answers` does")
         time = "heard_s" if kind == SILENCE or KINDS[kind].audible else "seen_s"
         if not any(float(row[time] or 0) for result in results for row in result.summary):
-            return refused(f"nobody is {time.removesuffix('_s')} in these recordings")
+            return _refused(f"nobody is {time.removesuffix('_s')} in these recordings")
         column = "" if kind == SILENCE else KINDS[kind].column or _COUNTED_AS.get(kind, "")
         if column and not any(row[column] for result in results for row in result.summary):
-            return refused(f"no {KINDS[kind].noun} could be looked for in these recordings")
+            return _refused(f"no {KINDS[kind].noun} could be looked for in these recordings")
         if kind != SILENCE and not KINDS[kind].recall_measured:
-            return refused(f"of the kind {quoted(kind)} none was detected, but some may have been missed")
+            return _refused(f"of the kind {quoted(kind)} none was detected, but some may have been missed")
     found = [each for each in found if each.cue.duration >= over]
     where = len({each.result.name for each in found})
-    what = kind.replace("_", " ").capitalize() + f" of {over:g} s or more" * bool(over)
+    what = kind.replace("_", " ").capitalize() + (f" of {over:g} s or more" if over else "")
     text = f"{what} occurs in {where} of {len(results)} recordings, {len(found)} times in all."
     shown = sorted(found, key=lambda each: -each.cue.duration)[:_MOST_LINES]
     for number, each in enumerate(shown):
@@ -351,33 +357,38 @@ def _cues(selection: Selection, kind: str, over: float) -> CorpusFinding:
 
 def _said(selection: Selection, about: str, relevance: Relevance) -> CorpusFinding:
     if not (found := selection.cues(("sentence",))):
-        return refused("no words were transcribed there")
+        return _refused("no words were transcribed there")
     wanted, notes = stems(about), []
-    if len(found) > _MOST_EMBEDDED:
-        notes.append(f"Of {len(found)} sentences, the {_MOST_EMBEDDED} with most of the query's words were searched.")
-        found = sorted(found, key=lambda each: -len(wanted & stems(each.cue.text)))[:_MOST_EMBEDDED]
+    if len(found) > _MOST_EMBEDDED_SENTENCES:
+        notes.append(
+            f"Of {len(found)} sentences, the {_MOST_EMBEDDED_SENTENCES} with most of the query's words were searched."
+        )
+        found = sorted(found, key=lambda each: -len(wanted & stems(each.cue.text)))[:_MOST_EMBEDDED_SENTENCES]
     scores = relevance(about, [each.cue.text for each in found])
     best: dict[str, tuple[float, Found]] = {}
     for number in (-scores).argsort(kind="stable"):
         best.setdefault(found[number].result.name, (float(scores[number]), found[number]))
     close = [
-        name for name, (score, each) in best.items() if score >= _SAYS_SO or set() != wanted <= stems(each.cue.text)
+        name
+        for name, (score, each) in best.items()
+        if score >= _SAME_RELEVANCE or (wanted and wanted <= stems(each.cue.text))
     ]
     others = sorted(best.keys() - close)
     if 2 * len(close) > len(best) > _MOST_LINES:
         but = f" It is not said in {listed(others)}." if 0 < len(others) <= _MOST_LINES else ""
         shown, text = [best[close[0]][1]], f"This is said in {len(close)} of the {len(best)} recordings.{but}"
     else:
-        least = max(_NEAR, scores.max() - _AS_NEAR)
+        least = max(_MIN_RELEVANCE, scores.max() - _RELEVANCE_MARGIN)
         shown = [each for score, each in best.values() if score >= least][:_MOST_LINES]
         text = "These are the nearest lines in all recordings." if shown else "Nobody says anything like that."
-        text += f" {len(close)} recordings have such a line." * (len(close) > _MOST_LINES)
+        if len(close) > _MOST_LINES:
+            text += f" {len(close)} recordings have such a line."
     lines = "".join(f" In {each.where}, {_in_context(each)}" for each in shown)
     return CorpusFinding(f"Searched for {quoted(about)}. {text}{lines}", shown, notes)
 
 
 def _in_context(found: Found) -> str:
-    """With the speaker's sentences on both sides, since a recogniser can cut one anywhere, and any reply."""
+    """A line with its speaker's sentences on both sides, since a recogniser can cut anywhere, and with any reply."""
     rows = [row for row in found.result.rows("cues") if row["kind"] == "sentence"]
     place = next(number for number, row in enumerate(rows) if row["id"] == found.cue.id)
     near = [row["text"] for row in rows[max(0, place - 1) : place + 2] if row[PERSON] == found.cue.person]

@@ -15,25 +15,42 @@ from socialsig.script import Line
 from socialsig.timeline import Cue, Timeline
 from socialsig.timeline.span import clock_seconds
 
-# Holds each sentence of a model's answer against what can be checked: quotations, times, numbers and ids.
-
-CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
+_CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
 _NUMBER = re.compile(r"(?<![\w.:])\d+(?:,\d{3})*(?:\.\d+)?")
 _COUNT = re.compile(r"(\d+) times\b")
 _SAYS = r"(?:says?|said|asks?|asked|repl\w+|answers|answered|respond\w+|tells|told|adds|states?|stated)"
-_LONGEST_LABEL = 2
-_MOST_COMBINED = 12
+_MAX_LABEL_WORDS = 2
+_MOST_COMBINED_NUMBERS = 12  # The sums and differences of so many computed numbers may be stated.
+
+Basis = Literal["model", "retry", "replaced", "computed"]
+
+_MOST_CUES = 10
+_NEAREST_CUES = 3
+_MIN_SHARE_OF_BEST = 0.7
+_PERSON_BONUS = 0.15  # Added to the relevance of a cue by someone whom the question is about.
+
+Listener = Callable[[str], object]
+
+_DECLINES = re.compile(
+    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)"
+    r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
+)
+_YES_OR_NO = re.compile(r"(Yes|No)[.,]")
+_ITEM = re.compile(r"(?:[-*]|\d+\.) ")
+_SMALL_SENTENCES = 2  # After those it starts to invent.
 
 
 class Checker:
+    """Holds each sentence of a model's answer against what can be checked: quotations, times, numbers and ids."""
+
     def __init__(self, briefing: Briefing, facts: str, sentences: Sequence[Cue], speakers: Mapping[str, str]) -> None:
         """`speakers` gives the name behind each way of referring to someone."""
         self._facts, self._sentences, self._names = facts, sentences, set(speakers.values())
         self._shown = " ".join(message["content"] for message in briefing.messages[1:])
         self._speakers = {words.casefold(): name for words, name in speakers.items()}
-        self._clocks = [*map(clock_seconds, CLOCK.findall(self._shown))]
+        self._clocks = [*map(clock_seconds, _CLOCK.findall(self._shown))]
         self._clocks += [time for line in briefing.lines for time in (line.start, line.end)]
-        computed = _amounts(facts)[:_MOST_COMBINED]
+        computed = _amounts(facts)[:_MOST_COMBINED_NUMBERS]
         worked_out = [one + sign * other for one, other in permutations(computed, 2) for sign in (1, -1)]
         self._numbers = [*_amounts(in_digits(self._shown)), *_amounts(self._shown), *self._clocks, *worked_out]
 
@@ -47,12 +64,12 @@ class Checker:
 
     def _problems(self, sentence: str) -> Iterator[str]:
         yield from self._quotations(sentence)
-        for time in CLOCK.findall(sentence):
+        for time in _CLOCK.findall(sentence):
             # A time of day may be said aloud, as in "nine thirty".
             said = _comparable(time) in _comparable(self._shown)
             if not said and not any(_rounds_to(clock_seconds(time), known, time) for known in self._clocks):
                 yield f"nothing stands at {time}"
-        for number in _NUMBER.findall(re.sub(r"^\d+\. ", "", CLOCK.sub("", sentence))):
+        for number in _NUMBER.findall(re.sub(r"^\d+\. ", "", _CLOCK.sub("", sentence))):
             amount = float(number.replace(",", ""))
             if not any(_rounds_to(amount, known, number) for known in self._numbers) and not self._is_spelt(number):
                 yield f"the number {number} is not in the recording"
@@ -64,7 +81,7 @@ class Checker:
                 yield f"nobody is called {name}"
 
     def _is_spelt(self, number: str) -> bool:
-        """Whether it is said in parts, as in "twelve fifty" or "four seven one"."""
+        """Whether a number is said in parts, as in "twelve fifty" or "four seven one"."""
         digits = re.sub(r"\D", "", number)
         return len(digits) > 2 and bool(re.search(r"[ ,.-]*".join(digits), in_digits(self._shown)))
 
@@ -73,7 +90,7 @@ class Checker:
             text, speaker = quotation[1] or quotation[2], self._speaker(sentence[: quotation.start()])
             parts = [_comparable(part) for part in re.split(r"\.\.\.|\u2026", text) if part.strip()]
             # A word or two in quotation marks may be a label, and advice may put new words in someone's mouth.
-            is_claim = speaker or (len(text.split()) > _LONGEST_LABEL and not re.search(r"\b\w*ould\b", sentence))
+            is_claim = speaker or (len(text.split()) > _MAX_LABEL_WORDS and not re.search(r"\b\w*ould\b", sentence))
             if is_claim and not all(part in _comparable(self._shown) for part in parts) and not self._spoken(text):
                 yield f'nobody says "{text}"'
             speakers = {cue.person for cue in self._spoken(text)}
@@ -93,12 +110,12 @@ class Checker:
 
 
 def _comparable(text: str) -> str:
-    """Tidying away an "um" does not falsify a quotation."""
+    """Words with numbers in digits and without fillers: tidying away an "um" does not falsify a quotation."""
     return re.sub(r" (?:um|uh|er)(?= )", "", spaced(in_digits(text)))
 
 
 def _amounts(text: str) -> list[float]:
-    return [float(number.replace(",", "")) for number in _NUMBER.findall(CLOCK.sub("", text))]
+    return [float(number.replace(",", "")) for number in _NUMBER.findall(_CLOCK.sub("", text))]
 
 
 def _rounds_to(stated: float, known: float, text: str) -> bool:
@@ -106,14 +123,6 @@ def _rounds_to(stated: float, known: float, text: str) -> bool:
     decimals = len(text.partition(".")[2])
     floored = ":" in text and not decimals and 0 <= known - stated < 1  # As players show it.
     return floored or abs(stated - known) <= 0.5 * 10**-decimals + 1e-6
-
-
-# An answer, and the choice of the cues that it rests on.
-
-Basis = Literal["model", "retry", "replaced", "computed"]
-
-_MOST_CUES = 10
-_NEAREST, _NEARLY_AS_NEAR, _OWN = 3, 0.7, 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +179,7 @@ def on_timeline(timeline: Timeline, cues: Iterable[Cue]) -> tuple[Cue, ...]:
 
 
 def at_cited_times(index: Index, lines: Sequence[Line], text: str) -> Iterator[Cue]:
-    for time in CLOCK.findall(text):
+    for time in _CLOCK.findall(text):
         step = 0.1 if "." in time else 1.0
         for line in lines:
             if -0.051 <= line.start - clock_seconds(time) < step - 0.049:
@@ -178,25 +187,13 @@ def at_cited_times(index: Index, lines: Sequence[Line], text: str) -> Iterator[C
 
 
 def nearest(index: Index, lines: Sequence[Line], text: str, people: Collection[str]) -> list[Cue]:
-    """Of the cues that the model was shown, those nearest in meaning to `text`. Those of `people` come first."""
+    """The cues nearest in meaning to `text`, of those that the model was shown. Cues of `people` come first."""
     cues = [cue for cue in dict.fromkeys(cue for line in lines for cue in index.told_in(line)) if cue.text]
     if not cues:
         return []
-    scores = index.relevance(text, [cue.text for cue in cues]) + [_OWN * (cue.person in people) for cue in cues]
-    return [cues[n] for n in (-scores).argsort()[:_NEAREST] if scores[n] >= _NEARLY_AS_NEAR * scores.max()]
-
-
-# Streams a model's reply through the check, sentence by sentence.
-
-Listener = Callable[[str], object]
-
-_DECLINES = re.compile(
-    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)"
-    r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
-)
-_YES_OR_NO = re.compile(r"(Yes|No)[.,]")
-_ITEM = re.compile(r"(?:[-*]|\d+\.) ")
-_SMALL_SENTENCES = 2  # After those it starts to invent.
+    bonuses = [_PERSON_BONUS if cue.person in people else 0.0 for cue in cues]
+    scores = index.relevance(text, [cue.text for cue in cues]) + bonuses
+    return [cues[n] for n in (-scores).argsort()[:_NEAREST_CUES] if scores[n] >= _MIN_SHARE_OF_BEST * scores.max()]
 
 
 @dataclass
@@ -226,7 +223,7 @@ class StreamedReply:
         if not self.kept:
             return [f"The model's answer was not used, because {problem}." for problem in self.problems[:1]]
         left_out = [f"A sentence of the model's was left out, because {problem}." for problem in self.problems]
-        return left_out + ["The model's answer reached its length limit and ends early."] * self.cut_off
+        return [*left_out, "The model's answer reached its length limit and ends early."] if self.cut_off else left_out
 
     @property
     def declined(self) -> bool:
@@ -235,6 +232,8 @@ class StreamedReply:
 
 @dataclass(frozen=True)
 class Writer:
+    """Streams a model's reply through the check, sentence by sentence."""
+
     model: LanguageModel
     checker: Checker
     called: Mapping[str, str]
@@ -243,7 +242,7 @@ class Writer:
     on_draft: Listener
 
     def reply(self, messages: Sequence[Message], question: str) -> StreamedReply:
-        """After a wrong opening, the model is told why and is asked once more."""
+        """The model's checked reply. After a wrong opening, the model is told why and is asked once more."""
         draft = self._draft(messages)
         if not draft.rejected:
             return draft
@@ -285,7 +284,7 @@ class Writer:
 
 
 def _openings_joined(written: Iterator[str]) -> Iterator[str]:
-    """A bare "Yes." stands or falls with the reason that follows it."""
+    """The sentences, with a bare "Yes." joined to the reason that follows it: they stand or fall together."""
     first = next(written, "")
     yield from filter(None, [f"{first} {next(written, '')}".strip() if first in ("Yes.", "No.") else first])
     yield from written

@@ -31,7 +31,7 @@ from socialsig.reasoning.asking.answer import (
 from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions, known_to
 from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.facts.scope import REFUSAL, Finding, unanswerable
-from socialsig.reasoning.asking.query import READINGS, Query, QueryWriter, cue_kinds
+from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query, QueryWriter, cue_kinds
 from socialsig.reasoning.choices import distinct, weigh
 from socialsig.reasoning.english import listed, words_of
 from socialsig.reasoning.retrieval import Index
@@ -46,8 +46,9 @@ log = logging.getLogger(__name__)
 
 
 _ANYONE = re.compile(r"(?:any|some|every|no) ?(?:one|body)|both|they|them|each other|(?:the )?(?:others?|people|group)")
-_BESIDE_FACTS, _FOR_A_PERSON = 0.35, 0.5
-"""The share of the usual excerpts that a long recording needs for these."""
+# The share of the usual excerpts that a long recording needs beside computed facts, and to tell who is meant.
+_SHARE_BESIDE_FACTS = 0.35
+_SHARE_FOR_A_PERSON = 0.5
 
 
 def ask(
@@ -79,10 +80,10 @@ def check_question(question: str, choices: Sequence[str] | None) -> list[str] | 
 
 
 def learn_instructions(progress: stored_kv_cache.Progress) -> None:
-    """Have the built-in model read now what it needs for any question, and keep that in the cache."""
+    """Prefill the built-in model with the instructions for any question, and store that KV cache."""
     model = open_model()
     for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)]):
-        stored_kv_cache.read_instructions(model, opening, progress)
+        stored_kv_cache.prefill_instructions(model, opening, progress)
 
 
 @dataclass
@@ -103,7 +104,7 @@ class Inquiry:
 
     `perspective` keeps to what that person was there to see and hear, `context` describes the setting and roles,
     and without `cues` the model gets the bare transcript. `llm` is a model or its name, as for `--llm`. The built-in
-    model keeps its reading in the folder `result` for a later inquiry, and tells `progress` how far it has read.
+    model keeps its KV cache in the folder `result` for a later inquiry, and tells `progress` how far it has read.
     """
 
     def __init__(
@@ -127,7 +128,7 @@ class Inquiry:
             viewer = self._index.people.require(perspective, lambda: self._model)
             view, presence = known_to(timeline, viewer.name)
             self._index, self._viewer = Index(view, cues=cues), viewer.name
-            self._notes = [presence, *[viewer.note(perspective)] * bool(viewer.reason)]
+            self._notes = [presence, viewer.note(perspective)] if viewer.reason else [presence]
             setting.append(f"Answer only from what {self._viewer} saw and heard. {presence}")
         self._setting = "\n".join(setting)
         self.earlier: list[tuple[str, str]] = []
@@ -136,7 +137,7 @@ class Inquiry:
     def prepare(self) -> None:
         """Have a local model read now what it would read for the first question."""
         if self._index.cues:
-            stored_kv_cache.read_instructions(self._model, self._query_writer.opening, self._progress)
+            stored_kv_cache.prefill_instructions(self._model, self._query_writer.opening, self._progress)
         self._read_script()
 
     def ask(
@@ -148,7 +149,7 @@ class Inquiry:
         on_text: Listener = lambda text: None,
         on_draft: Listener = lambda text: None,
     ) -> Answer:
-        """A `follow_up` may refer to the questions before it.
+        """Answer a question. A `follow_up` may refer to the questions before it.
 
         `on_text` gets each sentence once it is checked. `on_draft` gets all that the model has written so far,
         unchecked, and an empty text when it stops.
@@ -161,7 +162,7 @@ class Inquiry:
             answer = self._answer(work.finding.text, work.finding.cues, "computed", answerable=False)
         else:
             self._read_script()
-            share = _BESIDE_FACTS if work.measured else 1.0
+            share = _SHARE_BESIDE_FACTS if work.measured else 1.0
             briefing = self._briefer.brief(question, work.finding, work.called, self.earlier, share)
             work.notes += briefing.notes
             if options:
@@ -174,7 +175,7 @@ class Inquiry:
         if answer.basis in ("computed", "replaced") or options:
             on_text(answer.answer)
         self.earlier.append((question, answer.answer))
-        if caveats := " ".join(work.finding.caveats) * answer.answerable:
+        if answer.answerable and (caveats := " ".join(work.finding.caveats)):
             if options:
                 work.notes.append(caveats)
             else:
@@ -195,8 +196,8 @@ class Inquiry:
         return Briefer(self._model, self._index, self._setting)
 
     def _read_script(self) -> None:
-        stored_kv_cache.read_instructions(self._model, self._briefer.opening[:1], self._progress)
-        stored_kv_cache.read_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
+        stored_kv_cache.prefill_instructions(self._model, self._briefer.opening[:1], self._progress)
+        stored_kv_cache.prefill_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
 
     def _in_third_person(self, question: str) -> str:
         if not self._viewer:
@@ -205,7 +206,7 @@ class Inquiry:
         return re.sub(r"\b(?:[Yy]ou|I|(?<![Tt]ell )me)\b", lambda _: self._viewer, question)
 
     def _groundwork(self, question: str) -> _Groundwork:
-        stored_kv_cache.read_instructions(self._model, self._query_writer.opening, self._progress)
+        stored_kv_cache.prefill_instructions(self._model, self._query_writer.opening, self._progress)
         work, findings = _Groundwork(), []
         queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
         if not queries:
@@ -213,7 +214,7 @@ class Inquiry:
         for query in queries:
             findings.append(self._evaluated(query, work))
             work.queries.append(query.to_dict() | {"facts": findings[-1].text})
-            work.measured |= query.kind not in READINGS
+            work.measured |= query.kind not in SCRIPT_KINDS
         work.finding = Finding(
             [fact for finding in findings for fact in finding.facts],
             list(dict.fromkeys(caveat for finding in findings for caveat in finding.caveats)),
@@ -227,7 +228,7 @@ class Inquiry:
         references = [each for each in query.people if not _ANYONE.fullmatch(each.casefold())]
         matches = {reference: people.find(reference) for reference in references}
         for reference in [reference for reference, match in matches.items() if not match]:
-            if query.kind in (*READINGS, "silence"):  # The model has the script to go by.
+            if query.kind in (*SCRIPT_KINDS, "silence"):  # The model has the script to go by.
                 continue
             if people.is_stranger(reference):
                 return unanswerable(
@@ -249,7 +250,7 @@ class Inquiry:
         return evaluate(self._index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
 
     def _asking(self, question: str) -> list[Message]:
-        return self._briefer.brief(question, Finding(), {}, share=_FOR_A_PERSON).messages
+        return self._briefer.brief(question, Finding(), {}, share=_SHARE_FOR_A_PERSON).messages
 
     def _worded(
         self, draft: StreamedReply, question: str, work: _Groundwork, briefing: Briefing, checker: Checker
@@ -261,13 +262,16 @@ class Inquiry:
         cues = [*checker.quoted_in(draft.text), *finding.cues, *at_cited_times(self._index, briefing.lines, draft.text)]
         if not cues and not work.measured:
             cues = nearest(self._index, briefing.lines, f"{question} {draft.text}", work.actors)
-        evidence = cues * (not draft.declined)
+        evidence = [] if draft.declined else cues
         answer = self._answer(draft.text, evidence, draft.basis, answerable=not draft.declined, notes=draft.notes)
         return replace(answer, prompt=draft.prompt, written=" ".join(draft.written))
 
     def _chosen_among(self, options: list[str], question: str, work: _Groundwork, briefing: Briefing) -> Answer:
         matches = [self._index.people.find(option) for option in options]
-        named = [f"{o} ({m.name})" if m and m.reason else o for o, m in zip(options, matches, strict=True)]
+        named = [
+            f"{option} ({match.name})" if match and match.reason else option
+            for option, match in zip(options, matches, strict=True)
+        ]
         shares = weigh(self._model, briefing.messages, named)
         best = options[shares.index(max(shares))]
         cues = work.finding.cues or nearest(self._index, briefing.lines, f"{question} {best}", work.actors)

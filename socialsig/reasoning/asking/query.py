@@ -12,66 +12,19 @@ from socialsig.llm.protocol import Schema, filled, with_examples
 from socialsig.reasoning.english import spaced, stems
 from socialsig.timeline import KINDS, CueKind, Timeline
 
-# Has a model fill in a schema for a question, after a guide with examples.
-
 _Query = TypeVar("_Query")
 
 _MOST_QUERIES = 4
-_QUERY_TOKENS, _TURN_TOKENS = 100, 8
+_QUERY_TOKENS = 100
+_TURN_TOKENS = 8
 _EARLIER_WORDS = 45
 _SEVERAL = f'Reply with {{"queries": [...]}}, which holds as many queries as the question needs, up to {_MOST_QUERIES}.'
 
-
-class Guide:
-    def __init__(self, model: LanguageModel, text: str, particulars: str, schema: Schema) -> None:
-        """`text` ends in examples, each a question and its query on one line. `particulars` differ between uses."""
-        self._model = model
-        several = {"queries": {"type": "array", "items": schema, "minItems": 1, "maxItems": _MOST_QUERIES}}
-        self._schema = schema if model.small else {"type": "object", "properties": several, "required": ["queries"]}
-        self._reply_tokens = _QUERY_TOKENS * (1 if model.small else 3)
-        self.opening = self._opening(text, particulars)
-        """The same for every question, so that a local model reads it once."""
-
-    def queries(self, question: str, shape: type[_Query]) -> list[_Query]:
-        """Empty where the model writes no valid query, or has no room for the task."""
-        messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
-        if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
-            return []
-        reply = filled(self._model, messages, self._schema, max_tokens=self._reply_tokens)
-        try:
-            fields = msgspec.json.decode(reply, type=dict[str, Any])
-            listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
-            return [msgspec.convert(each, shape) for each in listed[:_MOST_QUERIES]]
-        except msgspec.DecodeError:
-            return []
-
-    def _opening(self, text: str, particulars: str) -> list[Message]:
-        """With as many examples as fit. The particulars come last, so that new ones cost little reading."""
-        task, _, rest = text.partition("\nExamples:\n")
-        *examples, last = rest.splitlines()
-        room = self._model.context_tokens - 2 * self._reply_tokens - self._cost(task + particulars + last + _SEVERAL)
-        kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
-        if not self._model.small:
-            return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
-        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
-        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
-
-    def _cost(self, text: str) -> int:
-        return self._model.count(text) + _TURN_TOKENS
-
-
-def following(earlier: tuple[str, str] | None, question: str) -> str:
-    """A question with the exchange before it, as the examples write that."""
-    if not earlier:
-        return question
-    return f"Earlier: {earlier[0]} {' '.join(earlier[1].split()[:_EARLIER_WORDS])} Now: {question}"
-
-
 Operation = Literal["list", "count", "duration", "average", "first", "last", "longest", "shortest", "compare"]
 
-READINGS = ("content", "mood", "behaviour")
+SCRIPT_KINDS = ("content", "mood", "behaviour")
 """Kinds for which the script is read and little is computed."""
-MEASURES = (
+_MEASURES = (
     *("speech", "word", "wait", "silence", "pitch", "loudness", "speed"),
     *("answer", "smile_back", "greeting_back", "absence", "face", "gaze"),
 )
@@ -92,9 +45,58 @@ _FIELDS: Schema = {
     "over": {"type": "number", "minimum": 0, "maximum": 100_000},
 } | dict.fromkeys(("at", "after", "before", "while_speaking"), _TEXT)
 
+_TELLS_TIME = re.compile(r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)", re.IGNORECASE)
+
+
+class Guide:
+    """Has a model fill in a schema for a question, after a guide with examples."""
+
+    def __init__(self, model: LanguageModel, text: str, particulars: str, schema: Schema) -> None:
+        """`text` ends in examples, each a question and its query on one line. `particulars` differ between uses."""
+        self._model = model
+        several = {"queries": {"type": "array", "items": schema, "minItems": 1, "maxItems": _MOST_QUERIES}}
+        self._schema = schema if model.small else {"type": "object", "properties": several, "required": ["queries"]}
+        self._reply_tokens = _QUERY_TOKENS * (1 if model.small else 3)
+        self.opening = self._opening(text, particulars)
+        """The same for every question, so that a local model reads it once."""
+
+    def queries(self, question: str, shape: type[_Query]) -> list[_Query]:
+        """The model's queries. Empty where it writes no valid query, or has no room for the task."""
+        messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
+        if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
+            return []
+        reply = filled(self._model, messages, self._schema, max_tokens=self._reply_tokens)
+        try:
+            fields = msgspec.json.decode(reply, type=dict[str, Any])
+            listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
+            return [msgspec.convert(each, shape) for each in listed[:_MOST_QUERIES]]
+        except msgspec.DecodeError:
+            return []
+
+    def _opening(self, text: str, particulars: str) -> list[Message]:
+        """The prompt with as many examples as fit. The particulars come last, so that most of the KV cache holds."""
+        task, _, rest = text.partition("\nExamples:\n")
+        *examples, last = rest.splitlines()
+        room = self._model.context_tokens - 2 * self._reply_tokens - self._cost(task + particulars + last + _SEVERAL)
+        kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
+        if not self._model.small:
+            return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
+        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
+        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
+
+    def _cost(self, text: str) -> int:
+        return self._model.count(text) + _TURN_TOKENS
+
+
+def following(earlier: tuple[str, str] | None, question: str) -> str:
+    """A question with the exchange before it, as the examples write that."""
+    if not earlier:
+        return question
+    return f"Earlier: {earlier[0]} {' '.join(earlier[1].split()[:_EARLIER_WORDS])} Now: {question}"
+
 
 class Query(msgspec.Struct, frozen=True, omit_defaults=True):
-    """docs/questions.md explains the fields. People are as the question calls them, until they have been found."""
+    """A typed query, as in docs/questions.md. People are as the question calls them, until they have been found."""
 
     kind: str
     op: Operation = "list"
@@ -120,28 +122,28 @@ def cue_kinds(timeline: Timeline | None = None) -> list[CueKind]:
     kinds = KINDS
     if timeline:
         kinds = timeline.kinds | {name: timeline.kind(name) for name in sorted({cue.kind for cue in timeline.all_cues})}
-    others = (*_WITHIN_MEASURES, *READINGS, *MEASURES)
+    others = (*_WITHIN_MEASURES, *SCRIPT_KINDS, *_MEASURES)
     return [kind for name, kind in kinds.items() if name not in others and kind.lane != "unobserved"]
 
 
-def kind_names(kinds: Iterable[CueKind]) -> list[str]:
-    return [*READINGS, *MEASURES, *(kind.name for kind in kinds)]
+def _kind_names(kinds: Iterable[CueKind]) -> list[str]:
+    return [*SCRIPT_KINDS, *_MEASURES, *(kind.name for kind in kinds)]
 
 
 def schema(kinds: Iterable[CueKind]) -> Schema:
-    return _object(kind_names(kinds), _FIELDS)
+    return _object(_kind_names(kinds), _FIELDS)
 
 
-def narrow_schema(kinds: Iterable[CueKind]) -> Schema:
-    """Each kind with only the fields that it has a use for, since a small model fills whatever it is offered."""
-    others = [name for name in kind_names(kinds) if name not in (*READINGS, "word", "silence")]
+def _narrow_schema(kinds: Iterable[CueKind]) -> Schema:
+    """A schema that offers each kind only the fields that it uses, since a small model fills whatever it can."""
+    others = [name for name in _kind_names(kinds) if name not in (*SCRIPT_KINDS, "word", "silence")]
 
     def fields(*names: str) -> Schema:
         return {name: _FIELDS[name] for name in ("op", "who", *names, "at", "after", "before")}
 
     return {
         "anyOf": [
-            _object(READINGS, fields() | {"op": {"enum": ["first", "last"]}}),
+            _object(SCRIPT_KINDS, fields() | {"op": {"enum": ["first", "last"]}}),
             _object(["word"], fields("words")),
             _object(["silence"], fields("over")),
             _object(others, fields("to") | {"while_speaking": _TEXT}),
@@ -154,17 +156,14 @@ def _object(kinds: Iterable[str], fields: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": ["kind"], "additionalProperties": False}
 
 
-# Has the model write the query for a question. It sees the question and not the recording.
-
-_TELLS_TIME = re.compile(r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)", re.IGNORECASE)
-
-
 class QueryWriter:
+    """Has the model write the query for a question. The model sees the question and not the recording."""
+
     def __init__(self, model: LanguageModel, kinds: Sequence[CueKind]) -> None:
-        self._small, self._known = model.small, kind_names(kinds)
+        self._small, self._known = model.small, _kind_names(kinds)
         text = files(__package__).joinpath("query_guide.txt").read_text("utf-8")
         cues = f"The cues are: {', '.join(map(_glossed, kinds))}."
-        self._guide = Guide(model, text, cues, (narrow_schema if model.small else schema)(kinds))
+        self._guide = Guide(model, text, cues, (_narrow_schema if model.small else schema)(kinds))
         self.opening = self._guide.opening
 
     def write(self, question: str, earlier: tuple[str, str] | None) -> list[Query]:
@@ -174,14 +173,15 @@ class QueryWriter:
 
 
 def _without_invented(query: Query, question: str) -> Query:
-    """A small model adds people and times that nobody asked about."""
+    """The query without the people and times that a small model adds though nobody asked about them."""
 
     def person(reference: str) -> str:
-        return reference * (spaced(reference).replace(" the ", " ", 1) in spaced(question))
+        return reference if spaced(reference).replace(" the ", " ", 1) in spaced(question) else ""
 
     def moment(text: str) -> str:
         is_time = re.search(r"\d[:%]", text)
-        return text * bool(_TELLS_TIME.search(question) if is_time else stems(text) & stems(question))
+        in_question = _TELLS_TIME.search(question) if is_time else stems(text) & stems(question)
+        return text if in_question else ""
 
     return msgspec.structs.replace(
         query,

@@ -1,4 +1,4 @@
-"""Keeps what a local model has read, so that the next command need not read it again."""
+"""Stores a local model's KV cache on disk, so that the next command need not prefill the same prompt again."""
 
 import logging
 import zlib
@@ -19,25 +19,25 @@ log = logging.getLogger(__name__)
 Progress = Callable[[str, float, float], object]
 
 
-def read_instructions(model: LanguageModel, messages: Sequence[Message], progress: Progress) -> None:
-    """Instructions hold nothing of a recording, so their reading lies in the cache of models."""
+def prefill_instructions(model: LanguageModel, messages: Sequence[Message], progress: Progress) -> None:
+    """Prefill instructions. They hold nothing of a recording, so their KV cache is stored beside the models."""
     task = f"{model.name} {messages[0]['content'][:40]}"
     path = _folder() / f"{zlib.crc32(task.encode()):08x}.safetensors"
-    if (store := _read(model, messages, path, "reading the instructions", progress)) and (reading := store()):
+    if (store := _prefill(model, messages, path, "reading the instructions", progress)) and (cache := store()):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(path, reading)
+            write_atomic(path, cache)
             path.chmod(0o644)  # A cache of models can be shared.
         except (OSError, ResultError) as error:
             log.warning("The model will have to read its instructions again next time. %s", error)
 
 
-def read_script(
+def prefill_script(
     model: LanguageModel, messages: Sequence[Message], progress: Progress, result: Path | None, since: Timeline
 ) -> None:
-    """A script's reading holds its words, so it lies in the `result`. It is large, so only the latest one is kept."""
-    store = _read(model, messages, result and result / KV_CACHE, "reading the script", progress)
-    if not (store and result and (reading := store())):
+    """Prefill a script. Its KV cache holds its words, so it is stored in `result`; being large, only the latest."""
+    store = _prefill(model, messages, result and result / KV_CACHE, "reading the script", progress)
+    if not (store and result and (cache := store())):
         return
     latest = _folder() / "latest.txt"
     try:
@@ -46,12 +46,12 @@ def read_script(
         latest.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(latest, str(result.resolve()))
         with changing(result, since=since):
-            write_atomic(result / KV_CACHE, reading)
+            write_atomic(result / KV_CACHE, cache)
     except (OSError, ResultError) as error:
         log.warning("The model will have to read the script again next time. %s", error)
 
 
-def _read(
+def _prefill(
     model: LanguageModel, messages: Sequence[Message], path: Path | None, stage: str, progress: Progress
 ) -> Callable[[], bytes | None] | None:
     def stored() -> bytes | None:

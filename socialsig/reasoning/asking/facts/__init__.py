@@ -9,11 +9,9 @@ from socialsig.interaction.absences.observability import language_limit
 from socialsig.reasoning.asking.facts.events import absences, events, may_be_missed, silences, speech, voice, words
 from socialsig.reasoning.asking.facts.exchanges import EXCHANGES, exchanges, waits
 from socialsig.reasoning.asking.facts.scope import THROUGHOUT, Fact, Finding, Scope, observed, scope_of, unanswerable
-from socialsig.reasoning.asking.query import READINGS, Query
+from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query
 from socialsig.reasoning.retrieval import Index
 from socialsig.timeline import Cue, Span, Timeline, clock
-
-# The one way from a query to its facts, which first makes sure that they could have been observed.
 
 _NEEDS = (
     dict.fromkeys(("mood", "behaviour", "absence"), "anything")
@@ -24,13 +22,13 @@ _NEEDS = (
 )
 _FAMILIES = {"face": ("smile", "expression", "brow_furrow", "brow_raise"), "gaze": ("gaze_toward", "gaze_away")}
 _TIMINGS = ("wait", "silence")
-_ENOUGH_TO_SAY = 0.3
+_MIN_OBSERVED_SHARE = 0.3
 """The observed share below which finding nothing says nothing."""
-_LINES = 3
+_PASSAGE_LINES = 3
 
 
 def evaluate(index: Index, query: Query) -> Finding:
-    """The query's people must be names on the timeline."""
+    """The facts of a query, if they could have been observed. Its people must be names on the timeline."""
     timeline, scope = index.timeline, scope_of(index, query)
     if (query.at or query.after) and any(moment.span.start > timeline.span.end + 1 for moment in scope.moments):
         return unanswerable(f"the recording ends at {clock(timeline.span.end)}")
@@ -48,17 +46,17 @@ def evaluate(index: Index, query: Query) -> Finding:
     if unsought and not (query.kind == "absence" and scope.of(_left_undone(timeline))):
         return unanswerable(unsought)
     finding = _computed(index, query, scope, [name for name in people if name not in sight or sight[name].share])
-    if query.kind in (*READINGS, *EXCHANGES) or not finding.answerable:
+    if query.kind in (*SCRIPT_KINDS, *EXCHANGES) or not finding.answerable:
         return replace(finding, scope=scope.spans)
-    if not finding.cues and max(seen.share for seen in sight.values()) < _ENOUGH_TO_SAY:
+    if not finding.cues and max(seen.share for seen in sight.values()) < _MIN_OBSERVED_SHARE:
         return unanswerable(worst.limit, worst.holes)
     if query.kind == "laugh" and not finding.cues:
         return unanswerable("no laugh was found, but too many are missed to rule one out")
     limits = [*filter(None, [unsought]), *(seen.limit for seen in sight.values() if seen.share < THROUGHOUT)]
     limits += _blind_spots(timeline, query.kind)
-    lead = [Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:")] * bool(
-        scope.worded and not (scope.is_moment and query.kind in _TIMINGS)
-    )
+    lead = []
+    if scope.worded and not (scope.is_moment and query.kind in _TIMINGS):
+        lead.append(Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:"))
     caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
         # No model words this, as it would turn "none was detected" into "never".
@@ -80,7 +78,7 @@ def _not_looked_for(timeline: Timeline, query: Query, people: Sequence[str]) -> 
 def _computed(index: Index, query: Query, scope: Scope, people: Sequence[str]) -> Finding:
     timeline = index.timeline
     match query.kind:
-        case kind if kind in READINGS:
+        case kind if kind in SCRIPT_KINDS:
             return Finding(_passage(index, query, scope))
         case kind if kind in EXCHANGES:
             finding = exchanges(timeline, query, scope)
@@ -99,7 +97,8 @@ def _computed(index: Index, query: Query, scope: Scope, people: Sequence[str]) -
         case "absence":
             return Finding(absences(timeline, query, scope.of(_left_undone(timeline))))
         case "face" | "gaze":
-            kinds = [kind for n, kind in enumerate(_FAMILIES[query.kind]) if not n or timeline.cues(kind)]
+            main, *others = _FAMILIES[query.kind]
+            kinds = [main, *(kind for kind in others if timeline.cues(kind))]
             parts = (msgspec.structs.replace(query, kind=kind, op="duration") for kind in kinds)
             return Finding([fact for part in parts for fact in events(timeline, part, scope, people)])
     return Finding(events(timeline, query, scope, people))
@@ -110,16 +109,17 @@ def _passage(index: Index, query: Query, scope: Scope) -> list[Fact]:
     lines = [line for line in index.lines if scope.spans is None or scope.spans.coverage(Span(line.start, line.end))]
     if scope.moments:
         if query.before and not query.at and not query.after:
-            lines = lines[-_LINES:]
+            lines = lines[-_PASSAGE_LINES:]
         elif query.after:
             lines = [line for line in lines if line.start >= scope.moments[0].span.end - 0.5]
-        lead = f"{'Just ' * (not query.at)}{scope.worded}"
+        lead = scope.worded if query.at else f"Just {scope.worded}"
     elif query.op in ("first", "last"):
         lines = [line for line in lines if line.person and (not query.who or line.person in query.who)]
-        lines, lead = (lines[:2], "The first lines") if query.op == "first" else (lines[-_LINES:], "The last lines")
+        lines = lines[:2] if query.op == "first" else lines[-_PASSAGE_LINES:]
+        lead = f"The {query.op} lines"
     else:
         return []
-    shown = lines[: _LINES + bool(query.at)]
+    shown = lines[: _PASSAGE_LINES + 1 if query.at else _PASSAGE_LINES]
     text = " ".join(f"[{clock(line.start)}] {line.text}" for line in shown) or "nothing is said or seen."
     return [Fact(f"{lead[0].upper()}{lead[1:]}: {text}", [cue for line in shown for cue in index.told_in(line)[:1]])]
 

@@ -6,12 +6,11 @@ from socialsig.interaction.delivery import Deliveries
 from socialsig.reasoning.asking.facts.scope import MOST_LISTED, PICKS, Fact, Scope, missing, ranking, seconds
 from socialsig.reasoning.asking.query import Query
 from socialsig.reasoning.english import counted, listed, quoted, spaced, times, words_of
+from socialsig.script.spoken import SILENCES
 from socialsig.timeline import Cue, CueKind, Span, Spans, Timeline, clock
 
-# Facts about one kind of cue: counts, totals, firsts, and what never happened.
-
-_SILENCES = ("pause", "gap", "lapse")
-_NOTICEABLE, _LONG = 1.0, 2.0
+_NOTICEABLE_SECONDS = 1.0
+_LONG_SECONDS = 2.0
 _UNSURE = {"laugh": "possible_laugh"}
 
 
@@ -28,15 +27,15 @@ def events(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
     if both or (not any(cue.person for cue in timeline.cues(kind.name)) and (found or not kind.does)):
         shared = [cue for cue in found if not cue.person or len(query.who) != 1 or query.who[0] in _involved(cue)]
         return list(_shared(timeline, query, kind, shared))
-    own = {name: [cue for cue in found if cue.person == name] for name in people if name != query.to}
-    every = [cue for cues in own.values() for cue in cues]
+    by_name = {name: [cue for cue in found if cue.person == name] for name in people if name != query.to}
+    every = [cue for cues in by_name.values() for cue in cues]
     if query.op in PICKS and every:
-        return [_picked(query.op, kind, max(every, key=PICKS[query.op]), compared=len(own) > 1)]
+        return [_picked(query.op, kind, max(every, key=PICKS[query.op]), compared=len(by_name) > 1)]
     facts = [
-        _tally(timeline, query, kind, name, own[name], len(own))
-        for name in sorted(own, key=lambda name: -len(own[name]))
+        _tally(timeline, query, kind, name, by_name[name], len(by_name))
+        for name in sorted(by_name, key=lambda name: -len(by_name[name]))
     ]
-    return [*_compared(query, kind, own), *facts]
+    return [*_compared(query, kind, by_name), *facts]
 
 
 def may_be_missed(timeline: Timeline, kind: str) -> bool:
@@ -63,11 +62,12 @@ def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
     # The recording's running on before the first word or after the last is no silence in the talk.
     talk = timeline.spans("speech")
     inside = Span(talk[0].start, talk[-1].end) if talk else timeline.span
-    found = sorted((c for k in _SILENCES for c in scope.of(timeline.cues(k, span=inside))), key=lambda cue: cue.start)
+    found = [cue for kind in SILENCES for cue in scope.of(timeline.cues(kind, span=inside))]
+    found.sort(key=lambda cue: cue.start)
     found = [cue for cue in found if not query.who or cue.person in query.who] or found
     if not found:
         return [Fact("There is no silence.")]
-    least = query.over or _NOTICEABLE
+    least = query.over or _NOTICEABLE_SECONDS
     marked = [cue for cue in found if cue.duration >= least]
     if query.op in PICKS:
         return [_silence(timeline, query.op, max(marked or found, key=PICKS[query.op]))]
@@ -79,7 +79,8 @@ def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
         total = sum(cue.duration for cue in marked)
         facts.append(Fact(f"They last {seconds(total)} in all, and {seconds(total / len(marked))} on average."))
     elif not query.over:
-        facts.append(Fact(f"Long ones, of {_LONG:g} s or more: {sum(c.duration >= _LONG for c in found) or 'none'}."))
+        long = sum(cue.duration >= _LONG_SECONDS for cue in found)
+        facts.append(Fact(f"Long ones, of {_LONG_SECONDS:g} s or more: {long or 'none'}."))
     return [*facts, _silence(timeline, "longest", longest)]
 
 
@@ -122,20 +123,22 @@ def _tally(timeline: Timeline, query: Query, kind: CueKind, name: str, cues: Seq
     text = f"{name} {does} {times(len(cues))}"
     if query.op in ("duration", "average") or (query.op == "compare" and not kind.audible):
         mean = sum(cue.duration for cue in cues) / len(cues)
-        text += f", for {_total(cues)} in all" + f" and {seconds(mean)} on average" * (query.op == "average")
+        text += f", for {_total(cues)} in all"
+        if query.op == "average":
+            text += f" and {seconds(mean)} on average"
     elif query.op == "list":
         shown = cues[: max(1, MOST_LISTED // people)]
         moments = listed(f"at {clock(cue.start)}{_detail(kind, cue)}" for cue in shown)
-        text += f", {'first ' * (len(shown) < len(cues))}{moments}"
+        text += f", first {moments}" if len(shown) < len(cues) else f", {moments}"
     return Fact(f"{text}.", cues[:MOST_LISTED])
 
 
-def _compared(query: Query, kind: CueKind, own: Mapping[str, Sequence[Cue]]) -> list[Fact]:
+def _compared(query: Query, kind: CueKind, by_name: Mapping[str, Sequence[Cue]]) -> list[Fact]:
     if query.op == "compare":
         does = kind.does or f"has a {kind.noun}"
-        return ranking({name: len(cues) for name, cues in own.items()}, f"{does} most often", "least often")
-    if query.op == "count" and len(own) > 1:
-        return [Fact(f"In all: {counted(sum(map(len, own.values())), kind.noun)}.")]
+        return ranking({name: len(cues) for name, cues in by_name.items()}, f"{does} most often", "least often")
+    if query.op == "count" and len(by_name) > 1:
+        return [Fact(f"In all: {counted(sum(map(len, by_name.values())), kind.noun)}.")]
     return []
 
 
@@ -146,13 +149,14 @@ def _total(cues: Sequence[Cue]) -> str:
 def _detail(kind: CueKind, cue: Cue) -> str:
     if cue.kind in ("question", "greeting", "turn", "backchannel"):
         return f" ({quoted(cue.text)})" if cue.text else ""
-    details = [cue.label.replace("_", " "), cue.target and f"to {cue.target}", "unsure" * (cue.kind != kind.name)]
+    doubt = "unsure" if cue.kind != kind.name else ""
+    details = [cue.label.replace("_", " "), f"to {cue.target}" if cue.target else "", doubt]
     return f" ({', '.join(filter(None, details))})" if any(details) else ""
 
 
 # Facts about talk: how much, which words, and in what voice.
 
-_SHORTEST_JUDGED = 0.6
+_SHORTEST_JUDGED_SECONDS = 0.6
 # The usual, its wording, the change from it, what counts as a clear change, and the words for more and less.
 _VOICE = {
     "pitch": ("pitch_hz", "{:.0f} Hz", "pitch_st", 3.5, "higher", "lower"),
@@ -171,9 +175,9 @@ def speech(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
     talk = {person.name: (timeline.spans("speech", person.name) & within).duration for person in timeline.people}
     facts = ranking({name: round(talk[name], 1) for name in people}, "talks the most", "the least")
     for name in sorted(people, key=lambda name: -talk[name]):
-        own = sorted((cue for cue in turns if cue.person == name), key=PICKS["shortest"])
+        theirs = sorted((cue for cue in turns if cue.person == name), key=PICKS["shortest"])
         share = f"talks for {seconds(talk[name])}{_share(timeline, talk[name], sum(talk.values()), 'all talk')}"
-        facts.append(Fact(f"{name} {share if talk[name] else 'says nothing'}.", own[:1]))
+        facts.append(Fact(f"{name} {share if talk[name] else 'says nothing'}.", theirs[:1]))
     return facts
 
 
@@ -191,12 +195,13 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
     uses = {name: [cue for cue in cues for _ in range(_uses(cue.text, wanted))] for name, cues in said.items()}
     every = sorted((cue for cues in uses.values() for cue in cues), key=lambda cue: cue.start)
     if not every:
-        return [Fact(f"{listed(people) if query.who else 'Nobody'} {'never ' * bool(query.who)}says {what}.")]
+        return [Fact(f"{listed(people)} never says {what}." if query.who else f"Nobody says {what}.")]
     facts = [Fact(f"{name} says {what} {times(len(cues))}.", cues[:MOST_LISTED]) for name, cues in uses.items() if cues]
     facts += [Fact(f"{name} never does.") for name, cues in uses.items() if not cues]
     if len(people) > 1:
         facts += [Fact(f"In all it is said {times(len(every))}.")]
-        facts += ranking({n: len(c) for n, c in uses.items()}, "says it most", "least") * (query.op == "compare")
+        if query.op == "compare":
+            facts += ranking({name: len(cues) for name, cues in uses.items()}, "says it most", "least")
     if query.op in ("list", "first", "last"):
         which, cue = ("last", every[-1]) if query.op == "last" else ("first", every[0])
         facts.insert(0, Fact(f"The {which} time is {cue.person}'s, at {clock(cue.start)}: {quoted(cue.text)}", [cue]))
@@ -204,7 +209,7 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
 
 
 def _share(timeline: Timeline, part: float, whole: float, of: str) -> str:
-    """Empty once someone is forgotten, since the whole is then unknown."""
+    """A share in words. Empty once someone is forgotten, since the whole is then unknown."""
     return "" if timeline.edits.forgotten else f", {part / (whole or 1):.0%} of {of}"
 
 
@@ -214,7 +219,7 @@ def _uses(text: str, phrases: Sequence[str]) -> int:
 
 
 def voice(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
-    """Empty where nobody's voice was measured in this respect."""
+    """Facts about pitch, loudness or speed. Empty where nobody's voice was measured in this respect."""
     usual, wording, change, clear, more, less = _VOICE[query.kind]
     deliveries, facts, levels = Deliveries(timeline), list[Fact](), dict[str, float]()
     for name in people:
@@ -223,7 +228,7 @@ def voice(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
         levels[name] = level
         facts.append(Fact(f"{name}'s usual {query.kind} is {wording.format(level)}."))
         said = scope.of(timeline.cues("sentence" if timeline.words else "turn", name))
-        changes = {cue: _change(deliveries, cue, change) for cue in said if cue.duration >= _SHORTEST_JUDGED}
+        changes = {cue: _change(deliveries, cue, change) for cue in said if cue.duration >= _SHORTEST_JUDGED_SECONDS}
         if query.op != "compare" and (known := {cue: by for cue, by in changes.items() if by is not None}):
             marked = [cue for cue in sorted(known, key=lambda cue: -known[cue]) if known[cue] >= clear]
             facts.append(_stands_out(name, more, marked))

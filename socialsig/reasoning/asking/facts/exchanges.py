@@ -26,15 +26,16 @@ from socialsig.reasoning.asking.query import Query
 from socialsig.reasoning.english import counted, listed, quoted
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
-# Facts about responses: which questions were answered, which smiles and greetings returned, and which not.
-
 EXCHANGES = {  # The prompt, the channel that shows the response, and the word for having drawn one.
     "answer": ("question", "words", "answered"),
     "smile_back": ("smile", "face", "returned"),
     "greeting_back": ("greeting", "words", "returned"),
 }
-_EARLY = 0.5
+_EARLY_SECONDS = 0.5
 _SPOKEN = ("sentence", "untranscribed", "speech")
+
+_NEAR_SECONDS = 0.5
+_HORIZON_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,9 @@ def exchanges(timeline: Timeline, query: Query, scope: Scope) -> Finding:
     if not found:
         if not every and query.at and scope.moments:
             return Finding()
-        whose, to = f" from {query.to}" * bool(query.to), f" to {listed(query.who)}" if query.who else ""
-        none = [Fact(f"There is no {noun}{whose}{to}.")] * (not (every and query.at))
+        whose = f" from {query.to}" if query.to else ""
+        to = f" to {listed(query.who)}" if query.who else ""
+        none = [] if every and query.at else [Fact(f"There is no {noun}{whose}{to}.")]
         # A query can have the two people the wrong way round, so the model is told of the other direction too.
         others = exchanges(timeline, msgspec.structs.replace(query, who=(), to=""), scope) if every else Finding()
         return Finding([*none, *others.facts], others.caveats) if others.answerable else others
@@ -75,7 +77,7 @@ def exchanges(timeline: Timeline, query: Query, scope: Scope) -> Finding:
         askers = {outcome.prompt.person for outcome in found}
         whose = f"{min(askers)}'s " if len(askers) == 1 else ""
         facts.insert(0, Fact(f"Of {whose}{counted(len(found), noun)}, {tally}."))
-    caveats = [f"For {counted(len(hidden), noun)} the response could not be observed."] * bool(hidden)
+    caveats = [f"For {counted(len(hidden), noun)} the response could not be observed."] if hidden else []
     return Finding([*facts, *_evasions(timeline, found)], caveats)
 
 
@@ -112,7 +114,7 @@ def _answer(timeline: Timeline, found: Response, absence: Cue | None) -> Outcome
             text = f"It is not known whether {what} is answered: {heard.limit}."
             return Outcome(question, "unobserved", "", text, tuple(heard.holes[:1]))
         return Outcome(question, "unclear", "", f"No reply is heard to {what}. {found.note}")
-    wait = f" after {seconds(found.latency_ms / 1000)}" if (found.latency_ms or 0) >= 50 and found.latency_ms else ""
+    wait = f" after {seconds(found.latency_ms / 1000)}" if found.latency_ms and found.latency_ms >= 50 else ""
     how = quoted(found.response.text) if found.response.kind == "sentence" else timeline.kind(found.response.kind).noun
     return Outcome(question, "met", found.responder, f"{found.responder} answers {what}{wait}: {how}", cues)
 
@@ -121,12 +123,13 @@ def _returns(timeline: Timeline, kind: str) -> Iterator[Outcome]:
     unmet = {cue.trigger: cue for cue in timeline.cues(f"unreturned_{kind}")}
     returns: dict[str, Cue] = {}
     for prompt in timeline.cues(kind):
-        what = f"{prompt.person}'s {kind}{f' {quoted(prompt.text)}' * (kind == 'greeting')} at {clock(prompt.start)}"
+        words = f" {quoted(prompt.text)}" if kind == "greeting" else ""
+        what = f"{prompt.person}'s {kind}{words} at {clock(prompt.start)}"
         if absence := unmet.get(prompt.id):
             text = f"{absence.person or 'The group'} does not return {what}."
             yield Outcome(prompt, "unmet", absence.person, text, (absence,))
-        # One that itself returns another calls for nothing.
-        elif not ((own := returns.get(prompt.person)) and own.span.overlaps(prompt.span)):
+        # A smile or greeting that itself returns another calls for nothing.
+        elif not ((given := returns.get(prompt.person)) and given.span.overlaps(prompt.span)):
             yield (outcome := _return(timeline, prompt, what))
             if outcome.state == "met" and outcome.cues:
                 returns[outcome.responder] = outcome.cues[0]
@@ -135,7 +138,7 @@ def _returns(timeline: Timeline, kind: str) -> Iterator[Outcome]:
 def _return(timeline: Timeline, prompt: Cue, what: str) -> Outcome:
     rules, spoken = timeline.settings.absences, prompt.kind == "greeting"
     if spoken:
-        window = Span(prompt.end - _EARLY, prompt.end + rules.answer_window)
+        window = Span(prompt.end - _EARLY_SECONDS, prompt.end + rules.answer_window)
     else:
         window = Span(prompt.start, prompt.start + rules.smile_window)
     # A like response comes first, and one that is too unsure for the script is not named.
@@ -143,13 +146,10 @@ def _return(timeline: Timeline, prompt: Cue, what: str) -> Outcome:
     for kind in (*(_SPOKEN if spoken else ()), *(kind for kind in wordless if timeline.kind(kind).weight)):
         for reply in timeline.cues(kind, span=window):
             if reply.person not in ("", prompt.person):
-                how = (
-                    quoted(reply.text)
-                    if kind == "sentence"
-                    else "words"
-                    if kind in _SPOKEN
-                    else f"a {timeline.kind(kind).noun}"
-                )
+                if kind == "sentence":
+                    how = quoted(reply.text)
+                else:
+                    how = "words" if kind in _SPOKEN else f"a {timeline.kind(kind).noun}"
                 text = f"{reply.person} returns {what} with {how} at {clock(max(reply.start, prompt.start))}."
                 return Outcome(prompt, "met", reply.person, text, (reply,))
     if (denied := denial_of(timeline, f"unreturned_{prompt.kind}", prompt)) is not None:
@@ -163,12 +163,6 @@ def _return(timeline: Timeline, prompt: Cue, what: str) -> Outcome:
     return Outcome(prompt, "unclear", "", f"No clear response follows {what}, though none may have been expected.")
 
 
-# Facts about how soon people respond.
-
-_NEAR = 0.5
-_HORIZON = 60.0
-
-
 def waits(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
     if scope.is_moment and (facts := [f for each in scope.moments for f in _after(timeline, each.span, people)]):
         return facts
@@ -178,19 +172,21 @@ def waits(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
     if not changes:
         return [Fact("No response could be timed.")]
     if query.op in ("first", "last"):
-        return [_one(timeline, changes[0 if query.op == "first" else -1], f"The {query.op} response: ")]
+        return [_wait_fact(timeline, changes[0 if query.op == "first" else -1], f"The {query.op} response: ")]
     if query.op in ("longest", "shortest"):
-        return [_one(timeline, (max if query.op == "longest" else min)(changes, key=_wait), f"The {query.op} wait: ")]
-    own = {name: timed for name in people if (timed := [cue for cue in changes if cue.person == name])}
-    usual = {name: median(map(_wait, cues)) for name, cues in own.items()}
+        change = max(changes, key=_wait) if query.op == "longest" else min(changes, key=_wait)
+        return [_wait_fact(timeline, change, f"The {query.op} wait: ")]
+    by_name = {name: timed for name in people if (timed := [cue for cue in changes if cue.person == name])}
+    usual = {name: median(map(_wait, cues)) for name, cues in by_name.items()}
     facts = ranking({name: round(wait, 1) for name, wait in usual.items()}, "is slower to respond", "quicker")
-    for name, cues in own.items():
-        average = f", {seconds(mean(map(_wait, cues)))} on average" * (query.op == "average")
+    for name, cues in by_name.items():
+        average = f", {seconds(mean(map(_wait, cues)))} on average" if query.op == "average" else ""
         text = f"{name} typically responds after {seconds(usual[name])}{average} ({counted(len(cues), 'response')})."
         facts.append(Fact(text, [max(cues, key=_wait)]))
-    facts += [Fact("These are estimates from the transcript's times.")] * (not measured)
+    if not measured:
+        facts.append(Fact("These are estimates from the transcript's times."))
     if query.op == "list":
-        facts.append(_one(timeline, max(changes, key=_wait), "The longest wait: "))
+        facts.append(_wait_fact(timeline, max(changes, key=_wait), "The longest wait: "))
     return facts
 
 
@@ -198,21 +194,22 @@ def _wait(change: Cue) -> float:
     return (change.value or 0) / 1000
 
 
-def _one(timeline: Timeline, change: Cue, lead: str = "") -> Fact:
-    before = timeline.cues("sentence", change.target, Span(change.start - 2 * _NEAR, change.start))[-1:]
-    what = f"{change.target}{''.join(f' says {quoted(cue.text)}' for cue in before) or ' stops'}"
+def _wait_fact(timeline: Timeline, change: Cue, lead: str = "") -> Fact:
+    before = timeline.cues("sentence", change.target, Span(change.start - 2 * _NEAR_SECONDS, change.start))[-1:]
+    what = f"{change.target} says {quoted(before[0].text)}" if before else f"{change.target} stops"
     how = f"{seconds(_wait(change))} later" if _wait(change) >= 0.05 else "at once"
-    how += " (an estimate)" * (change.label == "estimated")
+    if change.label == "estimated":
+        how += " (an estimate)"
     return Fact(f"{lead}{what} at {clock(change.start)}, and {change.person} responds {how}.", [*before, change])
 
 
 def _after(timeline: Timeline, moment: Span, people: Sequence[str]) -> Iterator[Fact]:
     """The response to what is said at a moment. If that is itself the response that is meant, the wait before it."""
     for each in responses(timeline):
-        if each.outcome == "unanswered" and each.question.span.overlaps(moment.padded(_NEAR / 5)):
+        if each.outcome == "unanswered" and each.question.span.overlaps(moment.padded(_NEAR_SECONDS / 5)):
             yield Fact(f"{each.question.person}'s {quoted(each.question.text)} gets no answer.", [each.question])
-    changes = timeline.cues("floor_transfer", span=Span(moment.start - _NEAR, moment.end + _HORIZON))
-    into = [cue for cue in changes if cue.start < moment.start < cue.end + _NEAR and cue.person in people]
+    changes = timeline.cues("floor_transfer", span=Span(moment.start - _NEAR_SECONDS, moment.end + _HORIZON_SECONDS))
+    into = [cue for cue in changes if cue.start < moment.start < cue.end + _NEAR_SECONDS and cue.person in people]
     out = [cue for cue in changes if cue.start > moment.start][:1]
     for change in (*out, *(into if not out or out[0].person not in people else ())):
-        yield _one(timeline, change)
+        yield _wait_fact(timeline, change)

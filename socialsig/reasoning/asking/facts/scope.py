@@ -13,8 +13,6 @@ from socialsig.script import Line
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word, clock
 from socialsig.timeline.span import clock_seconds
 
-# Facts that code computes from a timeline.
-
 REFUSAL = "This cannot be told"
 MOST_LISTED = 4
 PICKS: dict[str, Callable[[Cue], float]] = {
@@ -86,10 +84,11 @@ _Timed = TypeVar("_Timed", Cue, Word)
 _TIME = re.compile(
     r"(?:[a-z]+ )?(?P<back>-?)(?P<amount>\d{1,4}(?::\d{1,2}){0,2}(?:\.\d+)?) ?(?P<unit>%|s|sec\w*|min\w*)?"
 )
-_AROUND = 2.5
-_REACTION = 2.0
-_EDGE = 0.05
-_MATCHES, _AS_GOOD = 0.28, 0.06
+_AROUND_SECONDS = 2.5
+_REACTION_SECONDS = 2.0
+_EDGE_SECONDS = 0.05
+_MIN_RELEVANCE = 0.28
+_RELEVANCE_MARGIN = 0.06  # A second line that is this close to the best fits about as well.
 
 
 @dataclass(frozen=True)
@@ -119,18 +118,19 @@ def scope_of(index: Index, query: Query) -> Scope:
     at, after, before = (list(_moments(index, text)) for text in (query.at, query.after, query.before))
     parts: list[tuple[Spans, str]] = []
     if at:
-        spans = (Span(m.span.start, m.span.end + _REACTION) if m.line else m.span.padded(_AROUND) for m in at)
+        spans = [Span(each.span.start, each.span.end + _REACTION_SECONDS) for each in at if each.line]
+        spans += [each.span.padded(_AROUND_SECONDS) for each in at if not each.line]
         parts.append((Spans(spans), f"around {listed(moment.worded for moment in at)}"))
         after, before = [], []  # A moment needs no bounds, and a small model's may contradict it.
     if after:
-        start = after[0].span.end - _EDGE
+        start = after[0].span.end - _EDGE_SECONDS
         parts.append((Spans([Span(start, max(start, timeline.span.end))]), f"after {after[0].worded}"))
     if before:
         parts.append((Spans([Span(0, before[0].span.start)]), f"before {before[0].worded}"))
     if speaker := query.while_speaking:
         parts.append((timeline.spans("turn", speaker), f"while {speaker} speaks"))
     if not parts:
-        return Scope(worded="in the whole recording" * bool(query.at or query.after or query.before))
+        return Scope(worded="in the whole recording" if query.at or query.after or query.before else "")
     common = Spans([timeline.span])
     for part, _ in parts:
         common &= part
@@ -139,7 +139,7 @@ def scope_of(index: Index, query: Query) -> Scope:
 
 
 def _moments(index: Index, text: str) -> Iterator[Moment]:
-    """Nothing, for a phrase that fits no line."""
+    """The moments that a time or a phrase names. Empty for a phrase that fits no line."""
     length = index.timeline.span.end
     if time := _TIME.fullmatch(text.strip()):
         unit = {"%": length / 100, "m": 60}.get((time["unit"] or "s")[0], 1)
@@ -149,7 +149,7 @@ def _moments(index: Index, text: str) -> Iterator[Moment]:
     elif text and index.lines:
         scores = index.relevance(text, [said(line) for line in index.lines])
         for number in (-scores).argsort()[:2]:
-            if scores[number] >= max(_MATCHES, scores.max() - _AS_GOOD):
+            if scores[number] >= max(_MIN_RELEVANCE, scores.max() - _RELEVANCE_MARGIN):
                 line = index.lines[number]
                 what = f"{line.person}'s {quoted(said(line))}" if line.person else line.text
                 yield Moment(Span(line.start, line.end), f"{what} ({clock(line.start)})", line)
@@ -193,7 +193,8 @@ def observed(timeline: Timeline, needs: str, person: str, scope: Spans | None = 
     holes = list(dict.fromkeys(cue for cue in overlapping if cue.person in owners))
     # Where a head in profile faces is known, though the face is not measured.
     shown = timeline.observed(needs, person) if needs == "gaze" and person else Spans()
-    share = ((scope - Spans(cue.span for cue in holes)) | (scope & shown)).duration / scope.duration if scope else 0.0
+    covered = (scope - Spans(cue.span for cue in holes)) | (scope & shown)
+    share = covered.duration / scope.duration if scope else 0.0
     if not shown and (lacking := _lacking(timeline, needs, person)):
         return Observed(0.0, lacking, holes)
     if needs not in _HOLES:
@@ -216,11 +217,9 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
         if needs != "picture" and not (person and timeline.seen(person)):
             if person and (faces := [other.name for other in timeline.people if other.tracks and not other.voices]):
                 return f"no face could be linked to {person}'s voice, though it may be that of {' or '.join(faces)}"
-            return (
-                f"{person}'s face is never {'readable' if timeline.in_view(person) else 'in view'}"
-                if person
-                else "no face was found"
-            )
+            if not person:
+                return "no face was found"
+            return f"{person}'s face is never {'readable' if timeline.in_view(person) else 'in view'}"
         return ""
     if not timeline.heard():
         return "the sound was not analyzed" if timeline.media.has_audio else "the recording has no sound"
@@ -237,9 +236,9 @@ _TOTALLED = ("turn", "question", "interruption", "smile", "laugh", "nod")
 
 
 def overview(index: Index) -> str:
-    """For a model that cannot count, or that sees only a part. Without cues it only names the people."""
+    """The people and their totals, for a model that cannot count or sees only a part. Without cues, names only."""
     timeline = index.timeline
-    called = [f'{name} gives the name "{own}".' for name, own in index.people.own_names().items()]
+    called = [f'{name} gives the name "{stated}".' for name, stated in index.people.stated_names().items()]
     if not index.cues:
         return "\n".join([f"People: {', '.join(index.people.names) or 'none found'}.", *called])
     # The notes on how the file was read are for the user.
@@ -252,7 +251,7 @@ def overview(index: Index) -> str:
 def _totals(timeline: Timeline) -> Iterator[str]:
     for person in timeline.people:
         talk = timeline.spans("speech", person.name).duration
-        totals = [f"talks {talk:.0f} s"] * bool(talk)
+        totals = [f"talks {talk:.0f} s"] if talk else []
         totals += [counted(words, "word")] if (words := len(timeline.words_in(timeline.span, person.name))) else []
         totals += [counted(count, kind) for kind in _TOTALLED if (count := len(timeline.cues(kind, person.name)))]
         if totals:
