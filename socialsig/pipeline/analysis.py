@@ -162,7 +162,7 @@ def _timeline(
 
 
 def _history_left(folder: Path, before: Edits, after: Edits) -> dict[str, bytes]:
-    """The page's steps name voices and faces by numbers, which a new extraction can change."""
+    """The undo history after a new extraction. Its steps name voices and faces by numbers, which can change."""
     history = load_history(folder)
     return History(history.done if after == before else []).files() if history != History() else {}
 

@@ -24,23 +24,126 @@ from socialsig.settings import Extraction
 from socialsig.timeline import Findings, MediaFacts, Observations, Span
 from socialsig.timeline.signal import OWNERS
 
-# The processors that a choice of streams needs, in the order in which they run.
+_FACE_PACKAGE = "socialsig.extractors.face"
+_LONGEST_CAPTION_SECONDS = 6.0
+"""A caption waits for its utterance to end."""
 
-_FACE = "socialsig.extractors.face"
-_LONGEST_CAPTION = 6.0
-"""Seconds. A caption waits for its utterance to end."""
+OnTime = Callable[[float], object]
+"""Called with the seconds done."""
 
 
-def following(first: str, extraction: Extraction, *, live: bool = False) -> list[StreamProcessor]:
-    """Those of one pass, which begins with "faces" or "speech"."""
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """The one way from chunks to observations: a pass over the pictures, a pass over the sound, and their sum."""
+
+    extraction: Extraction
+    user_processors: Sequence[StreamProcessor] = ()
+    """The caller holds these objects, so they cannot be swapped for those of a checkpoint."""
+    transcript: Transcript | None = None
+    checkpoints: Checkpoints | None = None
+    known_faces: pd.DataFrame | None = None
+    """The table of an earlier run, whose lips serve where the faces are not measured again."""
+
+    def seeing(self) -> list[StreamProcessor]:
+        return _processors_of_pass("faces", self.extraction)
+
+    def hearing(self, *, live: bool = False) -> list[StreamProcessor]:
+        if not self.transcript or "speech" not in self.extraction.streams:
+            return _processors_of_pass("speech", self.extraction, live=live)
+        remaining = self.transcript.remaining(self.extraction)
+        return [*_processors_of_pass("speech", remaining, live=live), *self.transcript.processors(self.extraction)]
+
+    @property
+    def listens(self) -> bool:
+        return "speech" in self.extraction.streams or bool(_split_by_sense(self.user_processors)[1])
+
+    def watch(
+        self, recording: Recording, on_time: OnTime, stage: str = "picture", later: Sequence[Chapter] = ()
+    ) -> Findings:
+        """The findings in one file's pictures and in the same camera's `later` files, on the first file's clock."""
+        extra, _ = _split_by_sense(self.user_processors)
+        checkpoint = Checkpoint(None if extra else self.checkpoints, stage)
+        with Graph(checkpoint.processors(lambda: [*(self.seeing() if recording.has_video else []), *extra])) as graph:
+            rate = self.extraction.face_rate if graph.needs(Frame) else None
+            frames = frames_after(checkpoint.done, [Chapter(recording, 0.0), *later], rate, on_time)
+            # The next frame is decoded while this one is measured.
+            with ThreadPoolExecutor(1, thread_name_prefix="socialsig-decoder") as decoder:
+                coming = decoder.submit(next, frames, None)
+                while frame := coming.result():
+                    coming = decoder.submit(next, frames, None)
+                    graph.process(frame)
+                    checkpoint.advance(frame.time)
+            checkpoint.finish()
+            return graph.finish()
+
+    def hear(self, blocks: Iterable[AudioBlock], on_time: OnTime, seen: Callable[[], Findings] = Findings) -> Findings:
+        """The findings in a stream of sound. `seen` is called at its end, for the lips that tell voices apart."""
+        _, extra = _split_by_sense(self.user_processors)
+        checkpoint = Checkpoint(None if extra else self.checkpoints, "sound")
+        with Graph(checkpoint.processors(lambda: [*self.hearing(), *extra])) as graph:
+            for block in blocks:
+                if block.end > checkpoint.done:
+                    graph.process(block)
+                    checkpoint.advance(block.end)
+                    on_time(block.end)
+            checkpoint.finish()
+            graph.flush()
+            if graph.needs(Lips):
+                known = None if "faces" in self.extraction.streams else self.known_faces
+                graph.process(Lips(talking(seen().faces if known is None else known)))
+            return self.attributed(graph.finish())
+
+    def unheard(self) -> Findings:
+        """What is known of the talk without sound."""
+        with Graph(_split_by_sense(self.user_processors)[1]):
+            return self.attributed(Findings())
+
+    def attributed(self, heard: Findings) -> Findings:
+        heard = reconciled(heard)
+        merged = self.transcript.merged(heard, self.extraction) if self.transcript else heard
+        return attribute(merged, speakers=self.extraction.speakers)
+
+    def observations(
+        self,
+        media: MediaFacts,
+        seen: Findings,
+        heard: Findings,
+        *,
+        video: Iterable[Span],
+        audio: Iterable[Span],
+        notes: Iterable[str],
+    ) -> Observations:
+        """The sum of both passes. `video` and `audio` are the observed spans. `notes` are the media's."""
+        # A rerun that keeps only some streams tells by this which notes to keep.
+        signed = (
+            note if note.partition(": ")[0] in self.extraction.streams else f"faces: {note}" for note in seen.notes
+        )
+        found = combine([replace(seen, notes=tuple(signed)), heard])
+        for item in (*found.events, *found.speech, *found.words) if self.user_processors else ():
+            item.check()
+        streams = tuple(filter(plugins.follows, self.extraction.streams))
+        versions = (plugins.used(name) for name in self.extraction.plugins if name in streams)
+        observations = Observations(
+            **vars(replace(found, models=(*found.models, *versions), notes=(*notes, *found.notes))),
+            media=media,
+            extracted_by=(__version__,),
+            streams=streams,
+            audio=tuple(audio) if "speech" in streams else (),
+            video=tuple(video) if "faces" in streams else (),
+        )
+        return self.transcript.named(observations) if self.transcript else observations
+
+
+def _processors_of_pass(first: str, extraction: Extraction, *, live: bool = False) -> list[StreamProcessor]:
+    """The processors of the pass that begins with `first`, "faces" or "speech", in the order in which they run."""
     streams = [name for name in extraction.streams if plugins.follows(name) == first]
     # Words come last, because a live run hands them to a thread of their own.
     streams.sort(key=lambda name: name == "words")
-    return [processor for name in streams for processor in _measuring(name, extraction, live)]
+    return [processor for name in streams for processor in _processors_of_stream(name, extraction, live)]
 
 
-def _measuring(stream: str, extraction: Extraction, live: bool) -> list[StreamProcessor]:
-    """Each stream's libraries are imported only where it is wanted."""
+def _processors_of_stream(stream: str, extraction: Extraction, live: bool) -> list[StreamProcessor]:
+    """The processors of one stream. Its libraries are imported only when it is wanted."""
     match stream:
         case "faces":
             from socialsig.extractors import face
@@ -58,7 +161,7 @@ def _measuring(stream: str, extraction: Extraction, live: bool) -> list[StreamPr
             from socialsig.extractors import music, speakers, speech
 
             voices = speakers.SpeakerProcessor(extraction.speakers)
-            finder = speech.SpeechProcessor(_LONGEST_CAPTION, hasty=True) if live else speech.SpeechProcessor()
+            finder = speech.SpeechProcessor(_LONGEST_CAPTION_SECONDS, hasty=True) if live else speech.SpeechProcessor()
             return [finder, voices, music.MusicProcessor()]
         case "prosody":
             from socialsig.extractors import prosody
@@ -71,10 +174,31 @@ def _measuring(stream: str, extraction: Extraction, live: bool) -> list[StreamPr
     plugin = plugins.load(stream)
     with plugins.blamed(stream):
         made = list(plugin.processors(extraction)) if plugin.processors else []
-        pictures, sound = split_by_sense(made)
-        if sound if plugin.follows == "faces" else pictures:
+        pictures, sound = _split_by_sense(made)
+        misplaced = sound if plugin.follows == "faces" else pictures
+        if misplaced:
             raise UsageError(f"it follows {plugin.follows}, whose pass lacks the chunks that its processors need")
     return [_Plugged(stream, processor) for processor in made]
+
+
+def _split_by_sense(processors: Sequence[StreamProcessor]) -> tuple[list[StreamProcessor], list[StreamProcessor]]:
+    """A user's processors that follow the pictures, and those that follow the sound."""
+    pictures: list[StreamProcessor] = []
+    sound: list[StreamProcessor] = []
+    last = sound
+    for processor in processors:
+        if not isinstance(processor, StreamProcessor) or not processor.needs:
+            raise UsageError(f"{processor!r} must be an instance of StreamProcessor whose `needs` names its chunks.")
+        hears = AudioBlock in processor.needs or Utterance in processor.needs
+        sees = Frame in processor.needs or any(kind.__module__.startswith(_FACE_PACKAGE) for kind in processor.needs)
+        if hears and sees:
+            raise UsageError(
+                f"{type(processor).__name__} needs both pictures and sound, which are analyzed apart. Split it in two."
+            )
+        # One that needs neither takes the output of the processor before it.
+        last = sound if hears else pictures if sees else last
+        last.append(processor)
+    return pictures, sound
 
 
 class _Plugged(StreamProcessor):
@@ -120,131 +244,3 @@ class _Plugged(StreamProcessor):
             models=tuple(replace(model, role=name) for model in found.models),
             notes=tuple(f"{name}: {note}" for note in found.notes),
         )
-
-
-def split_by_sense(processors: Sequence[StreamProcessor]) -> tuple[list[StreamProcessor], list[StreamProcessor]]:
-    """A user's processors that follow the pictures, and those that follow the sound."""
-    pictures: list[StreamProcessor] = []
-    sound: list[StreamProcessor] = []
-    last = sound
-    for processor in processors:
-        if not isinstance(processor, StreamProcessor) or not processor.needs:
-            raise UsageError(f"{processor!r} must be an instance of StreamProcessor whose `needs` names its chunks.")
-        hears = AudioBlock in processor.needs or Utterance in processor.needs
-        sees = Frame in processor.needs or any(kind.__module__.startswith(_FACE) for kind in processor.needs)
-        if hears and sees:
-            raise UsageError(
-                f"{type(processor).__name__} needs both pictures and sound, which are analyzed apart. Split it in two."
-            )
-        # One that needs neither takes the output of the processor before it.
-        last = sound if hears else pictures if sees else last
-        last.append(processor)
-    return pictures, sound
-
-
-# The one way from chunks to observations: a pass over the pictures, a pass over the sound, and their sum.
-
-OnTime = Callable[[float], object]
-"""Called with the seconds done."""
-
-
-@dataclass(frozen=True, eq=False)
-class Assembly:
-    """What to measure, whatever the media."""
-
-    extraction: Extraction
-    own: Sequence[StreamProcessor] = ()
-    """The caller's processors. They hold them, so these cannot be swapped for those of a checkpoint."""
-    transcript: Transcript | None = None
-    checkpoints: Checkpoints | None = None
-    known_faces: pd.DataFrame | None = None
-    """The table of an earlier run, whose lips serve where the faces are not measured again."""
-
-    def seeing(self) -> list[StreamProcessor]:
-        return following("faces", self.extraction)
-
-    def hearing(self, *, live: bool = False) -> list[StreamProcessor]:
-        if not self.transcript or "speech" not in self.extraction.streams:
-            return following("speech", self.extraction, live=live)
-        remaining = self.transcript.remaining(self.extraction)
-        return [*following("speech", remaining, live=live), *self.transcript.processors(self.extraction)]
-
-    @property
-    def listens(self) -> bool:
-        return "speech" in self.extraction.streams or bool(split_by_sense(self.own)[1])
-
-    def watch(
-        self, recording: Recording, on_time: OnTime, stage: str = "picture", later: Sequence[Chapter] = ()
-    ) -> Findings:
-        """One file's pictures and those of the same camera's `later` files, on the first file's clock."""
-        own, _ = split_by_sense(self.own)
-        checkpoint = Checkpoint(None if own else self.checkpoints, stage)
-        with Graph(checkpoint.processors(lambda: [*(self.seeing() if recording.has_video else []), *own])) as graph:
-            rate = self.extraction.face_rate if graph.needs(Frame) else None
-            frames = frames_after(checkpoint.done, [Chapter(recording, 0.0), *later], rate, on_time)
-            # The next frame is decoded while this one is measured.
-            with ThreadPoolExecutor(1, thread_name_prefix="socialsig-decoder") as decoder:
-                coming = decoder.submit(next, frames, None)
-                while frame := coming.result():
-                    coming = decoder.submit(next, frames, None)
-                    graph.process(frame)
-                    checkpoint.advance(frame.time)
-            checkpoint.finish()
-            return graph.finish()
-
-    def hear(self, blocks: Iterable[AudioBlock], on_time: OnTime, seen: Callable[[], Findings] = Findings) -> Findings:
-        """A stream of sound. `seen` is called once it has ended, for the lips that help to tell the voices apart."""
-        _, own = split_by_sense(self.own)
-        checkpoint = Checkpoint(None if own else self.checkpoints, "sound")
-        with Graph(checkpoint.processors(lambda: [*self.hearing(), *own])) as graph:
-            for block in blocks:
-                if block.end > checkpoint.done:
-                    graph.process(block)
-                    checkpoint.advance(block.end)
-                    on_time(block.end)
-            checkpoint.finish()
-            graph.flush()
-            if graph.needs(Lips):
-                known = None if "faces" in self.extraction.streams else self.known_faces
-                graph.process(Lips(talking(seen().faces if known is None else known)))
-            return self.attributed(graph.finish())
-
-    def unheard(self) -> Findings:
-        """What is known of the talk without sound."""
-        with Graph(split_by_sense(self.own)[1]):
-            return self.attributed(Findings())
-
-    def attributed(self, heard: Findings) -> Findings:
-        heard = reconciled(heard)
-        merged = self.transcript.merged(heard, self.extraction) if self.transcript else heard
-        return attribute(merged, speakers=self.extraction.speakers)
-
-    def observations(
-        self,
-        media: MediaFacts,
-        seen: Findings,
-        heard: Findings,
-        *,
-        video: Iterable[Span],
-        audio: Iterable[Span],
-        notes: Iterable[str],
-    ) -> Observations:
-        """`video` and `audio` are where there were pictures and sound, and `notes` are those of the media."""
-        # A rerun that keeps only some streams tells by this which notes to keep.
-        signed = (
-            note if note.partition(": ")[0] in self.extraction.streams else f"faces: {note}" for note in seen.notes
-        )
-        found = combine([replace(seen, notes=tuple(signed)), heard])
-        for item in (*found.events, *found.speech, *found.words) if self.own else ():
-            item.check()
-        streams = tuple(filter(plugins.follows, self.extraction.streams))
-        versions = (plugins.used(name) for name in self.extraction.plugins if name in streams)
-        observations = Observations(
-            **vars(replace(found, models=(*found.models, *versions), notes=(*notes, *found.notes))),
-            media=media,
-            extracted_by=(__version__,),
-            streams=streams,
-            audio=tuple(audio) if "speech" in streams else (),
-            video=tuple(video) if "faces" in streams else (),
-        )
-        return self.transcript.named(observations) if self.transcript else observations

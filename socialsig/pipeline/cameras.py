@@ -13,10 +13,11 @@ from socialsig.media import Frame, Recording, opening
 from socialsig.media.chunks import Part
 from socialsig.timeline import Findings, Spans
 
-# Reads the files that one camera wrote in a row as one stream of frames.
-
 _MOST_OVERLAP_SECONDS = 10.0
 """Some cameras repeat the end of a file, and offsets are rounded. Files that overlap more are two cameras'."""
+
+_MIN_OWNER_SIZE_RATIO = 0.5
+"""A face this much smaller than the owner's is someone else's, though it is alone in view for a while."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def by_camera(recordings: Mapping[Part, Recording]) -> list[list[Part]]:
 
     The groups are in the order of `recordings`, and the files of each in the order of time.
     """
-    formats = {part: _format(part.file) if recording.has_video else None for part, recording in recordings.items()}
+    formats = {
+        part: _picture_format(part.file) if recording.has_video else None for part, recording in recordings.items()
+    }
 
     def follows(before: Part, part: Part) -> bool:
         length = recordings[before].declared_duration or 0.0
@@ -67,7 +70,7 @@ def by_camera(recordings: Mapping[Part, Recording]) -> list[list[Part]]:
     return sorted(cameras, key=lambda files: min(map(listed.index, files)))
 
 
-def _format(path: Path) -> tuple[object, ...] | None:
+def _picture_format(path: Path) -> tuple[object, ...] | None:
     """All that decides the size of a file's picture as displayed. None where its first frame cannot be decoded."""
     with opening.open_container(path) as container:
         stream = opening.video_stream(container)
@@ -80,16 +83,10 @@ def _format(path: Path) -> tuple[object, ...] | None:
         )
 
 
-# Puts what several files show on one clock, with the pictures side by side as in a video call.
-
-# A face this much smaller than the owner's is someone else's, though it is alone in view for a while.
-_OWNERS_SIZE = 0.5
-
-
 @dataclass(frozen=True)
 class Camera:
     parts: tuple[Part, ...]
-    """Its files, in the order of time."""
+    """The camera's files, in the order of time."""
     width: int
     picture: Spans
     """On the conversation's clock."""
@@ -107,11 +104,14 @@ class Seen:
     observed: Spans = field(default_factory=Spans)
     names: dict[str, str] = field(default_factory=dict)
     lefts: dict[Part, int] = field(default_factory=dict)
-    """Where each picture that was used stands."""
+    """The left edge, in pixels, of each picture that was used."""
 
 
 def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
-    """Where one person has two cameras running, or two are shared, the first in `cameras` is used."""
+    """The findings of all cameras on one clock, with the pictures side by side as in a video call.
+
+    Where one person has two cameras running, or two are shared, the first in `cameras` is used.
+    """
     all_have_their_own = len(people) > 1 and set(people) <= {camera.person for camera in cameras}
     covered: dict[str, Spans] = defaultdict(Spans)
     seats: dict[str, int] = {}
@@ -135,10 +135,10 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
         placed = {name: _placed(table, part, lefts[part], wanted) for name, table in camera.findings.tables.items()}
         faces = placed["faces"]
         if person and len(faces):
-            own = faces["track"].isin(_owners_tracks(faces))
-            if not own.all():
+            is_owners = faces["track"].isin(_owners_tracks(faces))
+            if not is_owners.all():
                 notes.append(f"{part.file.name} shows other faces too. The largest was taken to be {person}'s.")
-            faces = faces[own]
+            faces = faces[is_owners]
         renamed = {track: f"face{number}" for number, track in enumerate(faces["track"].unique(), tracks + 1)}
         tracks += len(renamed)
         names |= dict.fromkeys(renamed.values(), person) if person else {}
@@ -153,7 +153,7 @@ def see_all(cameras: Sequence[Camera], people: Sequence[str]) -> Seen:
             if not event.track or event.track in renamed
         ]
     described = combine([camera.findings.with_tables(_emptied(camera.findings)) for camera in cameras])
-    filled = {name: pd.concat(own) for name, own in tables.items() if own}
+    filled = {name: pd.concat(pieces) for name, pieces in tables.items() if pieces}
     ordered = {name: table.sort_values("time", kind="stable", ignore_index=True) for name, table in filled.items()}
     findings = replace(described.with_tables(ordered), events=tuple(events), notes=(*notes, *described.notes))
     return Seen(findings, Spans(span for spans in covered.values() for span in spans), names, lefts)
@@ -175,4 +175,4 @@ def _owners_tracks(faces: pd.DataFrame) -> list[str]:
     is_largest = faces["height"] == faces.groupby("time")["height"].transform("max")
     tracks = faces.assign(largest=is_largest).groupby("track").agg({"largest": "mean", "height": "median"})
     usual = faces.loc[is_largest, "height"].median()
-    return list(tracks.index[(tracks["largest"] >= 0.5) & (tracks["height"] >= _OWNERS_SIZE * usual)])
+    return list(tracks.index[(tracks["largest"] >= 0.5) & (tracks["height"] >= _MIN_OWNER_SIZE_RATIO * usual)])

@@ -22,15 +22,15 @@ from socialsig.interaction.people import (
 )
 from socialsig.pipeline import reruns
 from socialsig.results import Record, record
-from socialsig.results.files import HEADER, OVERVIEW, SETTINGS, TABLE
+from socialsig.results.files import DERIVED_SIGNAL, HEADER, OVERVIEW, SETTINGS, TABLE
 from socialsig.settings import Settings
 from socialsig.timeline import Edits, MediaFacts, Observations, ObservedWord, Person, Spans, Speech
 from socialsig.timeline.edits import LOST, Add, Check, Correction, Give
 
-# Carries a result's corrections over to a new extraction, whose voices and tracks may be numbered anew.
-
-_SAME = 0.75
+_SAME_PERSON_SHARE = 0.75
 """The share of a voice or track that must have been one person's, for it to be theirs."""
+
+Value = TypeVar("Value")
 
 
 class Misfit(Exception):
@@ -42,10 +42,18 @@ class Misfit(Exception):
         """False where a forgotten person could come back."""
 
 
+@dataclass(frozen=True)
+class _Media:
+    media: MediaFacts
+
+
 def carry_over(
     old: Record, new: Observations, settings: Settings, kept: Collection[str] = ()
 ) -> tuple[Observations, Edits]:
-    """`new` with the streams `kept` of `old` and without the forgotten people, and edits that mean the same in it."""
+    """`new` with the streams `kept` of `old` and without the forgotten people, and edits that mean the same in it.
+
+    A new extraction may number its voices and tracks anew, so they are matched to the old ones by time and place.
+    """
     if old.edits == Edits():
         return reruns.joined(old.observations, new, kept), old.edits
     forgotten = old.edits.forgotten
@@ -66,7 +74,7 @@ def carry_over(
     people = find_people(old.observations, old.edits, old.settings)
     owners = owners_of(people)
     votes = _votes(old.observations, new)
-    matched = {key: owner for key, own in votes.items() if (owner := _majority(own, owners)) is not None}
+    matched = {key: owner for key, shares in votes.items() if (owner := _majority(shares, owners)) is not None}
     for voice in _split_off(votes, new, settings):
         matched.pop(voice, None)
     regrouped = _regrouped(old, people)
@@ -84,6 +92,50 @@ def carry_over(
     return new, with_owners(new, replace(old.edits, owners=chosen, corrections=corrections), settings, wanted)
 
 
+def media_of(folder: Path) -> MediaFacts | None:
+    """The recording that a result is of, from its header or else from the derived copy."""
+    copies = (_intact(record.read_json, folder, name, _Media) for name in (HEADER, OVERVIEW))
+    return next((copy.media for copy in copies if copy), None)
+
+
+def salvage(folder: Path) -> record.Record:
+    """The edits, and who spoke and was seen when, taken from the derived files where the record's own are damaged.
+
+    It is fit for placing the edits in a new extraction, and for nothing else. What is lost in both is empty.
+    """
+    overview = _intact(record.read_overview, folder)
+    media = media_of(folder) or MediaFacts(path="", duration=0.0)
+    measured = _intact(record.read_measured, folder, media)
+    observations = measured or _from_overview(overview, media)
+    if not media.duration:
+        end = max((span.end for span in (*observations.audio, *observations.video)), default=0.0)
+        observations = replace(observations, media=replace(media, duration=end))
+    faces = _intact(record.read_table, folder, TABLE.format("faces"))
+    if faces is None and overview:
+        faces = _by_track(_intact(record.read_table, folder, DERIVED_SIGNAL.format("faces")), overview.people)
+    if faces is not None:
+        observations = replace(observations, faces=faces)
+    settings = _intact(record.read_json, folder, SETTINGS, Settings) or (overview.settings if overview else Settings())
+    # The overview's words are the corrected ones, so they cannot tell which words an earlier version's edits changed.
+    edits = record.migrated_edits(folder, observations if measured else replace(observations, words=()), settings)
+    if overview and edits != Edits():
+        edits = replace(edits, owners=owners_of(overview.people) | edits.owners)
+    return record.Record(observations, edits, settings)
+
+
+def shows_everyone(salvaged: record.Record) -> bool:
+    """Whether enough was salvaged to tell, for each person that the edits fix, when they spoke or were seen."""
+    observations, edits = salvaged.observations, salvaged.edits
+    left = {
+        *observations.names,
+        *(speech.voice for speech in observations.speech),
+        *observations.faces["track"].unique(),
+    }
+    found = {owner for key, owner in edits.owners.items() if key in left}
+    uncorrected = replace(edits, forgotten=()) == Edits()
+    return uncorrected or (bool(left) and found >= {*edits.owners.values()} - {""})
+
+
 def _same_clock(old: Record, new: Observations) -> bool:
     """Whether the media is the same, or a new export of it in which things happen at the same times."""
     before = old.observations
@@ -98,14 +150,16 @@ def _same_clock(old: Record, new: Observations) -> bool:
     places = [place for track in before.faces["track"].unique() for place in sightings(before.faces, track)]
     places += [place for gone in old.edits.forgotten for place in gone.sightings]
     if places and len(new.faces):
-        return sum(map(len, tracks_at(new.faces, places).values())) >= _SAME * len(places)
+        return sum(map(len, tracks_at(new.faces, places).values())) >= _SAME_PERSON_SHARE * len(places)
     return bool(spoke and speaks)
 
 
 def _votes(old: Observations, new: Observations) -> dict[str, Counter[str]]:
     """For each new voice and track, the seconds that it shares with each old one."""
     shared = shared_speech(voice_spans(old), voice_spans(new))
-    votes: dict[str, dict[str, float]] = defaultdict(dict, {voice: own for voice, own in shared.items() if own})
+    votes: dict[str, dict[str, float]] = defaultdict(
+        dict, {voice: shares for voice, shares in shared.items() if shares}
+    )
     for earlier in old.faces["track"].unique():
         for track, times in tracks_at(new.faces, sightings(old.faces, earlier)).items():
             votes[track][earlier] = len(times)
@@ -113,7 +167,7 @@ def _votes(old: Observations, new: Observations) -> dict[str, Counter[str]]:
     for key, name in new.names.items():
         if key not in votes:
             votes[key] = {earlier: 1.0 for earlier, given in old.names.items() if given == name}
-    return {key: Counter(own) for key, own in votes.items() if own}
+    return {key: Counter(shares) for key, shares in votes.items() if shares}
 
 
 def _split_off(votes: dict[str, Counter[str]], new: Observations, settings: Settings) -> list[str]:
@@ -123,7 +177,7 @@ def _split_off(votes: dict[str, Counter[str]], new: Observations, settings: Sett
         if voice in new.names or settings.extraction.speakers:
             earlier, seconds = votes[voice].most_common(1)[0]
             parts[earlier].append((seconds, voice))
-    return [voice for own in parts.values() for _, voice in sorted(own)[:-1]]
+    return [voice for pieces in parts.values() for _, voice in sorted(pieces)[:-1]]
 
 
 def _majority(votes: Counter[str], owners: dict[str, str]) -> str | None:
@@ -131,7 +185,7 @@ def _majority(votes: Counter[str], owners: dict[str, str]) -> str | None:
     for key, seconds in votes.items():
         by_owner[owners.get(key, "")] += seconds
     owner, seconds = by_owner.most_common(1)[0]
-    return owner if seconds >= _SAME * by_owner.total() else None
+    return owner if seconds >= _SAME_PERSON_SHARE * by_owner.total() else None
 
 
 def _regrouped(old: Record, people: tuple[Person, ...]) -> list[str]:
@@ -145,7 +199,7 @@ def _regrouped(old: Record, people: tuple[Person, ...]) -> list[str]:
 
 
 def _edited_people(edits: Edits) -> set[str]:
-    """Those who must be found again. A correction that is tied to a voice or face, or to nobody, needs no person."""
+    """The people who must be found again. A correction tied to a voice or face, or to nobody, needs no person."""
     named = (each.person for each in edits.corrections if not (each.part or each.alone or isinstance(each, Check)))
     given = (each.to for each in edits.corrections if isinstance(each, Give))
     cues = (*edits.added_cues, *(each.cue for each in edits.corrections if isinstance(each, Add)))
@@ -155,13 +209,13 @@ def _edited_people(edits: Edits) -> set[str]:
 def _check_fit(
     person: str, name: str, votes: dict[str, Counter[str]], owners: dict[str, str], matched: dict[str, str]
 ) -> None:
-    """Most of what was the person's, voice by voice and track by track, must still be."""
+    """Raise unless most of each voice and track that was the person's is still theirs."""
     if person not in matched.values():
         raise Misfit(f"no voice or face in it is clearly {name}")
     for earlier in (key for key, owner in owners.items() if owner == person):
-        shared = {key: own[earlier] for key, own in votes.items()}
+        shared = {key: shares[earlier] for key, shares in votes.items()}
         kept = sum(seconds for key, seconds in shared.items() if matched.get(key) == person)
-        if sum(shared.values()) - kept > max(1.0, (1 - _SAME) * sum(shared.values())):
+        if sum(shared.values()) - kept > max(1.0, (1 - _SAME_PERSON_SHARE) * sum(shared.values())):
             raise Misfit(f"{earlier} of {name} is now split, or mixed with someone else's")
 
 
@@ -187,61 +241,7 @@ def _in_new_parts(
     return structs.replace(correction, part=heir, person=owners.get(part, correction.person))
 
 
-# What is left of a damaged result: enough, as a rule, to tell whom its edits are about.
-
-Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class _Media:
-    media: MediaFacts
-
-
-def media_of(folder: Path) -> MediaFacts | None:
-    """The recording that a result is of, from its header or else from the derived copy."""
-    copies = (_intact(record.read_json, folder, name, _Media) for name in (HEADER, OVERVIEW))
-    return next((copy.media for copy in copies if copy), None)
-
-
-def salvage(folder: Path) -> record.Record:
-    """The edits, and who spoke and was seen when, taken from the derived files where the record's own are damaged.
-
-    It is fit for placing the edits in a new extraction, and for nothing else. What is lost in both is empty.
-    """
-    overview = _intact(record.read_overview, folder)
-    media = media_of(folder) or MediaFacts(path="", duration=0.0)
-    measured = _intact(record.read_measured, folder, media)
-    observations = measured or _heard(overview, media)
-    if not media.duration:
-        end = max((span.end for span in (*observations.audio, *observations.video)), default=0.0)
-        observations = replace(observations, media=replace(media, duration=end))
-    faces = _intact(record.read_table, folder, TABLE.format("faces"))
-    if faces is None and overview:
-        faces = _by_track(_intact(record.read_table, folder, "faces.parquet"), overview.people)
-    if faces is not None:
-        observations = replace(observations, faces=faces)
-    settings = _intact(record.read_json, folder, SETTINGS, Settings) or (overview.settings if overview else Settings())
-    # The overview's words are the corrected ones, so they cannot tell which words an earlier version's edits changed.
-    edits = record.migrated_edits(folder, observations if measured else replace(observations, words=()), settings)
-    if overview and edits != Edits():
-        edits = replace(edits, owners=owners_of(overview.people) | edits.owners)
-    return record.Record(observations, edits, settings)
-
-
-def shows_everyone(salvaged: record.Record) -> bool:
-    """Whether enough was salvaged to tell, for each person that the edits fix, when they spoke or were seen."""
-    observations, edits = salvaged.observations, salvaged.edits
-    left = {
-        *observations.names,
-        *(speech.voice for speech in observations.speech),
-        *observations.faces["track"].unique(),
-    }
-    found = {owner for key, owner in edits.owners.items() if key in left}
-    uncorrected = replace(edits, forgotten=()) == Edits()
-    return uncorrected or (bool(left) and found >= {*edits.owners.values()} - {""})
-
-
-def _heard(overview: record.Overview | None, media: MediaFacts) -> Observations:
+def _from_overview(overview: record.Overview | None, media: MediaFacts) -> Observations:
     if overview is None:
         return Observations(media=media)
     voice = {person.name: person.voices[0] for person in overview.people if person.voices}

@@ -31,12 +31,10 @@ from socialsig.settings import Extraction
 from socialsig.textfiles import folded
 from socialsig.timeline import MediaFacts, MediaPart, Observations, Span, Spans, clock
 
-"""Called with a stage ("sound" or "picture"), the seconds done, and the seconds in all where known."""
-
-_MOST_EMPTY = 3
+_MAX_BREAK_RATIO = 3
 """How many times as long as its files a recording's breaks may be."""
-_ALWAYS_EMPTY = 600.0
-"""Seconds of breaks that any recording may have."""
+_ALLOWED_BREAK_SECONDS = 600.0
+"""The breaks that any recording may have."""
 
 
 def extract(
@@ -66,7 +64,7 @@ class _Stopped(Exception):
 
 
 def _one_file(assembly: Assembly, path: str | os.PathLike[str], progress: Progress | None) -> Observations:
-    """Pictures are analyzed in a second thread, beside the sound."""
+    """The observations of one file. Its pictures are analyzed in a second thread, beside the sound."""
     listens, stop = assembly.listens, threading.Event()
     with Recording(path) as recording, ExitStack() as stack:
         sees = recording.has_video and "faces" in assembly.extraction.streams
@@ -120,8 +118,8 @@ def _several_files(assembly: Assembly, parts: Sequence[Part], progress: Progress
         facts = {part: recording.facts for part, recording in recordings.items()}
         # Exports link to this file, so it should be on the conversation's clock and have a picture.
         main = min(facts, key=lambda part: (part.offset != 0, not facts[part].has_video, bool(part.person)))
-        _check_offsets({part: own.duration for part, own in facts.items()})
-        media = _together(facts, main)
+        _check_offsets({part: file.duration for part, file in facts.items()})
+        media = _combined_facts(facts, main)
         check_time(main.file, media.duration)
 
         filmed = sorted((camera for camera in cameras if camera.picture), key=lambda camera: main not in camera.parts)
@@ -186,13 +184,13 @@ def _on_time(progress: Progress | None, stage: str, total: float | None) -> OnTi
 
 
 def _check_offsets(lengths: dict[Part, float]) -> None:
-    """Offsets in milliseconds or as times of day would make hours of nothing, all of it written to disk."""
+    """Refuse offsets in milliseconds or as times of day. They would make hours of nothing, all written to disk."""
     for part, length in lengths.items():
         if part.offset + length <= 0:
             raise InputError(f"{part.file} ends before 0 s with its offset of {part.offset:g}. Give it in seconds.")
     recorded = Spans(span for part, length in lengths.items() for span in part.placed([Span(0.0, length)]))
     empty = recorded.gaps(Span(0.0, recorded[-1].end)) if recorded else recorded
-    if empty.duration > max(_ALWAYS_EMPTY, _MOST_EMPTY * recorded.duration):
+    if empty.duration > max(_ALLOWED_BREAK_SECONDS, _MAX_BREAK_RATIO * recorded.duration):
         widest = max(empty, key=lambda gap: gap.duration)
         late = min(lengths, key=lambda part: abs(part.offset - widest.end))
         raise InputError(
@@ -202,19 +200,19 @@ def _check_offsets(lengths: dict[Part, float]) -> None:
         )
 
 
-def _together(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
-    filmed = next((own for own in (facts[main], *facts.values()) if own.has_video), facts[main])
-    audible = [own for own in facts.values() if own.has_audio]
-    layout = sorted(f"{own.fingerprint} {part.offset}" for part, own in facts.items())
+def _combined_facts(facts: dict[Part, MediaFacts], main: Part) -> MediaFacts:
+    filmed = next((file for file in (facts[main], *facts.values()) if file.has_video), facts[main])
+    audible = [file for file in facts.values() if file.has_audio]
+    layout = sorted(f"{file.fingerprint} {part.offset}" for part, file in facts.items())
     return replace(
         filmed,
         path=facts[main].path,
-        duration=round(max(part.offset + own.duration for part, own in facts.items()), 3),
+        duration=round(max(part.offset + file.duration for part, file in facts.items()), 3),
         has_audio=bool(audible),
-        sample_rate=min((own.sample_rate for own in audible if own.sample_rate), default=None),
-        channels=sum(own.channels or 0 for own in audible) or None,
-        clipping=max((own.clipping or 0.0 for own in audible), default=None),
-        complete=all(own.complete for own in facts.values()),
+        sample_rate=min((file.sample_rate for file in audible if file.sample_rate), default=None),
+        channels=sum(file.channels or 0 for file in audible) or None,
+        clipping=max((file.clipping or 0.0 for file in audible), default=None),
+        complete=all(file.complete for file in facts.values()),
         fingerprint=checksum(" ".join(layout).encode()),
     )
 
@@ -225,17 +223,17 @@ def _with_parts(
     by_part = {part: facts[part.whole] for part in sorted(listed, key=lambda part: part.whole != main)}
     parts = tuple(
         MediaPart(
-            path=own.path,
-            fingerprint=own.fingerprint,
+            path=file.path,
+            fingerprint=file.fingerprint,
             offset=part.offset,
             person=part.person,
             left=seen.lefts.get(part.whole),
-            width=own.width,
-            height=own.height,
-            heard=part in heard.used or (own.has_audio and not heard.used),
+            width=file.width,
+            height=file.height,
+            heard=part in heard.used or (file.has_audio and not heard.used),
             channel=part.channel,
         )
-        for part, own in by_part.items()
+        for part, file in by_part.items()
     )
     width = max((left + (facts[part].width or 0) for part, left in seen.lefts.items()), default=None)
     height = max((facts[part].height or 0 for part in seen.lefts), default=None)

@@ -18,12 +18,13 @@ from socialsig.media.chunks import Part, Samples, mixed_blocks, to_samples
 from socialsig.pipeline.assembly import Assembly, OnTime
 from socialsig.timeline import Findings, Span, Spans
 
-# A voice is named after a microphone in which it is this many decibels louder than in any other.
-_NEARER = 3.0
-_LEAST_TOGETHER = 2.0
-_CELL = 0.2
-# Levelled speech has an amplitude of about 0.1.
-_SPEAKING = 0.03
+_NEARER_DB = 3.0
+"""A voice is named after a microphone in which it is this much louder than in any other."""
+_MIN_TOGETHER_SECONDS = 2.0
+"""How long all microphones must run at once for their levels to be compared."""
+_CELL_SECONDS = 0.2
+_SPEAKING_AMPLITUDE = 0.03
+"""Levelled speech has an amplitude of about 0.1."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Microphone:
 
     @property
     def name(self) -> str:
-        return f"channel {self.part.channel} of " * bool(self.part.channel) + self.part.file.name
+        file = self.part.file.name
+        return f"channel {self.part.channel} of {file}" if self.part.channel else file
 
     @property
     def observed(self) -> Spans:
@@ -58,7 +60,10 @@ def hear_all(
     on_time: OnTime,
     seen: Findings,
 ) -> Heard:
-    """`microphones` come best first. `people` are all who are named, with a microphone or without."""
+    """The findings of all `microphones`, which come best first.
+
+    `people` are all who are named, with a microphone or without.
+    """
     owners = [person for person in people if any(microphone.part.person == person for microphone in microphones)]
     has_shared = any(not microphone.part.person for microphone in microphones)
     # One microphone among several people hears them all, whoever's file it is in.
@@ -69,7 +74,7 @@ def hear_all(
     with ExitStack() as stack:
         audio = stack.enter_context(_scratch(len(groups), whole))
         used = [_fill(row, group) for row, group in zip(audio, groups, strict=True)]
-        covered = [Spans(span for spans in own.values() for span in spans) for own in used]
+        covered = [Spans(span for spans in by_part.values() for span in spans) for by_part in used]
         # Microphones can be compared only while all of them run.
         together = reduce(and_, covered)
         matrix = _levelling(audio, together, whole)
@@ -81,7 +86,7 @@ def hear_all(
         elif len(audio) > 1:
             notes += remove_echoes(audio)
             _continue_crosstalk(audio, np.diag(matrix), covered, together, whole)
-        parts = tuple(part for own in used for part, spans in own.items() if spans)
+        parts = tuple(part for by_part in used for part, spans in by_part.items() if spans)
         if unused := [microphone.name for microphone in microphones if microphone.part not in parts]:
             notes.append(f"The sound of {', '.join(unused)} was not used, as other files cover it.")
 
@@ -99,7 +104,7 @@ def hear_all(
     # Someone without a microphone has a voice that was never heard, which is not the same as silence.
     names = {f"voice{n}": person for n, person in enumerate([*owners, *(p for p in people if p not in owners)], 1)}
     covered += [Spans()] * (len(names) - len(covered))
-    holes = {voice: tuple(observed - own) for voice, own in zip(names, covered, strict=True) if observed - own}
+    holes = {voice: tuple(observed - heard) for voice, heard in zip(names, covered, strict=True) if observed - heard}
     return Heard(found, observed, parts, names, holes)
 
 
@@ -131,7 +136,7 @@ def _levelling(audio: Samples, together: Spans, whole: Span) -> Samples | None:
 
     None where they are too much alike to tell whose a voice is, as those of cameras in one room are.
     """
-    if len(audio) == 1 or together.duration < _LEAST_TOGETHER:
+    if len(audio) == 1 or together.duration < _MIN_TOGETHER_SECONDS:
         return np.diag([arrange(row[None]).matrix[0, 0] for row in audio])
     with _scratch(len(audio), whole) as probe:
         for span in together:
@@ -152,16 +157,16 @@ def _continue_crosstalk(audio: Samples, gains: Samples, covered: Sequence[Spans]
     The speech detector learns how much a voice leaks. From zeros it would learn that none does, and later take the
     leak for speech. The holes are still reported as unobserved.
     """
-    holes = [own.gaps(whole).lasting(_CELL) for own in covered]
-    cells = [cell for span in together for cell in _pieces(span, _CELL)]
+    holes = [recorded.gaps(whole).lasting(_CELL_SECONDS) for recorded in covered]
+    cells = [cell for span in together for cell in _pieces(span, _CELL_SECONDS)]
     if not any(holes) or not cells:
         return
     levels = np.array([audio[:, cell].std(axis=1) * gains for cell in cells])
     leaks = np.zeros((len(audio), len(audio)), np.float32)
-    for speaker, own in enumerate(levels.T):
-        solo = (levels.argmax(axis=1) == speaker) & (own > _SPEAKING)
+    for speaker, level in enumerate(levels.T):
+        solo = (levels.argmax(axis=1) == speaker) & (level > _SPEAKING_AMPLITUDE)
         if solo.any():
-            leaks[:, speaker] = np.median(levels[solo] / own[solo, None], axis=0) * gains[speaker] / gains
+            leaks[:, speaker] = np.median(levels[solo] / level[solo, None], axis=0) * gains[speaker] / gains
     for hearer, spans in enumerate(holes):
         for piece in (piece for span in spans for piece in _pieces(span, 60.0)):
             audio[hearer, piece] = leaks[hearer] @ audio[:, piece]
@@ -192,9 +197,9 @@ def _nearest(found: Findings, audio: Samples, together: Spans, owners: Sequence[
     """The owner of the microphone that is clearly nearest to a voice, where no other voice claims it."""
     power: dict[str, np.ndarray] = {}
     for speech in found.speech:
-        own = power.setdefault(speech.voice, np.full(len(audio), 1e-12))
+        total = power.setdefault(speech.voice, np.full(len(audio), 1e-12))
         for span in together.within(speech.span):
-            own += np.square(audio[:, _samples(span)]).sum(axis=1, dtype=float)
+            total += np.square(audio[:, _samples(span)]).sum(axis=1, dtype=float)
     if not power:
         return {}
     levels = 10 * np.log10(np.stack(list(power.values())))
@@ -202,7 +207,7 @@ def _nearest(found: Findings, audio: Samples, together: Spans, owners: Sequence[
         # This takes each microphone's own gain out.
         levels -= levels.mean(axis=0)
     nearest = levels.argmax(axis=1).tolist()
-    clear = np.diff(np.sort(levels, axis=1)[:, -2:], axis=1)[:, 0] >= _NEARER
+    clear = np.diff(np.sort(levels, axis=1)[:, -2:], axis=1)[:, 0] >= _NEARER_DB
     names = {
         voice: owners[channel]
         for voice, channel, sure in zip(power, nearest, clear, strict=True)

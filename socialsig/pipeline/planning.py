@@ -30,6 +30,9 @@ log = logging.getLogger(__name__)
 
 FileName = str | os.PathLike[str]
 Progress = Callable[[str, float, float | None], object]
+"""Called with a stage, such as "sound" or "picture", the seconds done, and the seconds in all where known."""
+
+_PASSES = {"faces", "speech"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +69,6 @@ class Conversation:
         return replace(self, parts=parts, transcript=self.transcript and self.transcript.absolute())
 
 
-# Tells what a stored result still needs: nothing, deriving again, or the media again.
-
-
 @dataclass(frozen=True)
 class Inputs:
     """How a recording's files looked, told without reading them."""
@@ -81,13 +81,118 @@ class Inputs:
 
 @dataclass(frozen=True)
 class _Stamp:
-    """Spares an unchanged result the hashing of its media. Losing it costs only that."""
+    """The inputs as last analyzed, so that unchanged media is not hashed again. Losing it costs only that."""
 
     inputs: Inputs
     source: str
     version: str
     design: str = ""
-    """A hash of it. It is no part of `source`, so that a changed cell needs no media."""
+    """A hash of the design. It is no part of `source`, so that a changed cell needs no media."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    """The settings that were asked for, with the streams that the result already has."""
+    needed: Extraction | None
+    stored: results.Record | None = None
+    """Where there is `damage`, only what could be salvaged."""
+    kept: frozenset[str] = frozenset()
+    damage: ResultError | None = None
+
+
+def as_asked(
+    conversations: Sequence[Conversation], output: Path, given: Settings | Changes, reset: bool
+) -> list[Conversation]:
+    """Each recording with its settings and transcript: those that were given, and otherwise those that it has."""
+    folders = {each.name: output / (each.former_name or each.name) for each in conversations}
+    stored = {} if reset else {name: reruns.settings_to_inherit(folder) for name, folder in folders.items()}
+    for_new = Settings()
+    if None in stored.values() and (output / MARKER).is_file():
+        for_new = reruns.agreed([*filter(None, map(reruns.settings_to_inherit, results.find(output)))])
+
+    asked: list[Conversation] = []
+    kept: list[str] = []
+    without_inheriting = applied(Settings(), given)
+    for conversation in conversations:
+        inherited = stored.get(conversation.name)
+        settings = (
+            reruns.for_rerun(inherited, given) if inherited and isinstance(given, dict) else applied(for_new, given)
+        )
+        kept += reruns.told(settings, without_inheriting)
+        conversation = replace(
+            conversation, settings=replace(settings, extraction=plugins.completed(settings.extraction))
+        )
+        if not (conversation.transcript or reset):
+            header = reruns.stored_header(folders[conversation.name])
+            path = header.media.transcript if header else ""
+            transcript = Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
+            conversation = replace(conversation, keeps_transcript=True, transcript=transcript)
+            if path:
+                kept.append("the imported transcript")
+        asked.append(conversation)
+    if kept:
+        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(dict.fromkeys(kept)))
+    return asked
+
+
+def applied(settings: Settings, given: Settings | Changes) -> Settings:
+    return given if isinstance(given, Settings) else changed(settings, given)
+
+
+def check_kinds(conversations: Sequence[Conversation], output: Path) -> None:
+    """Raise where an expectation names an unknown kind of cue.
+
+    A kind that the user has marked in one result, or that its plug-in found, is known for all of them.
+    """
+    known_kinds: set[str] = set()
+    for settings in dict.fromkeys(conversation.settings for conversation in conversations):
+        named = {name for expected in settings.expectations for name in (expected.trigger, *expected.responses)}
+        for folder in (output / conversation.name for conversation in conversations):
+            if named <= {*KINDS, *known_kinds}:
+                break
+            with suppress(ResultError):
+                known_kinds |= {kind.name for kind in read_kinds(folder)}
+                known_kinds |= {cue.kind for cue in read_overview(folder).cues}
+        check_expectations(settings, known_kinds)
+
+
+def plan_for(conversation: Conversation, folder: Path, source: str, force: bool, *, every_stream: bool) -> Plan:
+    settings = conversation.settings
+    if not results.is_result(folder):
+        return Plan(settings, settings.extraction)
+    check_version(folder)
+    try:
+        stored, damage = results.load_record(folder), None
+    except ResultError as error:
+        stored, damage = salvage(folder), error
+    wanted = reruns.widened(settings.extraction, stored.settings.extraction)
+    usable = set() if damage or every_stream else _of_these_inputs(stored.observations, conversation, source)
+    usable -= reruns.missing(wanted, stored.settings.extraction) | {*(settings.extraction.streams if force else ())}
+    stale = reruns.with_dependants({*wanted.streams} - usable | _outdated(stored), wanted)
+    needed = (
+        wanted.limited({*stale, *map(plugins.follows, stale), *_needed_to_forget(stored.edits, stale)})
+        if stale
+        else None
+    )
+    if conversation.keeps_transcript and stored.observations.imported and needed:
+        _check_transcript(conversation, folder, stored.observations, needed)
+    return Plan(replace(settings, extraction=wanted), needed, stored, frozenset(wanted.streams) - stale, damage)
+
+
+def is_current(conversation: Conversation, folder: Path) -> bool:
+    """Whether the result is up to date and intact, as far as can be told without the media."""
+    try:
+        header = results.read_header(folder)
+        unchanged = _read_stamp(folder) == _stamp(conversation, inputs_of(conversation), header.source, header.settings)
+    except (InputError, ResultError):
+        return False
+    settings = conversation.settings
+    if not (conversation.transcript or conversation.keeps_transcript):
+        return False  # Only the observations tell for certain whether there is a transcript to drop.
+    same_rules = replace(header.settings, extraction=settings.extraction) == settings
+    extracted = not reruns.missing(settings.extraction, header.settings.extraction)
+    return unchanged and same_rules and extracted and is_as_saved(folder)
 
 
 def inputs_of(conversation: Conversation) -> Inputs:
@@ -117,79 +222,6 @@ def source_of(conversation: Conversation, folder: Path) -> str:
     if stamp and stamp.inputs == inputs:
         return stamp.source
     return _digest([inputs.roles, [fingerprint(file) for file in conversation.files]])
-
-
-def is_current(conversation: Conversation, folder: Path) -> bool:
-    """Whether the result is up to date and intact, as far as can be told without the media."""
-    try:
-        header = results.read_header(folder)
-        unchanged = _read_stamp(folder) == _stamp(conversation, inputs_of(conversation), header.source, header.settings)
-    except (InputError, ResultError):
-        return False
-    settings = conversation.settings
-    if not (conversation.transcript or conversation.keeps_transcript):
-        return False  # Only the observations tell for certain whether there is a transcript to drop.
-    same_rules = replace(header.settings, extraction=settings.extraction) == settings
-    extracted = not reruns.missing(settings.extraction, header.settings.extraction)
-    return unchanged and same_rules and extracted and is_as_saved(folder)
-
-
-def stamp_file(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> dict[str, bytes]:
-    return {STAMP: json_bytes(_stamp(conversation, inputs, source, settings))}
-
-
-def _stamp(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> _Stamp:
-    return _Stamp(inputs, source, _version(settings), _digest(conversation.design) if conversation.design else "")
-
-
-def _version(settings: Settings) -> str:
-    return " ".join([__version__, TRANSCRIPT_READER.version, *plugins.versions(settings.extraction)])
-
-
-def _read_stamp(folder: Path) -> _Stamp | None:
-    try:
-        return msgspec.json.decode((folder / STAMP).read_bytes(), type=_Stamp)
-    except (OSError, ValueError):
-        return None
-
-
-def _digest(value: object) -> str:
-    return checksum(msgspec.json.encode(value))
-
-
-# Decides which streams of a result are kept, and which need the media again.
-
-_SENSES = {"faces", "speech"}
-
-
-@dataclass(frozen=True)
-class Plan:
-    settings: Settings
-    """Those asked for, with the streams that the result already has."""
-    needed: Extraction | None
-    stored: results.Record | None = None
-    """Where there is `damage`, only what could be salvaged."""
-    kept: frozenset[str] = frozenset()
-    damage: ResultError | None = None
-
-
-def plan_for(conversation: Conversation, folder: Path, source: str, force: bool, *, every_stream: bool) -> Plan:
-    settings = conversation.settings
-    if not results.is_result(folder):
-        return Plan(settings, settings.extraction)
-    check_version(folder)
-    try:
-        stored, damage = results.load_record(folder), None
-    except ResultError as error:
-        stored, damage = salvage(folder), error
-    wanted = reruns.widened(settings.extraction, stored.settings.extraction)
-    usable = set() if damage or every_stream else _of_these_inputs(stored.observations, conversation, source)
-    usable -= reruns.missing(wanted, stored.settings.extraction) | {*(settings.extraction.streams if force else ())}
-    stale = reruns.with_dependants({*wanted.streams} - usable | _outdated(stored), wanted)
-    needed = wanted.limited({*stale, *map(plugins.follows, stale), *_guides(stored.edits, stale)}) if stale else None
-    if conversation.keeps_transcript and stored.observations.imported and needed:
-        _check_transcript(conversation, folder, stored.observations, needed)
-    return Plan(replace(settings, extraction=wanted), needed, stored, frozenset(wanted.streams) - stale, damage)
 
 
 def _of_these_inputs(stored: Observations, conversation: Conversation, source: str) -> set[str]:
@@ -226,58 +258,33 @@ def _outdated(stored: results.Record) -> set[str]:
     return {name for name in names if plugins.used(name) not in stored.observations.models}
 
 
-def _guides(edits: Edits, stale: Collection[str]) -> set[str]:
-    """Someone who was forgotten by their voice alone is told among new faces by that voice, and the reverse."""
-    unknown_in = (gone for gone in edits.forgotten if _SENSES.intersection(stale) - {*gone.streams})
-    return {sense for gone in unknown_in for sense in _SENSES.intersection(gone.streams)}
+def _needed_to_forget(edits: Edits, stale: Collection[str]) -> set[str]:
+    """The streams to extract again only to find the forgotten people.
+
+    Someone who was forgotten by their voice alone is told among new faces by that voice, and the reverse.
+    """
+    unknown_in = (gone for gone in edits.forgotten if _PASSES.intersection(stale) - {*gone.streams})
+    return {sense for gone in unknown_in for sense in _PASSES.intersection(gone.streams)}
 
 
-def applied(settings: Settings, given: Settings | Changes) -> Settings:
-    return given if isinstance(given, Settings) else changed(settings, given)
+def stamp_file(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> dict[str, bytes]:
+    return {STAMP: json_bytes(_stamp(conversation, inputs, source, settings))}
 
 
-def as_asked(
-    conversations: Sequence[Conversation], output: Path, given: Settings | Changes, reset: bool
-) -> list[Conversation]:
-    """Each recording with its settings and transcript: those that were given, and otherwise those that it has."""
-    folders = {each.name: output / (each.former_name or each.name) for each in conversations}
-    stored = {} if reset else {name: reruns.settings_to_inherit(folder) for name, folder in folders.items()}
-    for_new = Settings()
-    if None in stored.values() and (output / MARKER).is_file():
-        for_new = reruns.agreed([*filter(None, map(reruns.settings_to_inherit, results.find(output)))])
-
-    asked: list[Conversation] = []
-    kept: list[str] = []
-    without_inheriting = applied(Settings(), given)
-    for conversation in conversations:
-        own = stored.get(conversation.name)
-        settings = reruns.for_rerun(own, given) if own and isinstance(given, dict) else applied(for_new, given)
-        kept += reruns.told(settings, without_inheriting)
-        conversation = replace(
-            conversation, settings=replace(settings, extraction=plugins.completed(settings.extraction))
-        )
-        if not (conversation.transcript or reset):
-            header = reruns.stored_header(folders[conversation.name])
-            path = header.media.transcript if header else ""
-            transcript = Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
-            conversation = replace(conversation, keeps_transcript=True, transcript=transcript)
-            if path:
-                kept.append("the imported transcript")
-        asked.append(conversation)
-    if kept:
-        log.info("Kept from the earlier run: %s. --reset goes back to the defaults.", "; ".join(dict.fromkeys(kept)))
-    return asked
+def _stamp(conversation: Conversation, inputs: Inputs, source: str, settings: Settings) -> _Stamp:
+    return _Stamp(inputs, source, _version(settings), _digest(conversation.design) if conversation.design else "")
 
 
-def check_kinds(conversations: Sequence[Conversation], output: Path) -> None:
-    """A kind that the user has marked in one result, or that its plug-in found, is known for all of them."""
-    own_kinds: set[str] = set()
-    for settings in dict.fromkeys(conversation.settings for conversation in conversations):
-        named = {name for expected in settings.expectations for name in (expected.trigger, *expected.responses)}
-        for folder in (output / conversation.name for conversation in conversations):
-            if named <= {*KINDS, *own_kinds}:
-                break
-            with suppress(ResultError):
-                own_kinds |= {kind.name for kind in read_kinds(folder)}
-                own_kinds |= {cue.kind for cue in read_overview(folder).cues}
-        check_expectations(settings, own_kinds)
+def _version(settings: Settings) -> str:
+    return " ".join([__version__, TRANSCRIPT_READER.version, *plugins.versions(settings.extraction)])
+
+
+def _read_stamp(folder: Path) -> _Stamp | None:
+    try:
+        return msgspec.json.decode((folder / STAMP).read_bytes(), type=_Stamp)
+    except (OSError, ValueError):
+        return None
+
+
+def _digest(value: object) -> str:
+    return checksum(msgspec.json.encode(value))

@@ -18,11 +18,17 @@ from socialsig.settings.extraction import BUILT_IN, Extraction
 from socialsig.settings.file import Changes, changed, checked
 from socialsig.timeline import Observations
 
-# What a rerun takes over from the stored result: its settings, and the transcript that it imported.
+_PICTURE_ROLES = ("faces", "appearance", "covers", "body")
+_STREAM_OF_ROLE = {"pitch": "prosody", "word times": "words"}
+"""The stream of each model's role. Any other role is a stream's name, or belongs to its pass."""
+# The notes of the pictures and of plug-ins begin with their stream's name, but for these of format version 1.
+_UNSIGNED_OF_PICTURES = re.compile(
+    r"^The picture of |^Only \d+ faces are followed| shows other faces too\. The largest"
+)
 
 
 def stored_header(folder: Path) -> record.Header | None:
-    """None where there is no result yet, or a damaged one. The run itself reports the damage."""
+    """A result's header. None where there is no result yet, or a damaged one, which the run itself reports."""
     with suppress(ResultError):
         return record.read_header(folder)
     return None
@@ -69,7 +75,9 @@ def told(settings: Settings, asked: Settings) -> list[str]:
     kept = {name: value for name, value in flat(settings).items() if value != defaults[name]}
     if "extraction.only" in kept and {*settings.extraction.only} == {*asked.extraction.only}:
         del kept["extraction.only"]
-    return [name if name == "expectations" else f"{name.partition('.')[2]} = {_plain(v)}" for name, v in kept.items()]
+    return [
+        name if name == "expectations" else f"{name.partition('.')[2]} = {_as_written(v)}" for name, v in kept.items()
+    ]
 
 
 def transcript_lost(folder: Path, path: str) -> ResultError:
@@ -88,29 +96,12 @@ def recording_changed(folder: Path, path: str) -> ResultError:
     )
 
 
-def _plain(value: object) -> str:
-    if isinstance(value, tuple):
-        return ",".join(value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-# Keeps the streams that a result has finished, so that a rerun extracts only what is missing.
-
-_PICTURE_ROLES = ("faces", "appearance", "covers", "body")
-_STREAM_OF_ROLE = {"pitch": "prosody", "word times": "words"}
-"""Any other role is a stream's name, or belongs to its pass."""
-# The notes of the pictures and of plug-ins begin with their stream's name, but for these of format version 1.
-_UNSIGNED_OF_PICTURES = re.compile(
-    r"^The picture of |^Only \d+ faces are followed| shows other faces too\. The largest"
-)
-
-
 def widened(asked: Extraction, stored: Extraction) -> Extraction:
     """`asked` with the other streams of `stored`, and the settings that those were extracted with."""
     others = [stream for stream in stored.streams if stream not in asked.streams]
     if not others:
         return asked
-    inherited = {name: getattr(stored, name) for stream in others for name in _read_by(stream)}
+    inherited = {name: getattr(stored, name) for stream in others for name in _settings_of(stream)}
     return replace(asked.limited({*asked.streams, *others}), **inherited)
 
 
@@ -145,7 +136,7 @@ def with_dependants(streams: Collection[str], wanted: Extraction) -> set[str]:
 
 
 def follows(stream: str) -> str:
-    """As `plugins.follows`, and empty for a plug-in that cannot be loaded."""
+    """The pass that a stream belongs to, as in `plugins.follows`. Empty for a plug-in that cannot be loaded."""
     return plugins.follows(stream) if stream in BUILT_IN or plugins.usable(stream) else ""
 
 
@@ -157,8 +148,10 @@ def joined(old: Observations, new: Observations, kept: Collection[str]) -> Obser
     streams = Extraction().limited({*kept, *new.streams}).streams
 
     def origin(stream: str, of_pictures: object) -> Observations:
-        """Whose word counts on something of `stream`, or where that is no stream, on something of its pass."""
-        return old if (stream if stream in streams else "faces" if of_pictures else "speech") in kept else new
+        """The side that supplies `stream`, or where that is no stream's name, the side that supplies its pass."""
+        if stream not in streams:
+            stream = "faces" if of_pictures else "speech"
+        return old if stream in kept else new
 
     heard, seen = origin("speech", False), origin("faces", True)
     tables = {
@@ -190,7 +183,13 @@ def joined(old: Observations, new: Observations, kept: Collection[str]) -> Obser
     )
 
 
-def _read_by(stream: str) -> tuple[str, ...]:
+def _as_written(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _settings_of(stream: str) -> tuple[str, ...]:
     return BUILT_IN[stream].settings if stream in BUILT_IN else ()
 
 
@@ -199,7 +198,7 @@ def _effective(extraction: Extraction, stream: str) -> Extraction | None:
     if stream not in BUILT_IN:
         return None
     alone = extraction.limited([stream])
-    unread = (name for other in BUILT_IN if other not in alone.streams for name in _read_by(other))
+    unread = (name for other in BUILT_IN if other not in alone.streams for name in _settings_of(other))
     return replace(alone, **{name: getattr(Extraction(), name) for name in unread})
 
 
