@@ -1,4 +1,11 @@
-"""Private writes that a crash, a full disk or another writer cannot leave half done."""
+"""Private writes that a crash, a full disk or another writer cannot leave half done.
+
+A new folder is filled beside its place and renamed. An existing one can hold the user's own files, so it stays: the
+new files gather in a hidden folder inside it, whose renaming to `.pending` commits them all at once. Readers look
+there first, and the next writer finishes moving them.
+
+Results are private to their owner, but for those inside a folder that was set up for a group.
+"""
 
 import errno
 import glob
@@ -22,72 +29,23 @@ from socialsig.errors import ResultError
 
 log = logging.getLogger(__name__)
 
-
-# Results are private to their owner, but for those inside a folder that was set up for a group.
-
 _DEFAULT_ACL = "system.posix_acl_default"
-
-
-def make_folder(folder: Path) -> None:
-    """Make `folder` and those above it that are missing."""
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        with suppress(FileExistsError):
-            folder.mkdir(0o700)
-            restrict(folder)
-        if not folder.is_dir():
-            raise NotADirectoryError(f"{folder} is a file")
-
-
-def restrict(folder: Path) -> None:
-    """Close a folder to everyone but its owner and, where it is shared, its group."""
-    with suppress(OSError):  # It may be someone else's, or on a file system that has no permissions.
-        folder.chmod(0o2770 if is_shared(folder.parent) else 0o700)
-
-
-def opener(path: str, flags: int) -> int:
-    """For `open`. A file that it creates gets its permissions before anything is written to it."""
-    is_new = not os.path.lexists(path)
-    descriptor = os.open(path, flags, 0o600)
-    if is_new and is_shared(Path(path).parent):
-        with suppress(OSError):
-            Path(path).chmod(0o660)
-    return descriptor
-
-
-def touch(path: Path) -> None:
-    """Create an empty file for another library to write, unless it exists."""
-    with open(path, "ab", opener=opener):
-        pass
-
-
-def is_shared(folder: Path) -> bool:
-    """Whether it passes a group on to new files: by its setgid bit, or by a default ACL."""
-    if folder.stat().st_mode & stat.S_ISGID:
-        return True
-    with suppress(AttributeError, OSError):
-        return _DEFAULT_ACL in os.listxattr(folder)
-    return False
-
-
-# Writes that a crash, a full disk or another writer cannot leave half done.
-# A new folder is filled beside its place and renamed. An existing one can hold the user's own files, so it stays: the
-# new files gather in a hidden folder inside it, whose renaming to `.pending` commits them all at once. Readers look
-# there first, and the next writer finishes moving them.
 
 LOCK = ".socialsig.lock"
 _PENDING = ".pending"
 _STAGED = "result"
 _REMOVED = ".removed.json"
 """Among the pending files: the names of those that the commit deletes."""
-_SILENT_WAIT = 5.0
-_ABANDONED = 3600.0
-"""Seconds after which a staged file is taken for a dead writer's, where no lock says so."""
+_SILENT_WAIT_SECONDS = 5.0
+_ABANDONED_SECONDS = 3600.0
+"""The age at which a staged file is taken for a dead writer's, where no lock says so."""
 _ADVICE = {
     errno.ENAMETOOLONG: "Choose a shorter name.",
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some disk space."),
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check the permissions, and close it if it is open."),
 }
+
+Entry = TypeVar("Entry")
 
 
 @contextmanager
@@ -100,7 +58,7 @@ def locked(folder: Path) -> Iterator[None]:
             if not (folder / LOCK).exists():
                 touch(folder / LOCK)
             try:
-                stack.enter_context(lock.acquire(timeout=_SILENT_WAIT))
+                stack.enter_context(lock.acquire(timeout=_SILENT_WAIT_SECONDS))
             except Timeout:
                 log.info("Waiting for another program that is changing %s.", folder)
                 stack.enter_context(lock.acquire())
@@ -111,7 +69,7 @@ def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace one file, or leave it as it was."""
     path = Path(path)
     with explained(path), _staging(path) as staged:
-        remove_leftovers(path, older_than=_ABANDONED)
+        remove_leftovers(path, older_than=_ABANDONED_SECONDS)
         _write(staged, content.encode() if isinstance(content, str) else content)
         staged.replace(path)
 
@@ -210,6 +168,72 @@ def explained(target: Path) -> Iterator[None]:
         raise ResultError(f"{target} could not be written: {error.strerror or error}. {advice}") from error
 
 
+def make_folder(folder: Path) -> None:
+    """Make `folder` and those above it that are missing."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+            restrict(folder)
+        if not folder.is_dir():
+            raise NotADirectoryError(f"{folder} is a file")
+
+
+def restrict(folder: Path) -> None:
+    """Close a folder to everyone but its owner and, where it is shared, its group."""
+    with suppress(OSError):  # It may be someone else's, or on a file system that has no permissions.
+        folder.chmod(0o2770 if _is_shared(folder.parent) else 0o700)
+
+
+def touch(path: Path) -> None:
+    """Create an empty file for another library to write, unless it exists."""
+    with open(path, "ab", opener=_private_opener):
+        pass
+
+
+def append_line(path: Path, entry: object) -> None:
+    """Add one line of JSON to a file of a locked result. Bytes are taken as JSON already."""
+    line = entry if isinstance(entry, bytes) else msgspec.json.encode(entry)
+    with explained(path), open(path, "a+b", opener=_private_opener) as file:
+        # A line that a crash left unfinished must not swallow this one.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        file.write(line + b"\n" if file.read(1) in (b"", b"\n") else b"\n" + line + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_lines(path: Path, kind: type[Entry]) -> list[Entry]:
+    """The entries of a file with one JSON object on each line, oldest first. A damaged line costs a warning."""
+    entries = []
+    lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines() if path.is_file() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                entries.append(msgspec.json.decode(line, type=kind))
+        except ValueError as error:
+            log.warning("Line %d of %s is damaged and was left out (%s).", number, path, error)
+    return entries
+
+
+def _private_opener(path: str, flags: int) -> int:
+    """An opener for `open`, by which a new file gets its permissions before anything is written to it."""
+    is_new = not os.path.lexists(path)
+    descriptor = os.open(path, flags, 0o600)
+    if is_new and _is_shared(Path(path).parent):
+        with suppress(OSError):
+            Path(path).chmod(0o660)
+    return descriptor
+
+
+def _is_shared(folder: Path) -> bool:
+    """Whether a folder passes a group on to new files: by its setgid bit, or by a default ACL."""
+    if folder.stat().st_mode & stat.S_ISGID:
+        return True
+    with suppress(AttributeError, OSError):
+        return _DEFAULT_ACL in os.listxattr(folder)
+    return False
+
+
 def _leftovers(path: Path) -> Iterator[Path]:
     return path.parent.glob(_staged_name(glob.escape(_shortened(path))))
 
@@ -219,7 +243,7 @@ def _staged_name(name: str, number: str = "[0-9a-f]" * 8) -> str:
 
 
 def _shortened(path: Path) -> str:
-    """A name may take 255 bytes, so a staged one cannot hold all of a long one. Long names stay apart."""
+    """The name to stage a file under. A name may take 255 bytes, so a long one is replaced by its hash."""
     name = os.fsencode(path.name)
     return path.name if len(name) <= 200 else uuid.uuid5(uuid.NAMESPACE_URL, name.hex()).hex
 
@@ -235,7 +259,7 @@ def _staging(beside: Path) -> Iterator[Path]:
 
 def _write(path: Path, content: bytes) -> None:
     make_folder(path.parent)
-    with open(path, "wb", opener=opener) as file:
+    with open(path, "wb", opener=_private_opener) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -244,31 +268,3 @@ def _write(path: Path, content: bytes) -> None:
 def _remove(path: Path) -> None:
     with suppress(OSError):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-# Files of a result that only grow, with one JSON object on each line.
-
-Entry = TypeVar("Entry")
-
-
-def append_line(path: Path, entry: object) -> None:
-    """Add to a file of a locked result. Bytes are taken as JSON already."""
-    line = entry if isinstance(entry, bytes) else msgspec.json.encode(entry)
-    with explained(path), open(path, "a+b", opener=opener) as file:
-        # A line that a crash left unfinished must not swallow this one.
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
-        file.write(line + b"\n" if file.read(1) in (b"", b"\n") else b"\n" + line + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def read_lines(path: Path, kind: type[Entry]) -> list[Entry]:
-    """Oldest first. A damaged line costs a warning."""
-    entries = []
-    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines() if path.is_file() else (), 1):
-        try:
-            if line.strip():
-                entries.append(msgspec.json.decode(line, type=kind))
-        except ValueError as error:
-            log.warning("Line %d of %s is damaged and was left out (%s).", number, path, error)
-    return entries

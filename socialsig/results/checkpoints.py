@@ -33,17 +33,17 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FOLDER = ".socialsig-unfinished"
-INTERVAL = 120.0
-"""Seconds of media between checkpoints."""
+INTERVAL_SECONDS = 120.0
+"""How much of the media lies between checkpoints."""
 
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """Those of one extraction."""
+    """What the checkpoints of one extraction have in common."""
 
     result: Path
     fingerprint: str
-    """Of the recording's first file."""
+    """The fingerprint of the recording's first file."""
     made_from: object
     """All else that the extraction depends on, fit for JSON."""
 
@@ -52,7 +52,7 @@ class Checkpoints:
 
 
 class Checkpoint:
-    """That of one pass over the media, such as the sound's. Without `of`, nothing is kept."""
+    """The checkpoint of one pass over the media, such as the sound's. Without `of`, nothing is kept."""
 
     def __init__(self, of: Checkpoints | None, stage: str) -> None:
         self.done = -1.0
@@ -73,11 +73,11 @@ class Checkpoint:
 
     def advance(self, time: float) -> None:
         self.done = time
-        if time - self._saved >= INTERVAL:
+        if time - self._saved >= INTERVAL_SECONDS:
             self._save()
 
     def finish(self) -> None:
-        """All has been fed. Call it before the processors are flushed."""
+        """Save the state once all chunks have been fed. Call it before the processors are flushed."""
         if self.done > self._saved > 0:
             self._save()
 
@@ -112,7 +112,7 @@ class Checkpoint:
             self._of = None
 
     def _signature(self, of: Checkpoints, state: bytes | memoryview) -> bytes:
-        signed = hmac.new(_secret(), record.json_bytes([_code(), self._stage, of.made_from]), hashlib.sha256)
+        signed = hmac.new(_secret(), record.json_bytes([_code_version(), self._stage, of.made_from]), hashlib.sha256)
         signed.update(state)
         return signed.digest()
 
@@ -136,14 +136,14 @@ def _name(result: Path) -> str:
 
 
 @cache
-def _code() -> list[str]:
-    """State is only of use to the code that made it, which can change without the version."""
+def _code_version() -> list[str]:
+    """The version and a checksum of the extractors. State is only of use to the very code that made it."""
     sources = sorted((Path(__file__).parents[1] / "extractors").rglob("*.py"))
     return [__version__, checksum(b"".join(path.read_bytes() for path in sources))]
 
 
 def _secret() -> bytes:
-    """It is not in the model cache, which people share."""
+    """This user's key for signing checkpoints. It is not in the model cache, which people share."""
     path = user_state_path("socialsig") / "checkpoint.key"
     if not path.is_file() or not path.stat().st_size:
         path.parent.mkdir(parents=True, exist_ok=True)

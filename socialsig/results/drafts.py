@@ -53,7 +53,7 @@ def add_draft(folder: Path, draft: Draft) -> None:
 
 
 def read_drafts(folder: Path) -> dict[str, Draft]:
-    """By id, oldest first."""
+    """A result's drafts by id, oldest first."""
     return {draft.id: draft for draft in read_lines(folder / DRAFTS, Draft)}
 
 
@@ -62,5 +62,5 @@ def add_feedback(folder: Path, feedback: Feedback) -> None:
 
 
 def read_feedback(folder: Path) -> dict[str, Feedback]:
-    """The last on each draft, by its id."""
+    """The last feedback on each draft, by the draft's id."""
     return {each.draft: each for each in read_lines(folder / FEEDBACK, Feedback)}

@@ -32,9 +32,6 @@ from socialsig.timeline import Timeline
 log = logging.getLogger(__name__)
 
 
-# Tells what socialsig made from a result, and may delete, from what the user keeps in it.
-
-
 def outputs_in(folder: Path, timeline: Timeline) -> list[str]:
     """All that socialsig made from the result `timeline` and put in it."""
     added = read_contents(folder).added
@@ -67,34 +64,14 @@ def delete_gathered(folder: Path, timeline: Timeline) -> None:
 
 def foreign_files(folder: Path) -> list[Path]:
     """Every file in the result that is not part of it, hidden ones and those in subfolders too."""
-    own = {*read_contents(folder).saved, CONTENTS, STAMP, LOCK, *BOOKKEEPING}
-    return [folder / name for name in _files(folder) if name not in own]
-
-
-def _files(folder: Path) -> Iterator[str]:
-    """Links are not followed, a result inside this one is left to itself, and a closed folder stands for its files."""
-    closed: list[OSError] = []
-    for parent, children, names in os.walk(folder, onerror=closed.append):
-        links = [name for name in children if Path(parent, name).is_symlink()]
-        children[:] = sorted(name for name in children if not record.is_result(Path(parent, name)))
-        yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted((*names, *links)))
-    yield from (Path(error.filename).relative_to(folder).as_posix() for error in closed)
-
-
-def _delete(path: Path) -> None:
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise ResultError(f"{path} could not be deleted: {error.strerror}. Close it and run again.") from error
-
-
-# What stays of answers and ratings when a person is forgotten: all that is not about them.
+    ours = {*read_contents(folder).saved, CONTENTS, STAMP, LOCK, *BOOKKEEPING}
+    return [folder / name for name in _files(folder) if name not in ours]
 
 
 def files_kept(
     folder: Path, outputs: Collection[str], after: Timeline, is_about_them: Callable[[str], bool]
 ) -> dict[str, bytes]:
-    """Those of the `outputs` that stay, with their new content. `after` is the timeline without the person."""
+    """The `outputs` that stay when a person is forgotten, with their new content. `after` is the timeline left."""
 
     def is_intact(evidence: dict[str, Any]) -> bool:
         cue = after.cue(str(evidence.get("id")))
@@ -132,6 +109,26 @@ def files_kept(
         if (name := RATINGS.format(kind)) in outputs:
             files[name] = _ratings_left(folder / name, after, kind)
     return {name: content for name, content in files.items() if content}
+
+
+def _files(folder: Path) -> Iterator[str]:
+    """The paths of all files below a result.
+
+    Links are not followed, a result inside this one is left to itself, and a closed folder stands for its files.
+    """
+    closed: list[OSError] = []
+    for parent, children, names in os.walk(folder, onerror=closed.append):
+        links = [name for name in children if Path(parent, name).is_symlink()]
+        children[:] = sorted(name for name in children if not record.is_result(Path(parent, name)))
+        yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted((*names, *links)))
+    yield from (Path(error.filename).relative_to(folder).as_posix() for error in closed)
+
+
+def _delete(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise ResultError(f"{path} could not be deleted: {error.strerror}. Close it and run again.") from error
 
 
 def _ratings_left(table: Path, timeline: Timeline, kind: str) -> bytes:

@@ -17,7 +17,12 @@ TABLE = "observations/{}.parquet"
 EDITS = "edits.json"
 SETTINGS = "settings.json"
 
+# What is derived from the record.
 OVERVIEW = "timeline.json"
+SCRIPT = "script.txt"
+DERIVED_TABLE = "{}.csv"
+DERIVED_SIGNAL = "{}.parquet"
+
 CONTENTS = "observations/contents.json"
 STAMP = "observations/inputs.json"
 
@@ -33,7 +38,7 @@ SAMPLED = "samples.jsonl"
 AGREEMENT = "agreement.json"
 PAGE = "report.html"
 KV_CACHE = ".reading.safetensors"
-"""What the language model made of the script, for the next question."""
+"""The language model's KV cache of the script, kept for the next question."""
 RATINGS = "ratings/{}.csv"
 SET_ASIDE = "edits.previous-{}.json"
 PLAYABLE = "report-{}.mp4"
@@ -68,7 +73,7 @@ class Contents:
 
 
 def read_contents(folder: Path) -> Contents:
-    """Empty where the list is lost, or the result is of version 1. Then nothing counts as intact, or as ours."""
+    """A result's list of files. Empty where it is lost or of version 1, so nothing counts as intact or as ours."""
     try:
         return msgspec.json.decode(read_committed(folder, CONTENTS), type=Contents)
     except (OSError, ValueError, RecursionError):

@@ -20,7 +20,7 @@ from socialsig.interaction.turns import pace
 from socialsig.models.table import rightly_named
 from socialsig.results import checkpoints, record
 from socialsig.results.atomic import LOCK, is_committed, is_leftover, is_unfinished, read_committed
-from socialsig.results.files import HISTORY, OVERVIEW, matches, read_contents
+from socialsig.results.files import DERIVED_SIGNAL, DERIVED_TABLE, HISTORY, OVERVIEW, SCRIPT, matches, read_contents
 from socialsig.results.history import History
 from socialsig.results.migration import EarlierHistory, Migration
 from socialsig.results.record import is_result
@@ -29,10 +29,111 @@ from socialsig.timeline import Edits, Timeline
 
 log = logging.getLogger(__name__)
 
-
-# A timeline as tidy tables, and tables as CSV that a spreadsheet will not execute.
-
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+WAY_OUT = "Choose another folder, or overwrite it with --force (force=True in Python)."
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def files_of(timeline: Timeline) -> dict[str, bytes]:
+    """The record and all that is derived from it, by path below the result."""
+    if timeline.outdated:
+        timeline = derive(timeline.observations, timeline.edits, timeline.settings)
+    overview = {
+        "format_version": record.FORMAT_VERSION,
+        "socialsig_version": __version__,
+        "extracted_by": timeline.observations.extracted_by,
+        "media": timeline.media,
+        "language": timeline.observations.language,
+        "notes": timeline.notes,
+        "people": timeline.people,
+        "design": timeline.design,
+        "design_of": {person.name: cells for person in timeline.people if (cells := timeline.design_of(person.name))},
+        "named": {person.name: timeline.listed_name(person.name) for person in timeline.named_people},
+        "memory": timeline.observations.memory,
+        "models": [*map(rightly_named, timeline.observations.models)],
+        "settings": timeline.settings,
+        "pace": pace(timeline),
+        "corpus_gap": timeline.observations.corpus_gap,
+        "source": timeline.observations.source,
+        "imported": timeline.observations.imported,
+        "words": timeline.words,
+        "cues": timeline.all_cues,
+    }
+    return record.record_files(timeline) | {
+        OVERVIEW: record.json_bytes(overview),
+        **{DERIVED_SIGNAL.format(name): record.parquet_bytes(table) for name, table in timeline.tables.items()},
+        SCRIPT: script.render(timeline).encode(),
+        **{DERIVED_TABLE.format(name): csv_text(table).encode() for name, table in tables(timeline).items()},
+    }
+
+
+def check_writable(folder: Path, edits: Edits) -> None:
+    """Raise unless a result with `edits` can go in `folder` with nothing of the user's lost."""
+    if is_result(folder):
+        record.check_version(folder)
+        if edits == Edits() and record.read_edits(folder) != edits:
+            raise ResultError(f"{folder} holds names or corrections, which this would erase. {WAY_OUT}")
+    elif os.path.isfile(folder):  # noqa: PTH113 (never raises)
+        raise ResultError(f"{folder} is a file. Choose another name for the result folder.")
+    elif os.path.isdir(folder) and not all(map(_is_harmless, folder.iterdir())) and not is_result(folder):  # noqa: PTH112
+        raise ResultError(f"{folder} is not empty and is not a socialsig result. {WAY_OUT}")
+
+
+def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Timeline:
+    """The timeline of a result folder, derived from its record with the stored thresholds or with `settings`.
+
+    >>> patient = socialsig.Settings(absences=socialsig.settings.AbsenceRules(smile_window=20.0))
+    >>> load("out/conversation", patient).cues("unreturned_smile")
+    []
+    """
+    stored = record.load_record(folder)
+    # The observations were made with the stored extraction settings, whatever is asked now.
+    wanted = stored.settings if settings is None else replace(settings, extraction=stored.settings.extraction)
+    timeline = derive(stored.observations, stored.edits, wanted)
+    if wanted.expectations != stored.settings.expectations:
+        check_expectations(wanted, kinds_in(timeline))
+    return timeline
+
+
+def load_history(folder: Path) -> History:
+    """The page's steps to undo and to make again."""
+    if not is_committed(folder, HISTORY):
+        return History()
+    try:
+        if not (earlier := record.earlier_edits(folder)):
+            return msgspec.json.decode(read_committed(folder, HISTORY), type=History)
+        steps = msgspec.json.decode(read_committed(folder, HISTORY), type=EarlierHistory)
+        stored = record.load_record(folder)
+        return Migration(stored.observations, stored.settings).history(earlier, steps)
+    except (ValueError, ResultError) as error:
+        log.warning(
+            "%s cannot be used (%s), so earlier corrections stay but cannot be undone.", folder / HISTORY, error
+        )
+        return History()
+
+
+def is_as_saved(folder: Path) -> bool:
+    """Whether the record and every derived file are as a save in the current format left them."""
+    saved = read_contents(folder).saved
+    if not saved or not record.is_current_format(folder) or is_unfinished(folder):
+        return False
+    return all(matches(folder, *entry) for entry in saved.items())
+
+
+def find(folder: str | os.PathLike[str]) -> list[Path]:
+    """The results in `folder` at any depth, itself included, in order of name."""
+    found = []
+    for parent, children, _ in os.walk(folder):
+        children[:] = [name for name in children if not name.startswith(".")]
+        if is_result(parent):
+            found.append(Path(parent))
+    return sorted(found)
+
+
+def why_no_results(path: Path) -> str:
+    """What to say of a path in which `find` finds nothing."""
+    return "holds no socialsig results" if path.is_dir() else "is a file" if path.exists() else "does not exist"
 
 
 def tables(timeline: Timeline) -> dict[str, pd.DataFrame]:
@@ -72,117 +173,8 @@ def _table(name: str, items: Sequence[object]) -> pd.DataFrame:
     return pd.DataFrame(map(attrgetter(*columns(name)), items), columns=list(columns(name)))
 
 
-# Loads and finds result folders, and lays a timeline out as one.
-
-WAY_OUT = "Choose another folder, or overwrite it with --force (force=True in Python)."
-_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def files_of(timeline: Timeline) -> dict[str, bytes]:
-    """The record and all that is derived from it, by path below the result."""
-    if timeline.outdated:
-        timeline = derive(timeline.observations, timeline.edits, timeline.settings)
-    overview = {
-        "format_version": record.FORMAT_VERSION,
-        "socialsig_version": __version__,
-        "extracted_by": timeline.observations.extracted_by,
-        "media": timeline.media,
-        "language": timeline.observations.language,
-        "notes": timeline.notes,
-        "people": timeline.people,
-        "design": timeline.design,
-        "design_of": {person.name: own for person in timeline.people if (own := timeline.design_of(person.name))},
-        "named": {person.name: timeline.listed_name(person.name) for person in timeline.named_people},
-        "memory": timeline.observations.memory,
-        "models": [*map(rightly_named, timeline.observations.models)],
-        "settings": timeline.settings,
-        "pace": pace(timeline),
-        "corpus_gap": timeline.observations.corpus_gap,
-        "source": timeline.observations.source,
-        "imported": timeline.observations.imported,
-        "words": timeline.words,
-        "cues": timeline.all_cues,
-    }
-    return record.record_files(timeline) | {
-        OVERVIEW: record.json_bytes(overview),
-        **{f"{name}.parquet": record.parquet_bytes(table) for name, table in timeline.tables.items()},
-        "script.txt": script.render(timeline).encode(),
-        **{f"{name}.csv": csv_text(table).encode() for name, table in tables(timeline).items()},
-    }
-
-
-def check_writable(folder: Path, edits: Edits) -> None:
-    """Raise unless a result with `edits` can go in `folder` with nothing of the user's lost."""
-    if is_result(folder):
-        record.check_version(folder)
-        if edits == Edits() and record.read_edits(folder) != edits:
-            raise ResultError(f"{folder} holds names or corrections, which this would erase. {WAY_OUT}")
-    elif os.path.isfile(folder):  # noqa: PTH113 (never raises)
-        raise ResultError(f"{folder} is a file. Choose another name for the result folder.")
-    elif os.path.isdir(folder) and not all(map(_is_harmless, folder.iterdir())) and not is_result(folder):  # noqa: PTH112
-        raise ResultError(f"{folder} is not empty and is not a socialsig result. {WAY_OUT}")
-
-
-def load(folder: str | os.PathLike[str], settings: Settings | None = None) -> Timeline:
-    """The timeline of a result folder, derived from its record with the stored thresholds or with `settings`.
-
-    >>> patient = socialsig.Settings(absences=socialsig.settings.AbsenceRules(smile_window=20.0))
-    >>> load("out/conversation", patient).cues("unreturned_smile")
-    []
-    """
-    stored = record.load_record(folder)
-    # The observations were made with the stored extraction settings, whatever is asked now.
-    wanted = stored.settings if settings is None else replace(settings, extraction=stored.settings.extraction)
-    timeline = derive(stored.observations, stored.edits, wanted)
-    if wanted.expectations != stored.settings.expectations:
-        check_expectations(wanted, kinds_in(timeline))
-    return timeline
-
-
-def load_history(folder: Path) -> History:
-    """The page's steps to undo and to make again."""
-    if not is_committed(folder, HISTORY):
-        return History()
-    try:
-        if not (earlier := record.earlier_edits(folder)):
-            return msgspec.json.decode(read_committed(folder, HISTORY), type=History)
-        steps, stored = (
-            msgspec.json.decode(read_committed(folder, HISTORY), type=EarlierHistory),
-            record.load_record(folder),
-        )
-        return Migration(stored.observations, stored.settings).history(earlier, steps)
-    except (ValueError, ResultError) as error:
-        log.warning(
-            "%s cannot be used (%s), so earlier corrections stay but cannot be undone.", folder / HISTORY, error
-        )
-        return History()
-
-
-def is_as_saved(folder: Path) -> bool:
-    """Whether the record and every derived file are as a save in the current format left them."""
-    saved = read_contents(folder).saved
-    if not saved or not record.is_current_format(folder) or is_unfinished(folder):
-        return False
-    return all(matches(folder, *entry) for entry in saved.items())
-
-
-def find(folder: str | os.PathLike[str]) -> list[Path]:
-    """The results in `folder` at any depth, itself included, in order of name."""
-    found = []
-    for parent, children, _ in os.walk(folder):
-        children[:] = [name for name in children if not name.startswith(".")]
-        if is_result(parent):
-            found.append(Path(parent))
-    return sorted(found)
-
-
-def why_no_results(path: Path) -> str:
-    """What to say of a path in which `find` finds nothing."""
-    return "holds no socialsig results" if path.is_dir() else "is a file" if path.exists() else "does not exist"
-
-
 def _is_harmless(path: Path) -> bool:
-    """Results can nest: talk.mp4 and talk/part2.mp4 give out/talk and out/talk/part2."""
+    """Whether a path may stay in a new result. Results can nest: out/talk/part2 lies in out/talk."""
     return (
         path.name in (*_SYSTEM_FILES, LOCK, checkpoints.FOLDER)
         or is_leftover(path)

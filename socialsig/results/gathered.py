@@ -30,7 +30,9 @@ CORPUS_TABLES = {
 
 QUALITY = "quality.csv"
 CODEBOOK = "codebook.csv"
-OF_PERSON, OF_RECORDING = "design of a person", "design of a recording"
+INDEX = "index.html"
+OF_PERSON = "design of a person"
+OF_RECORDING = "design of a recording"
 """The units by which the codebook marks the manifest's own columns."""
 GATHERED = (*CORPUS_TABLES, QUALITY, CODEBOOK)
 _MADE = ".socialsig-made.json"
@@ -40,7 +42,7 @@ _COMPARED = ".socialsig-compared.json"
 SAMPLES = ".socialsig-samples.json"
 """The samples that were drawn for a blind check, with their links. It holds nothing of any person or recording."""
 BOOKKEEPING = (_MADE, _COMPARED, SAMPLES)
-_LONGEST_STEM = 60
+_MAX_STEM_LENGTH = 60
 _POINTS = re.compile(r"(?P<measure>.+?)-by-(?P<by>.+)-points\.csv")
 
 
@@ -103,27 +105,27 @@ def write_made(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def comparisons_of(study: Path) -> list[SavedComparison]:
-    """Those that were saved and are still there. Format version 2 kept no list, so their files' names tell."""
+    """The saved comparisons that are still there. Format version 2 kept no list, so their files' names tell."""
     try:
         listed = msgspec.json.decode((study / _COMPARED).read_bytes(), type=list[SavedComparison])
     except (OSError, ValueError):
         named = filter(None, map(_POINTS.fullmatch, _made_in(study) if (study / MARKER).is_file() else ()))
         listed = [SavedComparison(measure=name["measure"], by=tuple(name["by"].split("-"))) for name in named]
-    own = (saved for saved in listed if saved.study in ("", str(study.resolve())))
-    return [saved for saved in own if files_of_comparison(study, saved)]
+    of_this_study = (saved for saved in listed if saved.study in ("", str(study.resolve())))
+    return [saved for saved in of_this_study if files_of_comparison(study, saved)]
 
 
 def stem_of(measure: str, by: tuple[str, ...]) -> str:
     """How the names of a comparison's files begin."""
     stem = re.sub(r"[^\w-]", "_", "-".join([measure, "by", *by]))
-    return stem if len(stem) <= _LONGEST_STEM else f"{stem[: _LONGEST_STEM - 7]}_{checksum(stem.encode())[:6]}"
+    return stem if len(stem) <= _MAX_STEM_LENGTH else f"{stem[: _MAX_STEM_LENGTH - 7]}_{checksum(stem.encode())[:6]}"
 
 
 def files_of_comparison(study: Path, saved: SavedComparison) -> dict[Path, bool]:
-    """Those that exist, each with whether it is unchanged."""
+    """The files of a saved comparison that exist, each with whether it is unchanged."""
     stem = stem_of(saved.measure, saved.by)
-    own = re.compile(rf"{re.escape(stem)}(-differences|-interactions|-points)?\.(csv|pdf|png)")
-    return {path: same for path, same in _made(Path(saved.folder or study)).items() if own.fullmatch(path.name)}
+    pattern = re.compile(rf"{re.escape(stem)}(-differences|-interactions|-points)?\.(csv|pdf|png)")
+    return {path: same for path, same in _made(Path(saved.folder or study)).items() if pattern.fullmatch(path.name)}
 
 
 def made_above(folder: Path) -> dict[Path, bool]:
@@ -143,6 +145,24 @@ def gatherings_above(folder: Path) -> list[Path]:
     return [each for each in (folder.resolve(), *_parents(folder)) if each in gathering or comparisons_of(each)]
 
 
+def corpora_above(folder: Path) -> list[Path]:
+    """The output folders whose tables take in the result `folder`."""
+    return [parent for parent in _parents(folder) if os.path.isfile(parent / MARKER)]  # noqa: PTH113 (never raises)
+
+
+def indexes_above(folder: Path) -> list[Path]:
+    """The index pages that `socialsig report` wrote in folders above the result `folder`."""
+    return [parent / INDEX for parent in _parents(folder) if is_our_page(parent / INDEX)]
+
+
+def is_our_page(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b'name="generator" content="socialsig' in file.read(4096)
+    except OSError:
+        return False
+
+
 def _made(folder: Path) -> dict[Path, bool]:
     return {
         folder / name: matches(folder, name, expected)
@@ -158,24 +178,6 @@ def _made_in(folder: Path) -> dict[str, str]:
         return {}
 
 
-def corpora_above(folder: Path) -> list[Path]:
-    """The output folders whose tables take in the result `folder`."""
-    return [parent for parent in _parents(folder) if os.path.isfile(parent / MARKER)]  # noqa: PTH113 (never raises)
-
-
-def indexes_above(folder: Path) -> list[Path]:
-    """The index pages that `socialsig report` wrote in folders above the result `folder`."""
-    return [parent / "index.html" for parent in _parents(folder) if is_our_page(parent / "index.html")]
-
-
 def _parents(folder: Path) -> list[Path]:
     linked = (parent.resolve() for parent in folder.absolute().parents)
     return list(dict.fromkeys((*folder.resolve().parents, *linked)))
-
-
-def is_our_page(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return b'name="generator" content="socialsig' in file.read(4096)
-    except OSError:
-        return False

@@ -47,7 +47,7 @@ class Splice(Generic[Item]):
 @dataclass(frozen=True, kw_only=True)
 class Step:
     id: str
-    """Chosen by the page, so that a correction whose answer was lost can be sent again."""
+    """The page chooses the id, so that a correction whose answer was lost can be sent again."""
     told: str
     names: Entries
     owners: Entries
@@ -111,6 +111,6 @@ def _with_entries(values: dict[str, str], entries: Entries, back: bool) -> dict[
 
 
 def _checksum(edits: Edits) -> str:
-    """It ignores the order of names and owners, which taking a step back does not restore."""
+    """A checksum of the edits. It ignores the order of names and owners, which undoing a step does not restore."""
     parts = (edits.names, edits.owners, edits.corrections, edits.added_cues)
     return checksum(msgspec.json.encode(parts, order="deterministic"))

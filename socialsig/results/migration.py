@@ -117,9 +117,9 @@ class Migration:
     def history(self, earlier: EarlierEdits, history: EarlierHistory) -> History:
         """The same steps to undo and to make again, as far as each still fits."""
         self.edits(earlier)
-        return History(
-            *([*self._steps(earlier, steps, steps is history.done)][::-1] for steps in vars(history).values())
-        )
+        done = [*self._steps(earlier, history.done, back=True)]
+        undone = [*self._steps(earlier, history.undone, back=False)]
+        return History(done[::-1], undone[::-1])
 
     def _steps(self, earlier: EarlierEdits, steps: list[_EarlierStep], back: bool) -> Iterator[Step]:
         near = self.edits(earlier)
@@ -142,7 +142,7 @@ class Migration:
             near = far
 
     def _of_known_people(self, earlier: EarlierEdits) -> Edits:
-        """Without the cues of someone who has no voice, face or name, which were never shown."""
+        """The edits without the cues of anyone who has no voice, face or name. Those cues were never shown."""
         people = find_people(self._observations, earlier, self._settings)
         known = {"", *earlier.names, *owners_of(people).values()}
         return replace(earlier.plain(), added_cues=tuple(cue for cue in earlier.added_cues if cue.person in known))
@@ -216,7 +216,7 @@ def _as_stored(add: Add, cue: Cue) -> Add:
 
 
 def _as_moves(strikes: list[Strike], adds: list[Add]) -> list[Correction]:
-    """An added cue that overlaps a struck one of its kind was moved."""
+    """The strikes and additions, where an added cue that overlaps a struck one of its kind becomes a move."""
     left, moves = [*strikes], []
     for add in adds:
         old = next((each for each in left if each.kind == add.cue.kind and each.span.overlaps(add.span)), None)

@@ -52,7 +52,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
-    """What tells whether a result is current, without reading its observations."""
+    """A result's media and settings, which tell whether it is current without reading its observations."""
 
     media: MediaFacts
     source: str
@@ -149,7 +149,7 @@ def record_files(timeline: Timeline) -> dict[str, bytes]:
         ),
         **{TABLE.format(name): parquet_bytes(table) for name, table in observations.tables.items()},
     }
-    sums = {HEADER: _own_checksum(json_bytes(header))} | checksums(observed)
+    sums = {HEADER: _header_checksum(json_bytes(header))} | checksums(observed)
     return {
         HEADER: json_bytes(header | {"checksums": sums}),
         **observed,
@@ -163,7 +163,7 @@ def edits_bytes(edits: Edits) -> bytes:
 
 
 def is_result(folder: str | os.PathLike[str]) -> bool:
-    """A damaged result is still one, so that it is reported and its edits are kept."""
+    """Whether a folder is a result. A damaged one counts, so that it is reported and its edits are kept."""
     folder = Path(folder)
     if is_committed(folder, HEADER) or is_committed(folder, MEASURED):
         return True
@@ -278,25 +278,25 @@ def check_version(folder: Path) -> None:
 
 
 def json_bytes(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain), indent=1) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_python_scalar), indent=1) + b"\n"
 
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:
     return table.to_parquet(index=False, compression="zstd")
 
 
-def _plain(value: object) -> object:
+def _python_scalar(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     raise NotImplementedError(f"A result cannot hold a {type(value).__name__}.")
 
 
 def read_json(folder: Path, name: str, kind: type[Value], /, **known: Any) -> Value:
-    return _decoded(folder, name, _checked(folder, name), kind, known)
+    return _decoded(folder, name, _verified_content(folder, name), kind, known)
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
-    content = _checked(folder, name)
+    content = _verified_content(folder, name)
     try:
         return pd.read_parquet(io.BytesIO(content))
     except (OSError, ValueError, TypeError, KeyError, NotImplementedError) as error:
@@ -327,20 +327,20 @@ def _read_header(folder: Path) -> _StoredHeader:
     content = _content(folder, HEADER)
     header = _decoded(folder, HEADER, content, _StoredHeader, {})
     expected = {HEADER, MEASURED, *_Signals().files.values()} if header.format_version > 1 else set()
-    if not expected <= header.checksums.keys() or header.checksums.get(HEADER) not in (None, _own_checksum(content)):
+    if not expected <= header.checksums.keys() or header.checksums.get(HEADER) not in (None, _header_checksum(content)):
         raise _damage(folder, HEADER, "it is not as it was saved")
     return header
 
 
 def _with_corpus_pace(settings: Settings) -> Settings:
-    """Until version 3, each recording's own pace was the default, and the corpus's was stored as `usual_gap`."""
+    """Settings from before version 3, when a recording's pace was the default and the corpus's was `usual_gap`."""
     turns = settings.turns
     usual_gap, measured = (None, True) if turns.corpus_pace else (turns.usual_gap, turns.own_pace)
     return replace(settings, turns=replace(turns, own_pace=measured, corpus_pace=None, usual_gap=usual_gap))
 
 
 def _stamped_transcript(folder: Path, media: MediaFacts) -> str:
-    """Until version 3, an imported transcript was named only as the last of the input files."""
+    """The imported transcript of a result before version 3, which named it only as the last of the input files."""
     with suppress(ResultError, LookupError, TypeError):
         files = read_json(folder, STAMP, dict)["inputs"]["files"]
         if len(files) > 1 and read_measured(folder, media).imported:
@@ -349,18 +349,18 @@ def _stamped_transcript(folder: Path, media: MediaFacts) -> str:
 
 
 def _earlier_versions(folder: Path, format_version: int) -> tuple[str, ...]:
-    """Until version 3, a result named only the socialsig that had last saved it. Each format had one release."""
+    """The socialsig that last saved a result before version 3, which named no other. Each format had one release."""
     with suppress(ResultError):
         return (read_outline(folder).socialsig_version,)
     return (f"0.{format_version}.0",)
 
 
-def _own_checksum(header: bytes) -> str:
+def _header_checksum(header: bytes) -> str:
     stated = msgspec.json.decode(header)
     return checksum(msgspec.json.encode([stated["media"], stated["source"]]))
 
 
-def _checked(folder: Path, name: str) -> bytes:
+def _verified_content(folder: Path, name: str) -> bytes:
     content, expected = _content(folder, name), None
     # Where the header is lost, what is left can still be read to place the edits.
     with suppress(ResultError):

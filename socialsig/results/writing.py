@@ -32,7 +32,7 @@ class _Writer(threading.local):
         self.behind: dict[Path, None] = {}
         """The folders to renew, in order."""
         self.pages: set[Path] = set()
-        """Those of them that had an index page. `forget` deletes it at once."""
+        """The folders in `behind` that had an index page. `forget` deletes that at once."""
 
 
 _writer = _Writer()
@@ -100,7 +100,10 @@ def note_change(folder: Path) -> None:
 
 @contextmanager
 def renewing() -> Iterator[None]:
-    """A corpus is locked before its results, so it is renewed only when this thread's last block has ended."""
+    """A block after which the changed corpora are renewed.
+
+    A corpus is locked before its results, so it is renewed only when this thread's last block has ended.
+    """
     _writer.blocks += 1
     try:
         yield
@@ -166,7 +169,11 @@ def commit(
     the last two.
     """
     contents, also = read_contents(folder), dict(also or {})
-    added = {name: own for name, own in contents.added.items() if is_committed(folder, name) and name not in removed}
+    added = {
+        name: expected
+        for name, expected in contents.added.items()
+        if is_committed(folder, name) and name not in removed
+    }
     added |= checksums({name: also[name] for name in added.keys() & also.keys()})
     files = _listed(dict(laid_out or files_of(timeline)), added)
     # The table of a stream that the result no longer has would be beyond the reach of `forget`.
