@@ -1,4 +1,4 @@
-"""One run over files, folders and manifests."""
+"""The batch run over files, folders and manifests."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ from socialsig.corpus.worker import ProgressLines, failure, settled, update
 from socialsig.errors import InputError, UsageError
 from socialsig.media.chunks import Part
 from socialsig.pipeline import planning
-from socialsig.pipeline.planning import Conversation, Progress
+from socialsig.pipeline.planning import Conversation, FileName, Progress
 from socialsig.results.gathered import MARKER, QUALITY, Outcome, gatherings_above
 from socialsig.settings import Settings
 from socialsig.settings.file import checked
@@ -23,7 +23,6 @@ from socialsig.study import renewal, tables
 
 log = logging.getLogger(__name__)
 
-FileName = str | os.PathLike[str]
 _MOST_REPEATS = 3
 
 
@@ -141,5 +140,5 @@ def _tell(outcome: Outcome, output: Path, done: int, total: int, told: Counter[s
         for note in outcome.notes:
             told[note] += 1
             if told[note] <= _MOST_REPEATS:
-                last = f" (For further recordings, this is said in {QUALITY} only.)" * (told[note] == _MOST_REPEATS)
-                log.warning("%s: %s%s", outcome.name, note, last)
+                last = f" (For further recordings, this is said in {QUALITY} only.)"
+                log.warning("%s: %s%s", outcome.name, note, last if told[note] == _MOST_REPEATS else "")

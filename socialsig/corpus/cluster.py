@@ -37,7 +37,7 @@ _one_at_a_time = threading.Lock()
 
 
 class _IgnoreInterrupts(WorkerPlugin):
-    """Ctrl-C reaches the whole process group, and it is for the main process to stop the workers."""
+    """Makes a worker ignore Ctrl-C, which reaches the whole process group. The main process stops the workers."""
 
     def setup(self, worker: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -105,7 +105,7 @@ def existing(address: str) -> Iterator[Client]:
 
 
 def _wait_for(address: str) -> None:
-    """Dask's own client takes long to give up on a wrong address, and then cannot be closed."""
+    """Wait until the address answers. Dask's client takes long to give up on a wrong one, and cannot be closed."""
     try:
         host_and_port = get_address_host_port(address)
     except ValueError as error:
@@ -194,7 +194,7 @@ def _work(task: tuple[Conversation, Path, bool, str | None, str]) -> tuple[Outco
 
 @contextmanager
 def _thread_limit(count: int) -> Iterator[None]:
-    """Numerical libraries read their limits as they load, so the workers must inherit them."""
+    """Sets the numerical libraries' thread limits in the environment, for the workers to inherit as they load."""
     before = dict(os.environ)
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(count)))
     try:

@@ -21,11 +21,8 @@ from socialsig.timeline.observations import Design
 
 log = logging.getLogger(__name__)
 
-
-# Reads a manifest: a table that says which files make up each recording.
-
-_REQUIRED = ("recording", "file")
-_OPTIONAL = ("person", "offset", "channel", "transcript")
+_REQUIRED_COLUMNS = ("recording", "file")
+_OPTIONAL_COLUMNS = ("person", "offset", "channel", "transcript")
 _ALIASES = {
     **dict.fromkeys(("recording_id", "recording_name"), "recording"),
     **dict.fromkeys(("filename", "file_name", "path", "file_path"), "file"),
@@ -36,106 +33,6 @@ _ALIASES = {
 _SIDES = {"left": 1, "l": 1, "right": 2, "r": 2}
 # R and pandas write their row numbers under these.
 _ROW_NUMBERS = re.compile(r"(unnamed_\d+)?")
-
-
-def read_manifest(path: Path) -> list[Conversation]:
-    """The manifest's recordings, in its order. A relative file name starts from the manifest's folder."""
-    rows = read_table(path, _REQUIRED, _OPTIONAL, aliases=_ALIASES, others_count=True)
-    if not rows:
-        raise InputError(f"{path} lists no recordings. Add a row for each file.")
-    grouped: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        for column in _REQUIRED:
-            if not row[column]:
-                raise row.error(f"{column} is empty. Fill it in on every row.")
-        grouped[folded(_name(row))].append(row)
-    parts = [_parts(own) for own in grouped.values()]
-    columns = [name for name in rows[0] if name not in (*_REQUIRED, *_OPTIONAL) and not _ROW_NUMBERS.fullmatch(name)]
-    recordings = list(zip(grouped.values(), parts, strict=True))
-    designs = read_designs(
-        path, columns, [[(part.person, row) for row, part in zip(*each, strict=True)] for each in recordings]
-    )
-    return [_conversation(*each, design) for each, design in zip(recordings, designs, strict=True)]
-
-
-def _parts(rows: list[Row]) -> list[Part]:
-    people: dict[str, str] = {}
-    parts: list[Part] = []
-    for row in rows:
-        person = one_line(row["person"])
-        part = Part(_file(row, "file"), people.setdefault(folded(person), person), _offset(row), _channel(row))
-        for earlier in (earlier for earlier in parts if earlier.file == part.file):
-            part = part if row["offset"] else replace(part, offset=earlier.offset)
-            _check_sharing(row, earlier, part)
-        parts.append(part)
-        if len(people) > MAX_CHANNELS:
-            raise row.error(f"{_name(row)} has more than the limit of {MAX_CHANNELS} people.")
-    return parts
-
-
-def _check_sharing(row: Row, earlier: Part, part: Part) -> None:
-    if not (earlier.channel and part.channel) or earlier.channel == part.channel:
-        raise row.error(
-            f"{row['file']} is listed twice. Give each row its own channel, "
-            "or list a file in which the voices are mixed once, with no person."
-        )
-    if not (earlier.person and part.person):
-        raise row.error(f"a channel of {row['file']} has no person. Say whose each is in a column person.")
-    if earlier.offset != part.offset:
-        raise row.error(f"{row['file']} has two offsets. Give its channels the same.")
-
-
-def _conversation(rows: list[Row], parts: list[Part], design: Design) -> Conversation:
-    transcripts = list(dict.fromkeys(_file(row, "transcript") for row in rows if row["transcript"]))
-    if len(transcripts) > 1:
-        raise rows[-1].error(f"{_name(rows[0])} has {len(transcripts)} transcripts. Give one for the whole recording.")
-    transcript = next(iter(transcripts), None)
-    return Conversation(name=_name(rows[0]), parts=tuple(parts), transcript=transcript, is_listed=True, design=design)
-
-
-def _name(row: Row) -> str:
-    folders = [name.strip() for name in re.split(r"[/\\]", unicodedata.normalize("NFC", row["recording"]))]
-    name = "/".join(folders)
-    unusable = (not part or part[0] == "." or not part.isprintable() or len(part.encode()) > 200 for part in folders)
-    if any(unusable) or is_reserved(name) or (os.name == "nt" and ":" in name):
-        raise row.error(
-            f"{row['recording']!r} cannot name a result folder. Use a plain name, such as p07 or site1/p07."
-        )
-    return name
-
-
-def _file(row: Row, column: str) -> Path:
-    """The file that a cell means, though Windows wrote backslashes or macOS stores accents in another form."""
-    written = row[column].strip('"')
-    spellings = [written, written.replace("\\", "/")]
-    spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
-    paths = [row.path.parent / os.path.expanduser(spelling) for spelling in spellings]  # noqa: PTH111 (never raises)
-    found = next((path for path in paths if os.path.exists(path)), None)  # noqa: PTH110 (never raises)
-    if found is None and os.name != "nt" and PureWindowsPath(written).drive.endswith(":") and written[2:3] in "/\\":
-        raise row.error(f"{written} is a path on a Windows drive. Write it relative to the manifest's folder.")
-    return found or paths[1]
-
-
-def _offset(row: Row) -> float:
-    offset = row.number("offset") if row["offset"] else 0.0
-    if abs(offset) > MAX_HOURS * 3600:
-        raise row.error(f"offset is {row['offset']}, over the limit of {MAX_HOURS} hours. Give it in seconds.")
-    return offset
-
-
-def _channel(row: Row) -> int:
-    """From 1, and 0 for the whole file."""
-    cell = row["channel"].casefold()
-    if not cell or cell in _SIDES:
-        return _SIDES.get(cell, 0)
-    number = re.fullmatch(r"(?:ch(?:annel)? *)?(\d{1,3})(?:[.,]0+)?", cell)
-    if not number or not 1 <= int(number[1]) <= MAX_CHANNELS:
-        raise row.error(
-            f"channel is {row['channel']!r}. Write left, right or a number from 1, which is the left. "
-            "If the column is not about the file's sound, give it another name."
-        )
-    return int(number[1])
-
 
 # Excel saves "Unicode text" as .txt. Its own formats are listed so that the reader can say what to do with them.
 _MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
@@ -224,3 +121,105 @@ def _media_in(folder: Path, failures: list[tuple[Path, InputError]]) -> Iterator
     if skipped:
         kinds = ", ".join(f"{suffix} ({count})" for suffix, count in skipped.most_common(8))
         log.info("Skipped in %s, as not media: %s.", folder, kinds)
+
+
+def read_manifest(path: Path) -> list[Conversation]:
+    """The recordings in a manifest, in its order. A relative file name starts from the manifest's folder."""
+    rows = read_table(path, _REQUIRED_COLUMNS, _OPTIONAL_COLUMNS, aliases=_ALIASES, others_count=True)
+    if not rows:
+        raise InputError(f"{path} lists no recordings. Add a row for each file.")
+    grouped: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        for column in _REQUIRED_COLUMNS:
+            if not row[column]:
+                raise row.error(f"{column} is empty. Fill it in on every row.")
+        grouped[folded(_name(row))].append(row)
+    parts = [_parts(group) for group in grouped.values()]
+    columns = [
+        name
+        for name in rows[0]
+        if name not in (*_REQUIRED_COLUMNS, *_OPTIONAL_COLUMNS) and not _ROW_NUMBERS.fullmatch(name)
+    ]
+    recordings = list(zip(grouped.values(), parts, strict=True))
+    with_people = [[(part.person, row) for row, part in zip(*each, strict=True)] for each in recordings]
+    designs = read_designs(path, columns, with_people)
+    return [_conversation(*each, design) for each, design in zip(recordings, designs, strict=True)]
+
+
+def _parts(rows: list[Row]) -> list[Part]:
+    people: dict[str, str] = {}
+    parts: list[Part] = []
+    for row in rows:
+        person = one_line(row["person"])
+        part = Part(_file(row, "file"), people.setdefault(folded(person), person), _offset(row), _channel(row))
+        for earlier in (earlier for earlier in parts if earlier.file == part.file):
+            part = part if row["offset"] else replace(part, offset=earlier.offset)
+            _check_sharing(row, earlier, part)
+        parts.append(part)
+        if len(people) > MAX_CHANNELS:
+            raise row.error(f"{_name(row)} has more than the limit of {MAX_CHANNELS} people.")
+    return parts
+
+
+def _check_sharing(row: Row, earlier: Part, part: Part) -> None:
+    if not (earlier.channel and part.channel) or earlier.channel == part.channel:
+        raise row.error(
+            f"{row['file']} is listed twice. Give each row its own channel, "
+            "or list a file in which the voices are mixed once, with no person."
+        )
+    if not (earlier.person and part.person):
+        raise row.error(f"a channel of {row['file']} has no person. Say whose each is in a column person.")
+    if earlier.offset != part.offset:
+        raise row.error(f"{row['file']} has two offsets. Give its channels the same.")
+
+
+def _conversation(rows: list[Row], parts: list[Part], design: Design) -> Conversation:
+    transcripts = list(dict.fromkeys(_file(row, "transcript") for row in rows if row["transcript"]))
+    if len(transcripts) > 1:
+        raise rows[-1].error(f"{_name(rows[0])} has {len(transcripts)} transcripts. Give one for the whole recording.")
+    transcript = next(iter(transcripts), None)
+    return Conversation(name=_name(rows[0]), parts=tuple(parts), transcript=transcript, is_listed=True, design=design)
+
+
+def _name(row: Row) -> str:
+    folders = [name.strip() for name in re.split(r"[/\\]", unicodedata.normalize("NFC", row["recording"]))]
+    name = "/".join(folders)
+    unusable = (not part or part[0] == "." or not part.isprintable() or len(part.encode()) > 200 for part in folders)
+    if any(unusable) or is_reserved(name) or (os.name == "nt" and ":" in name):
+        raise row.error(
+            f"{row['recording']!r} cannot name a result folder. Use a plain name, such as p07 or site1/p07."
+        )
+    return name
+
+
+def _file(row: Row, column: str) -> Path:
+    """The file that a cell means, though Windows wrote backslashes or macOS stores accents in another form."""
+    written = row[column].strip('"')
+    spellings = [written, written.replace("\\", "/")]
+    spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
+    paths = [row.path.parent / os.path.expanduser(spelling) for spelling in spellings]  # noqa: PTH111 (never raises)
+    found = next((path for path in paths if os.path.exists(path)), None)  # noqa: PTH110 (never raises)
+    if found is None and os.name != "nt" and PureWindowsPath(written).drive.endswith(":") and written[2:3] in "/\\":
+        raise row.error(f"{written} is a path on a Windows drive. Write it relative to the manifest's folder.")
+    return found or paths[1]
+
+
+def _offset(row: Row) -> float:
+    offset = row.number("offset") if row["offset"] else 0.0
+    if abs(offset) > MAX_HOURS * 3600:
+        raise row.error(f"offset is {row['offset']}, over the limit of {MAX_HOURS} hours. Give it in seconds.")
+    return offset
+
+
+def _channel(row: Row) -> int:
+    """A row's channel, counted from 1. It is 0 for the whole file."""
+    cell = row["channel"].casefold()
+    if not cell or cell in _SIDES:
+        return _SIDES.get(cell, 0)
+    number = re.fullmatch(r"(?:ch(?:annel)? *)?(\d{1,3})(?:[.,]0+)?", cell)
+    if not number or not 1 <= int(number[1]) <= MAX_CHANNELS:
+        raise row.error(
+            f"channel is {row['channel']!r}. Write left, right or a number from 1, which is the left. "
+            "If the column is not about the file's sound, give it another name."
+        )
+    return int(number[1])

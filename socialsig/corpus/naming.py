@@ -23,12 +23,15 @@ from socialsig.timeline import MediaFacts
 
 log = logging.getLogger(__name__)
 
-
-# Finds the result that a recording already has in an output folder, whatever either is called now.
+_MAX_NAME_BYTES = 255
+"""The limit of the usual file systems."""
 
 
 class Shelf:
-    """The results in an output folder, by name. It is searched, and media is hashed, only where that is needed."""
+    """The results in an output folder, by name. It finds a recording's result, whatever either is called now.
+
+    The folder is searched, and media is hashed, only where that is needed.
+    """
 
     def __init__(self, output: Path) -> None:
         self.output = output
@@ -101,7 +104,7 @@ class Shelf:
         return {look[1] if (look := planning.last_look(self.output / name)) else None for name in self._media}
 
     def _fingerprint(self, file: Path, *, any_size: bool = False) -> str:
-        """Empty for a file that cannot be read, or whose size already shows that it has no result."""
+        """A file's fingerprint. Empty where it cannot be read, or its size already shows that it has no result."""
         with suppress(OSError):
             plausible = any_size or not self._sizes.isdisjoint({None, file.stat().st_size})
             if file not in self._fingerprints and plausible and file.is_file():
@@ -130,12 +133,6 @@ class Shelf:
             return True  # It cannot be ruled out, and reading it again will say what is wrong.
 
 
-# Gives each file a result folder that no other file has, in this run or from an earlier one.
-
-_LONGEST_NAME = 255
-"""In bytes, on the usual file systems."""
-
-
 def is_reserved(name: str) -> bool:
     return folded(name.partition("/")[0]) in GATHERED
 
@@ -153,23 +150,27 @@ def result_names(files: Mapping[Path, PurePosixPath], shelf: Shelf, taken: Itera
             names[file] = name
             used.add(folded(name))
 
-    waiting = {file: own for file, own in choices.items() if file not in names}
-    stored = {name: media_of(shelf.output / name) for own in waiting.values() for name in own}
-    wanted = Counter(name for own in waiting.values() for name in {folded(name) for name in own})
+    waiting = {file: options for file, options in choices.items() if file not in names}
+    stored = {name: media_of(shelf.output / name) for options in waiting.values() for name in options}
+    wanted = Counter(name for options in waiting.values() for name in {folded(name) for name in options})
     # talk.mp4 beside talk/part2.mp4 would put one result inside another.
     used |= {folded(str(parent)) for relative in files.values() for parent in relative.parents}
-    for file, own in waiting.items():
-        free = (name for name in own if wanted[folded(name)] == 1 and folded(name) not in used and not stored[name])
-        names[file] = next(free, own[-1])
-        if other := stored[own[0]]:
+    for file, options in waiting.items():
+        free = (name for name in options if wanted[folded(name)] == 1 and folded(name) not in used and not stored[name])
+        names[file] = next(free, options[-1])
+        if other := stored[options[0]]:
             log.info(
-                "%s holds the result of %s, so %s goes to %s.", shelf.output / own[0], other.path, file, names[file]
+                "%s holds the result of %s, so %s goes to %s.", shelf.output / options[0], other.path, file, names[file]
             )
     return {file: names[file] for file in files}
 
 
 def _choices(file: Path, relative: PurePosixPath) -> list[str]:
-    """Without the extension, with it, both again under more and more of the folders above, and last a unique one."""
+    """The names that a file's result could get, best first.
+
+    They are its name without the extension and with it, both again under more and more of the folders above, and last
+    a unique one.
+    """
     whole = Path(os.path.abspath(file))  # noqa: PTH100 (`resolve` would follow links)
     above = whole.parts[1 : -len(relative.parts)]
     stem = relative.parent / (relative.stem.rstrip(". ") or relative.name)
@@ -178,13 +179,13 @@ def _choices(file: Path, relative: PurePosixPath) -> list[str]:
         for depth in range(len(above) + 1)
         for path in (stem, relative)
     ]
-    short = stem.name.encode(errors="replace")[: _LONGEST_NAME // 4].decode(errors="ignore")
-    unique = stem.with_name(short) if len(_visible(stem.name).encode()) > _LONGEST_NAME - 9 else stem
+    short = stem.name.encode(errors="replace")[: _MAX_NAME_BYTES // 4].decode(errors="ignore")
+    unique = stem.with_name(short) if len(_visible(stem.name).encode()) > _MAX_NAME_BYTES - 9 else stem
     names.append(f"{unique}-{hashlib.sha256(os.fsencode(whole)).hexdigest()[:8]}")
     return [name for name in dict.fromkeys(map(_visible, names)) if not is_reserved(name)]
 
 
 def _visible(name: str) -> str:
-    """Hidden folders are not searched for results, and tables cannot hold bytes that are not text."""
+    """The name without leading dots, as hidden folders are not searched, and without bytes that are not text."""
     name = name.encode(errors="surrogateescape").decode(errors="replace")
     return "/".join(f"_{part[1:]}" if part.startswith(".") else part for part in name.split("/"))

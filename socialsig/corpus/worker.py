@@ -18,40 +18,8 @@ from socialsig.timeline import Edits, Timeline
 
 log = logging.getLogger(__name__)
 
-MIN_RECORDING_SECONDS = 60.0
-LINE_INTERVAL_SECONDS = 30.0
-
-
-class ProgressLines:
-    """A `Progress` that writes one line as a long recording starts, and then at most one in each interval.
-
-    A line gives every stage so far: "talk: picture 2.0 of 9.0 min, sound 3.2 of 9.0 min".
-    """
-
-    def __init__(self, name: str, write: Callable[[str], object]) -> None:
-        self._name = name
-        self._write = write
-        self._stages: dict[str, str] = {}
-        self._written_at: float | None = None
-        # The sound and the picture report from two threads.
-        self._lock = threading.Lock()
-
-    def __call__(self, stage: str, done: float, total: float | None) -> None:
-        if max(done, total or 0.0) < MIN_RECORDING_SECONDS:
-            return
-        with self._lock:
-            self._stages[stage] = f"{stage} {_minutes(done, total)}"
-            now = monotonic()
-            if self._written_at is None or now - self._written_at >= LINE_INTERVAL_SECONDS:
-                self._written_at = now
-                self._write(f"{self._name}: {', '.join(sorted(self._stages.values()))}")
-
-
-def _minutes(done: float, total: float | None) -> str:
-    """A file may state no length, or one that is too short."""
-    if total is None or done > total:
-        return f"{done / 60:.1f} min"
-    return f"{done / 60:.1f} of {total / 60:.1f} min"
+_MIN_RECORDING_SECONDS = 60.0
+_LINE_INTERVAL_SECONDS = 30.0
 
 
 def settled(conversation: Conversation, output: Path, force: bool) -> Outcome | None:
@@ -95,12 +63,44 @@ def failure(conversation: Conversation, error: object) -> Outcome:
     return Outcome(name=name, file=file, status="failed", error=message)
 
 
+class ProgressLines:
+    """A `Progress` that writes one line as a long recording starts, and then at most one in each interval.
+
+    A line gives every stage so far: "talk: picture 2.0 of 9.0 min, sound 3.2 of 9.0 min".
+    """
+
+    def __init__(self, name: str, write: Callable[[str], object]) -> None:
+        self._name = name
+        self._write = write
+        self._stages: dict[str, str] = {}
+        self._written_at: float | None = None
+        # The sound and the picture report from two threads.
+        self._lock = threading.Lock()
+
+    def __call__(self, stage: str, done: float, total: float | None) -> None:
+        if max(done, total or 0.0) < _MIN_RECORDING_SECONDS:
+            return
+        with self._lock:
+            self._stages[stage] = f"{stage} {_minutes_done(done, total)}"
+            now = monotonic()
+            if self._written_at is None or now - self._written_at >= _LINE_INTERVAL_SECONDS:
+                self._written_at = now
+                self._write(f"{self._name}: {', '.join(sorted(self._stages.values()))}")
+
+
+def _minutes_done(done: float, total: float | None) -> str:
+    """The minutes done and in all. A file may state no length, or one that is too short."""
+    if total is None or done > total:
+        return f"{done / 60:.1f} min"
+    return f"{done / 60:.1f} of {total / 60:.1f} min"
+
+
 def _unplaced(timeline: Timeline) -> Iterator[str]:
     placed = {timeline.listed_name(person.name) for person in timeline.people}
-    for name, own in timeline.observations.design.people.items():
-        if own and name not in placed:
+    for name, cells in timeline.observations.design.people.items():
+        if cells and name not in placed:
             yield (
-                f"Nobody in the result is the manifest's {name}, so nobody has their {', '.join(own)}. "
+                f"Nobody in the result is the manifest's {name}, so nobody has their {', '.join(cells)}. "
                 "Use the transcript's names in the manifest, or name them with `socialsig people`."
             )
 
