@@ -58,9 +58,9 @@ __all__ = ["forget", "forget_everywhere"]
 
 log = logging.getLogger(__name__)
 
-_THEIRS = 0.5
+_THEIR_VOICE_SHARE = 0.5
 """The share of a new voice's known speech that must be a forgotten person's for all of it to be erased."""
-_SIGHTED = 0.2
+_MIN_EVIDENCE_SHARE = 0.2
 """The least share that is evidence at all. It is enough for a face, which rarely stands where another's did."""
 
 AnyWord = TypeVar("AnyWord", Word, ObservedWord)
@@ -132,8 +132,8 @@ def _names_in(folder: Path, sought: str) -> dict[Person, set[str]]:
         # Where the user has swapped two of the manifest's names, the name that came with the voice is the other's.
         earlier = [given.get(key, "") for key in (*person.voices, *person.tracks)]
         listed = timeline.listed_name(person.name)
-        own = (stored.edits.names.get(person.id, ""), *([listed] if listed else earlier))
-        names[person] = {folded(name) for name in own if name}
+        called = (stored.edits.names.get(person.id, ""), *([listed] if listed else earlier))
+        names[person] = {folded(name) for name in called if name}
     if folded(sought) in {*map(folded, stored.observations.design.people)}.difference(*names.values()):
         log.warning("The manifest has %s in %s, but nobody there is called so. Forget them by id.", sought, folder)
     return names
@@ -199,7 +199,7 @@ def _about(before: Timeline, after: Timeline, gone: Person, also: Iterable[str])
 
 
 def _all_words(timeline: Timeline) -> list[Word | ObservedWord]:
-    """As they were heard, and as they were corrected."""
+    """The words as they were heard, and as they were corrected."""
     return [*timeline.observations.words, *timeline.words]
 
 
@@ -251,9 +251,9 @@ def without(timeline: Timeline, person: Person, also: Iterable[str] = ()) -> Tim
     ]
     restated = Talk.of(derive(erased, remaining, timeline.settings)).match_words(wanted, reworded) if reworded else []
     left = derive(erased, replace(remaining, corrections=(*remaining.corrections, *restated)), timeline.settings)
-    # It is kept by name, and they may have had another when it was made.
+    # Memory is kept by name, and they may have had another when it was made.
     present = {folded(other.name) for other in left.people}
-    remembered = {name: own for name, own in observations.memory.items() if name in present}
+    remembered = {name: usual for name, usual in observations.memory.items() if name in present}
     return with_design(replace(left, observations=replace(left.observations, memory=remembered)), erased.design)
 
 
@@ -291,7 +291,7 @@ def _corrections_left(
 
 
 def _bare(cue: Cue) -> Cue:
-    """A model's free words about anyone were written from the whole script. Its labels and shares can stay."""
+    """The cue without a model's free words, which were written from the whole script. Labels and shares stay."""
     is_free = cue.source == "interpreted" and not cue.text.startswith("Interpreted by ")
     return replace(cue, text="") if is_free else cue
 
@@ -301,10 +301,10 @@ def _masked_cue(cue: Cue, mask: Masker, gone: Person) -> Cue:
 
 
 def _masked_design(design: Design, mask: Masker) -> Design:
-    def cells(own: Mapping[str, str]) -> dict[str, str]:
-        return {column: mask(value) for column, value in own.items()}
+    def cells(row: Mapping[str, str]) -> dict[str, str]:
+        return {column: mask(value) for column, value in row.items()}
 
-    return Design(recording=cells(design.recording), people={who: cells(own) for who, own in design.people.items()})
+    return Design(recording=cells(design.recording), people={who: cells(row) for who, row in design.people.items()})
 
 
 def _masked(observations: Observations, mask: Masker) -> Observations:
@@ -315,7 +315,7 @@ def _masked(observations: Observations, mask: Masker) -> Observations:
         notes=tuple(map(mask, observations.notes)),
         design=_masked_design(observations.design, mask),
         ruled={
-            name: tuple(replace(cue, text=mask(cue.text)) for cue in own) for name, own in observations.ruled.items()
+            name: tuple(replace(cue, text=mask(cue.text)) for cue in cues) for name, cues in observations.ruled.items()
         },
     )
 
@@ -326,7 +326,7 @@ def with_design(timeline: Timeline, design: Design) -> Timeline:
     if not timeline.edits.forgotten:
         return timeline
     present = {timeline.listed_name(person.name) for person in timeline.people}
-    people = {name: own for name, own in design.people.items() if name in present}
+    people = {name: cells for name, cells in design.people.items() if name in present}
     # Other cells can name them too, as in a column for the partner.
     mask = Masker(dict.fromkeys(spellings_of(design.people.keys() - present, "", present), NAME))
     return replace(
@@ -345,7 +345,7 @@ def erase_again(
     speech, faces = Spans(gone.speech), observations.faces
     seen = tracks_at(faces, gone.sightings)
     keys = _voices_in(observations, speech, others)
-    keys |= {track for track, times in seen.items() if len(times) >= _SIGHTED * len(sightings(faces, track))}
+    keys |= {track for track, times in seen.items() if len(times) >= _MIN_EVIDENCE_SHARE * len(sightings(faces, track))}
     people = find_people(observations, Edits(), settings)
     for stream, kind, other_kind in (("faces", "tracks", "voices"), ("speech", "voices", "tracks")):
         if stream in observations.streams and stream not in gone.streams:
@@ -358,7 +358,9 @@ def erase_again(
     tables = {name: table for name, table in observations.tables.items() if "track" in table}
     for track, times in seen.items():
         around = Spans(Span(time - 0.5, time + 0.5) for time in times)
-        tables = {name: own[~((own["track"] == track) & around.mask(own["time"]))] for name, own in tables.items()}
+        tables = {
+            name: table[~((table["track"] == track) & around.mask(table["time"]))] for name, table in tables.items()
+        }
     mentions = Spans(gone.mentions)
     words = (
         replace(word, text=re.sub(r"\w(.*\w)?", NAME, word.text)) if _is_said_in(word, mentions) else word
@@ -368,30 +370,34 @@ def erase_again(
 
 
 def _is_said_in(word: ObservedWord, mentions: Spans) -> bool:
-    """Another model times and divides words a little otherwise."""
+    """Whether a word falls on one of the `mentions`. Another model times and divides words a little otherwise."""
     return bool(mentions.coverage(_middle(word.span))) or any(each.middle in word.span for each in mentions)
 
 
 def _voices_in(observations: Observations, speech: Spans, others: Mapping[str, Spans]) -> set[str]:
-    """The voices that account for `speech` more than for the `others`. One that only overlaps it is spared."""
+    """The voices that account for `speech` more than for the `others`. A voice that only overlaps it is spared."""
     voices = voice_spans(observations)
     shared = shared_speech({**others, "": speech}, voices)
     # Speech that the earlier extraction missed says nothing about whose voice it is, but a sliver is no evidence.
     return {
         voice
-        for voice, own in shared.items()
-        if own.get("", 0.0) > max(_THEIRS * sum(own.values()), _SIGHTED * min(voices[voice].duration, speech.duration))
+        for voice, seconds in shared.items()
+        if seconds.get("", 0.0)
+        > max(
+            _THEIR_VOICE_SHARE * sum(seconds.values()),
+            _MIN_EVIDENCE_SHARE * min(voices[voice].duration, speech.duration),
+        )
     }
 
 
 def _unowned_tracks(observations: Observations, owners: Collection[str]) -> set[str]:
-    """Glimpses and bystanders. They are on no timeline, and any of them may be the person."""
+    """The tracks of glimpses and bystanders. They are on no timeline, and any of them may be the person."""
     tables = (table for table in observations.tables.values() if "track" in table)
     return {track for table in tables for track in table["track"].unique() if track not in owners}
 
 
 def _not_theirs(words: Iterable[AnyWord], speech: Spans) -> list[AnyWord]:
-    """A word whose speaker is unsure, said while the forgotten person spoke, may be that person's."""
+    """The words without those whose speaker is unsure and that were said while the forgotten person spoke."""
     return [word for word in words if not (word.speaker_unsure and speech.coverage(word.span))]
 
 
@@ -403,9 +409,9 @@ def _erased(observations: Observations, keys: Collection[str], speech: Spans) ->
     """Observations without the voices and tracks in `keys`, nor any of `speech` that went to another voice."""
     names = {observations.names[key] for key in keys if key in observations.names}
     keys = {*keys, *(key for key, name in observations.names.items() if name in names)}
-    own = Spans(span for voice, spans in voice_spans(observations).items() if voice in keys for span in spans)
+    their_speech = Spans(span for voice, spans in voice_spans(observations).items() if voice in keys for span in spans)
     # Two extractions differ a little at every edge.
-    astray = (speech - own.padded(0.15)).padded(0.15) & speech
+    astray = (speech - their_speech.padded(0.15)).padded(0.15) & speech
     media = observations.media
     # Their own files are often named after them, and a report would play them.
     parts = tuple(part for part in media.parts if part.person not in names)
