@@ -30,7 +30,7 @@ MOST_CONTRASTS = 30
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison:
-    """One measure in the groups that `by` makes. Printed, it shows its tables and notes."""
+    """A measure in the groups that `by` makes. Printed, it shows its tables and notes."""
 
     measure: str
     unit: str
@@ -123,7 +123,8 @@ class Comparison:
 
     def _number(self, value: float) -> str:
         largest = self.points["value"].abs().max()
-        return f"{value:.{0 if largest >= 100 else 1 if largest >= 10 else 2 if largest > 1 else 3}f}"
+        decimals = 0 if largest >= 100 else 1 if largest >= 10 else 2 if largest > 1 else 3
+        return f"{value:.{decimals}f}"
 
 
 def compare(output: str | os.PathLike[str], measure: str, by: str | Sequence[str] = RECORDING) -> Comparison:
@@ -141,9 +142,9 @@ def compare(output: str | os.PathLike[str], measure: str, by: str | Sequence[str
 def compared(study: Study, measure: str, by: str | Sequence[str]) -> Comparison:
     known = measures_of(study)
     wanted = known[chosen(measure, known, "measure", "`socialsig compare OUT` and `corpus.measures` list them.")]
-    columns = grouping(by, study.columns)
+    columns = _columns_named(by, study.columns)
     grouped = Groups(study, wanted, columns, measured(study, wanted))
-    groups = {group: {point.recording: point.value for point in own} for group, own in grouped.points.items()}
+    groups = {group: {point.recording: point.value for point in of_group} for group, of_group in grouped.points.items()}
 
     table, points = [], []
     naming = [column for column in (RECORDING, PERSON) if column not in columns]
@@ -190,7 +191,7 @@ def files_of(comparison: Comparison) -> dict[str, bytes]:
     return files
 
 
-def grouping(by: str | Sequence[str], design: Sequence[str]) -> tuple[str, ...]:
+def _columns_named(by: str | Sequence[str], design: Sequence[str]) -> tuple[str, ...]:
     """The columns that `by` names. Commas part them too."""
     known = dict.fromkeys((*design, PERSON, RECORDING))
     way_out = f"Choose from {', '.join(known)}, or add a column to the manifest."
@@ -201,4 +202,5 @@ def grouping(by: str | Sequence[str], design: Sequence[str]) -> tuple[str, ...]:
 
 
 def _frame(rows: Sequence[tuple[object, ...]], by: Sequence[str], ours: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=[*("design_" * (name in ours) + name for name in by), *ours]).round(4)
+    headings = [f"design_{name}" if name in ours else name for name in by]
+    return pd.DataFrame(rows, columns=[*headings, *ours]).round(4)

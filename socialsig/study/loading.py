@@ -16,7 +16,7 @@ from socialsig.errors import ResultError
 from socialsig.interaction import derive
 from socialsig.interaction.turns import Pace, corpus_gap
 from socialsig.results.atomic import read_committed
-from socialsig.results.files import OVERVIEW
+from socialsig.results.files import DERIVED_TABLE, OVERVIEW
 from socialsig.results.folder import as_text, files_of, why_no_results
 from socialsig.results.gathered import runs_in
 from socialsig.results.record import Outline, Overview, read_edits
@@ -26,8 +26,9 @@ from socialsig.textfiles import folded
 from socialsig.timeline import Edits, Timeline
 
 Row = dict[str, str]
-PERSON, RECORDING = "person", "recording"
-"""What results can be grouped by without any design."""
+# What results can be grouped by without any design.
+PERSON = "person"
+RECORDING = "recording"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,9 @@ class Result:
         return msgspec.json.decode(self.read(OVERVIEW), type=Overview)
 
     def rows(self, table: str) -> Iterator[Row]:
-        """One of its tables, with people's names as they were before they were guarded against spreadsheets."""
+        """The rows of a table, with people's names as they were before they were guarded against spreadsheets."""
         names = {as_text(person.name): person.name for person in self.outline.people}
-        reader = csv.DictReader(io.StringIO(self.read(f"{table}.csv").decode(), newline=""))
+        reader = csv.DictReader(io.StringIO(self.read(DERIVED_TABLE.format(table)).decode(), newline=""))
         naming = {PERSON, "asker", "responder", "target"}.intersection(reader.fieldnames or ())
         return (row | {column: names.get(row[column], row[column]) for column in naming} for row in reader)
 
@@ -65,7 +66,7 @@ class Result:
 
     @property
     def streams(self) -> set[str]:
-        """The built-in ones that were extracted and had something to work on."""
+        """The built-in streams that were extracted and had something to work on."""
         media, asked = self.outline.media, self.outline.settings.extraction.streams
         present = {"faces": media.has_video, "speech": media.has_audio}
         return {name for name in asked if name in BUILT_IN and present[BUILT_IN[name].follows]}
@@ -106,12 +107,12 @@ class Study:
 
     @cached_property
     def personal_columns(self) -> tuple[str, ...]:
-        cells = (own for result in self.results for own in result.outline.design_of.values())
-        return tuple(dict.fromkeys(column for own in cells for column in own))
+        cells = (design for result in self.results for design in result.outline.design_of.values())
+        return tuple(dict.fromkeys(column for design in cells for column in design))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """Those of the design, the people's first."""
+        """The columns of the design, the people's first."""
         shared = (column for result in self.results for column in result.outline.design)
         return tuple(dict.fromkeys((*self.personal_columns, *shared)))
 
@@ -119,8 +120,8 @@ class Study:
         """All that a person in a recording can be grouped by. P1 here is not P1 there, unless the user says so."""
         if (result, person) not in self._cells:
             label = self._spellings[folded(person)] if person in result.outline.named else f"{person} ({result.name})"
-            own = {RECORDING: result.name} | ({PERSON: label} if person else {})
-            self._cells[result, person] = result.design_of(person) | own
+            identity = {RECORDING: result.name} | ({PERSON: label} if person else {})
+            self._cells[result, person] = result.design_of(person) | identity
         return self._cells[result, person]
 
     @cached_property
@@ -132,7 +133,7 @@ class Study:
         """The values in these columns of each person who has one in all."""
         if by not in self._groupings:
             cells = ((person, self.cells(*person)) for person in self.everyone)
-            self._groupings[by] = {who: tuple(own[name] for name in by) for who, own in cells if own.keys() >= {*by}}
+            self._groupings[by] = {who: tuple(row[name] for name in by) for who, row in cells if row.keys() >= {*by}}
         return self._groupings[by]
 
     @cached_property
@@ -164,15 +165,15 @@ def read_results(output: Path, folders: Iterable[Path]) -> Study:
     for folder in folders:
         name = output.resolve().name if folder == output else folder.relative_to(output).as_posix()
         try:
-            found.append(read_result(name, folder))
+            found.append(_read_result(name, folder))
         except ResultError as error:
             unreadable[name] = str(error)
     copies = _copies(found, runs_in(output).order)
     return Study(output, tuple(result for result in found if result not in copies), unreadable, copies)
 
 
-def read_result(name: str, folder: Path) -> Result:
-    """Files that are behind the record are written again or, where the folder is read-only, derived in memory."""
+def _read_result(name: str, folder: Path) -> Result:
+    """A result, whose outdated files are written again or, where the folder is read-only, derived in memory."""
     with suppress(ResultError):
         refresh(folder)
         return Result(name, folder)
@@ -180,7 +181,7 @@ def read_result(name: str, folder: Path) -> Result:
 
 
 def at_one_pace(study: Study) -> Study:
-    """Results that were analyzed one by one each have a pace of their own. They are derived again, in memory."""
+    """The study at one pace. Results that were analyzed one by one each have another, and are derived in memory."""
     sharing = [result for result in study.results if result.outline.settings.turns.pace == "corpus"]
     gaps = {result.outline.corpus_gap for result in sharing}
     if len({result.pace for result in sharing}) < 2 or (len(gaps) == 1 and None not in gaps):
@@ -193,7 +194,7 @@ def at_one_pace(study: Study) -> Study:
 
 
 def _copies(found: Iterable[Result], listed: Collection[str]) -> dict[Result, str]:
-    """Inputs with the same media and transcript count once. One whose result the user has corrected is preferred.
+    """The results that repeat another's media and transcript. Of such results, one that was corrected counts.
 
     Two results of one file are two inputs only where runs have `listed` both. Otherwise the user saved them on purpose.
     """

@@ -26,7 +26,7 @@ from socialsig.timeline.observations import Memory, Usual
 log = logging.getLogger(__name__)
 
 Memories = dict[str, Memory]
-"""By folded name."""
+"""What is remembered of each person, by folded name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,8 @@ class _Appearance:
 
 def remember(output: Path) -> None:
     """Bring the memory of every result in the locked corpus `output` up to date. A corpus inside it has its own."""
-    own = (folder for folder in results.find(output) if corpora_above(folder)[:1] == [output.resolve()])
-    found = read_results(output, filter(_has_names, own)).results
+    members = (folder for folder in results.find(output) if corpora_above(folder)[:1] == [output.resolve()])
+    found = read_results(output, filter(_has_names, members)).results
     people: dict[str, list[_Appearance]] = defaultdict(list)
     for result in found:
         for row in (row for row in result.summary if row["person"] in result.outline.named):
@@ -71,13 +71,13 @@ def unlearn(output: Path, names: Collection[str], *, but: Collection[Path] = ())
     for folder in (folder for folder in results.find(output) if folder.resolve() not in but):
         try:
             if gone & (old := read_outline(folder).memory).keys():
-                _store(folder, {name: own for name, own in old.items() if name not in gone})
+                _store(folder, {name: memory for name, memory in old.items() if name not in gone})
         except ResultError as error:
             log.warning("%s It may still hold averages of %s: repair or delete it.", error, ", ".join(names))
 
 
 def _has_names(folder: Path) -> bool:
-    """A damaged result has none that can be used. The corpus tables report it."""
+    """Whether a result names or remembers anyone. A damaged one does not, and the corpus tables report it."""
     with suppress(ResultError):
         outline = read_outline(folder)
         return bool(outline.named or outline.memory)
@@ -106,7 +106,7 @@ def _comparable(here: _Appearance, others: Sequence[_Appearance]) -> dict[str, l
         for column, value in other.traits.items():
             if column != "talk_share" or _speakers(other.result) == _speakers(here.result) > 1:
                 values[column].append(value)
-    return {column: sorted(own) for column, own in values.items()}
+    return {column: sorted(found) for column, found in values.items()}
 
 
 def _speakers(result: Result) -> int:

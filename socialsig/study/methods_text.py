@@ -17,7 +17,7 @@ from socialsig import results
 from socialsig.agreement import scoring
 from socialsig.agreement.coding import WER
 from socialsig.agreement.figures import Agreement, Figure, KindAgreement
-from socialsig.agreement.metrics import COLLAR, NORMALISATIONS, TOLERANCE
+from socialsig.agreement.metrics import COLLAR_SECONDS, NORMALISATIONS, TOLERANCE_SECONDS
 from socialsig.agreement.scoring import pooled
 from socialsig.agreement.weighing import coverage, judged_in, with_judgments
 from socialsig.errors import UsageError
@@ -33,13 +33,35 @@ from socialsig.study.loading import PERSON, RECORDING, Result, Study, read_study
 from socialsig.timeline import KINDS, Edits, ModelUsed
 from socialsig.timeline.observations import TRANSCRIPT_READER
 
-# Small parts of sentences, and the references that they have cited.
-
 WORDING = tomllib.loads(files(__package__).joinpath("methods_text.toml").read_text(encoding="utf-8"))
 
 
+def methods(output: str | os.PathLike[str]) -> str:
+    """The methods of a result, or of all those in a folder, with references. It names no person and no file.
+
+    It tells only what was run: models and revisions, thresholds and their sources, coverage, corrections, and
+    the agreement with your own coding.
+
+    >>> "Silero VAD" in methods("out/conversation")
+    True
+    """
+    study = read_study(output)
+    prose = _Prose(len(study.results))
+    paragraphs = (
+        [*_describe_recordings(study, prose), *_describe_models(study, prose)],
+        [*_describe_thresholds(study, prose)],
+        [*_describe_coverage(study, prose), *_describe_corrections(study, prose), *_describe_comparisons(study, prose)],
+        [*_describe_unmeasured(study), *_describe_references(study, prose), *_describe_judgments(study, prose)],
+    )
+    text = [" ".join(sentences) for sentences in paragraphs if sentences]
+    return "\n\n".join([*text, "References", "\n".join(prose.references)]) + "\n"
+
+
+# Parts of sentences, and the references that they have cited.
+
+
 @dataclass(frozen=True)
-class Prose:
+class _Prose:
     recordings: int
     _cited: set[str] = field(default_factory=set)
 
@@ -57,60 +79,62 @@ class Prose:
         return sorted(self._cited)
 
     def share(self, some: Sized) -> str:
-        """Empty where `some` are all the recordings."""
+        """The phrase " in 3 of the 5 recordings". Empty where `some` are all the recordings."""
         return "" if len(some) == self.recordings else f" in {len(some)} of the {self.recordings} recordings"
 
 
-def listed(items: Iterable[str], joint: str = "and") -> str:
+def _listed(items: Iterable[str], joint: str = "and") -> str:
     *first, last = items
     return f"{', '.join(first)} {joint} {last}" if first else last
 
 
-def counted(count: int, one: str, many: str = "") -> str:
+def _counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def ranged(values: Iterable[float], form: str = "g") -> str:
+def _ranged(values: Iterable[float], form: str = "g") -> str:
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(format(value, form) for value in (ordered[0], ordered[-1])))
 
 
-def percent(part: float, whole: float) -> str:
-    """A little is not rounded to nothing, nor most to all."""
+def _percent(part: float, whole: float) -> str:
+    """A share as a percentage, in which a little is not rounded to nothing, nor most to all."""
     share = 100 * part / whole if whole else 0.0
-    return (
-        "under 0.1 %" if 0 < share < 0.1 else "over 99.9 %" if 99.9 < share < 100 - 1e-6 else f"{round(share, 1):g} %"
-    )
+    if 0 < share < 0.1:
+        return "under 0.1 %"
+    if 99.9 < share < 100 - 1e-6:
+        return "over 99.9 %"
+    return f"{round(share, 1):g} %"
 
 
 # What was recorded, and how much of it could be observed.
 
 
-def recordings(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_recordings(study: Study, prose: _Prose) -> Iterator[str]:
     outlines = [result.outline for result in study.results]
     total, sizes = sum(each.media.duration for each in outlines), [len(each.people) for each in outlines]
     length = f"{total:.0f} s" if total < 120 else f"{total / 60:.1f} min" if total < 7200 else f"{total / 3600:.1f} h"
-    people = f"{ranged(sizes)} {'person' if {*sizes} == {1} else 'people'}"
+    people = f"{_ranged(sizes)} {'person' if {*sizes} == {1} else 'people'}"
     saved_by = {each.socialsig_version for each in outlines}
     extracted_by = {version for each in outlines for version in each.extracted_by or [each.socialsig_version]}
-    software = listed(map(prose.cite_software, sorted(extracted_by)))
+    software = _listed(map(prose.cite_software, sorted(extracted_by)))
     if len(outlines) == 1:
         yield f"One recording ({length}, {people}) was analyzed with {software}."
     else:
         yield f"{len(outlines)} recordings ({length} in all, {people} each) were analyzed with {software}."
     if saved_by != extracted_by:
-        deriving = listed(map(prose.cite_software, sorted(saved_by)))
+        deriving = _listed(map(prose.cite_software, sorted(saved_by)))
         yield f"Turns, cues and absences were derived from those measurements with {deriving}."
     failed = {*study.unreadable, *(each.name for each in runs_in(study.folder).failed)}
     if lost := failed - {result.name for result in study.results}:
-        yield f"Left out because they could not be analyzed or read: {counted(len(lost), 'further recording')}."
+        yield f"Left out because they could not be analyzed or read: {_counted(len(lost), 'further recording')}."
     if study.copies:
-        yield f"Left out as copies of other recordings: {counted(len(study.copies), 'further recording')}."
+        yield f"Left out as copies of other recordings: {_counted(len(study.copies), 'further recording')}."
     if partial := [each for each in outlines if not each.media.complete]:
         yield f"Part of the media could not be read{prose.share(partial)}."
 
 
-def observed_shares(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_coverage(study: Study, prose: _Prose) -> Iterator[str]:
     for column, stream, what in (("heard_s", "speech", "A person's sound"), ("seen_s", "faces", "A person's face")):
         shares = [
             fmean(float(row[column]) for row in result.summary) / result.outline.media.duration
@@ -118,8 +142,8 @@ def observed_shares(study: Study, prose: Prose) -> Iterator[str]:
             if result.summary and result.outline.media.duration and stream in result.streams
         ]
         if shares:
-            spread = f" (least {percent(min(shares), 1)})" * (len(shares) > 1 and min(shares) < 1)
-            average = percent(fmean(shares), 1)
+            spread = f" (least {_percent(min(shares), 1)})" if len(shares) > 1 and min(shares) < 1 else ""
+            average = _percent(fmean(shares), 1)
             yield f"{what} was observed for {average} of the time on average{spread}{prose.share(shares)}."
     yield "What was not observed was treated as missing, and never as the absence of a behaviour."
 
@@ -127,12 +151,12 @@ def observed_shares(study: Study, prose: Prose) -> Iterator[str]:
     for word in (word for result in study.results for word in result.overview().words):
         words.update(all=1, estimated=word.estimated, unsure=word.speaker_unsure)
     if words:
-        estimated, unsure = (percent(words[key], words["all"]) for key in ("estimated", "unsure"))
-        yield f"Of {counted(words['all'], 'word')}, {estimated} had estimated times and {unsure} an unsure speaker."
+        estimated, unsure = (_percent(words[key], words["all"]) for key in ("estimated", "unsure"))
+        yield f"Of {_counted(words['all'], 'word')}, {estimated} had estimated times and {unsure} an unsure speaker."
     if questions := [row for result in study.results for row in result.rows("responses")]:
         known = sum(row["outcome"] != "unobserved" for row in questions)
         timed = sum(bool(row["latency_ms"]) and row["estimated"] != "True" for row in questions)
-        asked = counted(len(questions), "question")
+        asked = _counted(len(questions), "question")
         yield f"Of {asked}, the outcome was observed for {known} and the latency measured for {timed}."
 
 
@@ -149,7 +173,7 @@ _CORRECTED = {
 }
 
 
-def models(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_models(study: Study, prose: _Prose) -> Iterator[str]:
     roles: dict[str, dict[str, set[Result]]] = defaultdict(lambda: defaultdict(set))
     facts: dict[str, list[Result]] = defaultdict(list)
     for result in study.results:
@@ -158,7 +182,7 @@ def models(study: Study, prose: Prose) -> Iterator[str]:
             if model.role == TRANSCRIPT_READER.role:
                 facts["An existing transcript or diarization was imported"].append(result)
             else:
-                engine = WORDING["engines"][extraction.engine] * (model.role == "words")
+                engine = WORDING["engines"][extraction.engine] if model.role == "words" else ""
                 roles[model.role][_named(rightly_named(model), engine, prose)].add(result)
         if observed.overlap_heard is not None:
             how = "Voices were on separate channels" if observed.overlap_heard else "All voices shared one channel"
@@ -169,12 +193,12 @@ def models(study: Study, prose: Prose) -> Iterator[str]:
                 facts[WORDING["acts"].format(prose.cite("ami"))].append(result)
 
     for role in sorted(roles, key=lambda role: [*WORDING["roles"], role].index(role)):
-        used = listed(f"{model}{prose.share(own)}" for model, own in roles[role].items())
+        used = _listed(f"{model}{prose.share(where)}" for model, where in roles[role].items())
         yield f"{WORDING['roles'].get(role, f'The stream {role} was made with')} {used}."
-    yield from (f"{fact}{prose.share(own)}." for fact, own in facts.items())
+    yield from (f"{fact}{prose.share(where)}." for fact, where in facts.items())
 
 
-def _named(model: ModelUsed, engine: str, prose: Prose) -> str:
+def _named(model: ModelUsed, engine: str, prose: _Prose) -> str:
     if model.version == "local":
         return f"a local model ({'; '.join(filter(None, [PureWindowsPath(model.name).name, engine]))})"
     is_commit = re.fullmatch("[0-9a-f]{40}", model.version)
@@ -183,21 +207,22 @@ def _named(model: ModelUsed, engine: str, prose: Prose) -> str:
     return f"{model.name} ({'; '.join(filter(None, [version, engine, *sources]))})"
 
 
-def corrections(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_corrections(study: Study, prose: _Prose) -> Iterator[str]:
     edits = {result: read_edits(result.folder) for result in study.results}
-    changes = {result: found for result, own in edits.items() if own != Edits() and (found := _changes(result))}
+    changes = {result: found for result, each in edits.items() if each != Edits() and (found := _changes(result))}
     total = sum(changes.values(), Counter[str]())
-    if done := [f"{verb} {counted(total[key], *nouns)}" for key, (verb, *nouns) in _CORRECTED.items() if total[key]]:
-        yield f"The output was corrected{prose.share(changes)}: we {listed(done)}."
+    if done := [f"{verb} {_counted(total[key], *nouns)}" for key, (verb, *nouns) in _CORRECTED.items() if total[key]]:
+        yield f"The output was corrected{prose.share(changes)}: we {_listed(done)}."
     else:
         yield "The automatic output was not corrected."
-    if erased := [own for own in edits.values() if own.forgotten]:
+    if erased := [each for each in edits.values() if each.forgotten]:
         yield f"The data of a participant were erased{prose.share(erased)}."
-    interpreted = [cue for own in edits.values() for cue in own.added_cues if cue.source == "interpreted"]
+    interpreted = [cue for each in edits.values() for cue in each.added_cues if cue.source == "interpreted"]
     raters = Counter(by[1] if (by := re.match("Interpreted by (.+?): ", cue.text)) else "" for cue in interpreted)
     for rater, count in raters.items():
         name = PureWindowsPath(rater).name if PureWindowsPath(rater).root else rater
-        yield f"A language model{f' ({name})' * bool(name)} gave {counted(count, 'rating')}, as interpretations."
+        model = f"A language model ({name})" if name else "A language model"
+        yield f"{model} gave {_counted(count, 'rating')}, as interpretations."
 
 
 def _changes(result: Result) -> Counter[str]:
@@ -206,15 +231,15 @@ def _changes(result: Result) -> Counter[str]:
     found = tally(derive(observations, edits, settings)) if edits.corrections else Counter[str]()
     found["added"] += sum(cue.source != "interpreted" for cue in edits.added_cues)
     grouped, automatically = (
-        {frozenset((*person.voices, *person.tracks)) for person in find_people(observations, own, settings)}
-        for own in (edits, Edits())
+        {frozenset((*person.voices, *person.tracks)) for person in find_people(observations, version, settings)}
+        for version in (edits, Edits())
     )
     found["people"] = int(grouped - {frozenset()} != automatically)
     return +found
 
 
-def comparisons(study: Study, prose: Prose) -> Iterator[str]:
-    """Only comparisons that were saved leave a trace."""
+def _describe_comparisons(study: Study, prose: _Prose) -> Iterator[str]:
+    """A description of each comparison that was saved. The others leave no trace."""
     described = []
     for saved in comparisons_of(study.folder):
         with suppress(UsageError):
@@ -225,18 +250,16 @@ def comparisons(study: Study, prose: Prose) -> Iterator[str]:
 
 
 def _comparison(found: Comparison) -> str:
-    """People and recordings are counted, and not named."""
-    measure, recordings = (
-        found.grouped.measure,
-        {group: len(points) for group, points in found.groups.items() if points},
-    )
+    """The sentences on one comparison. People and recordings are counted, and not named."""
+    measure = found.grouped.measure
+    recordings = {group: len(points) for group, points in found.groups.items() if points}
     definition, *cautions = measure.meaning.split(". ")
     if {PERSON, RECORDING} & {*found.by}:
-        groups = counted(len(recordings), "group")
+        groups = _counted(len(recordings), "group")
     else:
-        groups = "; ".join(f"{', '.join(group)}: {counted(n, 'recording')}" for group, n in recordings.items())
+        groups = "; ".join(f"{', '.join(group)}: {_counted(n, 'recording')}" for group, n in recordings.items())
     sentences = [
-        f"We compared {measure.name} ({measure.unit}) by {listed(found.by)} ({groups or 'no values'})",
+        f"We compared {measure.name} ({measure.unit}) by {_listed(found.by)} ({groups or 'no values'})",
         f"It is defined as follows: {definition[0].lower()}{definition[1:]}",
         *cautions,
         f"A group's value in a recording was the {measure.pooled} over its {measure.counts}",
@@ -246,15 +269,14 @@ def _comparison(found: Comparison) -> str:
     return "".join(f"{sentence}. " for sentence in sentences).strip()
 
 
-def unmeasured(study: Study) -> Iterator[str]:
+def _describe_unmeasured(study: Study) -> Iterator[str]:
     """The kinds that were looked for in the picture, and of which nobody knows how many are missed."""
     streams = {stream for result in study.results for stream in result.streams}
     looked_for = (kind for kind in KINDS.values() if kind.visible and ("body" if kind.bodily else "faces") in streams)
-    if names := [
-        kind.name.replace("_", " ") for kind in looked_for if not kind.recall_measured and kind.lane != "absence"
-    ]:
+    names = [kind.name.replace("_", " ") for kind in looked_for if not kind.recall_measured and kind.lane != "absence"]
+    if names:
         yield (
-            f"Recall on real people has not been measured by the software's authors for {listed(names)}. "
+            f"Recall on real people has not been measured by the software's authors for {_listed(names)}. "
             "For these, a count of 0 means that none was detected."
         )
 
@@ -268,7 +290,7 @@ _TOLD_ELSEWHERE = (
 )
 
 
-def thresholds(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_thresholds(study: Study, prose: _Prose) -> Iterator[str]:
     defaults, used = flat(Settings()), {result: flat(result.outline.settings) for result in study.results}
     told = {*_TOLD_ELSEWHERE}
     for stream, entries in WORDING["thresholds"].items():
@@ -276,45 +298,46 @@ def thresholds(study: Study, prose: Prose) -> Iterator[str]:
             for key, (sentence, *source) in entries.items():
                 values = [used[result][key] for result in relevant]
                 is_default = all(value == defaults[key] for value in values)
-                origin = (
-                    [*map(prose.cite, source)] if is_default else [f"set for this study; default {defaults[key]:g}"]
-                )
-                yield (
-                    sentence.format(ranged(map(float, map(str, values))))
-                    + "".join(f" ({each})" for each in origin)
-                    + "."
-                )
+                if is_default:
+                    origins = [*map(prose.cite, source)]
+                else:
+                    origins = [f"set for this study; default {defaults[key]:g}"]
+                stated = sentence.format(_ranged(float(str(value)) for value in values))
+                yield stated + "".join(f" ({origin})" for origin in origins) + "."
                 told.add(key)
             if stream == "speech":
                 yield from _pace(relevant, prose)
-    for own in dict.fromkeys(own for result in study.results for own in result.outline.settings.expectations):
-        having = [result for result in study.results if own in result.outline.settings.expectations]
-        trigger = own.trigger + (f" with {listed(map(repr, own.phrases), 'or')}" if own.phrases else "")
+    for expected in dict.fromkeys(
+        expected for result in study.results for expected in result.outline.settings.expectations
+    ):
+        having = [result for result in study.results if expected in result.outline.settings.expectations]
+        trigger = expected.trigger + (f" with {_listed(map(repr, expected.phrases), 'or')}" if expected.phrases else "")
         yield (
-            f"We defined {own.kind} as no {listed(own.responses, 'or')} within {own.window:g} s of the "
-            f"{own.window_from} of a {trigger}{prose.share(having)}."
+            f"We defined {expected.kind} as no {_listed(expected.responses, 'or')} within {expected.window:g} s of the "
+            f"{expected.window_from} of a {trigger}{prose.share(having)}."
         )
     if others := [*_changed(used, {key: value for key, value in defaults.items() if key not in told}, prose)]:
-        yield f"We also set {listed(others)}."
+        yield f"We also set {_listed(others)}."
     yield "All other values were the software's defaults, which are its authors' choice where no source is given."
 
 
-def _pace(results: Sequence[Result], prose: Prose) -> Iterator[str]:
+def _pace(results: Sequence[Result], prose: _Prose) -> Iterator[str]:
     paces = [result.pace for result in results]
     origins = dict.fromkeys(_origin_of_pace(result, prose) for result in results)
-    gap = ranged(own.usual_gap for own in paces)
-    yield f"The usual gap between turns was taken as {gap} s: {listed(origins, 'or')}."
+    gap = _ranged(pace.usual_gap for pace in paces)
+    yield f"The usual gap between turns was taken as {gap} s: {_listed(origins, 'or')}."
     published, source = Settings().turns.marked_delay, ""
     if all(result.outline.settings.turns.marked_delay == published for result in results):
-        moved = any(own.marked_delay != published for own in paces)
-        source = f", which is {published:g} s moved with the usual gap" * moved + f" ({prose.cite('delay')})"
-    yield f"An answer counted as delayed from {ranged(own.marked_delay for own in paces)} s{source}."
-    yield f"A silence at the end of a turn counted as a lapse from {ranged(own.lapse for own in paces)} s."
-    if len({(own.marked_delay, own.lapse) for own in paces}) > 1:
+        if any(pace.marked_delay != published for pace in paces):
+            source = f", which is {published:g} s moved with the usual gap"
+        source += f" ({prose.cite('delay')})"
+    yield f"An answer counted as delayed from {_ranged(pace.marked_delay for pace in paces)} s{source}."
+    yield f"A silence at the end of a turn counted as a lapse from {_ranged(pace.lapse for pace in paces)} s."
+    if len({(pace.marked_delay, pace.lapse) for pace in paces}) > 1:
         yield "These two thresholds thus differed between recordings."
 
 
-def _origin_of_pace(result: Result, prose: Prose) -> str:
+def _origin_of_pace(result: Result, prose: _Prose) -> str:
     rules = result.outline.settings.turns
     preset = f"the {rules.preset} preset"
     if source := WORDING["presets"].get(rules.preset):
@@ -329,10 +352,10 @@ def _origin_of_pace(result: Result, prose: Prose) -> str:
 
 
 def _changed(
-    used: Mapping[Result, Mapping[str, object]], defaults: Mapping[str, object], prose: Prose
+    used: Mapping[Result, Mapping[str, object]], defaults: Mapping[str, object], prose: _Prose
 ) -> Iterator[str]:
     for key, default in defaults.items():
-        values = [str(own[key]) for own in used.values() if own[key] != default]
+        values = [str(settings[key]) for settings in used.values() if settings[key] != default]
         for value in dict.fromkeys(values):
             yield f"{key} = {value}{prose.share([each for each in values if each == value])}"
 
@@ -340,38 +363,39 @@ def _changed(
 # How well the analysis agreed with the researchers' own coding, where `agree` has measured that.
 
 
-def against_references(study: Study, prose: Prose) -> Iterator[str]:
-    kept = [own for result in study.results if (own := scoring.current(result.folder))]
+def _describe_references(study: Study, prose: _Prose) -> Iterator[str]:
+    kept = [measured for result in study.results if (measured := scoring.current(result.folder))]
     if not kept:
         return
-    found = pooled([{name: np.array(each.tally) for name, each in own.items()} for own in kept])
-    minutes = sum(max(each.seconds for each in own.values()) for own in kept) / 60
+    found = pooled([{name: np.array(each.tally) for name, each in measured.items()} for measured in kept])
+    minutes = sum(max(each.seconds for each in measured.values()) for measured in kept) / 60
     yield (
         f"The uncorrected output was compared with a reference coding of {minutes:.1f} min{prose.share(kept)} "
         "(95 % intervals in brackets)."
     )
     if found.der:
-        yield f"Diarization error was {found.der}, with {COLLAR / 2:g} s forgiven around each edge and overlap scored."
+        forgiven = COLLAR_SECONDS / 2
+        yield f"Diarization error was {found.der}, with {forgiven:g} s forgiven around each edge and overlap scored."
     if found.wer:
-        how = listed({NORMALISATIONS[own[WER].english]: None for own in kept if WER in own}, "or")
-        yield f"Word error was {found.wer} on {counted(round(found.wer.total), 'word')}, compared {how}."
+        how = _listed({NORMALISATIONS[measured[WER].english]: None for measured in kept if WER in measured}, "or")
+        yield f"Word error was {found.wer} on {_counted(round(found.wer.total), 'word')}, compared {how}."
     if found.kinds:
-        yield f"A cue matched an event of the same person within {TOLERANCE} s, and kappa is over time."
+        yield f"A cue matched an event of the same person within {TOLERANCE_SECONDS} s, and kappa is over time."
         yield from _kinds(found.kinds, "event")
-    if any(each.imported for own in kept for each in own.values()):
+    if any(each.imported for measured in kept for each in measured.values()):
         yield "Some of this talk was imported from a transcript, and not found by a model."
-    if any(each.may_be_partial for own in kept for each in own.values()):
+    if any(each.may_be_partial for measured in kept for each in measured.values()):
         yield "Long stretches without any annotation were taken as coded."
 
 
-def against_judgments(study: Study, prose: Prose) -> Iterator[str]:
+def _describe_judgments(study: Study, prose: _Prose) -> Iterator[str]:
     by_kind = judged_in(result.folder for result in study.results)
     if not by_kind or not (found := with_judgments(by_kind)).kinds:
         return
     covered = coverage([each for judged in by_kind.values() for each in judged])
     blind = ", blind to the output," if covered.blind == covered.judgments else ""
     yield (
-        f"{counted(covered.coders, 'coder')}{blind} judged {counted(covered.moments, 'random moment')} with and "
+        f"{_counted(covered.coders, 'coder')}{blind} judged {_counted(covered.moments, 'random moment')} with and "
         f"without a cue{prose.share(range(covered.recordings))}. The figures are weighted for this sampling (95 % "
         "intervals in brackets)."
     )
@@ -393,42 +417,16 @@ def against_judgments(study: Study, prose: Prose) -> Iterator[str]:
 
 
 def _kinds(kinds: Mapping[str, KindAgreement], unit: str) -> Iterator[str]:
-    for name, own in kinds.items():
-        figures = {"precision": own.precision, "recall": own.recall, "kappa": own.kappa}
+    for name, agreement in kinds.items():
+        figures = {"precision": agreement.precision, "recall": agreement.recall, "kappa": agreement.kappa}
         if known := [f"{what} was {figure}" for what, figure in figures.items() if figure]:
-            yield f"For {name.replace('_', ' ')} ({counted(own.n, unit)}), {listed(known)}."
+            yield f"For {name.replace('_', ' ')} ({_counted(agreement.n, unit)}), {_listed(known)}."
 
 
 def _between_coders(found: Agreement) -> Iterator[str]:
     kappas: dict[str, list[Figure]] = {}
-    for name, own in (item for pair in found.coders.values() for item in pair.kinds.items()):
-        if own.kappa:
-            kappas.setdefault(name, []).append(own.kappa)
+    for name, agreement in (item for pair in found.coders.values() for item in pair.kinds.items()):
+        if agreement.kappa:
+            kappas.setdefault(name, []).append(agreement.kappa)
     for name, figures in kappas.items():
-        yield f"Between coders, kappa for {name.replace('_', ' ')} was {listed(map(str, figures))}."
-
-
-def methods(output: str | os.PathLike[str]) -> str:
-    """The methods of a result, or of all those in a folder, with references. It names no person and no file.
-
-    It tells only what was run: models and revisions, thresholds and their sources, coverage, corrections, and
-    the agreement with your own coding.
-
-    >>> "Silero VAD" in methods("out/conversation")
-    True
-    """
-    study = read_study(output)
-    prose = Prose(len(study.results))
-    paragraphs = (
-        [*recordings(study, prose), *models(study, prose)],
-        [*thresholds(study, prose)],
-        [*observed_shares(study, prose), *corrections(study, prose), *comparisons(study, prose)],
-        [
-            *unmeasured(study),
-            *against_references(study, prose),
-            *against_judgments(study, prose),
-        ],
-    )
-    return (
-        "\n\n".join([*(" ".join(own) for own in paragraphs if own), "References", "\n".join(prose.references)]) + "\n"
-    )
+        yield f"Between coders, kappa for {name.replace('_', ' ')} was {_listed(map(str, figures))}."

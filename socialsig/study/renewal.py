@@ -55,10 +55,10 @@ def renew(output: Path, outcomes: Iterable[Outcome] = (), *, index: bool = False
             repaced = _share_pace(study)
             remember(output)
             study = read_results(output, results.find(output))
-            tables.write(study, failed)
+            tables.write_corpus_tables(study, failed)
         for saved in gathered.comparisons_of(output):
             _save_again(study, saved)
-        if (index or gathered.is_our_page(output / "index.html")) and results.find(output):
+        if (index or gathered.is_our_page(output / gathered.INDEX)) and results.find(output):
             from socialsig.report.index import write_index
 
             write_index(output)
@@ -68,9 +68,9 @@ def renew(output: Path, outcomes: Iterable[Outcome] = (), *, index: bool = False
 def _share_pace(study: Study) -> set[str]:
     """Store the corpus's usual gap in its results. A corpus inside it has its own."""
     nearest = [study.folder.resolve()]
-    own = tuple(result for result in study.results if gathered.corpora_above(result.folder)[:1] == nearest)
-    gap, repaced = Study(study.folder, own, {}).gap, set()
-    for result in (result for result in own if result.is_behind(gap)):
+    members = tuple(result for result in study.results if gathered.corpora_above(result.folder)[:1] == nearest)
+    gap, repaced = Study(study.folder, members, {}).gap, set()
+    for result in (result for result in members if result.is_behind(gap)):
         try:
             with results.changing(result.folder):
                 commit(timeline := result.at_pace(gap), result.folder)
@@ -82,7 +82,7 @@ def _share_pace(study: Study) -> set[str]:
 
 
 def _save_again(study: Study, saved: gathered.SavedComparison) -> None:
-    """A file that the user has changed or deleted is left so."""
+    """Write a saved comparison's files again. A file that the user has changed or deleted is left so."""
     from socialsig.study.comparison import compared, files_of
 
     existing = gathered.files_of_comparison(study.folder, saved)

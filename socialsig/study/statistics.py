@@ -1,4 +1,9 @@
-"""Group means of a measure, their contrasts, and their cluster-robust t intervals."""
+"""Group means of a measure, their contrasts, and their cluster-robust t intervals.
+
+Two points may be correlated where they come from one recording or one person. The variance sums the products of the
+residuals of all such pairs, with the small-sample correction CR2 and Satterthwaite's degrees of freedom (Bell &
+McCaffrey, 2002). With independent recordings this is Student's interval, and with pairs the paired one.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -16,33 +21,35 @@ from scipy import special
 from socialsig.study.loading import PERSON, RECORDING, Result, Study
 from socialsig.study.variables import Measure, natural, some
 
-# Cluster-robust t intervals for means of recordings, their differences and their interactions.
-# Two points may be correlated where they come from one recording or one person. The variance sums the products of the
-# residuals of all such pairs, with the small-sample correction CR2 and Satterthwaite's degrees of freedom (Bell &
-# McCaffrey, 2002). With independent recordings this is Student's interval, and with pairs the paired one.
-
 FEWEST_RECORDINGS = 3
-NO_INTERVAL = (math.nan, math.nan)
+_NO_INTERVAL = (math.nan, math.nan)
 _ASSUMED_CORRELATION = 0.5
-"""Between two points of one person. It sets only the degrees of freedom and the correction for bias."""
-_ROUNDING = 1e-6
+"""The correlation of two points of one person. It sets only the degrees of freedom and the correction for bias."""
+_ROUNDING_SHARE = 1e-6
 """A standard error under this share of the values is only rounding."""
 
 Matrix = NDArray[np.float64]
 
+Layout = tuple[tuple[tuple[str, frozenset[str]], ...], ...]
+"""For each group, the recording and the people of each of its points."""
+
+Group = tuple[str, ...]
+"""A value for each column that is compared by."""
+Measured = list[tuple[Result, tuple[str, ...], float]]
+"""Each value of a measure, with its result and the people whom it is about."""
+
+DIFFERENCE = (1, -1)
+_INTERACTION = (1, -1, -1, 1)
+
 
 @dataclass(frozen=True)
 class Point:
-    """One group's value in one recording."""
+    """A group's value in one recording."""
 
     recording: str
     value: float
     people: frozenset[str] = frozenset()
-    """Those behind the value who took part in other recordings too."""
-
-
-Layout = tuple[tuple[tuple[str, frozenset[str]], ...], ...]
-"""For each group, the recording and the people of each of its points."""
+    """The people behind the value who took part in other recordings too."""
 
 
 def interval(groups: Sequence[Sequence[Point]], signs: Sequence[int] = (1,)) -> tuple[float, float]:
@@ -52,19 +59,19 @@ def interval(groups: Sequence[Sequence[Point]], signs: Sequence[int] = (1,)) -> 
     variation, which would read as certainty.
     """
     if min(map(len, groups)) < FEWEST_RECORDINGS:
-        return NO_INTERVAL
+        return _NO_INTERVAL
     layout = tuple(tuple((point.recording, point.people) for point in group) for group in groups)
     if (estimator := _variance_estimator(layout, tuple(signs))) is None:
-        return NO_INTERVAL
+        return _NO_INTERVAL
     form, correlations = estimator
     values = [np.array([point.value for point in group]) for group in groups]
-    residuals = np.concatenate([own - own.mean() for own in values])
+    residuals = np.concatenate([sample - sample.mean() for sample in values])
     error = math.sqrt(max(0.0, residuals @ form @ residuals))
-    if error <= _ROUNDING * max(np.abs(own).max() for own in values):
-        return NO_INTERVAL
-    estimate = float(sum(sign * own.mean() for sign, own in zip(signs, values, strict=True)))
+    if error <= _ROUNDING_SHARE * max(np.abs(sample).max() for sample in values):
+        return _NO_INTERVAL
+    estimate = float(sum(sign * sample.mean() for sign, sample in zip(signs, values, strict=True)))
     # As in Welch's interval, a group's share of the degrees of freedom follows its own spread.
-    spreads = np.concatenate([np.full(len(own), own.std(ddof=1)) for own in values])
+    spreads = np.concatenate([np.full(len(sample), sample.std(ddof=1)) for sample in values])
     product = form @ (correlations * np.outer(spreads, spreads))
     freedom = np.trace(product) ** 2 / (product * product.T).sum()
     margin = float(special.stdtrit(freedom, 0.975)) * error
@@ -101,20 +108,9 @@ def _shared(members: Sequence[frozenset[str] | set[str]]) -> Matrix:
     """For each two sets, the share of their members that they have in common, as a cosine."""
     columns = {name: place for place, name in enumerate(set[str]().union(*members))}
     incidence = np.zeros((len(members), len(columns)))
-    for row, own in zip(incidence, members, strict=True):
-        row[[columns[name] for name in own]] = 1 / math.sqrt(len(own) or 1)
+    for row, names in zip(incidence, members, strict=True):
+        row[[columns[name] for name in names]] = 1 / math.sqrt(len(names) or 1)
     return incidence @ incidence.T
-
-
-# One measure's values in the groups that some columns make, and the contrasts between those groups.
-
-Group = tuple[str, ...]
-"""A value for each column that is compared by."""
-Measured = list[tuple[Result, tuple[str, ...], float]]
-"""Each value of a measure, with its result and the people whom it is about."""
-
-DIFFERENCE = (1, -1)
-INTERACTION = (1, -1, -1, 1)
 
 
 @dataclass(frozen=True)
@@ -161,12 +157,12 @@ class Groups:
         self.left_out: list[str] = []
         """The recording of each value that belongs to no group."""
         for result, people, value in values:
-            own = {person: group_of[result, person] for person in people if (result, person) in group_of}
-            if not own:
+            groups_of_people = {person: group_of[result, person] for person in people if (result, person) in group_of}
+            if not groups_of_people:
                 self.left_out.append(result.name)
-            for group in dict.fromkeys(own.values()):
+            for group in dict.fromkeys(groups_of_people.values()):
                 self.cells[group].setdefault(result.name, Cell()).values.append(value)
-            for person, group in own.items():
+            for person, group in groups_of_people.items():
                 if person:
                     self.cells[group][result.name].people[person] = study.cells(result, person)[PERSON]
 
@@ -184,8 +180,10 @@ class Groups:
     def estimate(self, groups: Sequence[Group], signs: Sequence[int] = (1,)) -> Estimate:
         """The groups' means, added up with `signs`. Each group must have a point."""
         points = [self.points[group] for group in groups]
-        value = sum(sign * fmean(point.value for point in own) for sign, own in zip(signs, points, strict=True))
-        recordings = Counter(point.recording for own in points for point in own)
+        value = sum(
+            sign * fmean(point.value for point in of_group) for sign, of_group in zip(signs, points, strict=True)
+        )
+        recordings = Counter(point.recording for of_group in points for point in of_group)
         return Estimate(value, *interval(points, signs), len(recordings), sum(n > 1 for n in recordings.values()))
 
     @cached_property
@@ -209,7 +207,7 @@ class Groups:
         return self.estimate((pair.first, pair.second), DIFFERENCE)
 
     def interaction(self, one: Pair, other: Pair) -> Estimate:
-        return self.estimate((one.first, one.second, other.first, other.second), INTERACTION)
+        return self.estimate((one.first, one.second, other.first, other.second), _INTERACTION)
 
     def notes(self) -> Iterator[str]:
         if self.left_out:
@@ -236,7 +234,7 @@ class Groups:
 
     @cached_property
     def _recordings_of(self) -> dict[str, set[str]]:
-        """Empty where people are compared: the intervals are then about those very people."""
+        """Each person's recordings. Empty where people are compared: the intervals are then about those very people."""
         found: dict[str, set[str]] = defaultdict(set)
         for cells in () if PERSON in self.by else self.cells.values():
             for name, cell in cells.items():
@@ -246,13 +244,13 @@ class Groups:
 
     @cached_property
     def _in_every_recording(self) -> frozenset[str]:
-        """Someone like a study's one interviewer is part of its setting, and not of its sample."""
+        """The people, like a study's one interviewer, who are part of its setting and not of its sample."""
         everywhere = {name for cells in self.cells.values() for name in cells}
-        return frozenset(person for person, own in self._recordings_of.items() if own == everywhere)
+        return frozenset(person for person, names in self._recordings_of.items() if names == everywhere)
 
     @cached_property
     def _sampled_again(self) -> frozenset[str]:
-        again = frozenset(person for person, own in self._recordings_of.items() if len(own) > 1)
+        again = frozenset(person for person, names in self._recordings_of.items() if len(names) > 1)
         return again - self._in_every_recording
 
 

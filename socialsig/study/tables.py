@@ -25,7 +25,7 @@ from socialsig.errors import ResultError, UsageError
 from socialsig.formats.anonymization import Anonymizer, Masker, spellings_of
 from socialsig.interaction.turns import unlike
 from socialsig.results.atomic import locked, remove_leftovers
-from socialsig.results.files import checksum
+from socialsig.results.files import DERIVED_TABLE, checksum
 from socialsig.results.folder import as_text
 from socialsig.results.gathered import (
     CODEBOOK,
@@ -47,11 +47,10 @@ from socialsig.timeline.observations import Design
 
 log = logging.getLogger(__name__)
 
-
-# The manifest's own columns: whose each is, and where it stands in the corpus tables.
+# The design: the manifest's own columns, whose each is, and where it stands in the corpus tables.
 
 Rows = Sequence[tuple[str, Mapping[str, str]]]
-"""One recording's rows, each with its person."""
+"""The manifest's rows for one recording, each with its person."""
 
 _SUBJECTS = ("person", "responder")
 _OTHERS = ("partner", "asker")
@@ -75,8 +74,10 @@ def read_designs(path: Path, columns: Sequence[str], recordings: Sequence[Rows])
             log.info("%s gives each %s: %s.", path, whose, ", ".join(names))
 
     def cells(rows: Rows, owner: str) -> dict[str, str]:
-        own = {name: [row[name] for who, row in rows if (who if name in personal else "") == owner] for name in filled}
-        return {name: _distinct(values) for name, values in own.items() if any(values)}
+        by_column = {
+            name: [row[name] for who, row in rows if (who if name in personal else "") == owner] for name in filled
+        }
+        return {name: _distinct(values) for name, values in by_column.items() if any(values)}
 
     return [
         Design(recording=cells(rows, ""), people={who: cells(rows, who) for who, _ in rows if who})
@@ -85,7 +86,10 @@ def read_designs(path: Path, columns: Sequence[str], recordings: Sequence[Rows])
 
 
 def _respell(path: Path, column: str, rows: Sequence[dict[str, str]]) -> None:
-    """A stray capital or full stop would make a condition of its own. Codes such as "A" and "a" may well be two."""
+    """Give a value its first spelling, since a stray capital or full stop would make a condition of its own.
+
+    Codes such as "A" and "a" may well be two, and are left.
+    """
     first: dict[str, str] = {}
     slips = {}
     for row in (row for row in rows if len(row[column]) > 2):
@@ -99,11 +103,13 @@ def _respell(path: Path, column: str, rows: Sequence[dict[str, str]]) -> None:
 
 def _is_personal(column: str, recordings: Sequence[Rows]) -> bool:
     values = [{(who, row[column]) for who, row in rows if who and row[column]} for rows in recordings]
-    shared = [own for own in values if len({who for who, _ in own}) > 1]
+    shared = [pairs for pairs in values if len({who for who, _ in pairs}) > 1]
     if shared:
-        return any(len({frozenset(cell for name, cell in own if name == who) for who, _ in own}) > 1 for own in shared)
+        return any(
+            len({frozenset(cell for name, cell in pairs if name == who) for who, _ in pairs}) > 1 for pairs in shared
+        )
     # Nobody shares a value. On a recording's first row alone, that is how a spreadsheet saves merged cells.
-    return any(own and not rows[0][1][column] for own, rows in zip(values, recordings, strict=True))
+    return any(pairs and not rows[0][1][column] for pairs, rows in zip(values, recordings, strict=True))
 
 
 def _distinct(values: Iterable[str]) -> str:
@@ -111,7 +117,7 @@ def _distinct(values: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class _Column:
     """A design column of one corpus table."""
 
     heading: str
@@ -121,11 +127,11 @@ class Column:
     """The table's column that names the person. Empty for a column of the recording."""
 
     def cell(self, design: Design, row: Mapping[str, str]) -> str:
-        """`design` has its people by their names in the tables. Without a person, a row gets everyone's values."""
+        """The value in a row, or everyone's where the row has no person. `design` names people as the tables do."""
         if self.whose in row:
             value = design.people.get(row[self.whose], {}).get(self.name, "")
         else:
-            value = _distinct(own.get(self.name, "") for own in design.people.values())
+            value = _distinct(cells.get(self.name, "") for cells in design.people.values())
         value = value or design.recording.get(self.name, "")
         return value if re.fullmatch(r"-\d+([.,]\d+)?", value) else str(as_text(value))
 
@@ -136,9 +142,9 @@ class Column:
         return (self.heading, unit, f"The manifest's {self.name}, of the {self.whose or 'recording'}")
 
 
-def columns_for(table: Collection[str], designs: Collection[Design], ours: Collection[str]) -> list[Column]:
-    """The design columns of a table with the columns `table`. One named like any of `ours` gets "design_" in front."""
-    personal = dict.fromkeys(name for design in designs for own in design.people.values() for name in own)
+def _columns_for(table: Collection[str], designs: Collection[Design], ours: Collection[str]) -> list[_Column]:
+    """The design columns of a table with the columns `table`. A name that is in `ours` gets "design_" in front."""
+    personal = dict.fromkeys(name for design in designs for cells in design.people.values() for name in cells)
     names = dict.fromkeys((*personal, *(name for design in designs for name in design.recording)))
     taken = {*ours, *names}
 
@@ -149,9 +155,11 @@ def columns_for(table: Collection[str], designs: Collection[Design], ours: Colle
         return heading
 
     subject = next((column for column in _SUBJECTS if column in table), _SUBJECTS[0])
-    found = [Column(unused(name) if name in ours else name, name, subject * (name in personal)) for name in names]
+    found = [
+        _Column(unused(name) if name in ours else name, name, subject if name in personal else "") for name in names
+    ]
     others = (other for other in _OTHERS if other in table)
-    return found + [Column(unused(f"{other}_{name}"), name, other) for other in others for name in personal]
+    return found + [_Column(unused(f"{other}_{name}"), name, other) for other in others for name in personal]
 
 
 # The quality table: one row for each recording, to be read before the others are trusted.
@@ -192,7 +200,7 @@ def quality_of(result: Overview) -> dict[str, Any]:
     }
 
 
-# Joins the tables of every result in an output folder.
+# The corpus tables, and the marker that lists the runs.
 
 Entries = dict[str, list[tuple[str, ...]]]
 """For each table, the name, unit and meaning of each column."""
@@ -213,24 +221,24 @@ def claim(output: Path, *, force: bool) -> None:
             )
     with locked(output):
         if not (output / MARKER).is_file():
-            _write(output / MARKER, msgspec.json.encode(Runs()).decode())
+            _write_if_changed(output / MARKER, msgspec.json.encode(Runs()).decode())
 
 
 def note_run(output: Path, outcomes: list[Outcome]) -> dict[str, Outcome]:
     """Put a run's order and failures in the marker of the locked corpus. Returns all failures that still stand."""
     failed = _failures(output, outcomes)
-    _write(output / MARKER, msgspec.json.encode(Runs([*failed.values()], _order(output, outcomes))).decode())
+    _write_if_changed(output / MARKER, msgspec.json.encode(Runs([*failed.values()], _order(output, outcomes))).decode())
     return failed
 
 
-def write(study: Study, failed: Mapping[str, Outcome]) -> None:
-    """The corpus tables, the quality table and their codebook."""
+def write_corpus_tables(study: Study, failed: Mapping[str, Outcome]) -> None:
+    """Write the corpus tables, the quality table and their codebook."""
     output, readable = study.folder, {result.name: result for result in study.results}
     quality: dict[str, dict[str, Any]] = {}
     designs: dict[str, Design] = {}
     for result in (*study.results, *study.copies):
         quality[result.name] = quality_of(result.overview())
-        designs[result.name] = design_of(result)
+        designs[result.name] = _design_of(result)
     for copy, original in study.copies.items():
         message = f"{copy.name} is the same recording as {original}, so the tables and comparisons leave it out."
         log.warning("%s", message)
@@ -244,42 +252,47 @@ def write(study: Study, failed: Mapping[str, Outcome]) -> None:
         warnings = _OUTDATED if name in readable else ""
         quality[name] = {"file": outcome.file, "status": "failed", "error": outcome.error, "warnings": warnings}
 
-    entries, added = _layout(study.results, designs)
+    entries, added = _table_columns(study.results, designs)
     rows = [{"recording": name, **quality[name]} for name in sorted(quality)]
     text = results.csv_text(pd.DataFrame(rows, columns=[column for column, *_ in entries[QUALITY]]).convert_dtypes())
-    _write(output / QUALITY, _with_design(text, added[QUALITY], designs))
-    _write(output / CODEBOOK, _codebook(entries, added))
+    _write_if_changed(output / QUALITY, _with_design(text, added[QUALITY], designs))
+    _write_if_changed(output / CODEBOOK, _codebook(entries, added))
     for file, table in CORPUS_TABLES.items():
-        _write(output / file, _with_design(_joined(study.results, table), added[file], designs))
+        _write_if_changed(output / file, _with_design(_joined_table(study.results, table), added[file], designs))
 
 
-def joined(own: Sequence[Result], designs: Mapping[str, Design]) -> dict[str, str]:
+def _corpus_tables(included: Sequence[Result], designs: Mapping[str, Design]) -> dict[str, str]:
     """The corpus tables of these results and their codebook, by file name."""
-    entries, added = _layout(own, designs)
-    tables = {file: _with_design(_joined(own, table), added[file], designs) for file, table in CORPUS_TABLES.items()}
+    entries, added = _table_columns(included, designs)
+    tables = {
+        file: _with_design(_joined_table(included, table), added[file], designs)
+        for file, table in CORPUS_TABLES.items()
+    }
     return tables | {CODEBOOK: _codebook({file: entries[file] for file in tables}, added)}
 
 
-def design_of(result: Result) -> Design:
-    """Its design, with people by their names in the tables."""
-    people = {str(as_text(person)): own for person, own in result.outline.design_of.items()}
+def _design_of(result: Result) -> Design:
+    """A result's design, with people by their names in the tables."""
+    people = {str(as_text(person)): cells for person, cells in result.outline.design_of.items()}
     return Design(recording=result.outline.design, people=people)
 
 
-def _layout(own: Sequence[Result], designs: Mapping[str, Design]) -> tuple[Entries, dict[str, list[Column]]]:
+def _table_columns(
+    included: Sequence[Result], designs: Mapping[str, Design]
+) -> tuple[Entries, dict[str, list[_Column]]]:
     """Each table's columns, and those that the design adds to each."""
     book = tomllib.loads(files(__package__).joinpath("codebook.toml").read_text(encoding="utf-8"))
-    of_results = results.codebook(kind for result in own for kind in read_kinds(result.folder))
+    of_results = results.codebook(kind for result in included for kind in read_kinds(result.folder))
     ours = {*of_results["column"], *book["quality"]}
     entries = {QUALITY: [(column, *entry) for column, entry in book["quality"].items()]}
     for file, table in CORPUS_TABLES.items():
         entries[file] = [(column, *entry) for column, entry in book["every_table"].items()]
         entries[file] += [tuple(entry) for name, *entry in of_results.itertuples(index=False) if name == table]
-    added = {file: columns_for([entry[0] for entry in of], designs.values(), ours) for file, of in entries.items()}
+    added = {file: _columns_for([entry[0] for entry in of], designs.values(), ours) for file, of in entries.items()}
     return entries, added
 
 
-def _codebook(entries: Entries, added: Mapping[str, list[Column]]) -> str:
+def _codebook(entries: Entries, added: Mapping[str, list[_Column]]) -> str:
     listed = [(file, *entry) for file in entries for entry in (*entries[file], *(each.entry for each in added[file]))]
     return results.csv_text(pd.DataFrame(listed, columns=["table", "column", "unit", "meaning"]))
 
@@ -307,27 +320,27 @@ def _order(output: Path, outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def _rows(result: Result, table: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(result.read(f"{table}.csv").decode(), newline=""))
+    return csv.reader(io.StringIO(result.read(DERIVED_TABLE.format(table)).decode(), newline=""))
 
 
-def _joined(joined: Sequence[Result], table: str) -> str:
-    """One table of every result, cell for cell, so that no number or name is reinterpreted on the way."""
-    found = [column for result in joined for column in next(_rows(result, table))]
+def _joined_table(included: Sequence[Result], table: str) -> str:
+    """The same table of every result, joined cell for cell, so that no number or name is reinterpreted."""
+    found = [column for result in included for column in next(_rows(result, table))]
     columns = list(dict.fromkeys(found or results.codebook().query("table == @table")["column"]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["recording", *columns])
-    for result in joined:
+    for result in included:
         recording, rows = as_text(result.name), _rows(result, table)
-        own = next(rows)
-        if own != columns:
-            rows = ([dict(zip(own, row, strict=False)).get(column, "") for column in columns] for row in rows)
+        header = next(rows)
+        if header != columns:
+            rows = ([dict(zip(header, row, strict=False)).get(column, "") for column in columns] for row in rows)
         writer.writerows([recording, *row] for row in rows)
     return text.getvalue()
 
 
-def _with_design(table: str, columns: Sequence[Column], designs: Mapping[str, Design]) -> str:
-    """The design comes last, so that every other column keeps its place."""
+def _with_design(table: str, columns: Sequence[_Column], designs: Mapping[str, Design]) -> str:
+    """The table with the design's columns. They come last, so that every other column keeps its place."""
     if not columns:
         return table
     by_cell = {as_text(name): design for name, design in designs.items()}
@@ -345,8 +358,8 @@ def _with_design(table: str, columns: Sequence[Column], designs: Mapping[str, De
     return text.getvalue()
 
 
-def _write(path: Path, text: str) -> None:
-    """An unchanged table is not touched, so it can stay open in a spreadsheet."""
+def _write_if_changed(path: Path, text: str) -> None:
+    """Write a table unless it is unchanged, so that it can stay open in a spreadsheet."""
     content = text.encode()
     remove_leftovers(path)
     if not (path.is_file() and path.read_bytes() == content):
@@ -384,14 +397,14 @@ def export_tables(
         raise UsageError(f"{folder} holds socialsig's own tables. Give another folder for the export.")
     for error in study.unreadable.values():
         log.warning("%s It is left out.", error)
-    own, designs = study.results, {result.name: design_of(result) for result in study.results}
+    included, designs = study.results, {result.name: _design_of(result) for result in study.results}
     if anonymize:
         listed = f"The design has: {', '.join(study.columns) or 'none'}."
         kept = {chosen(name, dict.fromkeys(study.columns), "column", listed) for name in keep_columns}
-        own, designs = _anonymous(study, [*redact], keep_words, kept)
-    files = joined(own, designs)
+        included, designs = _anonymous(study, [*redact], keep_words, kept)
+    files = _corpus_tables(included, designs)
     if results.is_result(source):
-        names = {file: f"{table}.csv" for file, table in CORPUS_TABLES.items()}
+        names = {file: DERIVED_TABLE.format(table) for file, table in CORPUS_TABLES.items()}
         files[CODEBOOK] = re.sub(r"^corpus_\w+\.csv", lambda found: names[found[0]], files[CODEBOOK], flags=re.M)
         files = {names.get(file, file): text for file, text in files.items()}
     for path in (folder / name for name, text in files.items() if not force and (folder / name).is_file()):
@@ -420,7 +433,9 @@ def _anonymous(
     shared, designs = [], {}
     for result, code in zip(shuffled, _codes("R", len(shuffled)), strict=True):
         anonymizer = Anonymizer(result.at_pace(result.outline.corpus_gap), [*redact, *named], keep_words)
-        files = {f"{name}.csv": results.csv_text(table).encode() for name, table in anonymizer.tables().items()}
+        files = {
+            DERIVED_TABLE.format(name): results.csv_text(table).encode() for name, table in anonymizer.tables().items()
+        }
         shared.append(replace(result, name=code, derived=files))
         people = {}
         for person in result.outline.people:
@@ -445,11 +460,11 @@ def _coded_levels(study: Study, names: Masker, kept: Collection[str]) -> dict[st
             for column, value in cells.items():
                 holders[column][value].add(frozenset([everyone[name]]))
     coded = {}
-    for column, own in holders.items():
-        is_shared = 2 * len(own) <= sum(map(len, own.values()))
-        is_plain = is_shared and all(_PLAIN_LEVEL.fullmatch(value) and not names.finds(value) for value in own)
+    for column, by_value in holders.items():
+        is_shared = 2 * len(by_value) <= sum(map(len, by_value.values()))
+        is_plain = is_shared and all(_PLAIN_LEVEL.fullmatch(value) and not names.finds(value) for value in by_value)
         if column not in kept and not is_plain:
-            values = secrets.SystemRandom().sample([*own], len(own))
+            values = secrets.SystemRandom().sample([*by_value], len(by_value))
             coded[column] = dict(zip(values, _codes(f"{column}_", len(values)), strict=True))
             key = ", ".join(f"{code} is {value}" for value, code in coded[column].items())
             log.info(

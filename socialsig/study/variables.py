@@ -23,7 +23,7 @@ from socialsig.timeline import KINDS, CueKind
 
 # What a measure is called on the corpus page and in figures, for a reader who has not learnt the codebook.
 
-PER_MINUTE = "_per_min"
+_PER_MINUTE = "_per_min"
 ABOUT_THE_RECORDING = "What was recorded"
 """The topic of the measures that tell of coverage, and not of behaviour."""
 _OTHER = "Other cues"
@@ -46,12 +46,12 @@ def _built_in() -> dict[str, PlainWords]:
 BUILT_IN = _built_in()
 
 
-def plain_words(measure: str, meaning: str) -> PlainWords:
-    """A plug-in's measure is called after its column, and explained by its `meaning` in the codebook."""
-    count = measure.removesuffix(PER_MINUTE)
+def _plain_words(measure: str, meaning: str) -> PlainWords:
+    """A measure's title and explanation. A plug-in's is called after its column, and explained by its `meaning`."""
+    count = measure.removesuffix(_PER_MINUTE)
     if count not in BUILT_IN:
         return PlainWords(
-            measure.replace(PER_MINUTE, " per minute").replace("_", " ").capitalize(), meaning, _OTHER, len(BUILT_IN)
+            measure.replace(_PER_MINUTE, " per minute").replace("_", " ").capitalize(), meaning, _OTHER, len(BUILT_IN)
         )
     words = BUILT_IN[count]
     if count == measure:
@@ -76,28 +76,36 @@ def natural(cell: str) -> tuple[float, int, list[str | int], str]:
 
 
 def visits(designs: Mapping[str, Mapping[str, str]], listed: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """One person's occasions in order: what each is called from the next, and its recordings.
+    """A person's occasions in order: what each is called from the next, and its recordings.
 
     `designs` has their cells by recording, and `listed` the recordings in the manifest's order. That order counts
     where no column gives one, and the wording then says so.
     """
     columns = dict.fromkeys(column for design in designs.values() for column in design if _VISIT.fullmatch(column))
-    cells = {column: {name: own[column] for name, own in designs.items() if column in own} for column in columns}
+    cells = {
+        column: {name: design[column] for name, design in designs.items() if column in design} for column in columns
+    }
     telling = [column for column in columns if len({*cells[column].values()}) > 1]
     if not telling:
         return [] if columns else [(f"their recording listed before ({name})", [name]) for name in listed]
     ordered = [column for column in telling if _are_ordered({*cells[column].values()})]
     column = (ordered or telling)[0]
-    own = cells[column]
+    by_recording = cells[column]
     if ordered:
-        values, what = sorted({*own.values()}, key=natural), "their previous visit"
+        values, what = sorted({*by_recording.values()}, key=natural), "their previous visit"
     else:
-        values, what = [*dict.fromkeys(own[name] for name in listed if name in own)], "their visit listed before"
-    return [(f"{what} ({column}: {value})", [name for name in own if own[name] == value]) for value in values]
+        values, what = (
+            [*dict.fromkeys(by_recording[name] for name in listed if name in by_recording)],
+            "their visit listed before",
+        )
+    return [
+        (f"{what} ({column}: {value})", [name for name in by_recording if by_recording[name] == value])
+        for value in values
+    ]
 
 
 def _are_ordered(cells: Collection[str]) -> bool:
-    """Not so dates like 03/04/2024, whose day and month cannot be told apart."""
+    """Whether the values sort by time. Dates like 03/04/2024 do not, as day and month cannot be told apart."""
     if all(_NUMBER.fullmatch(cell) for cell in cells) or all(_YEAR_FIRST.fullmatch(cell) for cell in cells):
         return True
     numbered = {re.sub(r"\d+", "", cell.casefold(), count=1) for cell in cells}
@@ -109,10 +117,10 @@ def _phase(cell: str) -> int:
     return _PHASES.index(word) if word in _PHASES else len(_PHASES)
 
 
-# What can be compared in a study, and by what.
+# The measures that can be compared.
 
 Values = Iterator[tuple[tuple[str, ...], float]]
-"""Each with the people whom it is about. What was not observed is left out."""
+"""A measure's values, each with the people whom it is about. What was not observed is left out."""
 
 _ABOUT_MEASURING = ("link_confidence",)
 _KIND_OF_COLUMN = {
@@ -140,12 +148,12 @@ class Measure:
 
     @property
     def words(self) -> PlainWords:
-        return plain_words(self.name, self.meaning)
+        return _plain_words(self.name, self.meaning)
 
     @property
     def label(self) -> str:
         """For an axis."""
-        return self.words.title if self.name.endswith(PER_MINUTE) else f"{self.words.title} ({self.unit})"
+        return self.words.title if self.name.endswith(_PER_MINUTE) else f"{self.words.title} ({self.unit})"
 
 
 def measures(output: str | os.PathLike[str]) -> pd.DataFrame:
@@ -179,17 +187,17 @@ def measures_of(study: Study) -> dict[str, Measure]:
     audible = {kind.column for kind in kinds.values() if kind.audible} | {*columns("summary")} - {"absences"}
     of_pairs = columns("pairs")
     behind = {kind.column: kind for kind in kinds.values()} | {name: kinds[of] for name, of in _KIND_OF_COLUMN.items()}
-    own, rates = [], []
+    totals, rates = [], []
     for name, (unit, meaning) in columns("summary", kinds.values()).items():
         if unit and name not in _ABOUT_MEASURING:
             meaning = of_pairs[name][1] if name in of_pairs and "rows in pairs" in meaning else meaning
-            own.append(Measure(name, unit, meaning, partial(_of_people, name, ""), kind=behind.get(name)))
+            totals.append(Measure(name, unit, meaning, partial(_of_people, name, ""), kind=behind.get(name)))
         if unit == "count" and name in visible | audible:
             time, state = ("seen_s", "in view") if name in visible else ("heard_s", "within hearing")
             meaning = f"{name} for each minute that the person was {state}"
             values = partial(_of_people, name, time)
-            rates.append(Measure(f"{name}{PER_MINUTE}", "a minute", meaning, values, kind=behind.get(name)))
-    return {each.name: each for each in (*_OF_EVENTS, *own, *rates)}
+            rates.append(Measure(f"{name}{_PER_MINUTE}", "a minute", meaning, values, kind=behind.get(name)))
+    return {each.name: each for each in (*_OF_EVENTS, *totals, *rates)}
 
 
 def chosen(name: str, known: Mapping[str, object], what: str, way_out: str) -> str:
@@ -215,7 +223,7 @@ def _latencies(result: Result) -> Values:
 
 
 def _unanswered(result: Result) -> Values:
-    """A question to a whole group counts for each of its members, whoever answers it."""
+    """1 for each unanswered question, else 0. One to a whole group counts for each member, whoever answers it."""
     targets = {row["id"]: row["target"] for row in result.rows("cues") if row["kind"] == "question"}
     for row in _observed_responses(result):
         unanswered = row["outcome"] == "unanswered"
@@ -287,7 +295,6 @@ _OF_EVENTS = (
     ),
     Measure("duration_s", "s", "Length of the recording", _duration),
 )
-
 
 # What a reader should know before trusting a comparison.
 
