@@ -17,9 +17,6 @@ from socialsig.timeline import Span, Spans
 
 __all__ = ["Agreement", "ErrorRate", "Figure", "KindAgreement", "agree", "preference_pairs", "suggest_settings"]
 
-
-# What users call: agreement with their own coding, and what can be learnt from it.
-
 Location = str | os.PathLike[str]
 
 

@@ -20,10 +20,12 @@ from socialsig.results.folder import why_no_results
 from socialsig.settings import Settings
 from socialsig.timeline import Cue, CueKind, Edits, Span, Spans, Timeline
 
-# What one side of a comparison says of a recording, be it the analysis or a person.
+# With the kinds' names, these are the measures.
+DER = "der"
+WER = "wer"
 
-DER, WER = "der", "wer"
-"""With the kinds' names, these are the measures."""
+_RATED_KIND = "evaded_question"
+"""A language model finds this kind in the corrected talk, so the uncorrected analysis has none."""
 
 
 class Mark(NamedTuple):
@@ -41,6 +43,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Coding:
+    """What one side of a comparison says of a recording, be it the analysis or a person."""
+
     speech: Sequence[Mark] | None = None
     """None where it does not say who speaks when."""
     words: Sequence[Mark] | None = None
@@ -63,11 +67,14 @@ class Coding:
 
     @property
     def marks(self) -> list[Mark]:
-        return [*(self.speech or ()), *(self.words or ()), *(mark for own in self.events.values() for mark in own)]
+        return [*(self.speech or ()), *(self.words or ()), *(mark for marks in self.events.values() for mark in marks)]
 
     @property
     def people(self) -> list[str]:
-        named = (*(mark.person for mark in self.marks), *(person for own in self.coded.values() for person in own))
+        named = (
+            *(mark.person for mark in self.marks),
+            *(person for people in self.coded.values() for person in people),
+        )
         return [*filter(None, dict.fromkeys((*self.everyone, *named)))]
 
 
@@ -79,12 +86,6 @@ def is_personal(kind: CueKind) -> bool:
     """Whether it is one person's doing, which a silence or a mutual look is not."""
     shared = ("overlap", "floor_transfer", "music", "loud_sound", "background_music", "sound")
     return not (kind.mutual or kind.lane == "silence" or kind.name in shared)
-
-
-# A result as the analysis gave it, before anyone corrected it.
-
-_RATED = "evaded_question"
-"""A language model finds it in the corrected talk, so the uncorrected analysis has none."""
 
 
 def folders_in(folder: str | os.PathLike[str]) -> dict[str, Path]:
@@ -99,7 +100,7 @@ def folders_in(folder: str | os.PathLike[str]) -> dict[str, Path]:
 
 
 def cues_of(timeline: Timeline, kind: str) -> list[Cue]:
-    """A coder marks laughs, whichever of the two kinds the analysis calls them."""
+    """The cues that a coder would call `kind`. Possible laughs count as laughs."""
     return timeline.cues(kind) + (timeline.cues("possible_laugh") if kind == "laugh" else [])
 
 
@@ -114,12 +115,14 @@ def observed(timeline: Timeline, kind: CueKind, person: str) -> Spans:
 
 
 def comparable(kinds: Sequence[CueKind]) -> dict[str, CueKind]:
-    """Speech and sentences are scored as diarization and words, and a hole is no behaviour."""
+    """The kinds that are scored as events. Speech and sentences are scored otherwise, and a hole is no behaviour."""
     return {kind.name: kind for kind in kinds if kind.lane != "unobserved" and kind.name not in ("speech", "sentence")}
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
+    """A result as the analysis gave it, before anyone corrected it."""
+
     folder: Path
 
     @cached_property
@@ -136,14 +139,16 @@ class Analysis:
     @cached_property
     def kinds(self) -> dict[str, CueKind]:
         timeline = self.timeline
-        own = [CueKind(each.kind, channel=each.channels[0], lane="absence") for each in timeline.settings.expectations]
+        expected = [
+            CueKind(each.kind, channel=each.channels[0], lane="absence") for each in timeline.settings.expectations
+        ]
         undeclared = [timeline.kind(name) for name in dict.fromkeys(cue.kind for cue in timeline.all_cues)]
-        return comparable([*undeclared, *own, *timeline.kinds.values()])
+        return comparable([*undeclared, *expected, *timeline.kinds.values()])
 
     @property
     def sought(self) -> list[CueKind]:
         """The kinds that the analysis looked for."""
-        return [kind for kind in self.kinds.values() if kind.name != _RATED and observed(self.timeline, kind, "")]
+        return [kind for kind in self.kinds.values() if kind.name != _RATED_KIND and observed(self.timeline, kind, "")]
 
     @property
     def is_imported(self) -> bool:
@@ -163,7 +168,7 @@ class Analysis:
         )
 
     def digest(self, measure: str) -> str:
-        """Changes when the analysis comes to say something else about a measure."""
+        """A checksum that changes when the analysis comes to say something else about a measure."""
         coding, kind = self.coding, self.kinds.get(measure, self.timeline.kind("speech"))
         marks = {DER: coding.speech, WER: coding.words, **coding.events}.get(measure) or ()
         # Names can change with a manifest, and leave the analysis as it was.
@@ -172,9 +177,9 @@ class Analysis:
         return checksum(msgspec.json.encode([found, list(observed(self.timeline, kind, ""))]))
 
     def _names(self, visible: bool) -> dict[str, str]:
-        """Someone whom the user put together from several people is the one who has most of their voice or face."""
+        """The analysis's person behind each name. For a merged person, it is who has most of the voice or face."""
         record = self.record
-        sizes: dict[str, float] = {voice: own.duration for voice, own in voice_spans(record.observations).items()}
+        sizes: dict[str, float] = {voice: spans.duration for voice, spans in voice_spans(record.observations).items()}
         sizes |= Counter(record.observations.faces["track"])
         owners = {part: person.name for person in self.timeline.people for part in (*person.voices, *person.tracks)}
         names = {person.name: person.name for person in self.timeline.people if person.name != person.id}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 
 def kappa(cells: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Cohen's, from what both say yes to, only the first, only the second, and neither. NaN where nothing varies."""
+    """Cohen's kappa from four cells: yes from both, the first only, the second only, neither. NaN if none varies."""
     both, first, second, neither = np.moveaxis(cells, -1, 0)
     chance = (both + first) * (first + neither) + (both + second) * (second + neither)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -77,24 +77,24 @@ class Agreement:
 
     def to_dict(self, *, full: bool = False) -> dict[str, Any]:
         """What `socialsig agree --json` prints, and with `full` the intervals and all else."""
-        errors = {name: own for name, own in (("der", self.der), ("wer", self.wer)) if own}
-        found: dict[str, Any] = {name: own.rate.value for name, own in errors.items()}
+        errors = {name: error for name, error in (("der", self.der), ("wer", self.wer)) if error}
+        found: dict[str, Any] = {name: error.rate.value for name, error in errors.items()}
         if self.kinds:
-            found["kinds"] = {name: _bare(own) for name, own in self.kinds.items()}
+            found["kinds"] = {name: _bare(kind) for name, kind in self.kinds.items()}
         if not full:
             return found
-        found["details"] = {name: asdict(own) for name, own in errors.items()}
-        found["details"]["kinds"] = {name: asdict(own) for name, own in self.kinds.items()}
+        found["details"] = {name: asdict(error) for name, error in errors.items()}
+        found["details"]["kinds"] = {name: asdict(kind) for name, kind in self.kinds.items()}
         for key, group in (("recordings", self.recordings), ("coders", self.coders)):
-            found |= {key: {name: own.to_dict(full=True) for name, own in group.items()}} if group else {}
-        return found | {key: [*own] for key, own in (("method", self.method), ("notes", self.notes)) if own}
+            found |= {key: {name: each.to_dict(full=True) for name, each in group.items()}} if group else {}
+        return found | {key: [*lines] for key, lines in (("method", self.method), ("notes", self.notes)) if lines}
 
     def __str__(self) -> str:
-        kinds = [[name, *_cells(own)] for name, own in self.kinds.items()]
+        kinds = [[name, *_cells(figures)] for name, figures in self.kinds.items()]
         coders = [
-            [pair, name, str(own.n), str(own.kappa or "-")]
+            [pair, name, str(figures.n), str(figures.kappa or "-")]
             for pair, each in self.coders.items()
-            for name, own in each.kinds.items()
+            for name, figures in each.kinds.items()
         ]
         blocks = (
             _table([], [*self._errors()]),
@@ -107,31 +107,31 @@ class Agreement:
         return "\n\n".join(filter(None, blocks))
 
     def _errors(self) -> Iterator[list[str]]:
-        for name, own, total in (
+        for name, error, total in (
             ("Diarization error", self.der, "{:,.1f} s"),
             ("Word error", self.wer, "{:,.0f} words"),
         ):
-            if own:
-                parts = ", ".join(f"{100 * share:.1f} % {part}" for part, share in own.parts.items())
-                yield [name, str(own), f"of {total.format(own.total)}: {parts}"]
+            if error:
+                parts = ", ".join(f"{100 * share:.1f} % {part}" for part, share in error.parts.items())
+                yield [name, str(error), f"of {total.format(error.total)}: {parts}"]
 
     def _errors_by_recording(self) -> Iterator[list[str]]:
-        for name, own in self.recordings.items():
-            if own.der or own.wer:
-                yield [name, str(own.der or "-"), str(own.wer or "-")]
+        for name, each in self.recordings.items():
+            if each.der or each.wer:
+                yield [name, str(each.der or "-"), str(each.wer or "-")]
 
     def _kinds_by_recording(self) -> Iterator[list[str]]:
         for name, each in self.recordings.items():
-            yield from ([name, kind, *_cells(own)] for kind, own in each.kinds.items())
+            yield from ([name, kind, *_cells(figures)] for kind, figures in each.kinds.items())
 
 
-def _bare(own: KindAgreement) -> dict[str, float | None]:
-    figures = {"precision": own.precision, "recall": own.recall, "kappa": own.kappa}
-    return {"n": own.n, **{name: figure.value if figure else None for name, figure in figures.items()}}
+def _bare(kind: KindAgreement) -> dict[str, float | None]:
+    figures = {"precision": kind.precision, "recall": kind.recall, "kappa": kind.kappa}
+    return {"n": kind.n, **{name: figure.value if figure else None for name, figure in figures.items()}}
 
 
-def _cells(own: KindAgreement) -> list[str]:
-    return [str(own.n), str(own.cues), *(str(figure or "-") for figure in (own.precision, own.recall, own.kappa))]
+def _cells(kind: KindAgreement) -> list[str]:
+    return [str(kind.n), str(kind.cues), *(str(figure or "-") for figure in (kind.precision, kind.recall, kind.kappa))]
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

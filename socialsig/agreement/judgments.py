@@ -1,4 +1,9 @@
-"""The blind check: drawing one sample over a study, the questions for coders, and their stored judgments."""
+"""The blind check: drawing one sample over a study, the questions for coders, and their stored judgments.
+
+For each kind, the moments of all recordings are pooled in two strata: those with a cue and those without. A simple
+random sample is taken of each, and the two are shuffled together. Whatever a coder has judged so far is therefore a
+simple random sample of each stratum too.
+"""
 
 import logging
 import random
@@ -30,14 +35,24 @@ from socialsig.timeline import KINDS, CueKind, Edits, Span, Timeline
 
 log = logging.getLogger(__name__)
 
-
-# What coders said of sampled moments. It is kept in the result apart from the corrections, and changes no cue.
-
 Verdict = Literal["yes", "no", "unsure"]
+
+FEWEST_MOMENTS = 2
+MOST_MOMENTS = 1000
+_ID_BYTES = 6
+
+Candidate = tuple[Path, Moment, bool]
+"""A moment with its result, and whether it has a cue."""
+
+IN_THE_BOX = "the person in the box"
+SPEAKER = "this speaker"
+_QUESTIONS = tomllib.loads(files(__package__).joinpath("questions.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judgment:
+    """What a coder said of a sampled moment. It is kept apart from the corrections, and changes no cue."""
+
     coder: str
     moment: Moment
     verdict: Verdict
@@ -55,126 +70,9 @@ class Judgment:
     """The id of the sample through whose link it was made. Without one, the coder could see the analysis."""
 
 
-def landmarks(timeline: Timeline, moment: Moment) -> tuple[Sighting | None, float | None]:
-    """The person's face near the moment and their longest stretch of speech, whichever the kind goes by."""
-    if not moment.person:
-        return None, None
-    name = timeline.person(moment.person).name
-    face, speech = timeline.face_signal(name), timeline.cues("speech", name)
-    if speech and (timeline.kind(prompt_of(timeline, moment.kind) or moment.kind).audible or not len(face)):
-        return None, round(max(speech, key=lambda cue: cue.duration).span.middle, 3)
-    if not len(face):
-        return None, None
-    row = int(abs(face.times - moment.span.middle).argmin())
-    x, y = (float(face[corner][row] + face[side][row] / 2) for corner, side in (("x", "width"), ("y", "height")))
-    return (round(float(face.times[row]), 3), round(x, 1), round(y, 1)), None
-
-
-def add(item: Item, coder: str, verdict: Verdict) -> None:
-    """Store a verdict that a coder gave through the link of the item's sample."""
-    part, drawn = item.part, item.drawn
-    judgment = Judgment(
-        coder=coder,
-        moment=drawn.moment,
-        verdict=verdict,
-        draw=part.draw,
-        with_cue=drawn.with_cue,
-        sizes=part.sizes,
-        face=drawn.face,
-        voice=drawn.voice,
-        sample=part.sample,
-    )
-    with results.changing(item.folder):
-        if part not in read_parts(item.folder):
-            raise ResultError(f"Someone was forgotten in {item.folder} just now, so the judgment was not stored.")
-        append_line(item.folder / JUDGMENTS, judgment)
-
-
-def read(folder: Path) -> list[Judgment]:
-    """Each coder's last word on each moment."""
-    judged = read_lines(folder / JUDGMENTS, Judgment)
-    return [*{(folded(each.coder), each.moment.key, each.draw, each.sample): each for each in judged}.values()]
-
-
-def progress(items: Mapping[int, Item]) -> dict[str, set[int]]:
-    """The places of a sample's `items` that each coder has judged. A name is one coder in any letter case."""
-    places = {(item.folder, item.part.sample, item.drawn.moment): place for place, item in items.items()}
-    spellings: dict[str, str] = {}
-    judged: dict[str, set[int]] = defaultdict(set)
-    for folder in dict.fromkeys(item.folder for item in items.values()):
-        for each in read(folder):
-            if (place := places.get((folder, each.sample, each.moment))) is not None:
-                judged[spellings.setdefault(folded(each.coder), each.coder)].add(place)
-    return dict(sorted(judged.items()))
-
-
-def placed(analysis: Analysis) -> Iterator[Judgment]:
-    """The judgments with today's ids. Those of someone who is no longer found are left out, with a warning."""
-    lost = 0
-    for judgment in read(analysis.folder):
-        if (person := person_now(analysis.timeline, judgment)) is None:
-            lost += 1
-        else:
-            yield replace(judgment, moment=replace(judgment.moment, person=person))
-    if lost:
-        log.warning("%s: %d judgments are left out, as the analysis no longer has their person.", analysis.folder, lost)
-
-
-def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
-    """The judgments and samples with only what is about the people `left`. An absence may be about anyone."""
-    stored = [name for name in (JUDGMENTS, SAMPLED) if (folder / name).is_file()]
-    if not stored:
-        return {}
-    timeline = derive(left.observations, Edits(forgotten=left.edits.forgotten), left.settings)
-
-    def stays(sampled: Judgment | Drawn) -> bool:
-        return sampled.moment.prompt is None and person_now(timeline, sampled) is not None
-
-    kept: dict[str, Sequence[object]] = {
-        JUDGMENTS: [each for each in read(folder) if stays(each)],
-        SAMPLED: [
-            replace(part, drawn=tuple(filter(stays, part.drawn)), sizes=_sizes_left(timeline, part))
-            for part in read_parts(folder)
-            if not prompt_of(timeline, part.kind)
-        ],
-    }
-    return {name: msgspec.json.Encoder().encode_lines(kept[name]) for name in stored}
-
-
-def _sizes_left(timeline: Timeline, part: Part) -> tuple[float, float]:
-    """The moments that stay must not stand for those of the forgotten person."""
-    kind = timeline.kind(part.kind)
-    if not is_personal(kind):
-        return part.sizes
-    found = strata(timeline, kind)
-    return found[False].size, found[True].size
-
-
-def person_now(timeline: Timeline, sampled: Judgment | Drawn) -> str | None:
-    """Today's id of the person in a moment. None where the analysis no longer has them."""
-    if sampled.face:
-        tracks = tracks_at(timeline.observations.faces, [sampled.face])
-        found = [person.id for person in timeline.people if tracks.keys() & person.tracks]
-    elif sampled.voice is not None:
-        speech = timeline.cues("speech", span=Span(sampled.voice, sampled.voice + 0.001))
-        longest_first = sorted(speech, key=lambda cue: -cue.duration)
-        found = [timeline.person(cue.person).id for cue in longest_first if cue.person]
-    else:
-        found = [each for each in ("", *(person.id for person in timeline.people)) if each == sampled.moment.person]
-    return sampled.moment.person if sampled.moment.person in found else next(iter(found), None)
-
-
-# Draws one sample over a whole study.
-# For each kind, the moments of all recordings are pooled in two strata: those with a cue and those without. A simple
-# random sample is taken of each, and the two are shuffled together. Whatever a coder has judged so far is therefore a
-# simple random sample of each stratum too.
-
-FEWEST_MOMENTS = 2
-MOST_MOMENTS = 1000
-_ID_BYTES = 6
-
-Candidate = tuple[Path, Moment, bool]
-"""A moment with its result, and whether it has a cue."""
+class Question(NamedTuple):
+    text: str
+    hint: str
 
 
 def draw(study: Path, folders: Sequence[Path], kinds: Sequence[str], size: int, *, seed: int | None = None) -> Sample:
@@ -195,7 +93,7 @@ def draw(study: Path, folders: Sequence[Path], kinds: Sequence[str], size: int, 
         chosen += _balanced(pooled, size, chance)
     for folder, empty_parts in parts.items():
         here = {place: candidate for place, candidate in enumerate(chosen) if candidate[0] == folder}
-        _store(folder, empty_parts, here)
+        _store_parts(folder, empty_parts, here)
     add_sample(study, sample)
     return sample
 
@@ -224,35 +122,38 @@ def _balanced(candidates: Sequence[Candidate], size: int, chance: random.Random)
     return chance.sample(chosen, len(chosen))
 
 
-def _store(folder: Path, parts: Sequence[Part], chosen: Mapping[int, Candidate]) -> None:
-    """A large study does not fit in memory, so a result in which moments fell is derived a second time."""
+def _store_parts(folder: Path, parts: Sequence[Part], chosen: Mapping[int, Candidate]) -> None:
+    """Store a result's parts. A large study does not fit in memory, so one with moments is derived a second time."""
     with results.changing(folder):
         analysis, drawn = Analysis(folder), []
         if chosen and any(part.draw != analysis.digest(part.kind) for part in parts):
             raise ResultError(f"{folder} changed while the sample was being drawn. Draw it again.")
         for place, (_, moment, with_cue) in chosen.items():
-            face, voice = landmarks(analysis.timeline, moment)
+            face, voice = _landmarks(analysis.timeline, moment)
             drawn.append(Drawn(place=place, moment=moment, with_cue=with_cue, face=face, voice=voice))
         for part in parts:
             of_kind = tuple(each for each in drawn if each.moment.kind == part.kind)
             append_line(folder / SAMPLED, replace(part, drawn=of_kind))
 
 
-# What a coder is asked of each kind of cue, in everyday words.
-
-IN_THE_BOX = "the person in the box"
-SPEAKER = "this speaker"
-_BUILT_IN = tomllib.loads(files(__package__).joinpath("questions.toml").read_text(encoding="utf-8"))
-
-
-class Question(NamedTuple):
-    text: str
-    hint: str
+def _landmarks(timeline: Timeline, moment: Moment) -> tuple[Sighting | None, float | None]:
+    """The person's face near the moment and their longest stretch of speech, whichever the kind goes by."""
+    if not moment.person:
+        return None, None
+    name = timeline.person(moment.person).name
+    face, speech = timeline.face_signal(name), timeline.cues("speech", name)
+    if speech and (timeline.kind(prompt_of(timeline, moment.kind) or moment.kind).audible or not len(face)):
+        return None, round(max(speech, key=lambda cue: cue.duration).span.middle, 3)
+    if not len(face):
+        return None, None
+    row = int(abs(face.times - moment.span.middle).argmin())
+    x, y = (float(face[corner][row] + face[side][row] / 2) for corner, side in (("x", "width"), ("y", "height")))
+    return (round(float(face.times[row]), 3), round(x, 1), round(y, 1)), None
 
 
 def can_be_checked(kind: CueKind) -> bool:
-    """Some built-in kinds have no question: `untranscribed`, for one, is about a transcript that a coder never sees."""
-    return kind.name in _BUILT_IN or (kind.name not in KINDS and kind.lane != "unobserved")
+    """Whether coders can judge a kind. `untranscribed`, for one, is about a transcript that they never see."""
+    return kind.name in _QUESTIONS or (kind.name not in KINDS and kind.lane != "unobserved")
 
 
 def question_for(kind: CueKind, who: str, expectations: Iterable[Expectation] = ()) -> Question:
@@ -264,8 +165,8 @@ def question_for(kind: CueKind, who: str, expectations: Iterable[Expectation] = 
             f"Is the {_noun(expected.trigger)} by {who} left without a response?",
             f"Any of these is a response: {', '.join(map(_noun, expected.responses))}.{only}",
         )
-    if kind.name in _BUILT_IN:
-        return Question(*(text.format(who=who, Who=who.capitalize()) for text in _BUILT_IN[kind.name]))
+    if kind.name in _QUESTIONS:
+        return Question(*(text.format(who=who, Who=who.capitalize()) for text in _QUESTIONS[kind.name]))
     # The rest of a codebook entry tells of columns and units.
     meaning = re.split(r"\.(?: |$)", kind.meaning)[0]
     hint = f"{meaning}." if meaning and "`" not in meaning else ""
@@ -278,3 +179,97 @@ def question_for(kind: CueKind, who: str, expectations: Iterable[Expectation] = 
 
 def _noun(name: str) -> str:
     return KINDS.get(name, CueKind(name)).noun
+
+
+def add_judgment(item: Item, coder: str, verdict: Verdict) -> None:
+    """Store a verdict that a coder gave through the link of the item's sample."""
+    part, drawn = item.part, item.drawn
+    judgment = Judgment(
+        coder=coder,
+        moment=drawn.moment,
+        verdict=verdict,
+        draw=part.draw,
+        with_cue=drawn.with_cue,
+        sizes=part.sizes,
+        face=drawn.face,
+        voice=drawn.voice,
+        sample=part.sample,
+    )
+    with results.changing(item.folder):
+        if part not in read_parts(item.folder):
+            raise ResultError(f"Someone was forgotten in {item.folder} just now, so the judgment was not stored.")
+        append_line(item.folder / JUDGMENTS, judgment)
+
+
+def read_judgments(folder: Path) -> list[Judgment]:
+    """Each coder's last word on each moment."""
+    judged = read_lines(folder / JUDGMENTS, Judgment)
+    return [*{(folded(each.coder), each.moment.key, each.draw, each.sample): each for each in judged}.values()]
+
+
+def progress(items: Mapping[int, Item]) -> dict[str, set[int]]:
+    """The places of a sample's `items` that each coder has judged. A name is one coder in any letter case."""
+    places = {(item.folder, item.part.sample, item.drawn.moment): place for place, item in items.items()}
+    spellings: dict[str, str] = {}
+    judged: dict[str, set[int]] = defaultdict(set)
+    for folder in dict.fromkeys(item.folder for item in items.values()):
+        for each in read_judgments(folder):
+            if (place := places.get((folder, each.sample, each.moment))) is not None:
+                judged[spellings.setdefault(folded(each.coder), each.coder)].add(place)
+    return dict(sorted(judged.items()))
+
+
+def placed(analysis: Analysis) -> Iterator[Judgment]:
+    """The judgments with today's ids. Those of someone who is no longer found are left out, with a warning."""
+    lost = 0
+    for judgment in read_judgments(analysis.folder):
+        if (person := person_now(analysis.timeline, judgment)) is None:
+            lost += 1
+        else:
+            yield replace(judgment, moment=replace(judgment.moment, person=person))
+    if lost:
+        log.warning("%s: %d judgments are left out, as the analysis no longer has their person.", analysis.folder, lost)
+
+
+def without_the_forgotten(folder: Path, left: Timeline) -> dict[str, bytes]:
+    """The judgments and samples with only what is about the people `left`. An absence may be about anyone."""
+    stored = [name for name in (JUDGMENTS, SAMPLED) if (folder / name).is_file()]
+    if not stored:
+        return {}
+    timeline = derive(left.observations, Edits(forgotten=left.edits.forgotten), left.settings)
+
+    def stays(sampled: Judgment | Drawn) -> bool:
+        return sampled.moment.prompt is None and person_now(timeline, sampled) is not None
+
+    kept: dict[str, Sequence[object]] = {
+        JUDGMENTS: [each for each in read_judgments(folder) if stays(each)],
+        SAMPLED: [
+            replace(part, drawn=tuple(filter(stays, part.drawn)), sizes=_sizes_left(timeline, part))
+            for part in read_parts(folder)
+            if not prompt_of(timeline, part.kind)
+        ],
+    }
+    return {name: msgspec.json.Encoder().encode_lines(kept[name]) for name in stored}
+
+
+def _sizes_left(timeline: Timeline, part: Part) -> tuple[float, float]:
+    """A part's strata sizes after `forget`. The moments that stay must not stand for the forgotten person's."""
+    kind = timeline.kind(part.kind)
+    if not is_personal(kind):
+        return part.sizes
+    found = strata(timeline, kind)
+    return found[False].size, found[True].size
+
+
+def person_now(timeline: Timeline, sampled: Judgment | Drawn) -> str | None:
+    """Today's id of the person in a moment. None where the analysis no longer has them."""
+    if sampled.face:
+        tracks = tracks_at(timeline.observations.faces, [sampled.face])
+        found = [person.id for person in timeline.people if tracks.keys() & person.tracks]
+    elif sampled.voice is not None:
+        speech = timeline.cues("speech", span=Span(sampled.voice, sampled.voice + 0.001))
+        longest_first = sorted(speech, key=lambda cue: -cue.duration)
+        found = [timeline.person(cue.person).id for cue in longest_first if cue.person]
+    else:
+        found = [each for each in ("", *(person.id for person in timeline.people)) if each == sampled.moment.person]
+    return sampled.moment.person if sampled.moment.person in found else next(iter(found), None)

@@ -22,9 +22,6 @@ from socialsig.settings import Settings
 
 log = logging.getLogger(__name__)
 
-
-# Suggests the thresholds that agree best with the judgments, and says what they gain on judgments held out.
-
 _SETTINGS = {
     "smile": "faces.smile",
     "nod": "faces.nod_degrees",
@@ -56,7 +53,10 @@ _SETTINGS = {
 }
 # The nearest come first, and so win a tie.
 _FACTORS = (0.85, 1.2, 0.7, 1.4, 0.55, 1.6, 0.4, 1.8, 2.5)
-_FEWEST, _FOLDS, _REPEATS, _LEAST_GAIN = 20, 5, 20, 0.02
+_FEWEST_MOMENTS = 20
+_FOLDS = 5
+_REPEATS = 20
+_MIN_KAPPA_GAIN = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,14 +73,14 @@ class Suggestion:
     kappa: float | None = None
     """With the current value."""
     gain: float | None = None
-    """In kappa, on judgments that had no part in choosing the value. None where too few were judged."""
+    """The gain in kappa, on judgments that had no part in choosing the value. None where too few were judged."""
 
     def __str__(self) -> str:
         about = f"{', '.join(self.kinds)} ({self.n} moments)"
         if not self.setting:
             return f"{about}: no threshold decides this kind."
         if self.gain is None:
-            return f"{about}: too little to go by. Judge at least {_FEWEST}, with both yes and no among them."
+            return f"{about}: too little to go by. Judge at least {_FEWEST_MOMENTS}, with both yes and no among them."
         verdict = f"keep {self.setting} at {self.current:g}"
         if self.suggested is not None:
             verdict = f"set {self.setting} to {self.suggested:g}, from {self.current:g}"
@@ -89,9 +89,9 @@ class Suggestion:
 
 def suggestions(by_kind: Mapping[str, Sequence[Judged]]) -> list[Suggestion]:
     grouped: dict[str, list[Judged]] = defaultdict(list)
-    for kind, own in by_kind.items():
-        grouped[_SETTINGS.get(kind, kind)] += own
-    return [_suggestion(setting, own) for setting, own in grouped.items()]
+    for kind, judged in by_kind.items():
+        grouped[_SETTINGS.get(kind, kind)] += judged
+    return [_suggestion(setting, judged) for setting, judged in grouped.items()]
 
 
 def settings_text(settings: Settings, suggested: Sequence[Suggestion]) -> str:
@@ -101,7 +101,7 @@ def settings_text(settings: Settings, suggested: Sequence[Suggestion]) -> str:
     settings, told = replace(settings, turns=turns), []
     for each in suggested:
         try:
-            settings = settings if each.suggested is None else _with(settings, each.setting, each.suggested)
+            settings = settings if each.suggested is None else _with_setting(settings, each.setting, each.suggested)
             told.append(str(each))
         except UsageError as error:
             told.append(f"{each} It is left out, as it does not go with the others: {error}")
@@ -109,9 +109,34 @@ def settings_text(settings: Settings, suggested: Sequence[Suggestion]) -> str:
     return f"{comments}\n{tomli_w.dumps(_changed(*map(msgspec.to_builtins, (settings, Settings()))))}"
 
 
+def pairs_in(folders: Iterable[Path]) -> list[dict[str, Any]]:
+    """For one prompt, each rewrite and each draft rated good is chosen over each that was rewritten or rated bad."""
+    by_prompt: dict[bytes, list[tuple[Draft, Feedback]]] = defaultdict(list)
+    for folder in folders:
+        drafts = read_drafts(folder)
+        for key, feedback in read_feedback(folder).items():
+            if key in drafts and (feedback.rating or feedback.rewrite):
+                by_prompt[msgspec.json.encode(drafts[key].prompt)].append((drafts[key], feedback))
+    pairs, unpaired = [], 0
+    for rated in by_prompt.values():
+        made = [*_pairs(rated)] if rated[0][0].prompt else []
+        pairs += made
+        if not made:
+            unpaired += len(rated)
+    if unpaired:
+        log.warning(
+            "%d ratings are in no pair. A pair needs a text that the model worded, and a rewrite of it or a better or "
+            "worse text for the same prompt.",
+            unpaired,
+        )
+    return pairs
+
+
 def _suggestion(setting: str, judged: Sequence[Judged]) -> Suggestion:
-    strata = [own for own in stratified([each for each in judged if each.truth is not None]) if own.has_other_half]
-    used = [each for own in strata for each in own.judged]
+    strata = [
+        stratum for stratum in stratified([each for each in judged if each.truth is not None]) if stratum.has_other_half
+    ]
+    used = [each for stratum in strata for each in stratum.judged]
     found = Suggestion(kinds=tuple(dict.fromkeys(each.moment.kind for each in judged)), n=len(used))
     if setting not in _SETTINGS.values():
         return found
@@ -119,15 +144,15 @@ def _suggestion(setting: str, judged: Sequence[Judged]) -> Suggestion:
     settings = judged[0].analysis.record.settings
     found = replace(found, setting=setting, current=getattr(getattr(settings, section), name))
     truth = np.array([each.truth for each in used])
-    if len(used) < _FEWEST or truth.all() or not truth.any():
+    if len(used) < _FEWEST_MOMENTS or truth.all() or not truth.any():
         return found
     values = [*dict.fromkeys(_candidates(settings, setting, found.current or 0))]
     said = np.array([[has_cue(each.analysis.timeline, each.moment) for each in used]])
     said = np.vstack([said, *(_verdicts(used, setting, value) for value in values)])
-    weights = np.array([own.size / len(own.judged) for own in strata for _ in own.judged])
+    weights = np.array([stratum.size / len(stratum.judged) for stratum in strata for _ in stratum.judged])
     scores = _kappas(said, truth, weights)
     gain, best = _held_out(said, truth, weights) - scores[0], int(scores.argmax())
-    suggested = values[best - 1] if best and gain >= _LEAST_GAIN else None
+    suggested = values[best - 1] if best and gain >= _MIN_KAPPA_GAIN else None
     return replace(found, suggested=suggested, kappa=float(scores[0]), gain=float(gain))
 
 
@@ -135,7 +160,7 @@ def _candidates(settings: Settings, setting: str, current: float) -> Iterator[fl
     for factor in _FACTORS:
         value = round(current * factor) if setting == "turns.backchannel_words" else float(f"{current * factor:.2g}")
         try:
-            _with(settings, setting, value)
+            _with_setting(settings, setting, value)
         except UsageError:  # Past the setting's range.
             continue
         if value != current:
@@ -145,7 +170,7 @@ def _candidates(settings: Settings, setting: str, current: float) -> Iterator[fl
 def _verdicts(judged: Sequence[Judged], setting: str, value: float) -> list[bool]:
     said: dict[Judged, bool] = {}
     for analysis in dict.fromkeys(each.analysis for each in judged):
-        timeline = analysis.derived(_with(analysis.record.settings, setting, value))
+        timeline = analysis.derived(_with_setting(analysis.record.settings, setting, value))
         said |= {each: has_cue(timeline, each.moment) for each in judged if each.analysis is analysis}
     return [said[each] for each in judged]
 
@@ -165,47 +190,28 @@ def _held_out(said: NDArray[np.bool_], truth: NDArray[np.bool_], weights: NDArra
     return float(np.mean(scores))
 
 
-def _with(settings: Settings, setting: str, value: float) -> Settings:
+def _with_setting(settings: Settings, setting: str, value: float) -> Settings:
     section, name = setting.split(".")
     return replace(settings, **{section: replace(getattr(settings, section), **{name: value})})
 
 
-def _changed(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    different = {key: value for key, value in own.items() if value != defaults[key]}
-    return {key: _changed(own, defaults[key]) if isinstance(own, dict) else own for key, own in different.items()}
-
-
-# People's ratings and rewrites of what a language model wrote, as pairs for preference training.
-
-
-def pairs_in(folders: Iterable[Path]) -> list[dict[str, Any]]:
-    """For one prompt, each rewrite and each draft rated good is chosen over each that was rewritten or rated bad."""
-    by_prompt: dict[bytes, list[tuple[Draft, Feedback]]] = defaultdict(list)
-    for folder in folders:
-        drafts = read_drafts(folder)
-        for key, feedback in read_feedback(folder).items():
-            if key in drafts and (feedback.rating or feedback.rewrite):
-                by_prompt[msgspec.json.encode(drafts[key].prompt)].append((drafts[key], feedback))
-    pairs, unpaired = [], 0
-    for own in by_prompt.values():
-        made = [*_pairs(own)] if own[0][0].prompt else []
-        pairs += made
-        unpaired += len(own) * (not made)
-    if unpaired:
-        log.warning(
-            "%d ratings are in no pair. A pair needs a text that the model worded, and a rewrite of it or a better or "
-            "worse text for the same prompt.",
-            unpaired,
-        )
-    return pairs
+def _changed(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    different = {key: value for key, value in values.items() if value != defaults[key]}
+    return {
+        key: _changed(value, defaults[key]) if isinstance(value, dict) else value for key, value in different.items()
+    }
 
 
 def _pairs(rated: list[tuple[Draft, Feedback]]) -> Iterator[dict[str, Any]]:
     better, worse = [], []
     for draft, feedback in rated:
         rewritten = feedback.rewrite not in ("", draft.written)
-        better += [feedback.rewrite] if rewritten else [draft.written] * (feedback.rating == "good")
-        worse += [draft.written] * (rewritten or feedback.rating == "bad")
+        if rewritten:
+            better.append(feedback.rewrite)
+        elif feedback.rating == "good":
+            better.append(draft.written)
+        if rewritten or feedback.rating == "bad":
+            worse.append(draft.written)
     for chosen, rejected in product(dict.fromkeys(better), dict.fromkeys(worse)):
         if chosen != rejected:
             yield {

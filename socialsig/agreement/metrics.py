@@ -22,21 +22,22 @@ from socialsig.formats.segments import UNSPACED, spread
 from socialsig.textfiles import folded
 from socialsig.timeline import Span, Spans
 
-# Counts for each stretch of a recording. They add up over recordings, and their spread gives the intervals.
+# Tallies: counts for each stretch of a recording. They add up over recordings, and their spread gives the intervals.
 
 Tally = NDArray[np.float64]
 """A row for each stretch. `speech_tally`, `word_tally` and `event_tally` say what the columns are."""
 
 FEWEST_UNITS = 5
 """With this many recordings, they are the units of the intervals. With fewer, their stretches are."""
-_MOST_STRETCHES, _SHORTEST_STRETCH = 20, 5.0
+_MOST_STRETCHES = 20
+_SHORTEST_STRETCH_SECONDS = 5.0
 
 
 class Stretches:
     """Cuts a recording into parts that hold equal shares of its scored time."""
 
     def __init__(self, scored: Spans) -> None:
-        count = int(np.clip(scored.duration // _SHORTEST_STRETCH, 1, _MOST_STRETCHES))
+        count = int(np.clip(scored.duration // _SHORTEST_STRETCH_SECONDS, 1, _MOST_STRETCHES))
         passed = np.repeat(np.cumsum([0.0, *(span.duration for span in scored)]), 2)[1:-1]
         times = [time for span in scored for time in (span.start, span.end)]
         self.edges: list[float] = np.interp(np.linspace(0, passed[-1], count + 1), passed, times).tolist()
@@ -53,7 +54,7 @@ class Stretches:
 
 
 def error_rate(tallies: Sequence[Tally], parts: Sequence[str]) -> ErrorRate | None:
-    """None where the reference has nothing in the scored time."""
+    """The error rate with its jackknife interval. None where the reference has nothing in the scored time."""
     units = _units(tallies)
     total, *errors = units.sum(axis=0).tolist()
     if not total:
@@ -82,7 +83,7 @@ def kind_agreement(tallies: Sequence[Tally]) -> KindAgreement:
 
 
 def _units(tallies: Sequence[Tally]) -> Tally:
-    units = np.array([own.sum(axis=0) for own in tallies]) if len(tallies) >= FEWEST_UNITS else np.vstack(tallies)
+    units = np.array([tally.sum(axis=0) for tally in tallies]) if len(tallies) >= FEWEST_UNITS else np.vstack(tallies)
     return units[units.any(axis=1)] if units.any() else units
 
 
@@ -94,7 +95,7 @@ def _jackknife(units: Tally, statistic: Callable[[Tally], Tally], telling: int =
     if telling < FEWEST_UNITS or not np.isfinite(without).all():
         return value, 0.0, float(special.ndtri(0.975))
     variance = float((len(units) - 1) * without.var())
-    return value, variance * (variance > 1e-18), float(special.stdtrit(telling - 1, 0.975))
+    return value, variance if variance > 1e-18 else 0.0, float(special.stdtrit(telling - 1, 0.975))
 
 
 def _share(units: Tally) -> Figure | None:
@@ -120,19 +121,21 @@ def _kappa(units: Tally) -> Figure | None:
     return Figure(value, max(-1.0, value - half), min(1.0, value + half)) if variance else Figure(value)
 
 
-# One kind of cue on two sides: events matched one to one, and the time on which the two agree.
+# Events of one kind, matched one to one, and the time on which the two sides agree.
 
-TOLERANCE = 0.25
-"""Seconds by which two events may miss each other and still be the same one."""
+TOLERANCE_SECONDS = 0.25
+"""How far two events may miss each other and still be the same one."""
 
 
-def matched(found: Sequence[Mark], reference: Sequence[Mark]) -> dict[int, int]:
+def _matched_events(found: Sequence[Mark], reference: Sequence[Mark]) -> dict[int, int]:
     """As many pairs as can be made: the index of a reference event by that of its cue."""
     starts, ends = (np.array([mark[edge] for mark in reference]) for edge in (0, 1))
     pairs = [
         (row, column)
         for row, mark in enumerate(found)
-        for column in np.flatnonzero((starts <= mark.end + TOLERANCE) & (ends >= mark.start - TOLERANCE)).tolist()
+        for column in np.flatnonzero(
+            (starts <= mark.end + TOLERANCE_SECONDS) & (ends >= mark.start - TOLERANCE_SECONDS)
+        ).tolist()
         if reference[column].person == mark.person
     ]
     if not pairs:
@@ -149,7 +152,7 @@ def event_tally(
 
     `watched` is the time that counts for each person.
     """
-    pairs = matched(found, reference)
+    pairs = _matched_events(found, reference)
     # A cue is tallied beside its match, so that no stretch has more matches than cues.
     cues = [reference[pairs[row]] if row in pairs else mark for row, mark in enumerate(found)]
     groups = (reference, cues, [reference[column] for column in pairs.values()])
@@ -162,20 +165,22 @@ def event_tally(
     return np.column_stack([*counts, seconds])
 
 
-# Says who in a reference is who on the other side.
+# Who in a reference is who on the other side.
 
 Found = dict[str, tuple[str, str]]
 """For each name in the reference, the person and how they were told."""
 
-BY_EVENTS = "by the events themselves"
+_BY_EVENTS = "by the events themselves"
 _ID = re.compile(r"p\d+")
 
 
 def matched_people(
     found: Coding, reference: Coding, kinds: Sequence[str], given: Mapping[str, str], *, visible: bool
 ) -> Found:
-    """By what the user says, then by name, by who speaks when, by an id such as P1, and last by the events."""
-    names = {_key(name): name for name in found.people} | {_key(n): own for n, own in found.names(visible).items()}
+    """Match people by what the user says, then by name, who speaks when, an id such as P1, and last by the events."""
+    names = {_key(name): name for name in found.people} | {
+        _key(n): person for n, person in found.names(visible).items()
+    }
     if unknown := [name for name in given.values() if _key(name) not in names]:
         raise UsageError(f"--person: nobody is called {unknown[0]!r}. There are: {', '.join(found.people) or 'none'}.")
     stated = {_key(theirs): names[_key(ours)] for theirs, ours in given.items()}
@@ -193,7 +198,7 @@ def matched_people(
     by_name(ids=False)
     people |= _by_time([(reference.speech or reference.words or (), found.speech or ())], *free(), "by who speaks when")
     by_name(ids=True)
-    people |= _by_time([(reference.events[kind], found.events[kind]) for kind in kinds], *free(), BY_EVENTS)
+    people |= _by_time([(reference.events[kind], found.events[kind]) for kind in kinds], *free(), _BY_EVENTS)
     return people
 
 
@@ -201,32 +206,33 @@ def _by_time(
     tiers: Sequence[tuple[Sequence[Mark], Sequence[Mark]]], theirs: Sequence[str], ours: Sequence[str], how: str
 ) -> Iterator[tuple[str, tuple[str, str]]]:
     shared = np.zeros((len(theirs), len(ours)))
+    padding = TOLERANCE_SECONDS if how == _BY_EVENTS else 0.0
     for reference, found in tiers:
-        own = [spans_of(found, person) for person in ours]
+        our_spans = [spans_of(found, person) for person in ours]
         for row, name in enumerate(theirs):
-            marked = Spans(
-                mark.span.padded(TOLERANCE * (how == BY_EVENTS)) for mark in reference if mark.person == name
-            )
-            shared[row] += [(marked & each).duration for each in own]
+            marked = Spans(mark.span.padded(padding) for mark in reference if mark.person == name)
+            shared[row] += [(marked & each).duration for each in our_spans]
     pairs = zip(*linear_sum_assignment(shared, maximize=True), strict=True)
     return ((theirs[row], (ours[column], how)) for row, column in pairs if shared[row, column])
 
 
 def _key(name: str) -> str:
-    """RTTM writes a space as an underscore."""
+    """A name as it is compared. RTTM writes a space as an underscore."""
     return folded(" ".join(name.replace("_", " ").split()))
 
 
 # Diarization error as pyannote.metrics defines it. That package would bring scikit-learn, so tests hold us to it.
 
-COLLAR = 0.5
-"""Seconds around each edge of the reference, half on either side, that are not scored."""
+COLLAR_SECONDS = 0.5
+"""The time around each edge of the reference, half on either side, that is not scored."""
 
 
 def speech_tally(found: Sequence[Mark], reference: Sequence[Mark], scored: Spans, stretches: Stretches) -> Tally:
     """Seconds of reference speech, and those missed, falsely found and given to the wrong person."""
     reference = [mark for mark in reference if mark.end > mark.start]
-    scored -= Spans(Span(time - COLLAR / 2, time + COLLAR / 2) for mark in reference for time in mark[:2])
+    scored -= Spans(
+        Span(time - COLLAR_SECONDS / 2, time + COLLAR_SECONDS / 2) for mark in reference for time in mark[:2]
+    )
     marks: list[Mark | Span] = [*found, *reference, *scored]
     edges = np.unique([*stretches.edges, *(time for mark in marks for time in (mark.start, mark.end))])
     middles = (edges[:-1] + edges[1:]) / 2
@@ -258,7 +264,7 @@ NORMALISATIONS = {
 _COLUMNS = {"substitute": 1, "delete": 2, "insert": 3}
 
 
-def plain(text: str) -> str:
+def _normalised(text: str) -> str:
     """Lower case without punctuation. In a script without spaces, each letter counts as a word."""
     letters = unicodedata.normalize("NFKC", text).lower()
     return UNSPACED.sub(r" \g<0> ", "".join(each for each in letters if unicodedata.category(each)[0] != "P"))
@@ -282,7 +288,7 @@ def word_tally(
             times[_COLUMNS[chunk.type]] += our_times[chunk.hyp_start_idx : chunk.hyp_end_idx]
         elif chunk.type != "equal":
             times[_COLUMNS[chunk.type]] += their_times[chunk.ref_start_idx : chunk.ref_end_idx]
-    return np.column_stack([stretches.summed(own) for own in times])
+    return np.column_stack([stretches.summed(column) for column in times])
 
 
 def _tokens(marks: Sequence[Mark], scored: Spans, english: bool) -> tuple[list[str], list[float]]:
@@ -291,6 +297,6 @@ def _tokens(marks: Sequence[Mark], scored: Spans, english: bool) -> tuple[list[s
     middles = np.array([(start + end) / 2 for start, end, _ in timed])
     kept = scored.mask(middles)
     text = " ".join(word for (*_, word), inside in zip(timed, kept, strict=True) if inside)
-    tokens = (_english()(text.replace("\u2019", "'")) if english else plain(text)).split()
+    tokens = (_english()(text.replace("\u2019", "'")) if english else _normalised(text)).split()
     # A normaliser joins and splits words. The times only say which stretch an error is tallied in.
     return tokens, middles[kept][np.linspace(0, kept.sum() - 1, len(tokens)).round().astype(int)].tolist()

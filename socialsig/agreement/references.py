@@ -19,15 +19,18 @@ from socialsig.results import is_result
 from socialsig.textfiles import Row, folded, read_table, read_text
 from socialsig.timeline import KINDS, CueKind
 
-# Tells the kind that a tier or a label stands for: "Smiles", "Ana_head shake", "nodding".
+# The vocabulary: which kind a tier or a label stands for, as in "Smiles", "Ana_head shake" or "nodding".
 
-WORDS, SPEECH, COVERED, IGNORED = "words", "speech", "coded", "none"
-"""What else a tier can hold: talk, who speaks when, the time that was coded, and nothing to compare."""
+# What else a tier can hold: talk, who speaks when, the time that was coded, and nothing to compare.
+_WORDS = "words"
+_SPEECH = "speech"
+_COVERED = "coded"
+_IGNORED = "none"
 
 _OTHER_NAMES = {
-    **dict.fromkeys(("word", "words", "text", "utterance", "utterances", "sentence", "sentences"), WORDS),
-    **dict.fromkeys(("speech", "speaking"), SPEECH),
-    **dict.fromkeys(("coded", "annotated", "uem"), COVERED),
+    **dict.fromkeys(("word", "words", "text", "utterance", "utterances", "sentence", "sentences"), _WORDS),
+    **dict.fromkeys(("speech", "speaking"), _SPEECH),
+    **dict.fromkeys(("coded", "annotated", "uem"), _COVERED),
     **dict.fromkeys(("laughter", "laughters"), "laugh"),
     **dict.fromkeys(("headnod", "headnods", "headnodding"), "nod"),
     **dict.fromkeys(("shake", "shakes"), "head_shake"),
@@ -36,7 +39,7 @@ _OTHER_NAMES = {
 }
 _PIECE = re.compile(r"[^\W_]+")
 _LANE = re.compile(r"#\d+$")
-_BETWEEN = " :-_@.,()[]"
+_SEPARATORS = " :-_@.,()[]"
 
 
 def _key(name: str) -> str:
@@ -44,11 +47,11 @@ def _key(name: str) -> str:
 
 
 class Vocabulary:
-    """`mapped` gives the user's own names for tiers and labels, each as "KIND" or "PERSON:KIND"."""
+    """The names of kinds. `mapped` adds the user's names for tiers and labels, each as "KIND" or "PERSON:KIND"."""
 
     def __init__(self, kinds: Mapping[str, CueKind], mapped: Mapping[str, str]) -> None:
         self.kinds = kinds
-        holes = {_key(name): IGNORED for name, kind in KINDS.items() if kind.lane == "unobserved"}
+        holes = {_key(name): _IGNORED for name, kind in KINDS.items() if kind.lane == "unobserved"}
         forms = ((form, kind.name) for kind in kinds.values() for form in (kind.noun, kind.doing, kind.name) if form)
         self._names = {_key(form) + end: name for form, name in forms for end in ("s", "es", "")}
         self._names |= _OTHER_NAMES | holes | {_key(name): name for name in kinds}
@@ -61,7 +64,7 @@ class Vocabulary:
         return self._mapped.get(key)
 
     def of_label(self, label: str) -> str:
-        """Empty where it is no kind."""
+        """The kind that a label stands for. Empty where it is no kind."""
         return found[1] if (found := self.mapped(label)) else self._names.get(_key(label), "")
 
     def of_tier(self, tier: str) -> tuple[str, str] | None:
@@ -74,28 +77,28 @@ class Vocabulary:
             last, first = pieces[-length].start(), pieces[length - 1].end()
             for kind, person in ((name[last:], name[:last]), (name[:first], name[first:])):
                 if known := self.of_label(kind):
-                    return person.strip(_BETWEEN), known
+                    return person.strip(_SEPARATORS), known
         return None
 
     def _target(self, name: str, target: str) -> tuple[str, str]:
         person, _, kind = target.rpartition(":")
-        if not (known := IGNORED if _key(kind) in ("", IGNORED) else self._names.get(_key(kind))):
+        if not (known := _IGNORED if _key(kind) in ("", _IGNORED) else self._names.get(_key(kind))):
             raise UsageError(
                 f"--map {name}={target}: there is no kind {kind!r}. Give one from the codebook, such as smile, or "
-                f"{WORDS}, {SPEECH}, {COVERED} or {IGNORED}."
+                f"{_WORDS}, {_SPEECH}, {_COVERED} or {_IGNORED}."
             )
         return person.strip(), known
 
 
-# Gathers what the tiers or rows of one file say of one recording.
+# What the tiers or rows of one file say of one recording.
 
-_BETWEEN_WORDS = 0.3
+_BETWEEN_WORDS_SECONDS = 0.3
 """Timed words this close are one stretch of speech, as in NIST's evaluations."""
-_BY_THE_WORD = 0.8
+_SINGLE_WORD_SHARE = 0.8
 _MOST_NAMED = 8
 
 
-class Gathered:
+class _Gathered:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.talk: list[Segment] = []
@@ -110,7 +113,7 @@ class Gathered:
         return [*self._marks]
 
     def declare(self, kind: str, person: str) -> None:
-        """A tier says that a kind was coded for someone, even if it is empty."""
+        """Note that a kind was coded for someone, as a tier says even if it is empty."""
         self._marks.setdefault(kind, [])
         self._coded[kind][self._person(person)] = None
 
@@ -120,15 +123,16 @@ class Gathered:
         self._marks[kind].append(Mark(start, end, self._person(person)))
 
     def coding(self) -> Coding:
-        marks = {kind: sorted(own) for kind, own in self._marks.items() if kind != IGNORED}
-        speech, covered = marks.pop(SPEECH, None), marks.pop(COVERED, None)
+        marks = {kind: sorted(found) for kind, found in self._marks.items() if kind != _IGNORED}
+        speech, covered = marks.pop(_SPEECH, None), marks.pop(_COVERED, None)
         talk = self._checked_talk()
         words = [Mark(each.start, each.end, self._person(each.speaker), each.text) for each in talk if each.text]
         if len(self._spellings) - 2 > MAX_SPEAKERS:
             raise InputError(f"{self.path} names over {MAX_SPEAKERS} people. Check that these are people's names.")
         if self.unmatched:
             names = ", ".join(repr(name[:40]) for name, _ in self.unmatched.most_common(_MOST_NAMED))
-            more = f" and {len(self.unmatched) - _MOST_NAMED} more" * (len(self.unmatched) > _MOST_NAMED)
+            others = len(self.unmatched) - _MOST_NAMED
+            more = f" and {others} more" if others > 0 else ""
             self.notes.append(f"These match no kind and are left out: {names}{more}. --map NAME=KIND takes one in.")
         if speech and not any(mark.person for mark in speech):
             speech = None
@@ -137,7 +141,7 @@ class Gathered:
             speech=speech,
             words=words or None,
             events=marks,
-            coded={kind: own for kind, own in self._coded.items() if kind in marks and all(own)},
+            coded={kind: people for kind, people in self._coded.items() if kind in marks and all(people)},
             covered=spans_of(covered) if covered else None,
             notes=tuple(self.notes),
         )
@@ -155,10 +159,12 @@ class Gathered:
         if unnamed := sum(not segment.speaker for segment in talk):
             self.notes.append(f"{unnamed} lines or words of the reference have no speaker, and count as one person's.")
         marks = [Mark(each.start, each.end, self._person(each.speaker)) for each in talk]
-        if sum(len(segment.words) == 1 for segment in talk) < _BY_THE_WORD * len(talk):
+        if sum(len(segment.words) == 1 for segment in talk) < _SINGLE_WORD_SHARE * len(talk):
             return marks
         # A collar around every word would leave nothing to score.
-        joined = {name: spans_of(marks, name).bridged(_BETWEEN_WORDS) for name in {mark.person for mark in marks}}
+        joined = {
+            name: spans_of(marks, name).bridged(_BETWEEN_WORDS_SECONDS) for name in {mark.person for mark in marks}
+        }
         return sorted(Mark(span.start, span.end, name) for name, spans in joined.items() for span in spans)
 
     def _person(self, name: str) -> str:
@@ -168,19 +174,20 @@ class Gathered:
 
 # A reference as a table: a transcript, a list of events, or both, of one recording or of many.
 
-_KIND = ("kind", "cue", "behavior", "behaviour", "event", "code", "class", "category", "type", "tier", "label")
-_MEDIA = ("file", "filename", "file_name", "media_file", "media_file_name", "media_file_path", "media", "video")
-_RECORDING = ("recording", "result", "observation_id", "observation", *_MEDIA)
+_KIND_COLUMNS = ("kind", "cue", "behavior", "behaviour", "event", "code", "class", "category", "type", "tier", "label")
+_MEDIA_COLUMNS = ("file", "filename", "file_name", "media_file", "media_file_name", "media_file_path", "media", "video")
+_RECORDING_COLUMNS = ("recording", "result", "observation_id", "observation", *_MEDIA_COLUMNS)
 _ALIASES = transcript_tables.ALIASES | dict.fromkeys(("subject", "actor", "who"), "speaker")
 _ALIASES |= {f"{name}s": name for name in ("kind", "recording")}
 
 
-def codings_in(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
-    """By the recording that the rows name, or by "". None for a plain transcript."""
+def _codings_in_table(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
+    """A table's codings, by the recording that the rows name or by "". None for a plain transcript."""
     rows = read_table(path, ("start", "end"), ("speaker", "text"), aliases=_ALIASES)
-    column = next((name for name in _KIND if any(row.get(name) for row in rows)), "")
-    column = column or "text" * _texts_are_kinds(rows, vocabulary)
-    recording = next((name for name in _RECORDING if any(row.get(name) for row in rows)), "")
+    column = next((name for name in _KIND_COLUMNS if any(row.get(name) for row in rows)), "")
+    if not column and _texts_are_kinds(rows, vocabulary):
+        column = "text"
+    recording = next((name for name in _RECORDING_COLUMNS if any(row.get(name) for row in rows)), "")
     if not column and not recording:
         return None
     by_recording = defaultdict(list)
@@ -188,32 +195,32 @@ def codings_in(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
         if recording and not row[recording]:
             raise row.error(f"the {recording} is missing. Give it in every row.")
         by_recording[row[recording] if recording else ""].append(row)
-    gathered = {name: _gathered(path, own, column, vocabulary) for name, own in by_recording.items()}
+    gathered = {name: _gathered(path, group, column, vocabulary) for name, group in by_recording.items()}
     # A table cannot hold an empty tier, so a kind that it has anywhere was looked for everywhere.
-    found = {kind for own in gathered.values() for kind in own.kinds}
-    for own in gathered.values():
+    found = {kind for each in gathered.values() for kind in each.kinds}
+    for each in gathered.values():
         for kind in found:
-            own.declare(kind, "")
-    media = {name: next(filter(None, map(own[0].get, _MEDIA)), "") for name, own in by_recording.items()}
-    return {name: replace(own.coding(), media=media[name]) for name, own in gathered.items()}
+            each.declare(kind, "")
+    media = {name: next(filter(None, map(group[0].get, _MEDIA_COLUMNS)), "") for name, group in by_recording.items()}
+    return {name: replace(each.coding(), media=media[name]) for name, each in gathered.items()}
 
 
 def _texts_are_kinds(rows: Sequence[Row], vocabulary: Vocabulary) -> bool:
     return bool(rows) and all(vocabulary.of_label(row["text"]) in vocabulary.kinds for row in rows)
 
 
-def _gathered(path: Path, rows: Sequence[Row], column: str, vocabulary: Vocabulary) -> Gathered:
-    gathered, lines = Gathered(path), list[Segment]()
+def _gathered(path: Path, rows: Sequence[Row], column: str, vocabulary: Vocabulary) -> _Gathered:
+    gathered, lines = _Gathered(path), list[Segment]()
     for row in rows:
         segment = transcript_tables.segment_of(row)
         name = row.get(column, "") if column else ""
-        person, kind = (vocabulary.of_tier(name) or ("", "")) if name else ("", WORDS)
+        person, kind = (vocabulary.of_tier(name) or ("", "")) if name else ("", _WORDS)
         # In a table "fake smile" is a code, where on a tier it might be a person and a kind.
         if person and ":" not in name and not vocabulary.mapped(name):
             person, kind = "", ""
         if not kind and vocabulary.of_label(row["text"]) in vocabulary.kinds:
             kind = vocabulary.of_label(row["text"])
-        if kind == WORDS:
+        if kind == _WORDS:
             (gathered.talk if segment.words or not name else lines).append(segment)
         elif kind:
             gathered.add(kind, segment.start, segment.end, person or segment.speaker)
@@ -228,17 +235,20 @@ def _gathered(path: Path, rows: Sequence[Row], column: str, vocabulary: Vocabula
     return gathered
 
 
-# Sorts the tiers of an ELAN or Praat file into talk, events, and those that match nothing.
+# A reference as the tiers of an ELAN or Praat file: talk, events, and those that match nothing.
 
-_NO = {"no", "0", "none", "absent", "neutral", "false", "-", "n"}
-_SILENT = {"silent", "sil", "silence", "non-speech", "nonspeech", "pause"}
+_NEGATIVE_LABELS = {"no", "0", "none", "absent", "neutral", "false", "-", "n"}
+_SILENT_LABELS = {"silent", "sil", "silence", "non-speech", "nonspeech", "pause"}
 _SPEAKER = re.compile(r"(?:(?:speaker|spk|participant|person|[ps])[ _]?)?(?:[a-z]|\d+)", re.IGNORECASE)
 _MOST_CODES = 12
 
 
-def coding_of(path: Path, tiers: Sequence[Tier], vocabulary: Vocabulary, *, blank_counts: bool) -> Coding:
-    """`blank_counts` says that an annotation without text is one, as in ELAN. In Praat it is the time between."""
-    gathered, talk = Gathered(path), []
+def _coding_of_tiers(path: Path, tiers: Sequence[Tier], vocabulary: Vocabulary, *, blank_counts: bool) -> Coding:
+    """The coding in a file's tiers.
+
+    `blank_counts` says that an annotation without text is one, as in ELAN. In Praat it is the time between.
+    """
+    gathered, talk = _Gathered(path), []
     for tier in tiers:
         tier = replace(tier, entries=[entry for entry in tier.entries if blank_counts or entry[2].strip()])
         speaker, level = speaker_and_level(tier)
@@ -246,42 +256,42 @@ def coding_of(path: Path, tiers: Sequence[Tier], vocabulary: Vocabulary, *, blan
         person, kind = vocabulary.of_tier(tier.name) or ("", "")
         person = person if mapped and person else tier.participant or person
         labels = [text.strip() for *_, text in tier.entries]
-        if kind == WORDS:
+        if kind == _WORDS:
             talk.append(replace(tier, name=f"{person}:text", participant=person, dependent=False) if mapped else tier)
-        elif kind == SPEECH and not mapped and not _is_wordless(labels):
+        elif kind == _SPEECH and not mapped and not _is_wordless(labels):
             talk.append(tier)
         elif kind:
             _add_tier(gathered, tier, kind, person, vocabulary)
         elif level not in ("words", "lines", "speakers") and _add_labels(gathered, tier, speaker, level, vocabulary):
             continue
         elif level == "speech" and speaker and _is_wordless(labels):
-            _add_tier(gathered, tier, SPEECH, speaker, vocabulary)
+            _add_tier(gathered, tier, _SPEECH, speaker, vocabulary)
         elif level in ("words", "lines", "speakers", "speech") or (level == "unknown" and _is_talk(tier, labels)):
             talk.append(tier)
         elif labels:
             gathered.unmatched[tier.name] += len(labels)
-    reading = talk_of([tier for tier in talk if not tier.of_points])
-    gathered.talk += reading.segments
-    gathered.notes += reading.notes
+    parsed = talk_of([tier for tier in talk if not tier.of_points])
+    gathered.talk += parsed.segments
+    gathered.notes += parsed.notes
     return gathered.coding()
 
 
-def _add_tier(gathered: Gathered, tier: Tier, kind: str, person: str, vocabulary: Vocabulary) -> None:
+def _add_tier(gathered: _Gathered, tier: Tier, kind: str, person: str, vocabulary: Vocabulary) -> None:
     gathered.declare(kind, person)
     # A backchannel's text may well be "no".
     holds_words = kind in vocabulary.kinds and vocabulary.kinds[kind].lane == "talk"
-    negative = _SILENT if kind == SPEECH else () if holds_words else _NO
+    negative = _SILENT_LABELS if kind == _SPEECH else () if holds_words else _NEGATIVE_LABELS
     for start, end, text in tier.entries:
-        if text.strip().lower() not in negative and vocabulary.mapped(text) != ("", IGNORED):
+        if text.strip().lower() not in negative and vocabulary.mapped(text) != ("", _IGNORED):
             gathered.add(kind, start, end, person)
 
 
-def _add_labels(gathered: Gathered, tier: Tier, speaker: str, level: str, vocabulary: Vocabulary) -> bool:
+def _add_labels(gathered: _Gathered, tier: Tier, speaker: str, level: str, vocabulary: Vocabulary) -> bool:
     """Takes in a tier whose labels are kinds, such as "Ana head" with nod and shake. False if it is none."""
     *others, topic = re.split(r"[\s:_@-]+", tier.name.strip())
     labels = {text.strip() for *_, text in tier.entries} - {""}
     kinds = {label: vocabulary.of_label(label) or vocabulary.of_label(f"{topic} {label}") for label in labels}
-    kinds = {label: kind for label, kind in kinds.items() if kind and kind != WORDS}
+    kinds = {label: kind for label, kind in kinds.items() if kind and kind != _WORDS}
     if not kinds or (len(labels) > max(_MOST_CODES, 2 * len(kinds)) and not any(map(vocabulary.mapped, labels))):
         return False
     if level == "unknown" and any(len(label.split()) > 3 for label in labels):
@@ -293,25 +303,31 @@ def _add_labels(gathered: Gathered, tier: Tier, speaker: str, level: str, vocabu
             owner = (vocabulary.mapped(text) or [""])[0] or person
             gathered.declare(kind, owner)
             gathered.add(kind, start, end, owner)
-        elif text.strip().lower() not in (*_NO, *_SILENT, ""):
+        elif text.strip().lower() not in (*_NEGATIVE_LABELS, *_SILENT_LABELS, ""):
             gathered.unmatched[text.strip()] += 1
     return True
 
 
 def _is_wordless(labels: Sequence[str]) -> bool:
-    return len({label.lower() for label in labels} - _SILENT) <= 1 and all(len(label.split()) <= 1 for label in labels)
+    return len({label.lower() for label in labels} - _SILENT_LABELS) <= 1 and all(
+        len(label.split()) <= 1 for label in labels
+    )
 
 
 def _is_talk(tier: Tier, labels: Sequence[str]) -> bool:
     """Whether a tier that may be named after its speaker holds talk, and not a few codes over and over."""
     if ":" in tier.name or tier.of_points:
         return False
-    if _SPEAKER.fullmatch(tier.name.strip()) or tier.name == tier.participant or {*labels} - _SILENT == {"sounding"}:
+    if (
+        _SPEAKER.fullmatch(tier.name.strip())
+        or tier.name == tier.participant
+        or {*labels} - _SILENT_LABELS == {"sounding"}
+    ):
         return True
     return len({*labels}) > _MOST_CODES or any(len(label.split()) > 2 or label[-1:] in (".", "?") for label in labels)
 
 
-# Reads a reference file of any format, and matches files to recordings by name.
+# Reference files of any format, matched to recordings by name.
 
 _SUFFIXES = (*SUFFIXES, ".uem")
 
@@ -323,50 +339,50 @@ class Reference:
 
 
 def read_codings(path: Path, vocabulary: Vocabulary) -> dict[str, Coding]:
-    """By the recording that the file names, or by "" where it names none."""
+    """A file's codings, by the recording that it names, or by "" where it names none."""
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES and path.exists():
         raise InputError(f"{path} is not a format that is known as a reference. Give one of: {', '.join(_SUFFIXES)}.")
     text = read_text(path)
     if suffix in (".eaf", ".textgrid"):
         found = elan.read_tiers(path) if suffix == ".eaf" else textgrid.read_tiers(path, text)
-        return {"": coding_of(path, found, vocabulary, blank_counts=suffix == ".eaf")}
+        return {"": _coding_of_tiers(path, found, vocabulary, blank_counts=suffix == ".eaf")}
     if suffix == ".uem":
         return _covered(path, text)
     if suffix == ".rttm" and (recordings := transcript_tables.by_recording(path, text)):
-        return {name: _talk(path, own, ()) for name, own in recordings.items()}
-    if _is_table(suffix, text) and (codings := codings_in(path, vocabulary)):
+        return {name: _talk(path, segments, ()) for name, segments in recordings.items()}
+    if _is_table(suffix, text) and (codings := _codings_in_table(path, vocabulary)):
         return codings
     transcript = read_transcript(path)
     return {"": _talk(path, transcript.segments, transcript.notes)}
 
 
 def _is_table(suffix: str, text: str) -> bool:
-    """Whisper's TSV, and captions in a text file, have readers of their own."""
+    """Whether a file is read as a table. Whisper's TSV, and captions in a text file, have readers of their own."""
     has_cells = suffix in (".csv", ".tsv") or (suffix == ".txt" and "\t" in text[:500])
     return has_cells and not text.startswith("start\tend\ttext\n")
 
 
 def _talk(path: Path, segments: Sequence[Segment], notes: Sequence[str]) -> Coding:
-    gathered = Gathered(path)
+    gathered = _Gathered(path)
     gathered.talk += segments
     gathered.notes += notes
     return gathered.coding()
 
 
 def _covered(path: Path, text: str) -> dict[str, Coding]:
-    found: dict[str, Gathered] = defaultdict(lambda: Gathered(path))
+    found: dict[str, _Gathered] = defaultdict(lambda: _Gathered(path))
     for number, cells in enumerate(map(str.split, text.split("\n")), 1):
         try:
             if cells and not cells[0].startswith((";", "#")):
-                found[cells[0]].add(COVERED, float(cells[2].replace(",", ".")), float(cells[3].replace(",", ".")), "")
+                found[cells[0]].add(_COVERED, float(cells[2].replace(",", ".")), float(cells[3].replace(",", ".")), "")
         except (ValueError, IndexError) as error:
             raise InputError(f"{path}, line {number}: expected a file, a channel, a start and an end.") from error
-    return {name: own.coding() for name, own in found.items()}
+    return {name: gathered.coding() for name, gathered in found.items()}
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Those that could be references. A result's own tables are not."""
+    """The files below a folder that could be references. A result's own tables are not."""
     found = []
     for parent, children, names in os.walk(folder):
         children[:] = [name for name in children if not name.startswith(".") and not is_result(Path(parent, name))]
@@ -408,17 +424,17 @@ class References:
         files = tuple(self._files[recording])
         if recording in self._read:
             return Reference(self._read[recording], files)
-        return Reference(_joined({file: self._own(file, recording) for file in files}), files)
+        return Reference(_joined({file: self._coding_in(file, recording) for file in files}), files)
 
-    def _own(self, file: Path, recording: str) -> Coding:
+    def _coding_in(self, file: Path, recording: str) -> Coding:
         codings = read_codings(file, self._vocabulary)
         belongs = {name: self._recording(name) or self._recording(coding.media) for name, coding in codings.items()}
-        own = [coding for name, coding in codings.items() if len(codings) == 1 or belongs[name] == recording]
-        if len(own) > 1:
+        matching = [coding for name, coding in codings.items() if len(codings) == 1 or belongs[name] == recording]
+        if len(matching) > 1:
             raise _twice(file, recording)
-        if not own:
+        if not matching:
             raise InputError(f"{file} covers {len(codings)} recordings, and none is called {recording}.")
-        return own[0]
+        return matching[0]
 
     def _place(self, name: str, file: Path) -> None:
         if recording := self._recording(name):
@@ -432,9 +448,9 @@ class References:
         while name:
             tails = (name, PurePosixPath(name).name)
             fits = (
-                [own for own in self._recordings if folded(own) == name],
-                [own for own in self._recordings if f"/{name}".endswith(f"/{folded(own)}")],
-                [own for own in self._recordings if folded(PurePosixPath(own).name).replace(" ", "_") in tails],
+                [each for each in self._recordings if folded(each) == name],
+                [each for each in self._recordings if f"/{name}".endswith(f"/{folded(each)}")],
+                [each for each in self._recordings if folded(PurePosixPath(each).name).replace(" ", "_") in tails],
             )
             if found := next((each[0] for each in fits if len(each) == 1), None):
                 return found
@@ -447,22 +463,26 @@ def _twice(path: Path, recording: str) -> InputError:
 
 
 def _joined(codings: dict[Path, Coding]) -> Coding:
-    """Several files of one recording. RTTM is preferred for speech, and the most finely timed for words."""
+    """The coding of several files of one recording. RTTM is preferred for speech, and the finest times for words."""
     if len(codings) == 1:
         return next(iter(codings.values()))
     ordered = sorted(codings.items(), key=lambda item: (item[0].suffix.lower() != ".rttm", -len(item[1].words or ())))
     joined, used = Coding(), defaultdict[str, list[str]](list)
-    for path, own in ordered:
-        parts = {part: getattr(own, part) for part in ("speech", "words", "covered") if getattr(joined, part) is None}
+    for path, coding in ordered:
+        parts = {
+            part: getattr(coding, part) for part in ("speech", "words", "covered") if getattr(joined, part) is None
+        }
         parts = {part: value for part, value in parts.items() if value is not None}
-        kinds = [kind for kind in own.events if kind not in joined.events]
+        kinds = [kind for kind in coding.events if kind not in joined.events]
         used[path.name] += [{"covered": "the coded time"}.get(part, part) for part in (*parts, *kinds)]
         joined = replace(
             joined,
             **parts,
-            events={**joined.events, **{kind: own.events[kind] for kind in kinds}},
-            coded={**joined.coded, **{kind: own.coded[kind] for kind in kinds if kind in own.coded}},
-            notes=joined.notes + own.notes * bool(parts or kinds),
+            events={**joined.events, **{kind: coding.events[kind] for kind in kinds}},
+            coded={**joined.coded, **{kind: coding.coded[kind] for kind in kinds if kind in coding.coded}},
+            notes=joined.notes + coding.notes if parts or kinds else joined.notes,
         )
-    sources = "; ".join(f"{', '.join(own) or 'nothing'} from *.{name.partition('.')[2]}" for name, own in used.items())
+    sources = "; ".join(
+        f"{', '.join(taken) or 'nothing'} from *.{name.partition('.')[2]}" for name, taken in used.items()
+    )
     return replace(joined, notes=(f"There are several files for a recording. Taken: {sources}.", *joined.notes))

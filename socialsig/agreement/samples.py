@@ -1,4 +1,8 @@
-"""The moments from which a sample for the blind check is drawn, and the stored samples of a study."""
+"""The moments from which a sample for the blind check is drawn, and the stored samples of a study.
+
+The study's folder lists the samples and their links. Each result holds its own part of a sample, so that the part
+moves with the result, and `forget` finds it there.
+"""
 
 import secrets
 from collections.abc import Iterable, Iterator
@@ -17,11 +21,12 @@ from socialsig.results.gathered import SAMPLES
 from socialsig.timeline import Cue, CueKind, Span, Spans, Timeline
 from socialsig.timeline.items import Timed
 
-# The moments of one kind in a recording, with and without a cue, from which a sample is drawn.
-
-_LENGTH, _LONG = 3.0, {"prolonged_silence": 60.0, "trailing_off": 6.0, "lapse": 6.0}
-_LONGEST_PROMPT, _LONGEST_TURN, _AFTERWARDS = 6.0, 20.0, 5.0
-_OBSERVED = 0.9
+_MOMENT_SECONDS = 3.0
+_LONG_MOMENT_SECONDS = {"prolonged_silence": 60.0, "trailing_off": 6.0, "lapse": 6.0}
+_LONGEST_PROMPT_SECONDS = 6.0
+_LONGEST_TURN_SECONDS = 20.0
+_AFTER_PROMPT_SECONDS = 5.0
+_MIN_OBSERVED_SHARE = 0.9
 _PROMPTS = {
     "unanswered_question": "question",
     "delayed_answer": "question",
@@ -31,6 +36,8 @@ _PROMPTS = {
     "withheld_gaze": "turn",
     "missing_backchannel": "turn",
 }
+
+_TOKEN_BYTES = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,8 +75,8 @@ def strata(timeline: Timeline, kind: CueKind) -> dict[bool, Stratum]:
             True: [each for found, each in moments if found],
             False: [each for found, each in moments if not found and _could_be_missed(timeline, kind, each)],
         }
-        return {found: Stratum(own, len(own)) for found, own in kept.items()}
-    length = min(_LONG.get(kind.name, _LENGTH), timeline.media.duration)
+        return {found: Stratum(members, len(members)) for found, members in kept.items()}
+    length = min(_LONG_MOMENT_SECONDS.get(kind.name, _MOMENT_SECONDS), timeline.media.duration)
     cues, personal = cues_of(timeline, kind.name), is_personal(kind)
     ids = {person.name: person.id for person in timeline.people} if personal else {"": ""}
     around = []
@@ -100,9 +107,12 @@ def has_cue(timeline: Timeline, moment: Moment) -> bool:
 
 def _after_prompts(timeline: Timeline, kind: CueKind) -> Iterator[Moment]:
     prompt = prompt_of(timeline, kind.name)
-    own = next((each.window for each in timeline.settings.expectations if each.kind == kind.name), _AFTERWARDS)
+    windows = (each.window for each in timeline.settings.expectations if each.kind == kind.name)
     # A listener's looks and responses belong inside a turn, and all other responses after their prompt.
-    lead, tail = (_LONGEST_TURN, 0.0) if prompt == "turn" and kind.name in _PROMPTS else (_LONGEST_PROMPT, own)
+    if prompt == "turn" and kind.name in _PROMPTS:
+        lead, tail = _LONGEST_TURN_SECONDS, 0.0
+    else:
+        lead, tail = _LONGEST_PROMPT_SECONDS, next(windows, _AFTER_PROMPT_SECONDS)
     prompted = {cue.trigger for cue in timeline.cues(kind.name)}
     for cue in cues_of(timeline, prompt):
         if cue.person and (cue.id in prompted or _expects_response(timeline, kind, cue)):
@@ -117,21 +127,14 @@ def _expects_response(timeline: Timeline, kind: CueKind, prompt: Cue) -> bool:
 
 
 def _could_be_missed(timeline: Timeline, kind: CueKind, moment: Moment) -> bool:
-    """Where nobody else was observed, the analysis gave no verdict."""
+    """Whether anyone else was observed in the moment. Where nobody was, the analysis gave no verdict."""
     others = listeners(timeline, timeline.person(moment.person).name, moment.span)
-    return any(observed(timeline, kind, name).coverage(moment.span) >= _OBSERVED for name in others)
+    return any(observed(timeline, kind, name).coverage(moment.span) >= _MIN_OBSERVED_SHARE for name in others)
 
 
 def _moment(kind: CueKind, person: str, start: float, end: float, prompt: float | None = None) -> Moment:
     span = Span(round(start, 3), round(end, 3))
     return Moment(kind=kind.name, person=person, start=span.start, end=span.end, prompt=prompt)
-
-
-# The stored samples of a study.
-# The study's folder lists the samples and their links. Each result holds its own part of a sample, so that the part
-# moves with the result, and `forget` finds it there.
-
-_TOKEN_BYTES = 24
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,10 +14,10 @@ from socialsig import results
 from socialsig.agreement.coding import DER, WER, Analysis, Coding, Mark, comparable, folders_in, is_personal, spans_of
 from socialsig.agreement.figures import Agreement
 from socialsig.agreement.metrics import (
-    COLLAR,
+    COLLAR_SECONDS,
     FEWEST_UNITS,
     NORMALISATIONS,
-    TOLERANCE,
+    TOLERANCE_SECONDS,
     Found,
     Stretches,
     Tally,
@@ -37,14 +37,14 @@ from socialsig.timeline import KINDS, CueKind, Span, Spans, clock
 
 log = logging.getLogger(__name__)
 
-
-# Scores one coding of a recording against another, over the time and the people that both can speak of.
-
-_OBSERVED = 0.5
+_MIN_OBSERVED_SHARE = 0.5
 """The share of an event that must have been observed for it to count."""
-_LONG_BLANK, _BLANK_SHARE = 120.0, 0.2
-_SHORTEST_BLANK = 4.0
-_PAST_THE_END = 2.0
+_LONG_BLANK_SECONDS = 120.0
+_LONG_BLANK_SHARE = 0.2
+_SHORTEST_BLANK_SECONDS = 4.0
+_PAST_THE_END_SECONDS = 2.0
+
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +66,103 @@ class Score:
     """Whether long stretches without any annotation were taken as coded."""
 
 
-def score(found: Coding, source: Reference, whole: Span, kinds: Mapping[str, CueKind], options: Options) -> Score:
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What `agree` measured against a reference. The result keeps it, for the methods to quote while it holds."""
+
+    tally: list[list[float]]
+    seconds: float
+    digest: str
+    """A checksum of what the analysis said."""
+    references: dict[str, str]
+    """The checksum of each file, by its path."""
+    english: bool = False
+    may_be_partial: bool = False
+    imported: bool = False
+
+
+def with_references(
+    first: str | os.PathLike[str], reference: str | os.PathLike[str], mapped: Mapping[str, str], options: Options
+) -> Agreement:
+    first, reference = Path(first), Path(reference)
+    are_results = first.is_dir() and bool(results.find(first) or not files_in(first))
+    folders = folders_in(first) if are_results or not first.exists() else {}
+    vocabulary = Vocabulary(_kinds(folders), mapped)
+    names = [*folders] or _recordings(first, vocabulary)
+    references = References(reference, names, vocabulary)
+    coder = None if folders else References(first, names, vocabulary)
+    scores, notes = {}, []
+    for name in references:
+        try:
+            theirs = references.of(name)
+            if coder:
+                ours = coder.of(name).coding
+                whole = Span(
+                    0.0, max((mark.end for mark in (*ours.marks, *theirs.coding.marks)), default=0.0) + COLLAR_SECONDS
+                )
+                scores[name] = _score_recording(ours, theirs, whole, vocabulary.kinds, options)
+            else:
+                analysis = Analysis(folders[name])
+                scores[name] = _score_recording(
+                    analysis.coding, theirs, analysis.timeline.span, analysis.kinds, options
+                )
+                _note_provenance(analysis, scores[name])
+                _store_measurements(analysis, scores[name], theirs.files, options)
+        except ResultError as error:
+            if len(names) == 1:
+                raise
+            notes.append(f"{name} is left out: {error}")
+    if not scores:
+        raise InputError(
+            " ".join(notes)
+            or f"Nothing in {reference} is named after {_some(names)}. Name each file, or its rows, like the recording."
+        )
+    if missing := [*{*names} - {*references}]:
+        notes.append(f"No reference was found for {_some(missing)}.")
+    if references.strays:
+        notes.append(f"These belong to no recording: {_some(references.strays)}.")
+    notes += [f"--map {name}: no tier or label is called so." for name in vocabulary.unused.values()]
+    return _agreement(scores, notes, options, reference, is_corpus=len(names) > 1)
+
+
+def pooled(tallies: Sequence[Mapping[str, Tally]]) -> Agreement:
+    """The agreement over all recordings, which count by how much they hold."""
+    by_measure = defaultdict(list)
+    for measure, tally in (item for recording in tallies for item in recording.items()):
+        by_measure[measure].append(tally)
+    der, wer = by_measure.pop(DER, None), by_measure.pop(WER, None)
+    kinds = {name: kind_agreement(rows) for name, rows in sorted(by_measure.items())}
+    return Agreement(
+        der=error_rate(der, ("missed", "false alarm", "confused")) if der else None,
+        wer=error_rate(wer, ("substituted", "deleted", "inserted")) if wer else None,
+        kinds={name: figures for name, figures in kinds.items() if figures.n or figures.cues},
+    )
+
+
+def current(folder: Path) -> Mapping[str, Measurement]:
+    """The measurements whose analysis and reference are still as they were. The others are named in a warning."""
+    analysis, stored = Analysis(folder), _read_measurements(folder)
+    held = {name: each for name, each in stored.items() if each.digest == analysis.digest(name) and _is_unchanged(each)}
+    if stale := [name for name in stored if name not in held]:
+        log.warning(
+            "The agreement of %s (%s) is not quoted: the analysis or the reference has changed. Run `agree` again.",
+            folder,
+            ", ".join(stale),
+        )
+    return held
+
+
+def _score_recording(
+    found: Coding, source: Reference, whole: Span, kinds: Mapping[str, CueKind], options: Options
+) -> Score:
+    """Score one coding of a recording against another, over the time and the people that both can speak of."""
     reference, name = source.coding, " with ".join(map(str, source.files))
-    if late := [mark.start for mark in reference.marks if mark.start > whole.end + _PAST_THE_END]:
+    if late := [mark.start for mark in reference.marks if mark.start > whole.end + _PAST_THE_END_SECONDS]:
         raise InputError(
             f"{name} goes on until {max(late):.1f} s, but the recording ends at {whole.end:.1f} s. Check that "
             "they belong together, and that the times are in seconds or in columns start_ms and end_ms."
         )
-    limits = [own for own in (options.within, found.covered, reference.covered) if own is not None]
+    limits = [spans for spans in (options.within, found.covered, reference.covered) if spans is not None]
     scored = Spans([whole])
     for limit in limits:
         scored &= limit
@@ -104,7 +193,7 @@ class _Scorer:
             notes.append("Diarization error is left out: only the reference says who speaks when.")
         if reference.words is not None and found.words is not None:
             # A word that is timed a little past the end of the sound is still a word.
-            near = heard | (heard.padded(_PAST_THE_END) - Spans([self.whole]))
+            near = heard | (heard.padded(_PAST_THE_END_SECONDS) - Spans([self.whole]))
             self.score.tallies[WER] = word_tally(
                 found.words, reference.words, near, self.stretches, english=self.options.english
             )
@@ -117,28 +206,31 @@ class _Scorer:
 
     def events(self, kinds: Mapping[str, CueKind]) -> None:
         shared = [name for name in self.reference.events if name in self.found.events]
-        if unsought := [name for name, own in self.reference.events.items() if own and name not in shared]:
+        if unsought := [name for name, marks in self.reference.events.items() if marks and name not in shared]:
             self.score.notes.append(f"Left out, as only the reference looks for them: {', '.join(unsought)}.")
         told: Found = {}
         for visible in (False, True):
-            own = [name for name in shared if kinds[name].audible != visible]
-            personal = [name for name in own if is_personal(kinds[name])]
+            of_sense = [name for name in shared if kinds[name].audible != visible]
+            personal = [name for name in of_sense if is_personal(kinds[name])]
             people = matched_people(self.found, self.reference, personal, self.options.people, visible=visible)
-            for name in own:
+            for name in of_sense:
                 self._kind(kinds[name], {theirs: ours for theirs, (ours, _) in people.items()})
             told |= people if any(mark.person for name in personal for mark in self.reference.events[name]) else {}
         if guessed := [f"{name} is {ours} ({how})" for name, (ours, how) in told.items() if "name" not in how]:
             self.score.notes.append(f"In the reference, {', '.join(guessed)}. --person changes that.")
 
     def warn_of_blanks(self) -> None:
-        """Whether they were coded cannot be told from the file, so they are scored, and the user is told."""
+        """Warn of long stretches without annotation. The file cannot tell whether they were coded, so they count."""
         blanks = Spans(mark.span.padded(0.001) for mark in self.reference.marks).gaps(self.whole)
-        blanks = blanks.lasting(max(_SHORTEST_BLANK, min(_LONG_BLANK, _BLANK_SHARE * self.whole.duration)))
-        if count := sum(blanks.coverage(mark.span) > _OBSERVED for mark in self._compared):
+        blanks = blanks.lasting(
+            max(_SHORTEST_BLANK_SECONDS, min(_LONG_BLANK_SECONDS, _LONG_BLANK_SHARE * self.whole.duration))
+        )
+        if count := sum(blanks.coverage(mark.span) > _MIN_OBSERVED_SHARE for mark in self._compared):
             places = " and ".join(f"from {clock(span.start)} to {clock(span.end)}" for span in [*blanks][:3])
+            later = " and later" if len(blanks) > 3 else ""
             self.score.may_be_partial = True
             self.score.notes.append(
-                f"The reference has nothing {places}{' and later' * (len(blanks) > 3)}, so the {count} cues or words "
+                f"The reference has nothing {places}{later}, so the {count} cues or words "
                 "there count as false alarms. If only part was coded, give that part with --within START-END; if all "
                 "was, say --within all."
             )
@@ -158,12 +250,14 @@ class _Scorer:
         else:
             watched = {"": self._watched(kind, "")}
         if "" in watched or not all(mark.person for mark in ours):
-            watched = {"": Spans(span for own in watched.values() for span in own)}
+            watched = {"": Spans(span for spans in watched.values() for span in spans)}
             ours, theirs = ([mark._replace(person="") for mark in marks] for marks in (ours, theirs))
         # A cue shows that its own time was observed.
-        watched = {person: own | (spans_of(ours, person) & self.scored) for person, own in watched.items()}
-        ours, theirs = ([m for m in marks if self.scored.coverage(m.span) >= _OBSERVED] for marks in (ours, theirs))
-        seen = [mark for mark in theirs if watched[mark.person].coverage(mark.span) >= _OBSERVED]
+        watched = {person: spans | (spans_of(ours, person) & self.scored) for person, spans in watched.items()}
+        ours, theirs = (
+            [m for m in marks if self.scored.coverage(m.span) >= _MIN_OBSERVED_SHARE] for marks in (ours, theirs)
+        )
+        seen = [mark for mark in theirs if watched[mark.person].coverage(mark.span) >= _MIN_OBSERVED_SHARE]
         if len(seen) < len(theirs):
             self.score.notes.append(
                 f"{kind.name}: {len(theirs) - len(seen)} of the reference's {len(theirs)} events lie where the "
@@ -174,7 +268,7 @@ class _Scorer:
             self._compared += ours
 
     def _cut_at_the_end(self, marks: Sequence[Mark]) -> list[Mark]:
-        """A coder's last event often runs on past the last frame. What the recording shows of it counts."""
+        """The marks within the recording. A coder's last event often runs on past the last frame."""
         end = self.whole.end
         return [
             mark._replace(start=min(mark.start, end - 0.001), end=end) if mark.end >= end else mark for mark in marks
@@ -190,9 +284,8 @@ class _Scorer:
         everyone = kind.name not in reference.coded or (reference.speech and {*theirs} >= {*reference.people})
         if everyone and not self.options.named_only:
             coded += others
-            if not reference.speech and (
-                extra := [m.person for m in self.found.events[kind.name] if m.person in others]
-            ):
+            extra = [mark.person for mark in self.found.events[kind.name] if mark.person in others]
+            if extra and not reference.speech:
                 self.score.notes.append(
                     f"The reference never mentions {', '.join(dict.fromkeys(extra))}, whose {len(extra)} {kind.name} "
                     "cues count as false alarms. If they were not coded, say --named-only."
@@ -208,24 +301,8 @@ class _Scorer:
         return self.found.observed(kind, person) & self.scored
 
 
-# What `agree` measured against a reference, kept in the result so that the methods can quote it while it holds.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Measurement:
-    tally: list[list[float]]
-    seconds: float
-    digest: str
-    """Of what the analysis said."""
-    references: dict[str, str]
-    """The checksum of each file, by its path."""
-    english: bool = False
-    may_be_partial: bool = False
-    imported: bool = False
-
-
-def keep(analysis: Analysis, score: Score, files: Sequence[Path], options: Options) -> None:
-    """Each measure replaces its last measurement. A result that cannot be written costs a warning."""
+def _store_measurements(analysis: Analysis, score: Score, files: Sequence[Path], options: Options) -> None:
+    """Store each measure in place of its last measurement. A result that cannot be written costs a warning."""
     new = {
         measure: Measurement(
             tally=tally.tolist(),
@@ -241,26 +318,17 @@ def keep(analysis: Analysis, score: Score, files: Sequence[Path], options: Optio
     paths = {str(path.resolve()) for path in files}
     try:
         with results.changing(analysis.folder, since=analysis.timeline):
-            others = {name: own for name, own in _read(analysis.folder).items() if own.references.keys() != paths}
+            others = {
+                name: each
+                for name, each in _read_measurements(analysis.folder).items()
+                if each.references.keys() != paths
+            }
             results.write_output(analysis.folder / AGREEMENT, msgspec.json.encode(others | new))
     except ResultError as error:
         log.warning("The figures were not saved, so `methods` will not quote them. %s", error)
 
 
-def current(folder: Path) -> Mapping[str, Measurement]:
-    """The measurements whose analysis and reference are still as they were. The others are named in a warning."""
-    analysis, stored = Analysis(folder), _read(folder)
-    held = {name: own for name, own in stored.items() if own.digest == analysis.digest(name) and _is_unchanged(own)}
-    if stale := [name for name in stored if name not in held]:
-        log.warning(
-            "The agreement of %s (%s) is not quoted: the analysis or the reference has changed. Run `agree` again.",
-            folder,
-            ", ".join(stale),
-        )
-    return held
-
-
-def _read(folder: Path) -> dict[str, Measurement]:
+def _read_measurements(folder: Path) -> dict[str, Measurement]:
     try:
         return msgspec.json.decode(read_committed(folder, AGREEMENT), type=dict[str, Measurement])
     except FileNotFoundError:
@@ -271,82 +339,25 @@ def _read(folder: Path) -> dict[str, Measurement]:
 
 
 def _is_unchanged(measurement: Measurement) -> bool:
-    """A reference that has only been moved away still gave these figures."""
+    """Whether the reference files are as they were. One that has only been moved away still gave these figures."""
     files = ((Path(path), expected) for path, expected in measurement.references.items())
     return all(not path.is_file() or checksum(path.read_bytes()) == expected for path, expected in files)
-
-
-# Compares results, or another coder's files, with references.
-
-_MOST_NAMED = 5
-
-
-def pooled(tallies: Sequence[Mapping[str, Tally]]) -> Agreement:
-    """Recordings count by how much they hold."""
-    by_measure = defaultdict(list)
-    for measure, tally in (item for own in tallies for item in own.items()):
-        by_measure[measure].append(tally)
-    der, wer = by_measure.pop(DER, None), by_measure.pop(WER, None)
-    kinds = {name: kind_agreement(own) for name, own in sorted(by_measure.items())}
-    return Agreement(
-        der=error_rate(der, ("missed", "false alarm", "confused")) if der else None,
-        wer=error_rate(wer, ("substituted", "deleted", "inserted")) if wer else None,
-        kinds={name: own for name, own in kinds.items() if own.n or own.cues},
-    )
-
-
-def with_references(
-    first: str | os.PathLike[str], reference: str | os.PathLike[str], mapped: Mapping[str, str], options: Options
-) -> Agreement:
-    first, reference = Path(first), Path(reference)
-    are_results = first.is_dir() and bool(results.find(first) or not files_in(first))
-    folders = folders_in(first) if are_results or not first.exists() else {}
-    vocabulary = Vocabulary(_kinds(folders), mapped)
-    names = [*folders] or _recordings(first, vocabulary)
-    references = References(reference, names, vocabulary)
-    coder = None if folders else References(first, names, vocabulary)
-    scores, notes = {}, []
-    for name in references:
-        try:
-            theirs = references.of(name)
-            if coder:
-                ours = coder.of(name).coding
-                whole = Span(0.0, max((mark.end for mark in (*ours.marks, *theirs.coding.marks)), default=0.0) + COLLAR)
-                scores[name] = score(ours, theirs, whole, vocabulary.kinds, options)
-            else:
-                analysis = Analysis(folders[name])
-                scores[name] = score(analysis.coding, theirs, analysis.timeline.span, analysis.kinds, options)
-                _note_provenance(analysis, scores[name])
-                keep(analysis, scores[name], theirs.files, options)
-        except ResultError as error:
-            if len(names) == 1:
-                raise
-            notes.append(f"{name} is left out: {error}")
-    if not scores:
-        raise InputError(
-            " ".join(notes)
-            or f"Nothing in {reference} is named after {_some(names)}. Name each file, or its rows, like the recording."
-        )
-    notes += [f"No reference was found for {_some(missing)}."] if (missing := [*{*names} - {*references}]) else []
-    notes += [f"These belong to no recording: {_some(references.strays)}."] if references.strays else []
-    notes += [f"--map {name}: no tier or label is called so." for name in vocabulary.unused.values()]
-    return _agreement(scores, notes, options, reference, is_corpus=len(names) > 1)
 
 
 def _agreement(
     scores: Mapping[str, Score], notes: list[str], options: Options, reference: Path, *, is_corpus: bool
 ) -> Agreement:
     places = defaultdict(list)
-    for name, own in scores.items():
-        for note in dict.fromkeys(own.notes):
+    for name, score in scores.items():
+        for note in dict.fromkeys(score.notes):
             places[note].append(name)
-    notes = [*(f"{_some(where)}: " * is_corpus + note for note, where in places.items()), *notes]
-    whole = pooled([own.tallies for own in scores.values()])
+    notes = [*(f"{_some(where)}: {note}" if is_corpus else note for note, where in places.items()), *notes]
+    whole = pooled([score.tallies for score in scores.values()])
     if not (whole.der or whole.wer or whole.kinds):
         raise InputError(" ".join([f"{reference} has nothing that can be compared.", *notes]))
     return replace(
         whole,
-        recordings={name: pooled([own.tallies]) for name, own in scores.items()} if is_corpus else {},
+        recordings={name: pooled([score.tallies]) for name, score in scores.items()} if is_corpus else {},
         method=(*_method(whole, options, len(scores)),),
         notes=tuple(notes),
     )
@@ -354,30 +365,31 @@ def _agreement(
 
 def _method(agreement: Agreement, options: Options, recordings: int) -> Iterator[str]:
     if agreement.der:
-        yield f"Diarization error forgives {COLLAR / 2:g} s on either side of each edge, and scores overlap."
+        yield f"Diarization error forgives {COLLAR_SECONDS / 2:g} s on either side of each edge, and scores overlap."
     if agreement.wer:
         yield f"Words are compared {NORMALISATIONS[options.english]}."
     if agreement.kinds:
-        yield f"Each of the n events can match one cue of its person that overlaps it or is within {TOLERANCE} s."
+        near = f"overlaps it or is within {TOLERANCE_SECONDS} s"
+        yield f"Each of the n events can match one cue of its person that {near}."
         yield "Kappa is over each person's observed time."
     units = "recordings" if recordings >= FEWEST_UNITS else "stretches of the recordings, so they hold for these alone"
     yield f"In brackets are 95 % intervals. Their units are {units}."
 
 
-def _note_provenance(analysis: Analysis, own: Score) -> None:
+def _note_provenance(analysis: Analysis, score: Score) -> None:
     if analysis.is_imported:
-        own.notes.append("The result was made from a transcript, so its talk is the transcript's, not a model's.")
-    if "laugh" in own.tallies and analysis.timeline.cues("possible_laugh"):
-        own.notes.append("possible_laugh cues count as laughs.")
+        score.notes.append("The result was made from a transcript, so its talk is the transcript's, not a model's.")
+    if "laugh" in score.tallies and analysis.timeline.cues("possible_laugh"):
+        score.notes.append("possible_laugh cues count as laughs.")
 
 
 def _kinds(folders: Mapping[str, Path]) -> dict[str, CueKind]:
-    """Those that a tier could mean. A damaged result is reported when its turn comes."""
+    """The kinds that a tier could mean. A damaged result is reported when its turn comes."""
     kinds = [*KINDS.values()]
     for folder in folders.values():
         with suppress(ResultError):
-            own = results.read_header(folder).settings.expectations
-            kinds += [*read_kinds(folder), *(CueKind(each.kind) for each in own)]
+            expectations = results.read_header(folder).settings.expectations
+            kinds += [*read_kinds(folder), *(CueKind(each.kind) for each in expectations)]
     return comparable(kinds)
 
 
@@ -390,5 +402,5 @@ def _recordings(coded: Path, vocabulary: Vocabulary) -> list[str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    names = sorted(names)
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    named = ", ".join(sorted(names)[:_MOST_NAMED])
+    return f"{named} and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else named

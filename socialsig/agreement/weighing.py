@@ -19,7 +19,16 @@ from socialsig.errors import UsageError
 from socialsig.results.files import JUDGMENTS
 from socialsig.textfiles import folded
 
-# The moments that were judged in a result or a corpus, each with the number of moments that it stands for.
+Cells = NDArray[np.float64]
+"""On the last axis: yes from both, from the first only, from the second only, and from neither."""
+_CELL_OF_VERDICTS: dict[object, int] = {(True, True): 0, (True, False): 1, (False, True): 2, (False, False): 3}
+
+_BOOTSTRAP_DRAWS = 4000
+_PRIOR_COUNT = 0.5
+_METHOD = (
+    "Each of the n moments is weighted by how many of its sort, with or without a cue, it stands for.",
+    "In brackets are 95 % intervals for the accuracy on moments like those that were judged.",
+)
 
 
 class Population(NamedTuple):
@@ -38,6 +47,8 @@ class Frame:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Judged:
+    """A moment with its coders' verdicts, and the frame that it was drawn from."""
+
     analysis: Analysis
     moment: Moment
     draw: str
@@ -120,7 +131,10 @@ def stratified(judged: Sequence[Judged]) -> list[Stratum]:
 
 
 def _strata(judged: Sequence[Judged], folders: Sequence[Path]) -> Iterator[Stratum]:
-    """Samples of one analysis are pooled. Those of different analyses each stand for all of it, so share its weight."""
+    """The strata of moments that were judged in `folders`.
+
+    Samples of one analysis are pooled. Those of different analyses each stand for all of it, so share its weight.
+    """
     by_analysis: dict[tuple[str, ...], list[Judged]] = defaultdict(list)
     for each in judged:
         by_analysis[tuple(each.frame.recordings[folder].draw for folder in folders)].append(each)
@@ -136,17 +150,7 @@ def _strata(judged: Sequence[Judged], folders: Sequence[Path]) -> Iterator[Strat
                 yield Stratum(moments, size, has_other_half, frozenset(folders))
 
 
-# Precision, recall and kappa from judged moments, weighted for how they were drawn.
-
-Cells = NDArray[np.float64]
-"""On the last axis: yes from both, from the first only, from the second only, and from neither."""
 Pair = Callable[[Judged], tuple[bool | None, bool | None]]
-
-_DRAWS, _PRIOR = 4000, 0.5
-_METHOD = (
-    "Each of the n moments is weighted by how many of its sort, with or without a cue, it stands for.",
-    "In brackets are 95 % intervals for the accuracy on moments like those that were judged.",
-)
 
 
 def with_judgments(by_kind: Mapping[str, Sequence[Judged]]) -> Agreement:
@@ -159,7 +163,7 @@ def with_judgments(by_kind: Mapping[str, Sequence[Judged]]) -> Agreement:
             if (kinds := _figures(by_kind, _between(one, other)))
         },
         method=(*_METHOD, "Where coders differ, the majority stands.") if len(coders) > 1 else _METHOD,
-        notes=tuple(note for kind, own in by_kind.items() for note in _notes(kind, own)),
+        notes=tuple(note for kind, judged in by_kind.items() for note in _notes(kind, judged)),
     )
 
 
@@ -190,16 +194,16 @@ def _between(*coders: str) -> Pair:
 
 def _figures(by_kind: Mapping[str, Sequence[Judged]], pair: Pair) -> dict[str, KindAgreement]:
     figures = {}
-    for kind, own in by_kind.items():
-        said = {each: both for each in own if None not in (both := pair(each))}
+    for kind, judged in by_kind.items():
+        said = {each: both for each in judged if None not in (both := pair(each))}
         if strata := stratified([*said]):
-            places = [[2 * (not said[each][0]) + (not said[each][1]) for each in one.judged] for one in strata]
-            figures[kind] = estimated(strata, np.array([np.bincount(own, minlength=4) for own in places], dtype=float))
+            places = [[_CELL_OF_VERDICTS[said[each]] for each in stratum.judged] for stratum in strata]
+            figures[kind] = estimated(strata, np.array([np.bincount(row, minlength=4) for row in places], dtype=float))
     return figures
 
 
 def estimated(strata: Sequence[Stratum], counts: Cells) -> KindAgreement:
-    """`counts` has a row for each stratum."""
+    """Precision, recall and kappa, weighted by the strata's sizes. `counts` has a row for each stratum."""
     sizes, judged = np.array([[each.size] for each in strata]), counts.sum(axis=1, keepdims=True)
     cells = counts * sizes / judged
     # Jeffreys's prior, shared among the strata of a sort, and only for what the first side said in each.
@@ -208,7 +212,9 @@ def estimated(strata: Sequence[Stratum], counts: Cells) -> KindAgreement:
     )
     possible = np.repeat(counts.reshape(-1, 2, 2).any(axis=2), 2, axis=1)
     # A Bayesian bootstrap of the judged moments, in which each sort keeps its total weight.
-    drawn = np.random.default_rng(0).gamma(counts + possible * _PRIOR / alike, size=(_DRAWS, *counts.shape))
+    drawn = np.random.default_rng(0).gamma(
+        counts + possible * _PRIOR_COUNT / alike, size=(_BOOTSTRAP_DRAWS, *counts.shape)
+    )
     drawn *= sizes / judged
     with_cue = np.array([each.judged[0].with_cue for each in strata])
     for sort in (sort for sort in (with_cue, ~with_cue) if sort.any()):
@@ -246,14 +252,13 @@ def _notes(kind: str, judged: Sequence[Judged]) -> Iterator[str]:
         )
 
 
-# What the figures from judgments rest on: how many moments, recordings and coders, and how many were blind.
-
-
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
+    """What the figures from judgments rest on: how many moments, recordings and coders, and how many were blind."""
+
     moments: int
     recordings: int
-    """Those in which a moment was judged."""
+    """The recordings in which a moment was judged."""
     stands_for: int
     """The recordings from which the moments with a clear verdict were drawn."""
     coders: int
