@@ -33,7 +33,7 @@ from socialsig.study.variables import some
 from socialsig.textfiles import folded
 from socialsig.timeline import KINDS, CueKind, Signal, Span, Timeline
 
-# The routes by which the researcher draws a sample for the blind check, follows its coders and sees the agreement.
+# The researcher's routes: drawing a sample, following its coders and seeing the agreement.
 
 researcher_router = APIRouter()
 
@@ -141,13 +141,13 @@ def pairs(review: Reviewed) -> Response:
 
 
 def _samples_html(review: Review, request: Request) -> str:
-    """A damaged list of samples costs only this part of the page."""
+    """The list of samples. Where that is damaged, it costs only this part of the page."""
     folders = [*review.folders().values()]
     try:
         listed, error = [_listed(sample, folders, request) for sample in samples.read_samples(review.root)], ""
     except ResultError as damage:
         listed, error = [], str(damage)
-    older = sum(not each.sample for folder in folders for each in judgments.read(folder))
+    older = sum(not each.sample for folder in folders for each in judgments.read_judgments(folder))
     return fragment("samples.html", listed=listed, older=older, error=error, noun=_noun)
 
 
@@ -185,8 +185,8 @@ def _noun(kind: str) -> str:
     return KINDS[kind].noun if kind in KINDS else kind.replace("_", " ")
 
 
-# Cuts the short clips that a coder is sent in place of the recordings.
-# A clip is encoded anew in memory, so it has no tags, no name and no trace of where in its recording it lies.
+# The clips that a coder is sent in place of the recordings. A clip is encoded anew in memory, so it has no tags, no
+# name and no trace of where in its recording it lies.
 
 Image = NDArray[np.uint8]
 
@@ -289,7 +289,7 @@ def _boxed(image: Image, face: Signal, time: float, scale: float) -> Image:
 
 
 def _reduced(size: tuple[int, int]) -> tuple[int, int]:
-    """H.264 takes even sides only."""
+    """The size of a clip's picture. H.264 takes even sides only."""
     scale = min(1.0, _LONGEST_SIDE_PIXELS / max(size))
     width, height = (max(2, 2 * round(side * scale / 2)) for side in size)
     return width, height
@@ -304,7 +304,7 @@ _GONE = "This moment is no longer part of the check."
 _LEAD_SECONDS = 2.0
 _TAIL_SECONDS = 1.0
 _VOICE_SECONDS = 5.0
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 
 
 class Pressed(Struct):
@@ -368,7 +368,7 @@ def moments(items: Items, coder: str) -> Response:
 
 @coder_router.get("/question")
 def question(shown: Showing) -> Response:
-    """`marked` is the stretch to judge, in seconds of its clip."""
+    """The question about a moment. `marked` is the stretch to judge, in seconds of its clip."""
     timeline, moment = shown.timeline, shown.item.drawn.moment
     kind = shown.result.analysis().kinds.get(moment.kind) or timeline.kind(moment.kind)
     audible = timeline.kind(prompt_of(timeline, kind.name) or kind.name).audible
@@ -397,7 +397,7 @@ def voice(shown: Showing) -> Response:
 def judge(items: Items, pressed: Annotated[Pressed, parsed(Pressed)]) -> Response:
     if pressed.place not in items:
         raise HTTPException(404, _GONE)
-    judgments.add(items[pressed.place], _named(pressed.coder), pressed.verdict)
+    judgments.add_judgment(items[pressed.place], _named(pressed.coder), pressed.verdict)
     return json_response({})
 
 
@@ -415,6 +415,6 @@ def _result_of(review: Review, item: Item) -> OpenResult | None:
 
 
 def _named(coder: str) -> str:
-    if not 0 < len(clean(coder)) <= _LONGEST_NAME:
-        raise HTTPException(400, f"Give your name or initials, in at most {_LONGEST_NAME} characters.")
+    if not 0 < len(clean(coder)) <= _MAX_NAME_LENGTH:
+        raise HTTPException(400, f"Give your name or initials, in at most {_MAX_NAME_LENGTH} characters.")
     return clean(coder)

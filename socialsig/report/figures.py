@@ -17,18 +17,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-
-# A timeline as a figure for print.
-
 _USUAL_ROWS = tuple(row for row in TITLES if row != "face")
 _PALE_ROWS = ("silence", "gaze", "face", "body", "other")
 _ROW_INCHES = 0.18
-_HEIGHTS = {"pitch": 2.0, "absence": 1.7}
-_BETWEEN_LANES = 0.7
-_FONT = 7.5
-_PITCH_RANGE = 10.0
-_PITCH_BREAK = 0.1
-_SILENCE = "#8b93a1"
+_HEIGHTS_IN_ROWS = {"pitch": 2.0, "absence": 1.7}
+_LANE_GAP_ROWS = 0.7
+_FONT_POINTS = 7.5
+_PITCH_RANGE_SEMITONES = 10.0
+_PITCH_BREAK_SECONDS = 0.1
+_SILENCE_COLOUR = "#8b93a1"
 
 # Each is also an entry of the legend.
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -39,6 +36,13 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 _OUTLINED: dict[str, Any] = {"facecolor": "white", "edgecolor": layout.INK, "linewidth": 0.7}
 _LOOK_OF_ROW = {"absence": "absence", "expression": "interpretation", "interpreted": "interpretation"}
+
+_COMPARISON_POINTS = 8.5
+_GROUP_INCHES = 0.5
+_TALLEST_INCHES = 40.0
+_BLOCK_GAP_ROWS = 0.45
+_SPREAD_ROWS = 0.16
+_MEAN_BELOW_ROWS = 0.3
 
 
 def plot(
@@ -58,22 +62,23 @@ def plot(
 
     >>> plot(timeline, start=10, end=30, rows=["absence", "speech", "smile"]).savefig("figure.pdf")
     """
-    from socialsig.report.layout import Sheet
-
     end = timeline.media.duration if end is None else end
     if not start < end:
         raise UsageError(f"start ({start:g} s) must come before end ({end:g} s).")
     shown, span = _chosen(timeline, people, rows), Span(start, end)
-    height = sum(_BETWEEN_LANES + sum(_HEIGHTS.get(row.name, 1.0) for row in lane.rows) for lane in shown) or 1.0
-    figure = Sheet(figsize=(width, height * _ROW_INCHES + 0.75 + 0.25 * bool(title)), dpi=200, layout="constrained")
-    axes = figure.add_subplot(xlim=(start, end), ylim=(height - _BETWEEN_LANES / 2, -_BETWEEN_LANES / 2))
+    height = (
+        sum(_LANE_GAP_ROWS + sum(_HEIGHTS_IN_ROWS.get(row.name, 1.0) for row in lane.rows) for lane in shown) or 1.0
+    )
+    inches = height * _ROW_INCHES + 0.75 + (0.25 if title else 0.0)
+    figure = Sheet(figsize=(width, inches), dpi=200, layout="constrained")
+    axes = figure.add_subplot(xlim=(start, end), ylim=(height - _LANE_GAP_ROWS / 2, -_LANE_GAP_ROWS / 2))
     drawing = _Drawing(timeline, axes, span, width)
     top = 0.0
     for lane in shown:
-        top = drawing.lane(lane, top) + _BETWEEN_LANES
+        top = drawing.lane(lane, top) + _LANE_GAP_ROWS
     drawing.finish()
     if title:
-        axes.set_title(title, loc="left", fontsize=_FONT + 2, parse_math=False)
+        axes.set_title(title, loc="left", fontsize=_FONT_POINTS + 2, parse_math=False)
     return figure
 
 
@@ -94,7 +99,7 @@ class _Drawing:
     def __init__(self, timeline: Timeline, axes: "Axes", span: Span, width: float) -> None:
         self._timeline, self._axes, self._span = timeline, axes, span
         self._colours = layout.colours(timeline)
-        self._seconds_per_letter = span.duration / (max(width - 1.4, 1) * 72) * 0.55 * (_FONT - 1.5)
+        self._seconds_per_letter = span.duration / (max(width - 1.4, 1) * 72) * 0.55 * (_FONT_POINTS - 1.5)
         self._ticks: dict[float, str] = {}
         self._legend: dict[str, dict[str, Any]] = {}
 
@@ -102,7 +107,7 @@ class _Drawing:
         """Draw from `top` down, and return the bottom."""
         y = top
         for row in lane.rows:
-            height = _HEIGHTS.get(row.name, 1.0)
+            height = _HEIGHTS_IN_ROWS.get(row.name, 1.0)
             self._ticks[y + height / 2] = row.title
             self._bars(row.unobserved.within(self._span), y, height, "not observed", _LOOKS["not observed"])
             if row.name == "pitch":
@@ -112,7 +117,7 @@ class _Drawing:
             y += height
         absences = [cue.span for row in lane.rows if row.name == "absence" for cue in row.cues]
         self._bars(absences, top, y - top, "", {"facecolor": layout.ABSENCE + "12", "linewidth": 0, "zorder": 0})
-        self._axes.axhline(y + _BETWEEN_LANES / 2, color="#d5d9e0", linewidth=0.5)
+        self._axes.axhline(y + _LANE_GAP_ROWS / 2, color="#d5d9e0", linewidth=0.5)
         self._axes.annotate(
             lane.person or "Everyone",
             (0, (top + y) / 2),
@@ -121,7 +126,7 @@ class _Drawing:
             textcoords="offset points",
             ha="right",
             va="center",
-            fontsize=_FONT + 1,
+            fontsize=_FONT_POINTS + 1,
             fontweight="bold",
             color=layout.INK,
             parse_math=False,
@@ -134,18 +139,22 @@ class _Drawing:
 
         axes, long = self._axes, self._span.end > 180
         axes.set_yticks(list(self._ticks), list(self._ticks.values()))
-        axes.tick_params(labelsize=_FONT, colors=layout.MUTED, width=0.5)
+        axes.tick_params(labelsize=_FONT_POINTS, colors=layout.MUTED, width=0.5)
         axes.tick_params(axis="y", length=0)
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.spines["bottom"].set(color=layout.MUTED, linewidth=0.5)
-        axes.set_xlabel("Time (min:s)" if long else "Time (s)", fontsize=_FONT, color=layout.MUTED)
+        axes.set_xlabel("Time (min:s)" if long else "Time (s)", fontsize=_FONT_POINTS, color=layout.MUTED)
         if long:
             axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 1.2, 3, 6, 10]))
             axes.xaxis.set_major_formatter(lambda seconds, _: clock(seconds).removesuffix(".0"))
         if self._legend:
             handles = [Patch(label=label, **look) for label, look in sorted(self._legend.items())]
             legend = axes.figure.legend(
-                handles=handles, loc="outside lower center", ncols=min(len(handles), 5), frameon=False, fontsize=_FONT
+                handles=handles,
+                loc="outside lower center",
+                ncols=min(len(handles), 5),
+                frameon=False,
+                fontsize=_FONT_POINTS,
             )
             for text in legend.get_texts():
                 text.set_parse_math(False)
@@ -165,7 +174,7 @@ class _Drawing:
         if kind.outlined:
             return kind.noun, _OUTLINED
         toward = kind.name == "gaze_toward"
-        colour = self._colours.get(target if toward else person, _SILENCE)
+        colour = self._colours.get(target if toward else person, _SILENCE_COLOUR)
         style = {"facecolor": colour, "linewidth": 0, "alpha": 0.4 if row.name in _PALE_ROWS else 1.0}
         return f"looking toward {target}" if toward and target else "", style
 
@@ -179,13 +188,20 @@ class _Drawing:
             left = left if left + needed <= cue.end else cue.end
             if left + needed <= following:
                 self._axes.text(
-                    left, y, text, va="center", fontsize=_FONT - 1.5, linespacing=1, color=colour, parse_math=False
+                    left,
+                    y,
+                    text,
+                    va="center",
+                    fontsize=_FONT_POINTS - 1.5,
+                    linespacing=1,
+                    color=colour,
+                    parse_math=False,
                 )
 
     def _pitch(self, person: str, middle: float, reach: float) -> None:
         voice = self._timeline.voice_signal(person).within(self._span)
-        level = middle - reach * np.clip(voice["f0_st"] / _PITCH_RANGE, -1, 1)
-        breaks = np.flatnonzero(np.diff(voice.times) > _PITCH_BREAK) + 1
+        level = middle - reach * np.clip(voice["f0_st"] / _PITCH_RANGE_SEMITONES, -1, 1)
+        breaks = np.flatnonzero(np.diff(voice.times) > _PITCH_BREAK_SECONDS) + 1
         self._axes.axhline(middle, color="#e6e8ec", linewidth=0.4, zorder=0)
         times, level = np.insert(voice.times, breaks, np.nan), np.insert(level, breaks, np.nan)
         self._axes.plot(times, level, color=self._colours[person], linewidth=0.7)
@@ -197,18 +213,11 @@ class _Drawing:
                 self._legend[legend] = style
 
 
-# A comparison as a figure for print.
-
-_COMPARISON_FONT = 8.5
-_GROUP_INCHES = 0.5
-_TALLEST = 40.0
-_BETWEEN_BLOCKS = 0.45
-_SPREAD = 0.16
-_MEAN_BELOW = 0.3
-
-
 def plot_comparison(comparison: Comparison, width: float) -> Sheet:
-    """A row for each group. Those that differ only in the first column stand together, a recording's points joined."""
+    """A comparison as a figure, with a row for each group.
+
+    Groups that differ only in the first column stand together, and a recording's points in them are joined.
+    """
     blocks: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
     for group in comparison.groups:
         blocks[group[1:]].append(group)
@@ -216,8 +225,8 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
     levels = dict.fromkeys(group[0] for group in comparison.groups)
     few = len(levels) <= len(layout.PEOPLE)
     colours = dict(zip(levels, cycle(layout.PEOPLE[: None if few else 1]), strict=False))
-    height = max(len(summaries) + _BETWEEN_BLOCKS * (len(blocks) - 1), 1)
-    inches = min(height * _GROUP_INCHES / (1 if few else 2), _TALLEST)
+    height = max(len(summaries) + _BLOCK_GAP_ROWS * (len(blocks) - 1), 1)
+    inches = min(height * _GROUP_INCHES / (1 if few else 2), _TALLEST_INCHES)
     figure = Sheet(figsize=(width, inches + 0.8), dpi=200, layout="constrained")
     axes = figure.add_subplot(ylim=(height - 0.4, -0.5))
 
@@ -225,7 +234,7 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
     for groups in blocks.values():
         # A recording keeps its height within each row, so that the lines do not cross needlessly.
         names = dict.fromkeys(name for group in groups for name in comparison.groups[group])
-        shifts = dict(zip(names, np.linspace(-_SPREAD, _SPREAD, len(names) + 2)[1:-1], strict=True))
+        shifts = dict(zip(names, np.linspace(-_SPREAD_ROWS, _SPREAD_ROWS, len(names) + 2)[1:-1], strict=True))
         before: dict[str, tuple[float, float]] = {}
         for group in groups:
             places = {name: (value, y + shifts[name]) for name, value in comparison.groups[group].items()}
@@ -241,25 +250,25 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
                     "not measured",
                     transform=axes.get_yaxis_transform(),
                     va="center",
-                    fontsize=_COMPARISON_FONT,
+                    fontsize=_COMPARISON_POINTS,
                 )
             if len(places) > 1:
                 mean, *ends = summaries[group]
-                axes.plot(ends, [y + _MEAN_BELOW] * 2, color=layout.INK, linewidth=1.3, solid_capstyle="butt")
-                axes.plot(mean, y + _MEAN_BELOW, "D", color=layout.INK, markersize=4)
+                axes.plot(ends, [y + _MEAN_BELOW_ROWS] * 2, color=layout.INK, linewidth=1.3, solid_capstyle="butt")
+                axes.plot(mean, y + _MEAN_BELOW_ROWS, "D", color=layout.INK, markersize=4)
             cells = (cell if len(cell) <= 30 else f"{cell[:29]}…" for cell in (*group[1:], group[0]))
-            ticks[y + _SPREAD / 2] = f"{' · '.join(cells)} ({len(places)})"
+            ticks[y + _SPREAD_ROWS / 2] = f"{' · '.join(cells)} ({len(places)})"
             before, y = places, y + 1
-        y += _BETWEEN_BLOCKS
+        y += _BLOCK_GAP_ROWS
 
     axes.set_yticks(list(ticks), list(ticks.values()), parse_math=False)
-    axes.tick_params(labelsize=_COMPARISON_FONT, colors=layout.INK, width=0.5)
+    axes.tick_params(labelsize=_COMPARISON_POINTS, colors=layout.INK, width=0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set(color=layout.MUTED, linewidth=0.5)
     axes.grid(axis="x", color="#e6e8ec", linewidth=0.5)
     axes.set_axisbelow(True)
-    axes.set_xlabel(comparison.label, fontsize=_COMPARISON_FONT, color=layout.INK, parse_math=False)
+    axes.set_xlabel(comparison.label, fontsize=_COMPARISON_POINTS, color=layout.INK, parse_math=False)
     key = "● a recording    ◆ mean, with its 95 % interval    (n) recordings"
-    axes.set_title(key, loc="right", fontsize=_COMPARISON_FONT - 1.5, color=layout.MUTED)
+    axes.set_title(key, loc="right", fontsize=_COMPARISON_POINTS - 1.5, color=layout.MUTED)
     return figure

@@ -9,33 +9,13 @@ from matplotlib.figure import Figure
 
 from socialsig.timeline import Cue, Person, Spans, Timeline
 
-# Colours that colour-blind readers can tell apart. Nothing is told by colour alone.
-
+# Colour-blind readers can tell these apart, and nothing is told by colour alone.
 # Okabe and Ito's palette and two of Paul Tol's, without the reds, which are kept for absences.
 PEOPLE = ("#0072b2", "#e69f00", "#009e73", "#332288", "#56b4e9", "#cc79a7", "#999933", "#666666")
 ABSENCE = "#b3122f"
 INK = "#1c2330"
 MUTED = "#5d6675"
 HATCH = "#b4bac4"
-
-
-def colours(timeline: Timeline) -> dict[str, str]:
-    """Each person's colour, by name."""
-    return dict(zip((person.name for person in timeline.people), cycle(PEOPLE), strict=False))
-
-
-# A Matplotlib figure that needs no pyplot, so that plotting opens no window and changes no global state.
-
-
-class Sheet(Figure):
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        """Jupyter shows plain figures only once pyplot has been used."""
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png")
-        return buffer.getvalue(), {"width": round(self.get_figwidth() * 110)}
-
-
-# Which row of whose lane each cue is drawn in. The page and the figure share this layout.
 
 TITLES = {
     "absence": "absences",
@@ -59,6 +39,21 @@ NAMED_ROWS = ("absence", "expression", "body", "other", "interpreted")
 _MOST_TIERS = 3
 
 
+def colours(timeline: Timeline) -> dict[str, str]:
+    """Each person's colour, by name."""
+    return dict(zip((person.name for person in timeline.people), cycle(PEOPLE), strict=False))
+
+
+class Sheet(Figure):
+    """A Matplotlib figure that needs no pyplot, so that plotting opens no window and changes no global state."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        """The figure as PNG for Jupyter, which shows plain figures only once pyplot has been used."""
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue(), {"width": round(self.get_figwidth() * 110)}
+
+
 @dataclass(frozen=True)
 class Row:
     name: str
@@ -76,12 +71,14 @@ class Lane:
 
 
 def row_of(timeline: Timeline, cue: Cue) -> str:
-    """One of `TITLES`, or "talk" or "unobserved", which have no row of their own."""
+    """The row that a cue is drawn in: one of `TITLES`, or "talk" or "unobserved", which have no row of their own."""
     if cue.source == "interpreted":
         return "expression" if cue.kind == "expression" else "interpreted"
     lane = timeline.kind(cue.kind).lane
+    if cue.is_absence:
+        return "absence"
     # A cue that was only given the name of an absence has no window that was watched.
-    return "absence" if cue.is_absence else "other" if lane == "absence" else lane
+    return "other" if lane == "absence" else lane
 
 
 def spelled(kind: str) -> str:

@@ -22,17 +22,13 @@ from socialsig.report import layout, playback
 from socialsig.report.figures import plot
 from socialsig.report.layout import spelled
 from socialsig.report.payload import payload
-from socialsig.report.playback import file_name
 from socialsig.report.rendering import Served, fragment, inert_json, render
 from socialsig.results.files import PAGE
-from socialsig.results.gathered import indexes_above
+from socialsig.results.gathered import INDEX, indexes_above
 from socialsig.results.record import read_edits
 from socialsig.timeline import MediaFacts, Timeline
 
 log = logging.getLogger(__name__)
-
-
-# The numbers behind the page's summary charts.
 
 _SHARES = {
     "talk_share": ("Talk", "Share of all speech"),
@@ -53,71 +49,14 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 _OFFSET_EDGES_MS = np.arange(-1000, 3001, 250)
 
-
-@dataclass(frozen=True)
-class Bars:
-    title: str
-    caption: str
-    shares: dict[str, float | None]
-    """By person. None where it could not be observed."""
-
-
-@dataclass(frozen=True)
-class Summary:
-    behaviour: list[Bars]
-    coverage: list[Bars]
-    offsets: list[dict[str, int]]
-    """For each quarter second from -1 to 3 s, how often each person took over after a gap of that length."""
-    absences: dict[str, Counter[str]]
-    """By kind, then by who did not act."""
-    figures: dict[str, list[str | None]]
-    """By column title, one for each person."""
-
-
-def summarise(timeline: Timeline) -> Summary:
-    table = measures.summary_table(timeline).set_index("person")
-    absences: dict[str, Counter[str]] = {}
-    for cue in timeline.all_cues:
-        if cue.is_absence:
-            absences.setdefault(spelled(cue.kind), Counter())[cue.person] += 1
-    duration = timeline.media.duration or np.nan
-    return Summary(
-        behaviour=[_bars(*words, table[name]) for name, words in _SHARES.items() if table[name].notna().any()],
-        coverage=[
-            _bars("Heard", "Share of the recording with analyzed sound", table["heard_s"] / duration),
-            _bars("Seen", "Share of the recording in which the face was measured", table["seen_s"] / duration),
-        ],
-        offsets=_offsets(timeline),
-        absences=absences,
-        figures={
-            title: [None if pd.isna(value) else written(value) for value in table[name]]
-            for name, (title, written) in _FIGURES.items()
-            if table[name].notna().any()
-        },
-    )
-
-
-def _bars(title: str, caption: str, shares: pd.Series) -> Bars:
-    return Bars(title, caption, {str(name): None if pd.isna(share) else share for name, share in shares.items()})
-
-
-def _offsets(timeline: Timeline) -> list[dict[str, int]]:
-    transfers = measured_transfers(timeline)
-    bins: list[dict[str, int]] = [Counter() for _ in _OFFSET_EDGES_MS[1:]]
-    for cue in sorted(transfers, key=lambda cue: cue.person):
-        bins[int(np.searchsorted(_OFFSET_EDGES_MS[1:-1], cue.value or 0, side="right"))][cue.person] += 1
-    return bins if transfers else []
-
-
-# Writes a result's review page.
-
-INDEX = "index.html"
 # In order: each uses only what those before it define.
 _SCRIPTS = (
     *("helpers", "player", "faces", "model", "state", "search", "stage", "drawing", "timeline"),
     *("script", "cues", "selection", "answers", "controls"),
 )
 _SERVED_SCRIPTS = ("server", "saving", "editing", "people", "doubts", "asking")
+
+_MOST_NOTEBOOK_LINES = 40
 
 
 def write(
@@ -142,9 +81,9 @@ def write(
         raise UsageError("--no-media cannot be combined with --media or --embed.")
     folder = Path(result)
     timeline = results.load(folder)
-    played = (
-        playback.prepare(timeline, folder, Path(media) if media else None, progress) if play else playback.Playback()
-    )
+    played = playback.Playback()
+    if play:
+        played = playback.prepare_playback(timeline, folder, Path(media) if media else None, progress)
     index = "" if embed else _index_address(folder, Path(corpus) if corpus else None)
     html = page_html(timeline, folder, played, payload(timeline, folder), embed=embed, index=index)
     try:
@@ -189,7 +128,7 @@ def page_html(
 
 def summary_html(timeline: Timeline) -> str:
     name, colours = playback.file_name(timeline.media.path), layout.colours(timeline)
-    return fragment("summary.html", timeline=timeline, summary=summarise(timeline), colours=colours, file_name=name)
+    return fragment("summary.html", timeline=timeline, summary=_summarise(timeline), colours=colours, file_name=name)
 
 
 def check_html() -> str:
@@ -200,6 +139,24 @@ def check_html() -> str:
         scripts=("helpers", "server", "check"),
         served=Served(),
         title="Blind check",
+    )
+
+
+def notebook_html(timeline: Timeline) -> str:
+    """The figure and the script's opening, as HTML without scripts, which untrusted notebooks would strip."""
+    picture = io.BytesIO()
+    if timeline.media.duration:
+        plot(timeline, width=8.0).savefig(picture, format="png")
+    lines = script.lines(timeline)
+    absences = {cue.id for cue in timeline.all_cues if cue.is_absence}
+    return render(
+        "notebook.html",
+        timeline=timeline,
+        file_name=playback.file_name(timeline.media.path),
+        picture=base64.b64encode(picture.getvalue()).decode(),
+        lines=[(line, not absences.isdisjoint(line.cue_ids)) for line in lines[:_MOST_NOTEBOOK_LINES]],
+        more=len(lines[_MOST_NOTEBOOK_LINES:]),
+        absences=len(absences),
     )
 
 
@@ -215,24 +172,56 @@ def _index_address(folder: Path, corpus: Path | None) -> str:
     return quote(Path(os.path.relpath(index.resolve(), folder.resolve())).as_posix()) if index else ""
 
 
-# How a timeline shows itself in Jupyter.
+@dataclass(frozen=True)
+class _Bars:
+    title: str
+    caption: str
+    shares: dict[str, float | None]
+    """By person. None where it could not be observed."""
 
-_MOST_LINES = 40
+
+@dataclass(frozen=True)
+class _Summary:
+    behaviour: list[_Bars]
+    coverage: list[_Bars]
+    offsets: list[dict[str, int]]
+    """For each quarter second from -1 to 3 s, how often each person took over after a gap of that length."""
+    absences: dict[str, Counter[str]]
+    """By kind, then by who did not act."""
+    figures: dict[str, list[str | None]]
+    """By column title, one for each person."""
 
 
-def notebook_html(timeline: Timeline) -> str:
-    """The figure and the script's opening, as HTML without scripts, which untrusted notebooks would strip."""
-    picture = io.BytesIO()
-    if timeline.media.duration:
-        plot(timeline, width=8.0).savefig(picture, format="png")
-    lines = script.lines(timeline)
-    absences = {cue.id for cue in timeline.all_cues if cue.is_absence}
-    return render(
-        "notebook.html",
-        timeline=timeline,
-        file_name=file_name(timeline.media.path),
-        picture=base64.b64encode(picture.getvalue()).decode(),
-        lines=[(line, not absences.isdisjoint(line.cue_ids)) for line in lines[:_MOST_LINES]],
-        more=len(lines[_MOST_LINES:]),
-        absences=len(absences),
+def _summarise(timeline: Timeline) -> _Summary:
+    table = measures.summary_table(timeline).set_index("person")
+    absences: dict[str, Counter[str]] = {}
+    for cue in timeline.all_cues:
+        if cue.is_absence:
+            absences.setdefault(spelled(cue.kind), Counter())[cue.person] += 1
+    duration = timeline.media.duration or np.nan
+    return _Summary(
+        behaviour=[_bars(*words, table[name]) for name, words in _SHARES.items() if table[name].notna().any()],
+        coverage=[
+            _bars("Heard", "Share of the recording with analyzed sound", table["heard_s"] / duration),
+            _bars("Seen", "Share of the recording in which the face was measured", table["seen_s"] / duration),
+        ],
+        offsets=_offsets(timeline),
+        absences=absences,
+        figures={
+            title: [None if pd.isna(value) else written(value) for value in table[name]]
+            for name, (title, written) in _FIGURES.items()
+            if table[name].notna().any()
+        },
     )
+
+
+def _bars(title: str, caption: str, shares: pd.Series) -> _Bars:
+    return _Bars(title, caption, {str(name): None if pd.isna(share) else share for name, share in shares.items()})
+
+
+def _offsets(timeline: Timeline) -> list[dict[str, int]]:
+    transfers = measured_transfers(timeline)
+    bins: list[dict[str, int]] = [Counter() for _ in _OFFSET_EDGES_MS[1:]]
+    for cue in sorted(transfers, key=lambda cue: cue.person):
+        bins[int(np.searchsorted(_OFFSET_EDGES_MS[1:-1], cue.value or 0, side="right"))][cue.person] += 1
+    return bins if transfers else []

@@ -24,11 +24,16 @@ from socialsig.script import with_parts
 from socialsig.script.spoken import Spoken, is_unsure
 from socialsig.timeline import Cue, CueKind, Signal, Timeline
 
-# Reads the answers and replies that are saved in a result folder, with what people made of them.
+_MISSING_INT16 = -32768
+_PITCH_STEP_SECONDS = 0.03
+# A face's label has room only for what matters as much as a nod.
+_MIN_WEIGHT_ON_VIDEO = 6.0
+# Column: what it is multiplied by to be stored as a 16-bit whole number.
+_FACE_SCALES = {"x": 1, "y": 1, "width": 1, "height": 1, "gaze_yaw": 10, "gaze_pitch": 10, "smile": 100}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class _Evidence:
     start: float
     end: float
     id: str = ""
@@ -41,7 +46,7 @@ class SavedAnswer:
     question: str
     answer: str
     answerable: bool = True
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[_Evidence, ...] = ()
     model: str | None = None
     is_reply: bool = False
     follow_up: bool = False
@@ -56,61 +61,10 @@ class SavedAnswer:
     """Why it may no longer hold, as a sentence."""
 
 
-def with_marks(answer: SavedAnswer, timeline: Timeline, digest: str) -> SavedAnswer:
-    """The answer, marked if the timeline no longer says what it said then."""
-    if not all(_still_holds(item, timeline.cue(item.id)) for item in answer.evidence if item.id):
-        return replace(answer, outdated="Its evidence has changed since it was given. Ask again.")
-    renamed = [person.id for person in timeline.people if person.name != person.id]
-    if answer.made_from not in ("", digest) or {*renamed} & {*re.findall(r"\w+", answer.answer)}:
-        return replace(answer, outdated="The result has changed since it was given, so it may no longer hold.")
-    return answer
-
-
-def _still_holds(item: Evidence, cue: Cue | None) -> bool:
-    return bool(cue and (cue.start, cue.end, cue.text) == (item.start, item.end, item.text))
-
-
-def read_answers(folder: Path) -> tuple[list[SavedAnswer], list[str]]:
-    """The saved answers and then the replies, each newest first, and a warning for each line that is not one."""
-    path = folder / ANSWERS
-    answers, warnings = [], []
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf") if path.is_file() else b""
-    for number, line in enumerate(content.splitlines(), 1):
-        try:
-            if line.strip():
-                answers.append(msgspec.json.decode(line, type=SavedAnswer))
-        except (msgspec.DecodeError, UnicodeError) as error:
-            warnings.append(f"Line {number} of {path.name} is not a saved answer and is not shown ({error}).")
-    drafts, feedback = read_drafts(folder), read_feedback(folder)
-
-    def rated(answer: SavedAnswer, draft: Draft | None) -> SavedAnswer:
-        if not draft:
-            return answer
-        given = feedback.get(draft.id, Feedback(draft=draft.id))
-        return replace(answer, written=draft.written if draft.prompt else "", feedback=given, made_from=draft.made_from)
-
-    by_text = {(draft.asked, draft.shown): draft for draft in drafts.values()}
-    replies = [
-        rated(SavedAnswer(question=draft.asked, answer=draft.shown, model=draft.model, is_reply=True), draft)
-        for draft in drafts.values()
-        if draft.sort == "reply"
-    ]
-    return [*replies, *(rated(each, by_text.get((each.question, each.answer))) for each in answers)][::-1], warnings
-
-
-# The timeline in the compact form that the page's script reads.
-
-_MISSING = -32768
-_PITCH_STEP = 0.03
-# A face's label has room only for what matters as much as a nod.
-_WEIGHT_ON_VIDEO = 6.0
-# Column: what it is multiplied by to be stored as a 16-bit whole number.
-_FACE_SCALES = {"x": 1, "y": 1, "width": 1, "height": 1, "gaze_yaw": 10, "gaze_pitch": 10, "smile": 100}
-
-
 def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
-    """Cues are referred to by their place in `cues`, and people by theirs in `people`. `folder` has the answers.
+    """The data of the review page, with the answers that are saved in `folder`.
 
+    Cues are referred to by their place in `cues`, and people by theirs in `people`.
     `identity` tells one result from another, so that a page's unsaved changes are never made in the wrong one.
     """
     cue_places = {cue.id: place for place, cue in enumerate(timeline.all_cues)}
@@ -119,7 +73,7 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
     digest = digest_of(timeline) if answers else ""
     return {
         "identity": checksum(os.fsencode(folder.resolve()) + timeline.media.fingerprint.encode()) if folder else "",
-        "answers": [with_marks(answer, timeline, digest) for answer in answers],
+        "answers": [_marked_if_outdated(answer, timeline, digest) for answer in answers],
         "warnings": warnings,
         "transcribed": timeline.transcribed,
         "heard": bool(timeline.heard()),
@@ -159,8 +113,46 @@ def payload(timeline: Timeline, folder: Path | None = None) -> dict[str, Any]:
     }
 
 
-def face_boxes(face: Signal) -> dict[str, Any]:
-    return _packed(face, dict.fromkeys(("x", "y", "width", "height"), 1))
+def read_answers(folder: Path) -> tuple[list[SavedAnswer], list[str]]:
+    """The saved answers and then the replies, each newest first, and a warning for each line that is not one."""
+    path = folder / ANSWERS
+    answers, warnings = [], []
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf") if path.is_file() else b""
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            if line.strip():
+                answers.append(msgspec.json.decode(line, type=SavedAnswer))
+        except (msgspec.DecodeError, UnicodeError) as error:
+            warnings.append(f"Line {number} of {path.name} is not a saved answer and is not shown ({error}).")
+    drafts, feedback = read_drafts(folder), read_feedback(folder)
+
+    def rated(answer: SavedAnswer, draft: Draft | None) -> SavedAnswer:
+        if not draft:
+            return answer
+        given = feedback.get(draft.id, Feedback(draft=draft.id))
+        return replace(answer, written=draft.written if draft.prompt else "", feedback=given, made_from=draft.made_from)
+
+    by_text = {(draft.asked, draft.shown): draft for draft in drafts.values()}
+    replies = [
+        rated(SavedAnswer(question=draft.asked, answer=draft.shown, model=draft.model, is_reply=True), draft)
+        for draft in drafts.values()
+        if draft.sort == "reply"
+    ]
+    return [*replies, *(rated(each, by_text.get((each.question, each.answer))) for each in answers)][::-1], warnings
+
+
+def _marked_if_outdated(answer: SavedAnswer, timeline: Timeline, digest: str) -> SavedAnswer:
+    """The answer, marked if the timeline no longer says what it said then."""
+    if not all(_still_holds(item, timeline.cue(item.id)) for item in answer.evidence if item.id):
+        return replace(answer, outdated="Its evidence has changed since it was given. Ask again.")
+    renamed = [person.id for person in timeline.people if person.name != person.id]
+    if answer.made_from not in ("", digest) or {*renamed} & {*re.findall(r"\w+", answer.answer)}:
+        return replace(answer, outdated="The result has changed since it was given, so it may no longer hold.")
+    return answer
+
+
+def _still_holds(item: _Evidence, cue: Cue | None) -> bool:
+    return bool(cue and (cue.start, cue.end, cue.text) == (item.start, item.end, item.text))
 
 
 def _lines(timeline: Timeline, places: dict[str, int], cue_places: dict[str, int]) -> Iterator[dict[str, Any]]:
@@ -177,20 +169,20 @@ def _lines(timeline: Timeline, places: dict[str, int], cue_places: dict[str, int
 
 
 def _by_sentence(timeline: Timeline) -> dict[str, list[tuple[float, float, str]]]:
-    """A look-up by time would miss the words that take none."""
+    """The words of each sentence, by its id. A look-up by time would miss the words that take none."""
     found = defaultdict(list)
     sentences = {name: timeline.cues("sentence", name) for name in {word.person for word in timeline.words}}
     for word in timeline.words:
-        own = sentences[word.person]
-        place = bisect_right(own, word.start, key=lambda cue: cue.start) - 1
-        if place >= 0 and word.start <= own[place].end:
-            found[own[place].id].append((word.start, word.end, word.text))
+        theirs = sentences[word.person]
+        place = bisect_right(theirs, word.start, key=lambda cue: cue.start) - 1
+        if place >= 0 and word.start <= theirs[place].end:
+            found[theirs[place].id].append((word.start, word.end, word.text))
     return found
 
 
 def _kind(kind: CueKind) -> dict[str, Any]:
     drawn = {name: getattr(kind, name) for name in ("name", "mutual", "outlined", "routine")}
-    return drawn | {"doing": kind.doing if kind.weight >= _WEIGHT_ON_VIDEO else ""}
+    return drawn | {"doing": kind.doing if kind.weight >= _MIN_WEIGHT_ON_VIDEO else ""}
 
 
 def _cue(cue: Cue, row: str, places: dict[str, int]) -> dict[str, Any]:
@@ -217,16 +209,16 @@ def _cue(cue: Cue, row: str, places: dict[str, int]) -> dict[str, Any]:
 def _voiced(voice: Signal) -> Signal:
     pitch = column(voice, "f0_st")
     voiced = np.flatnonzero(np.isfinite(pitch))
-    kept = voiced[np.unique(voice.times[voiced] // _PITCH_STEP, return_index=True)[1]]
+    kept = voiced[np.unique(voice.times[voiced] // _PITCH_STEP_SECONDS, return_index=True)[1]]
     return Signal({"time": voice.times[kept], "f0_st": pitch[kept]})
 
 
 def _packed(signal: Signal, scales: dict[str, int]) -> dict[str, Any]:
-    """As JSON numbers, an hour of signals would be three times as large."""
+    """A signal as 16-bit columns in base64. As JSON numbers, an hour of signals would be three times as large."""
     columns = {}
     for name, scale in scales.items():
-        scaled = np.clip(column(signal, name) * scale, _MISSING + 1, -_MISSING - 1).round()
-        columns[name] = (scale, _base64(np.nan_to_num(scaled, nan=_MISSING), "<i2"))
+        scaled = np.clip(column(signal, name) * scale, _MISSING_INT16 + 1, -_MISSING_INT16 - 1).round()
+        columns[name] = (scale, _base64(np.nan_to_num(scaled, nan=_MISSING_INT16), "<i2"))
     return {"step": signal.step, "milliseconds": _base64((signal.times * 1000).round(), "<i4"), "columns": columns}
 
 

@@ -22,9 +22,6 @@ from socialsig.timeline import MediaFacts, MediaPart, Timeline
 
 log = logging.getLogger(__name__)
 
-
-# Which files browsers play as they are, on the same clock as the timeline.
-
 # By extension: FFmpeg's name for the container, then its video and audio codecs. MP3 files are not here because
 # browsers seek in them by estimate, nor is Matroska or QuickTime, which some browsers refuse.
 _MP4 = ("mp4", {"h264"}, {"aac"})
@@ -35,51 +32,14 @@ _PLAYABLE: dict[str, tuple[str, set[str], set[str]]] = {
     ".webm": ("webm", {"vp8", "vp9"}, {"opus", "vorbis"}),
     ".wav": ("wav", set(), {"pcm_s16le", "pcm_s24le"}),
 }
-_TOLERANCE = 0.04
-_RATES = range(8_000, 96_001)
-
-
-def obstacle(path: Path) -> str | None:
-    """Why `path` needs a playable copy, or None if it does not."""
-    with opening.open_container(path) as container:
-        name, video_codecs, audio_codecs = _PLAYABLE.get(path.suffix.lower(), ("", set(), set()))
-        if name not in container.format.name.split(","):
-            return "not every browser can play and seek in its format"
-        video, sounds = opening.video_stream(container), container.streams.audio
-        if video and not (_codec(video) in video_codecs and video.codec_context.pix_fmt in ("yuv420p", "yuvj420p")):
-            return "not every browser decodes its picture"
-        if any(_codec(sound) not in audio_codecs or sound.rate not in _RATES for sound in sounds):
-            return "not every browser decodes its sound"
-        if len(sounds) > 1 or any(sound.channels > 2 for sound in sounds):
-            return "a browser might play the wrong audio track or channels"
-        if not opening.declared_duration(container):
-            return "it has no index to seek by"
-        streams = [stream for stream in (video, *sounds) if stream]
-        if any(abs((stream.start_time or 0) * float(stream.time_base or 0)) > _TOLERANCE for stream in streams):
-            return "its streams do not start at zero"
-        if sounds and not _continuous(container):
-            return "its sound has holes, which browsers close"
-    return None
-
-
-def _codec(stream: av.AudioStream | av.VideoStream) -> str:
-    return stream.codec_context.name if stream.codec_context else ""
-
-
-def _continuous(container: InputContainer) -> bool:
-    try:
-        packets = container.demux(container.streams.audio[0])
-        steps = np.diff([float(packet.pts * packet.time_base) for packet in packets if packet.pts is not None])
-    except av.FFmpegError:
-        return False
-    return len(steps) == 0 or bool(steps.min() >= 0 and steps.max() <= np.median(steps) + _TOLERANCE)
-
+_TOLERANCE_SECONDS = 0.04
+_SAMPLE_RATES = range(8_000, 96_001)
 
 Progress = Callable[[str, float, float | None], object]
 
 # Browsers cannot hold a text much longer than 500 MB, and base64 adds a third.
-_LARGEST_EMBEDDED = 200 * 2**20
-_TYPES = {".webm": "video/webm", ".wav": "audio/wav"}
+_LARGEST_EMBEDDED_BYTES = 200 * 2**20
+_MIME_TYPES = {".webm": "video/webm", ".wav": "audio/wav"}
 
 
 @dataclass(frozen=True)
@@ -93,8 +53,8 @@ def file_name(path: str) -> str:
     return Path(path).name if "/" in path else PureWindowsPath(path).name
 
 
-def prepare(timeline: Timeline, folder: Path, media: Path | None, progress: Progress | None) -> Playback:
-    """`media` is where the user says that the recording is: the file, or a folder with it somewhere inside."""
+def prepare_playback(timeline: Timeline, folder: Path, media: Path | None, progress: Progress | None) -> Playback:
+    """What the page plays. `media` is where the user says the recording is: the file, or a folder that holds it."""
     facts = timeline.media
     if media and not media.exists():
         raise MediaError(f"{media} does not exist. Give --media the recording, or a folder that holds it.")
@@ -138,14 +98,49 @@ def addresses(file: Path, folder: Path) -> list[str]:
 
 
 def embedded(file: Path) -> dict[str, str]:
-    if (size := file.stat().st_size) > _LARGEST_EMBEDDED:
-        raise UsageError(
-            f"{file} is {size / 2**20:.0f} MB, and a page can hold {_LARGEST_EMBEDDED // 2**20} MB. Leave out --embed."
-        )
+    if (size := file.stat().st_size) > _LARGEST_EMBEDDED_BYTES:
+        most = _LARGEST_EMBEDDED_BYTES // 2**20
+        raise UsageError(f"{file} is {size / 2**20:.0f} MB, and a page can hold {most} MB. Leave out --embed.")
     return {
-        "type": _TYPES.get(file.suffix.lower(), "video/mp4"),
+        "type": _MIME_TYPES.get(file.suffix.lower(), "video/mp4"),
         "base64": base64.b64encode(file.read_bytes()).decode(),
     }
+
+
+def obstacle(path: Path) -> str | None:
+    """Why browsers cannot play `path` as it is, on the timeline's clock. None if they can."""
+    with opening.open_container(path) as container:
+        name, video_codecs, audio_codecs = _PLAYABLE.get(path.suffix.lower(), ("", set(), set()))
+        if name not in container.format.name.split(","):
+            return "not every browser can play and seek in its format"
+        video, sounds = opening.video_stream(container), container.streams.audio
+        if video and not (_codec(video) in video_codecs and video.codec_context.pix_fmt in ("yuv420p", "yuvj420p")):
+            return "not every browser decodes its picture"
+        if any(_codec(sound) not in audio_codecs or sound.rate not in _SAMPLE_RATES for sound in sounds):
+            return "not every browser decodes its sound"
+        if len(sounds) > 1 or any(sound.channels > 2 for sound in sounds):
+            return "a browser might play the wrong audio track or channels"
+        if not opening.declared_duration(container):
+            return "it has no index to seek by"
+        streams = [stream for stream in (video, *sounds) if stream]
+        if any(abs((stream.start_time or 0) * float(stream.time_base or 0)) > _TOLERANCE_SECONDS for stream in streams):
+            return "its streams do not start at zero"
+        if sounds and not _continuous(container):
+            return "its sound has holes, which browsers close"
+    return None
+
+
+def _codec(stream: av.AudioStream | av.VideoStream) -> str:
+    return stream.codec_context.name if stream.codec_context else ""
+
+
+def _continuous(container: InputContainer) -> bool:
+    try:
+        packets = container.demux(container.streams.audio[0])
+        steps = np.diff([float(packet.pts * packet.time_base) for packet in packets if packet.pts is not None])
+    except av.FFmpegError:
+        return False
+    return len(steps) == 0 or bool(steps.min() >= 0 and steps.max() <= np.median(steps) + _TOLERANCE_SECONDS)
 
 
 def _copy_path(folder: Path, source_fingerprint: str) -> Path:

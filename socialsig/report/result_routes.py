@@ -40,7 +40,7 @@ class Stretch(Struct):
     start: Seconds
     end: Seconds
     was: Text
-    """Those words as the page showed them. Empty for speech without words."""
+    """The words as the page showed them. Empty for speech without words."""
 
 
 class _Request(Struct, tag_field="do", tag=str.lower, forbid_unknown_fields=True):
@@ -181,7 +181,7 @@ class Retraced(Struct):
 
 def workbench(result: OpenResult) -> dict[str, Any]:
     """All that the served page shows."""
-    revision, state = result.revision(), result.desk.state()
+    revision, state = result.revision(), result.session.state()
     timeline, history = state.timeline, state.history
     steps = {"undo": history.done, "redo": history.undone}
     return payload(timeline, result.folder) | {
@@ -190,13 +190,13 @@ def workbench(result: OpenResult) -> dict[str, Any]:
         "offers": [*offers(timeline)],
         "parts": [*_parts(timeline)],
         "addable": addable(timeline),
-        **{name: {"id": own[-1].id, "told": own[-1].told} if own else None for name, own in steps.items()},
+        **{name: {"id": stack[-1].id, "told": stack[-1].told} if stack else None for name, stack in steps.items()},
     }
 
 
 @correction_router.get("/timeline")
 def timeline(result: Opened, known: str = "") -> Response:
-    """Nothing where the page has the latest."""
+    """What the page shows, or no content where the page has the latest revision."""
     return Response(status_code=204) if known == result.revision() else json_response(workbench(result))
 
 
@@ -207,19 +207,19 @@ def summary(result: Opened) -> Response:
 
 @correction_router.post("/correct")
 def correct(result: Opened, asked: Annotated[Asked, parsed(Asked)]) -> Response:
-    result.desk.correct(asked.id, asked.told, asked.correction.made_in)
+    result.session.correct(asked.id, asked.told, asked.correction.made_in)
     return json_response(workbench(result))
 
 
 @correction_router.post("/undo")
 def undo(result: Opened, step: Annotated[Retraced, parsed(Retraced)]) -> Response:
-    result.desk.retrace(step.id, back=True)
+    result.session.retrace(step.id, back=True)
     return json_response(workbench(result))
 
 
 @correction_router.post("/redo")
 def redo(result: Opened, step: Annotated[Retraced, parsed(Retraced)]) -> Response:
-    result.desk.retrace(step.id, back=False)
+    result.session.retrace(step.id, back=False)
     return json_response(workbench(result))
 
 

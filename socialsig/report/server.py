@@ -30,10 +30,7 @@ from socialsig.study.comparison import compare
 
 log = logging.getLogger(__name__)
 
-
-# Lets through only requests from the page itself, on this machine, with a token.
-
-LARGEST_BODY = 2**20
+LARGEST_BODY_BYTES = 2**20
 _OLD_TOKEN = (
     "The token in this address is missing or old: socialsig review makes a new one each time it starts. "
     "Open the address that it printed in its terminal, whole."
@@ -47,10 +44,16 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
+_page_router = APIRouter()
 
-class Guard:
-    """Leads the review's token to `app`, and a sample's token to `for_coders`, which has none of the other routes.
+ROUTERS = (_page_router, result_routes.correction_router, result_routes.question_router, check_routes.researcher_router)
+_LOOPBACK = "127.0.0.1"
 
+
+class _Guard:
+    """Lets through only requests from the page itself, on this machine, with a token.
+
+    The review's token leads to `app`, and a sample's token to `for_coders`, which has none of the other routes.
     A token travels in the address. A cookie would also go to every other port on this machine.
     """
 
@@ -86,18 +89,13 @@ class Guard:
             )
         if not (is_researcher or is_check):
             return refusal(request, 403, "This link opens only the blind check. Open it just as it was given to you.")
-        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > LARGEST_BODY:
-            most = LARGEST_BODY // 2**20
+        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > LARGEST_BODY_BYTES:
+            most = LARGEST_BODY_BYTES // 2**20
             return refusal(request, 413, f"A request must state its length, and can hold at most {most} MB.")
         return self._app if is_researcher else self._for_coders
 
 
-# The pages, and the recording that each plays.
-
-router = APIRouter()
-
-
-@router.api_route("/", methods=["GET", "HEAD"])
+@_page_router.api_route("/", methods=["GET", "HEAD"])
 def page(review: Reviewed, request: Request, result: str = "") -> Response:
     if not (review.single or result):
         return corpus_page(review, request)
@@ -106,9 +104,9 @@ def page(review: Reviewed, request: Request, result: str = "") -> Response:
     return html_response(page_html(found.timeline(), found.folder, played, data, served=review.served(result)))
 
 
-@router.get("/study")
+@_page_router.get("/study")
 def corpus_page(review: Reviewed, request: Request) -> Response:
-    """One result on its own has this page too, as a study of one."""
+    """The corpus page. A result on its own has one too, as a study of one."""
     html = index_html(
         review.root,
         address_of=lambda name: review.address("/", "" if review.single else name),
@@ -117,14 +115,14 @@ def corpus_page(review: Reviewed, request: Request) -> Response:
     return html_response(html)
 
 
-@router.get("/figure")
+@_page_router.get("/figure")
 def figure(review: Reviewed, measure: str, by: str) -> Response:
     """A comparison's figure as PDF."""
     compare(review.root, measure, by).plot().savefig(drawn := io.BytesIO(), format="pdf")
     return Response(drawn.getvalue(), media_type="application/pdf")
 
 
-@router.api_route("/media", methods=["GET", "HEAD"])
+@_page_router.api_route("/media", methods=["GET", "HEAD"])
 def media(result: Opened) -> Response:
     played = result.playback()
     if not played.file:
@@ -132,18 +130,10 @@ def media(result: Opened) -> Response:
     return FileResponse(played.file)
 
 
-# Puts the routes behind the guard, and serves them on the loopback address.
-
-ROUTERS = (router, result_routes.correction_router, result_routes.question_router, check_routes.researcher_router)
-_LOOPBACK = "127.0.0.1"
-
-
 def application(review: Review, port: int) -> ASGIApp:
-    app, for_coders = (
-        _routed(review, ROUTERS, _explained),
-        _routed(review, [check_routes.coder_router], _explained_to_coder),
-    )
-    return Guard(app, for_coders, review=review, port=port)
+    app = _routed(review, ROUTERS, _explained)
+    for_coders = _routed(review, [check_routes.coder_router], _explained_to_coder)
+    return _Guard(app, for_coders, review=review, port=port)
 
 
 class Server(uvicorn.Server):
@@ -177,7 +167,7 @@ class Server(uvicorn.Server):
 
 
 def _is_not_about_stopping(record: logging.LogRecord) -> bool:
-    """A request that is cut short by Ctrl-C, such as one for a clip, is no failure to report."""
+    """A log filter that drops requests cut short by Ctrl-C, such as one for a clip. They are no failure to report."""
     cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
     return not (cancelled or "graceful shutdown" in record.getMessage())
 
@@ -222,7 +212,7 @@ def _explained(request: Request, error: Exception) -> Response:
 
 
 def _explained_to_coder(request: Request, error: Exception) -> Response:
-    """An error can name a recording or a person, so only the terminal gets it."""
+    """The refusal that a coder sees. An error can name a recording or a person, so only the terminal gets it."""
     status, message = _cause(request, error)
     if not isinstance(error, HTTPException | RequestValidationError):
         log.warning("A coder could not go on. %s", message)

@@ -43,7 +43,7 @@ from socialsig.timeline import MediaFacts, Timeline
 log = logging.getLogger(__name__)
 
 
-# One language model for all of a server's tabs, and the latest question about each result.
+# The language model that all of a server's tabs share, and the latest question about each result.
 
 
 class _Stopped(Exception):
@@ -83,7 +83,7 @@ def is_last(event: dict[str, Any]) -> bool:
 
 
 class Answerer:
-    """Answers in the background, so that an answer is saved even if its tab is closed."""
+    """The server's language model. It answers in the background, so an answer is saved even if its tab is closed."""
 
     def __init__(self, model: LanguageModel | None) -> None:
         self._model = model
@@ -93,7 +93,7 @@ class Answerer:
         self._at_turn: Asking | None = None
 
     def start(self, asking: Asking) -> bool:
-        """False if another question about the same result is still being answered."""
+        """Start answering. False if another question about the same result is still being answered."""
         with self._starting:
             running = self._latest.get(asking.folder)
             if running and not running.ended:
@@ -159,8 +159,8 @@ class Answerer:
 
 # A result's timeline, kept in memory between requests, and the one way in which the page changes it.
 
-_QUIET = 4.0
-"""Seconds without a correction after which the tables are written again."""
+_QUIET_SECONDS = 4.0
+"""The time without a correction after which the tables are written again."""
 
 
 @dataclass(frozen=True)
@@ -177,13 +177,10 @@ class EditSession:
         self._tables: threading.Timer | None = None
 
     def revision(self) -> str:
-        """Changes with anything that the timeline is derived from, whoever changed it, and with the history."""
-        names = (
-            HEADER,
-            SETTINGS,
-            EDITS,
-            *([HISTORY] if is_committed(self._folder, HISTORY) else []),
-        )
+        """A checksum that changes with all that the timeline is derived from, and with the history."""
+        names = [HEADER, SETTINGS, EDITS]
+        if is_committed(self._folder, HISTORY):
+            names.append(HISTORY)
         try:
             parts = [read_committed(self._folder, name) for name in names]
         except OSError as error:
@@ -208,7 +205,7 @@ class EditSession:
         self._change(change)
 
     def retrace(self, step_id: str, *, back: bool) -> None:
-        """Undo the last step, or make the last undone one again. One that no longer fits leaves the history."""
+        """Undo the last step, or redo the last undone one. A step that no longer fits leaves the history."""
         failed: list[str] = []
 
         def change(timeline: Timeline, before: History) -> tuple[Timeline, History] | None:
@@ -262,7 +259,7 @@ class EditSession:
             self._state = State(self.revision(), after, history)
             if self._tables:
                 self._tables.cancel()
-            self._tables = threading.Timer(_QUIET, self.write_tables)
+            self._tables = threading.Timer(_QUIET_SECONDS, self.write_tables)
             self._tables.start()
 
 
@@ -277,21 +274,21 @@ class OpenResult:
         self.folder, self.name, self._scratch = folder, name, scratch
         self._media, self._converting = media, threading.Lock()
         self._played: tuple[object, Playback] | None = None
-        self.desk = EditSession(folder)
+        self.session = EditSession(folder)
         self._analyses = lru_cache(1)(lambda revision: Analysis(folder))
 
     def timeline(self) -> Timeline:
         """The result as it is now."""
-        return self.desk.state().timeline
+        return self.session.state().timeline
 
     def analysis(self) -> Analysis:
-        """The same without its corrections."""
-        return self._analyses(self.desk.revision())
+        """The result without its corrections."""
+        return self._analyses(self.session.revision())
 
     def revision(self) -> str:
-        """Changes with anything that the page shows. The logs only grow, so their sizes tell."""
+        """A key that changes with anything that the page shows. The logs only grow, so their sizes tell."""
         sizes = (str(path.stat().st_size) for path in sorted(self.folder.glob("*.jsonl")))
-        return "-".join([self.desk.revision(), *sizes])
+        return "-".join([self.session.revision(), *sizes])
 
     def playback(self) -> Playback:
         """What the page plays. The first call may have to convert the recording."""
@@ -309,7 +306,9 @@ class OpenResult:
     def _prepared(self, timeline: Timeline) -> Playback:
         in_place = os.access(self.folder, os.W_OK) or playable_copies(self.folder)
         try:
-            played = playback.prepare(timeline, self.folder if in_place else self._scratch(), self._media, None)
+            played = playback.prepare_playback(
+                timeline, self.folder if in_place else self._scratch(), self._media, None
+            )
         except (MediaError, ResultError) as error:
             return Playback(warnings=(str(error),))
         except OSError as error:
@@ -321,7 +320,7 @@ class OpenResult:
 
 
 class Review:
-    """One result, whose name is empty, or a corpus. `media` is where the recordings are, if they have moved."""
+    """The result or corpus under review. A single result's name is empty. `media` is where moved recordings are."""
 
     def __init__(self, root: Path, *, media: Path | None = None, model: LanguageModel | None = None) -> None:
         self.root, self.single, self.token = root.resolve(), results.is_result(root), secrets.token_urlsafe(24)
@@ -336,7 +335,7 @@ class Review:
         self.answerer, self._media = Answerer(model), media
         self._known: dict[str, Path] = {}
         self._opened = lru_cache(_OPEN_AT_ONCE)(self._open)
-        self._desks: WeakSet[EditSession] = WeakSet()
+        self._sessions: WeakSet[EditSession] = WeakSet()
         self._temporary: TemporaryDirectory[str] | None = None
         self._making_temporary = threading.Lock()
 
@@ -347,7 +346,7 @@ class Review:
         return {"": self.root} if self.single else self._known
 
     def open(self, name: str) -> OpenResult | None:
-        """A name is only ever looked up, never made into a path."""
+        """The result with this name, if there is one. A name is only ever looked up, never made into a path."""
         folder = self._known.get(name) or self.folders().get(name)
         is_there = folder and folder.resolve() == folder and results.is_result(folder)
         return self._opened(folder, name) if folder and is_there else None
@@ -373,7 +372,7 @@ class Review:
         return next((sample.port for sample in reversed(self._linked())), 0)
 
     def _linked(self) -> list[Sample]:
-        """A damaged list of samples opens nothing. The corpus page reports the damage."""
+        """The samples with an open link. A damaged list opens nothing, and the corpus page reports the damage."""
         with suppress(ResultError):
             return [sample for sample in read_samples(self.root) if sample.token]
         return []
@@ -381,8 +380,8 @@ class Review:
     def close(self) -> None:
         if self._temporary:
             self._temporary.cleanup()
-        for desk in [*self._desks]:
-            desk.write_tables()
+        for session in [*self._sessions]:
+            session.write_tables()
 
     def served(self, name: str) -> Served:
         return Served(
@@ -400,7 +399,7 @@ class Review:
 
     def _open(self, folder: Path, name: str) -> OpenResult:
         opened = OpenResult(folder, name, self._media, self._scratch)
-        self._desks.add(opened.desk)
+        self._sessions.add(opened.session)
         return opened
 
     def address(self, path: str = "/", name: str = "") -> str:
@@ -455,7 +454,7 @@ def json_response(value: object, status: int = 200) -> Response:
 
 
 def html_response(html: str, status: int = 200) -> Response:
-    """The page's own policy is sent as a header too, where it can also forbid framing."""
+    """A page as a response. Its security policy is sent as a header too, where it can also forbid framing."""
     stated = re.search(r'http-equiv="Content-Security-Policy" content="([^"]*)"', html)
     policy = stated[1].replace("&#39;", "'") if stated else "default-src 'none'"
     headers = {"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"}
