@@ -45,13 +45,13 @@ class Assembly:
     """The table of an earlier run, whose lips serve where the faces are not measured again."""
 
     def seeing(self) -> list[StreamProcessor]:
-        return _processors_of_pass("faces", self.extraction)
+        return processors_of_pass("faces", self.extraction)
 
     def hearing(self, *, live: bool = False) -> list[StreamProcessor]:
         if not self.transcript or "speech" not in self.extraction.streams:
-            return _processors_of_pass("speech", self.extraction, live=live)
+            return processors_of_pass("speech", self.extraction, live=live)
         remaining = self.transcript.remaining(self.extraction)
-        return [*_processors_of_pass("speech", remaining, live=live), *self.transcript.processors(self.extraction)]
+        return [*processors_of_pass("speech", remaining, live=live), *self.transcript.processors(self.extraction)]
 
     @property
     def listens(self) -> bool:
@@ -134,7 +134,7 @@ class Assembly:
         return self.transcript.named(observations) if self.transcript else observations
 
 
-def _processors_of_pass(first: str, extraction: Extraction, *, live: bool = False) -> list[StreamProcessor]:
+def processors_of_pass(first: str, extraction: Extraction, *, live: bool = False) -> list[StreamProcessor]:
     """The processors of the pass that begins with `first`, "faces" or "speech", in the order in which they run."""
     streams = [name for name in extraction.streams if plugins.follows(name) == first]
     # Words come last, because a live run hands them to a thread of their own.

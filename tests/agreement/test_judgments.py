@@ -43,7 +43,7 @@ def drawn(study_folder, kind="smile", size=40, seed=0):
 
 def judge(items, coder, says):
     for item in items:
-        judgments.add(item, coder, {True: "yes", False: "no", None: "unsure"}[says(item.drawn.moment)])
+        judgments.add_judgment(item, coder, {True: "yes", False: "no", None: "unsure"}[says(item.drawn.moment)])
 
 
 def truly(moment):
@@ -199,7 +199,7 @@ def test_a_kind_from_outside_is_asked_about_as_it_was_declared():
 
 def test_the_figures_are_scikit_learns_with_the_samples_weights(folder):
     judge(drawn(folder), "Kim", truly)
-    given = judgments.read(folder)
+    given = judgments.read_judgments(folder)
     said, truth = [each.with_cue for each in given], [each.verdict == "yes" for each in given]
     weights = [each.sizes[each.with_cue] / 20 for each in given]
     assert given[0].sizes == pytest.approx((540 / 3, 30), rel=0.02)
@@ -230,7 +230,9 @@ def test_two_coders_are_compared_and_what_nobody_can_tell_is_left_out(folder):
     items = drawn(folder, size=20)
     judge(items, "Kim", truly)
     judge(items, "Lee", lambda moment: None if moment.start < 30 else truly(moment) or moment.start > 240)
-    by_coder = {name: [each for each in judgments.read(folder) if each.coder == name] for name in ("Kim", "Lee")}
+    by_coder = {
+        name: [each for each in judgments.read_judgments(folder) if each.coder == name] for name in ("Kim", "Lee")
+    }
     both = [(one, other) for one, other in zip(*by_coder.values(), strict=True) if other.verdict != "unsure"]
     counts = {cue: sum(one.with_cue == cue for one, _ in both) for cue in (True, False)}
     weights = [one.sizes[one.with_cue] / counts[one.with_cue] for one, _ in both]
@@ -252,7 +254,7 @@ def test_judgments_find_their_person_after_people_are_numbered_anew_and_go_when_
     results.save(swapped, folder, force=True)
     assert swapped.person("Ana").id == "P2" and agree(folder).to_dict() == before
     privacy.forget(folder, "Ana")
-    assert {each.moment.person for each in judgments.read(folder)} == {"P2"}
+    assert {each.moment.person for each in judgments.read_judgments(folder)} == {"P2"}
     (part,) = read_parts(folder)
     assert part.drawn == tuple(item.drawn for item in items if item.drawn.moment.person == "P2")
     assert part.sizes == pytest.approx((100, 0), abs=1)

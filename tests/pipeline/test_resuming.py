@@ -18,7 +18,7 @@ from tests.recordings import QUICK, SAMPLE, contents, microphone, wav
 
 @pytest.fixture(autouse=True)
 def often(monkeypatch, tmp_path):
-    monkeypatch.setattr(checkpoints, "INTERVAL", 4.0)
+    monkeypatch.setattr(checkpoints, "INTERVAL_SECONDS", 4.0)
     monkeypatch.setattr(checkpoints, "user_state_path", lambda _: tmp_path / "home")
 
 

@@ -147,7 +147,7 @@ def test_it_runs_live(site, use, cameras):
 
 def test_it_goes_on_from_a_checkpoint(site, use, cameras, tmp_path, monkeypatch, caplog):
     use(site)
-    monkeypatch.setattr(checkpoints, "INTERVAL", 0.5)
+    monkeypatch.setattr(checkpoints, "INTERVAL_SECONDS", 0.5)
     monkeypatch.setattr(checkpoints, "user_state_path", lambda _: tmp_path / "home")
     corpus.analyze(cameras / "ana.mp4", tmp_path / "unbroken", FACES)
     interrupt(corpus.analyze, cameras / "ana.mp4", tmp_path / "out", FACES, stage="picture", at=1.5)

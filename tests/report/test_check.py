@@ -73,7 +73,7 @@ def verdicts(folder):
     """Each stored judgment as (place, coder, verdict)."""
     items = items_of(read_samples(folder)[0], results.find(folder))
     places = {(item.folder, item.drawn.moment): place for place, item in items.items()}
-    stored = ((each, judgment) for each in results.find(folder) for judgment in judgments.read(each))
+    stored = ((each, judgment) for each in results.find(folder) for judgment in judgments.read_judgments(each))
     return sorted((places[each, judgment.moment], judgment.coder, judgment.verdict) for each, judgment in stored)
 
 

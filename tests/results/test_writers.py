@@ -152,7 +152,7 @@ def test_nor_is_a_report_with_its_copy_of_the_media(result, monkeypatch):
         (result / "report-0123456789ab.mp4").write_text("zeppelin")
         return playback.Playback()
 
-    monkeypatch.setattr(playback, "prepare", prepare)
+    monkeypatch.setattr(playback, "prepare_playback", prepare)
     with pytest.raises(ResultError, match="was forgotten"):
         report.write(result)
     assert not holds(result, "zeppelin")

@@ -15,7 +15,7 @@ from socialsig.extractors.processor import Graph
 from socialsig.interaction import derive
 from socialsig.live import demo
 from socialsig.media.chunks import Frame
-from socialsig.pipeline.assembly import following
+from socialsig.pipeline.assembly import processors_of_pass
 from socialsig.report.payload import payload
 from socialsig.settings import Extraction, Settings
 from socialsig.settings.extraction import EXPRESSIONS
@@ -84,7 +84,7 @@ def test_bad_pictures_and_settings_are_refused():
 
 
 def test_the_stream_reads_a_face_once_for_each_change(ana):
-    with Graph(following("faces", Extraction(expressions=("happiness",)))) as graph:
+    with Graph(processors_of_pass("faces", Extraction(expressions=("happiness",)))) as graph:
         for index in range(30):
             graph.process(Frame(index / 6, ana["smile" if 12 <= index < 21 else "rest"][0]))
         table = graph.finish().signals["expression"]

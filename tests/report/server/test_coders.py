@@ -124,7 +124,7 @@ def test_no_clip_is_cut_of_a_recording_that_holds_someone_forgotten(out):
     assert left and before - left
     assert {get(coder, "/check/clip", place=place).status_code for place in left} == {400}
     gone = {"coder": "Kim", "place": min(before - left), "verdict": "no"}
-    assert coder.post("/check/judge", json=gone).status_code == 404 and judgments.read(out / "drug") == []
+    assert coder.post("/check/judge", json=gone).status_code == 404 and judgments.read_judgments(out / "drug") == []
 
 
 def test_recordings_that_cannot_be_played_are_left_out_by_name(out):

@@ -11,7 +11,7 @@ import pytest
 
 from socialsig import privacy, results
 from socialsig.errors import ResultError, SetupError
-from socialsig.report.server import LARGEST_BODY, ROUTERS, Server
+from socialsig.report.server import LARGEST_BODY_BYTES, ROUTERS, Server
 from socialsig.report.session import Review
 from tests.report.results import LINES, SAMPLE, saved
 from tests.report.server.serving import PORT, client
@@ -110,7 +110,7 @@ def test_a_page_can_reach_only_its_server_and_cannot_be_framed(page):
 
 
 def test_a_large_or_endless_body_is_refused(page):
-    assert page.post("/api/corrections", content=b" " * (LARGEST_BODY + 1)).status_code == 413
+    assert page.post("/api/corrections", content=b" " * (LARGEST_BODY_BYTES + 1)).status_code == 413
     assert page.post("/api/corrections", content=iter([b"{}"])).status_code == 413
 
 
