@@ -18,6 +18,9 @@ from socialsig.settings import Extraction
 from tests import small_model
 from tests.recordings import COMMAND, SAMPLE
 
+pytestmark = pytest.mark.models
+
+
 # Every Python process that inherits PYTHONPATH loads this, notes that it did, and notes and refuses any attempt.
 GUARD = """
 import os, socket, sys

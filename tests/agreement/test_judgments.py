@@ -26,6 +26,9 @@ from socialsig.settings.file import read_settings
 from socialsig.timeline import KINDS, CueKind, Span, Spans
 from tests.builders import conversation, invitation
 
+pytestmark = pytest.mark.slow
+
+
 FOUND = [(10.0 * n + 2, 10.0 * n + 4) for n in range(30)]
 TRUE = Spans(Span(*pair) for pair in [*FOUND[:24], *((10.0 * n + 6, 10.0 * n + 8) for n in range(8))])
 

@@ -21,6 +21,9 @@ from socialsig.interaction import editing
 from socialsig.timeline import Span, Spans
 from tests.builders import conversation, invitation
 
+pytestmark = pytest.mark.slow
+
+
 NODS = [("nod", "Ana", 3.0, 4.0), ("nod", "Ana", 16.5, 17.0), ("nod", "Ben", 6.0, 7.0)]
 CODED = "person,kind,start,end\nAna,nod,3.2,4.1\nBen,nod,6,7\nBen,nod,19,20\nBen,nod,22,22.5\n"
 

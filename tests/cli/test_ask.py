@@ -10,6 +10,9 @@ from socialsig.cli import main
 from socialsig.reasoning.asking.inquiry import read_questions
 from tests.reasoning.scripted import Scripted, london
 
+pytestmark = pytest.mark.slow
+
+
 
 @pytest.fixture
 def result(tmp_path):

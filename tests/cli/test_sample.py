@@ -18,6 +18,9 @@ from socialsig.timeline import Event, Findings
 from tests.recordings import SAMPLE
 from tests.small_model import NAME as SMALL_MODEL
 
+pytestmark = pytest.mark.models
+
+
 
 def run(*arguments, cwd=None):
     return subprocess.run(

@@ -22,7 +22,7 @@ from socialsig.corpus.discovery import discover
 from socialsig.errors import SetupError, UsageError
 from tests.recordings import COMMAND, QUICK, QUICK_FLAGS, contents, wav
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+pytestmark = [pytest.mark.models, pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")]
 PATIENCE = 300
 RECORDINGS = 6
 

@@ -13,6 +13,9 @@ from socialsig.llm.quantise import convert
 from socialsig.llm.torch_engine import TorchEngine
 from tests.small_model import NAME, int8_engine, small_model
 
+pytestmark = pytest.mark.models
+
+
 SCENE = "Ana: Will you come to the harbour on Friday?\nBen: No, I have to paint the kitchen on Friday."
 ASKED = chat("Answer briefly.", f"{SCENE}\n\nWhat does Ben have to do on Friday?")
 

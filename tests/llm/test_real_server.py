@@ -12,6 +12,9 @@ from socialsig import models
 from socialsig.llm import chat, complete, open_model
 from tests.small_model import NAME
 
+pytestmark = pytest.mark.models
+
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):

@@ -14,6 +14,9 @@ from socialsig.settings import Extraction, Settings, TurnRules
 from socialsig.timeline import Cue
 from tests.recordings import MARKS, forget, holds, name, rows, speaker
 
+pytestmark = pytest.mark.slow
+
+
 STEPS = 18
 
 

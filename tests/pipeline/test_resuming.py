@@ -15,6 +15,9 @@ from socialsig.settings.file import with_flags
 from socialsig.timeline import Findings
 from tests.recordings import QUICK, SAMPLE, contents, microphone, wav
 
+pytestmark = pytest.mark.models
+
+
 
 @pytest.fixture(autouse=True)
 def often(monkeypatch, tmp_path):

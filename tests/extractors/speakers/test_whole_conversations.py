@@ -10,6 +10,9 @@ from socialsig import script
 from socialsig.script.remarks import tokens
 from socialsig.settings import Extraction, Settings
 
+pytestmark = pytest.mark.models
+
+
 QUICK = Settings(extraction=Extraction(whisper="base"))
 
 

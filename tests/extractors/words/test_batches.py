@@ -15,6 +15,9 @@ from socialsig.models import hardware
 from socialsig.settings import Extraction
 from socialsig.timeline import Span
 
+pytestmark = pytest.mark.models
+
+
 RATE = 16_000
 SAMPLE = Path(__file__).parents[3] / "sample_media" / "conversation.mp4"
 

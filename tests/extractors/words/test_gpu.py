@@ -7,6 +7,9 @@ import pytest
 from socialsig.extractors.words import whisper_ctranslate2
 from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
 
+pytestmark = pytest.mark.models
+
+
 NO_CUBLAS = "Library libcublas.so.12 is not found or cannot be loaded"
 
 

@@ -13,6 +13,9 @@ from socialsig.extractors.words.transcriber import load_engine
 from socialsig.timeline import Span
 from tests.recordings import SAMPLE
 
+pytestmark = pytest.mark.models
+
+
 RATE = 16_000
 LINES = json.loads(SAMPLE.with_suffix(".truth.json").read_text(encoding="utf-8"))["lines"]
 

@@ -22,6 +22,9 @@ from socialsig.media import AudioBlock
 from socialsig.settings import Extraction
 from socialsig.timeline import Span
 
+pytestmark = pytest.mark.models
+
+
 RATE = 16_000
 SAMPLE = Path(__file__).parents[3] / "sample_media" / "conversation.mp4"
 LINES = json.loads(SAMPLE.with_suffix(".truth.json").read_text(encoding="utf-8"))["lines"]

@@ -8,6 +8,9 @@ import socialsig
 from lab.validation.absences_real import acoustic_gaps
 from socialsig.settings import Extraction, Settings
 
+pytestmark = pytest.mark.models
+
+
 
 @pytest.mark.parametrize(
     "name",

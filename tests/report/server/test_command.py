@@ -14,6 +14,9 @@ from socialsig import results
 from tests.builders import invitation
 from tests.small_model import NAME
 
+pytestmark = pytest.mark.models
+
+
 
 def test_it_prints_its_address_streams_an_answer_and_ends_on_ctrl_c(tmp_path):
     folder = results.save(invitation(), tmp_path / "talk")

@@ -1,5 +1,6 @@
 """Corrections, merges, thresholds, extractions, undo and restarts in any order, against a model of what was meant."""
 
+import pytest
 import uuid
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,9 @@ from socialsig.settings import FaceRules, Settings
 from socialsig.timeline import Span
 from tests import builders
 from tests.report.server.serving import client
+
+pytestmark = pytest.mark.slow
+
 
 DURATION = 60.0
 VOICES = "abcabcabca"
