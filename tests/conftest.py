@@ -1,7 +1,9 @@
 import gc
 import json
 import os
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from socialsig.media import read_audio
 from socialsig.models.hardware import cores
 from socialsig.pipeline import extraction
 from socialsig.settings import Extraction, Settings
-from tests.recordings import SAMPLE, Extractor, wav
+from tests.recordings import COMMAND, SAMPLE, Extractor, wav
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,7 +32,7 @@ def pytest_xdist_setupnodes(specs):
 
 
 def pytest_collection_finish():
-    """Every library is imported by now, and the collector would walk through all of them again and again."""
+    """Most libraries are imported by now, and the collector would walk through all of them again and again."""
     gc.freeze()
 
 
@@ -49,18 +51,47 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def interview(data, tmp_path_factory):
-    """The result of a real ten-minute interview, with its page, made once for all workers. Copy it to change it."""
+def made_once(tmp_path_factory):
+    """`made_once(name, fill)` gives a folder that `fill` has filled, once for all workers. Copy it to change it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def made(name, fill):
+        folder, done = shared / f"shared-{name}", shared / f"shared-{name}.done"
+        with FileLock(folder.with_suffix(".lock")):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def analyzed_sample(made_once):
+    """The command's result of the sample, with the smallest Whisper, made from a copy, far from the truth file."""
+
+    def analyze(folder):
+        shutil.copy(SAMPLE, folder / "talk.mp4")
+        for arguments in ("analyze talk.mp4 -o out --whisper tiny", "people out/talk --name P1=Ana --name P2=Ben"):
+            subprocess.run([*COMMAND, *arguments.split()], cwd=folder, check=True)
+
+    return made_once("sample", analyze) / "out" / "talk"
+
+
+@pytest.fixture(scope="session")
+def interview(data, made_once):
+    """The result of a real ten-minute interview, with its page."""
     from socialsig import report
 
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "interview"
-    with FileLock(folder.with_suffix(".lock")):
-        if not (folder / "report.html").exists():
-            only_words = Extraction(whisper="tiny", only=("speech", "words"))
-            socialsig.analyze(data / "long_interviews" / "CAR0005.mp3", Settings(extraction=only_words), output=folder)
-            report.write(folder)
-    return folder
+    def analyze(folder):
+        settings = Settings(extraction=Extraction(whisper="tiny", only=("speech", "words")))
+        socialsig.analyze(data / "long_interviews" / "CAR0005.mp3", settings, output=folder / "interview")
+        report.write(folder / "interview")
+
+    return made_once("interview", analyze) / "interview"
 
 
 @pytest.fixture(scope="session")

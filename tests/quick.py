@@ -9,7 +9,15 @@ import tempfile
 import pytest
 
 COSTLY = ("models", "browser", "data", "slow")
-MARK_OF_FIXTURE = {"analyzed_sample": "models", "launch": "browser", "data": "data"}
+MARKS_OF_FIXTURES = {
+    "analyzed_sample": "models",
+    "data": "data",
+    "debate": "models",
+    "elsewhere": "models",
+    "interview": "models",
+    "launch": "browser",
+}
+MARKS_OF_FILES = {"test_reference.py": "models"}
 MODEL_LIBRARIES = {"ai_edge_litert", "ctranslate2", "onnxruntime", "senko", "torch", "transformers"}
 _MARKED_FILE = re.compile(rf"^pytestmark = .*pytest\.mark\.({'|'.join(COSTLY)})\b", re.MULTILINE)
 
@@ -34,8 +42,9 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     """A file that is marked as a whole is not even imported, so it may import heavy libraries at its top."""
-    is_test_file = collection_path.match("test_*.py")
-    if config.getoption("quick") and is_test_file and _MARKED_FILE.search(collection_path.read_text(encoding="utf-8")):
+    if not config.getoption("quick") or not collection_path.match("test_*.py"):
+        return None
+    if collection_path.name in MARKS_OF_FILES or _MARKED_FILE.search(collection_path.read_text(encoding="utf-8")):
         return True
     return None
 
@@ -43,12 +52,13 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
+        if item.path.name in MARKS_OF_FILES:
+            item.add_marker(MARKS_OF_FILES[item.path.name])
         # A parameter of the fixture `real` is the name of the fixture that it asks for.
         chosen = item.callspec.params.get("real") if hasattr(item, "callspec") else None
-        if chosen == "interview":
-            item.add_marker("data")
-        for fixture in MARK_OF_FIXTURE.keys() & item.fixturenames:
-            item.add_marker(MARK_OF_FIXTURE[fixture])
+        fixtures = {*item.fixturenames, *(["interview", "data"] if chosen == "interview" else [])}
+        for fixture in MARKS_OF_FIXTURES.keys() & fixtures:
+            item.add_marker(MARKS_OF_FIXTURES[fixture])
     if config.getoption("quick"):
         costly = {item for item in items if any(mark.name in COSTLY for mark in item.iter_markers())}
         config.hook.pytest_deselected(items=list(costly))

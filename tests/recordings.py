@@ -65,7 +65,7 @@ MARKS = {"a": "house", "b": "zeppelin", "c": "quite"}
 
 
 class Extractor:
-    """Stands in for `pipeline.extract` in tests of logic. Each call numbers the voices and faces in another way."""
+    """Stands in for `extraction.extract` in tests of logic. Each call numbers the voices and faces in another way."""
 
     def __init__(self):
         self.asked = []
@@ -96,7 +96,7 @@ class Extractor:
 
 
 class Calls:
-    """Stands in for `pipeline.extract` on a manifest's recordings: the first person asks, and any second answers."""
+    """Stands in for `extraction.extract` on a manifest's recordings: the first person asks, and any second answers."""
 
     def __init__(self, answer=lambda file: (0.4, 3.0)):
         """`answer` gives, for a file's stem, the seconds before each answer and its length."""

@@ -47,16 +47,17 @@ def watched(tmp_path):
     """Runs a command without this process's switches for offline use. Gives its output, the log and the trace."""
     (tmp_path / "sitecustomize.py").write_text(GUARD)
     log, trace = tmp_path / "network.log", tmp_path / "trace.log"
-    can_trace = shutil.which("strace") and subprocess.run([*STRACE, trace, "true"]).returncode == 0
-    trace.touch()
+    if sys.platform != "linux":
+        pytest.skip("strace, which sees the connections of compiled libraries, is only for Linux")
+    if not shutil.which("strace"):
+        pytest.fail("The connections of compiled libraries are watched with strace, which is not on PATH. Install it.")
     environment = {name: value for name, value in os.environ.items() if not re.search("OFFLINE|TELEMETRY", name)}
     environment |= {"PYTHONPATH": str(tmp_path), "NETWORK_LOG": str(log)}
 
     def run(*command):
-        tracer = [*STRACE, trace] if can_trace else []
-        done = subprocess.run([*tracer, *command], env=environment, capture_output=True, text=True)
+        done = subprocess.run([*STRACE, trace, *command], env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return done.stdout, log.read_text(), trace.read_text() if can_trace else None
+        return done.stdout, log.read_text(), trace.read_text()
 
     return run
 
@@ -82,9 +83,9 @@ def test_analysis_and_a_question_stay_off_the_network(watched, tmp_path):
         *COMMAND, "ask", tmp_path / "clip", "Why are they glad?", "--json", "--llm", small_model.NAME
     )
     assert "see you" in (tmp_path / "clip" / "script.txt").read_text() and json.loads(answer)["answer"]
-    assert re.search(r"speakers.worker", log), "the child process was not watched"
+    assert "embedding_process.py" in log, "the child process was not watched"
     assert "attempt" not in log
-    assert "AF_INET" not in (trace or "")
+    assert "AF_INET" not in trace
 
 
 def test_the_watch_notices_a_child_that_connects(watched):
@@ -93,4 +94,4 @@ def test_the_watch_notices_a_child_that_connects(watched):
         parent = f"import subprocess as s, sys; [s.run([sys.executable, *f, '-c', {connect!r}]) for f in ([], ['-I'])]"
         _, log, trace = watched(sys.executable, "-c", parent)
     assert "attempt socket.connect" in log
-    assert trace is None or "AF_INET" in trace
+    assert "AF_INET" in trace

@@ -22,6 +22,9 @@ from socialsig.timeline import NOBODY, Cue, Edits, Span
 from tests import builders
 from tests.recordings import COMMAND, contents, holds, rows
 
+pytestmark = pytest.mark.slow
+
+
 LINES = [
     ("Ana", 1.0, 3.0, "How have you been?"),
     ("Benedikt", 3.3, 8.0, "My diagnosis came yesterday."),

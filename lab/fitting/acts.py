@@ -87,7 +87,7 @@ def main() -> None:
         text += f"\n[{act}]\n" + "".join(f"{sign} = {weight}\n" for sign, weight in weights.items())
     print(text, end="")
     if write:
-        Path(dialogue_acts.__file__).with_name("en.toml").write_text(text, encoding="utf-8")
+        (Path(dialogue_acts.__file__).parent / "act_weights" / "en.toml").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def main() -> None:
     fitted = zip(names.feature_names_, model.fit(table, changed, weights).coef_[0].round(2).tolist(), strict=True)
     if write:
         text = json.dumps({name: weight for name, weight in fitted if abs(weight) >= _LEAST_LOG_ODDS}, indent=1)
-        Path(attribution.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
+        Path(attribution.__file__).with_name("speaker_changes.json").write_text(f"{text}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def main() -> None:
     text = json.dumps(dict(zip(evidence.WEIGHTS, fitted.coef_[0].round(2).tolist(), strict=True)), indent=1)
     print(text)
     if write:
-        Path(evidence.__file__).with_suffix(".json").write_text(f"{text}\n", encoding="utf-8")
+        Path(evidence.__file__).with_name("likeness.json").write_text(f"{text}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

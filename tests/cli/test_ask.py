@@ -13,7 +13,6 @@ from tests.reasoning.scripted import Scripted, london
 pytestmark = pytest.mark.slow
 
 
-
 @pytest.fixture
 def result(tmp_path):
     return socialsig.save(london(), tmp_path / "out" / "london")

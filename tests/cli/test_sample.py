@@ -21,7 +21,6 @@ from tests.small_model import NAME as SMALL_MODEL
 pytestmark = pytest.mark.models
 
 
-
 def run(*arguments, cwd=None):
     return subprocess.run(
         [sys.executable, "-m", "socialsig", *map(str, arguments)], capture_output=True, text=True, cwd=cwd
@@ -29,14 +28,9 @@ def run(*arguments, cwd=None):
 
 
 @pytest.fixture(scope="module")
-def result(tmp_path_factory):
-    """Analyzed from a copy, far from the truth file."""
-    folder = tmp_path_factory.mktemp("sample")
-    shutil.copy(SAMPLE, folder / "talk.mp4")
-    analyzed = run("analyze", "talk.mp4", "-o", "out", "--whisper", "tiny", cwd=folder)
-    assert analyzed.returncode == 0, analyzed.stderr
-    assert run("people", "out/talk", "--name", "P1=Ana", "--name", "P2=Ben", cwd=folder).returncode == 0
-    return folder / "out" / "talk"
+def result(analyzed_sample, tmp_path_factory):
+    """A copy, because a question and an import write to it."""
+    return shutil.copytree(analyzed_sample, tmp_path_factory.mktemp("sample") / "talk")
 
 
 def test_each_person_has_their_face_and_their_lines(result, truth):

@@ -25,6 +25,7 @@ def names(*inputs):
     return {str(found.files[0]): found.name for found in discover([Path(each) for each in inputs], Path("out"))}
 
 
+@pytest.mark.slow
 def test_a_folder_is_searched_at_every_depth_for_visible_media():
     touch("in/a.MP4", "in/site1/p07.wav", "in/site2/p07.wav", "in/notes.txt", "in/._a.MP4", "in/.trash/b.mp4")
     touch("in/__MACOSX/a.mp4", "in/old/observations/header.json", "in/old/report-1.mp4")

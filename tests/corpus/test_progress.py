@@ -48,6 +48,7 @@ def test_a_file_that_misstates_its_length_is_reported_once_it_proves_long(lines_
     assert lines_of([(0, "sound", 5, total), (1, "sound", 90, total)]) == ["talk: sound 1.5 min"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "flags"), [("in/long.wav", []), ("in", []), ("in", ["--jobs", "1"])])
 def test_the_log_of_a_run_has_plain_lines_for_its_long_recordings_only(talk, tmp_path, source, flags):
     wav(tmp_path / "in" / "long.wav", np.resize(talk, 66 * SAMPLE_RATE))

@@ -14,12 +14,14 @@ from pipelines import corpus_batch
 from socialsig import corpus, privacy, results
 from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import editing
-from socialsig.pipeline import analysis, extraction
+from socialsig.pipeline import extraction
 from socialsig.results import atomic
 from socialsig.results.gathered import CORPUS_TABLES
 from socialsig.settings import TurnRules
 from socialsig.settings.file import with_flags
 from tests.recordings import COMMAND, QUICK, QUICK_FLAGS, contents, rows, wav
+
+pytestmark = pytest.mark.models
 
 
 @pytest.fixture
@@ -195,7 +197,7 @@ def test_a_full_disk_costs_only_the_recording_being_written(media, out, tmp_path
 def test_a_fault_in_one_recording_does_not_end_the_run(media, out, monkeypatch):
     extract = extraction.extract
     monkeypatch.setattr(
-        analysis, "extract", lambda path, *a, **k: extract(path, *a, **k) if path.stem != "a" else 1 / 0
+        extraction, "extract", lambda path, *a, **k: extract(path, *a, **k) if path.stem != "a" else 1 / 0
     )
     first, second = corpus.analyze(media, out, QUICK)
     assert "ZeroDivisionError" in first.error and second.status == "analyzed"

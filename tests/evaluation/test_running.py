@@ -112,6 +112,7 @@ def test_wrong_usage(folder, options):
         run(folder, Reader(), **options)
 
 
+@pytest.mark.models
 def test_the_command_with_a_real_model(tmp_path, monkeypatch):
     monkeypatch.setattr("socialsig.evaluation.open_model", lambda spec: {NAME: small_model()}[spec])
     rows = [

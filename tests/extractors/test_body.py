@@ -17,6 +17,9 @@ from socialsig.extractors.processor import Graph
 from socialsig.media import Frame, Recording, read_frames
 from socialsig.settings import Extraction, Settings
 
+pytestmark = pytest.mark.models
+
+
 SAMPLE = Path(__file__).parents[2] / "sample_media/conversation.mp4"
 
 

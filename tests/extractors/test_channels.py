@@ -18,6 +18,7 @@ def tune(length, hertz, phase):
     return (0.1 * notes * (np.sin(time + phase) > 0)).astype(np.float32)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("leak", "gains"), [(80, (1, 1)), (10, (1, 1)), (18, (1, 0.2))])
 def test_each_line_goes_to_its_own_channel_despite_crosstalk(tracks, lines, leak, gains):
     found = speakers.diarize(leaking(tracks, leak, gains), SAMPLE_RATE)
@@ -26,12 +27,14 @@ def test_each_line_goes_to_its_own_channel_despite_crosstalk(tracks, lines, leak
         assert voices == {"voice1" if person == lines[0][0] else "voice2"}
 
 
+@pytest.mark.models
 def test_overlap_is_heard_on_personal_channels(tracks):
     together = np.stack([tracks[0], np.roll(tracks[1], -to_samples(1.0))])
     found = speakers.diarize(leaking(together, 20), SAMPLE_RATE)
     assert max(a.span.shared(b.span) for a in found for b in found if a.voice != b.voice) > 0.4
 
 
+@pytest.mark.models
 def test_a_listener_with_one_word_keeps_their_channel(tracks, lines):
     quiet = tracks.copy()
     quiet[1, to_samples(lines[1][1].start + 0.5) :] = 0
@@ -39,6 +42,7 @@ def test_a_listener_with_one_word_keeps_their_channel(tracks, lines):
     assert 0.2 < sum(stretch.duration for stretch in found if stretch.voice == "voice2") < 0.7
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     "stereo",
     [
@@ -62,11 +66,13 @@ def test_opposite_phase_does_not_cancel(sound):
     assert "phase" in mix.notes[0]
 
 
+@pytest.mark.models
 def test_a_room_microphone_and_a_dead_channel_are_not_people(tracks):
     audio = np.vstack([0 * tracks[:1], leaking(tracks, 25), tracks.sum(axis=0, keepdims=True)])
     assert arrange(audio).matrix.argmax(axis=1).tolist() == [1, 2]
 
 
+@pytest.mark.models
 def test_another_number_of_speakers_mixes_the_channels_and_says_so(tracks):
     mix = arrange(tracks, speakers=3)
     assert len(mix.matrix) == 1
@@ -78,6 +84,7 @@ def test_a_silent_persons_track_is_not_raised_to_the_level_of_the_speaker(sound)
     assert first == second
 
 
+@pytest.mark.models
 def test_a_memory_map_is_arranged_like_an_array(tracks, tmp_path):
     tracks.T.tofile(tmp_path / "spool")
     mapped = np.memmap(tmp_path / "spool", np.float32, "r", shape=tracks.T.shape).T

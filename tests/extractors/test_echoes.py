@@ -11,6 +11,9 @@ from socialsig.media.chunks import SAMPLE_RATE, to_samples
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Spans
 
+pytestmark = pytest.mark.models
+
+
 SPEECH_ONLY = Settings(extraction=Extraction(only=("speech",)))
 
 

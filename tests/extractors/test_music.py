@@ -51,6 +51,7 @@ def analyzed(samples, folder):
     return socialsig.analyze(folder / "talk.wav", Settings(extraction=extraction))
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("other", "kind"), [(tune, "music"), (hiss, "loud_sound")])
 @pytest.mark.parametrize("before", [0, 4, 8])
 def test_sound_in_place_of_talk_is_a_cue_of_its_own(sound, lines, other, kind, before):
@@ -60,6 +61,7 @@ def test_sound_in_place_of_talk_is_a_cue_of_its_own(sound, lines, other, kind, b
     assert (found.start, found.end) == pytest.approx((cut, cut + 5), abs=0.5)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("other", [hiss, hum])
 @pytest.mark.parametrize("decibels", [-12, -30])
 def test_steady_noise_under_the_talk_is_no_cue(sound, other, decibels):
@@ -67,11 +69,13 @@ def test_steady_noise_under_the_talk_is_no_cue(sound, other, decibels):
     assert not events(padded + at(decibels, other(len(padded) / SAMPLE_RATE), sound))
 
 
+@pytest.mark.models
 def test_music_without_any_talk_is_music_and_noise_is_nothing():
     assert [event.kind for event in events(0.1 * tune(6))] == ["music"]
     assert not events(0.1 * hiss(6))
 
 
+@pytest.mark.models
 def test_talk_over_music_keeps_its_pauses_and_its_unanswered_question(sound, lines, tmp_path):
     timeline = analyzed(sound + at(-15, tune(len(sound) / SAMPLE_RATE), sound), tmp_path)
     (absence,) = timeline.cues("unanswered_question")

@@ -15,6 +15,7 @@ def voice(hertz, rate=16_000, seconds=1.0):
     return 0.1 * sum(np.sin(partial * phase) / partial for partial in range(1, 9))
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("hertz", "rate", "gain"), [(85, 8_000, 1), (220, 44_100, 1), (400, 16_000, 0.001)])
 def test_pitch_does_not_depend_on_rate_or_level(hertz, rate, gain):
     track = pitch(gain * voice(hertz, rate), rate)
@@ -22,6 +23,7 @@ def test_pitch_does_not_depend_on_rate_or_level(hertz, rate, gain):
     assert np.nanmedian(track.f0_hz) == pytest.approx(hertz, rel=0.02)
 
 
+@pytest.mark.models
 def test_a_glide_is_followed_on_time():
     track = pitch(voice(np.linspace(100, 300, 16_000)), 16_000)
     assert abs(np.nanmedian(track.f0_hz - (100 + 200 * track.times))) < 2
@@ -34,6 +36,7 @@ def test_no_sound_has_no_pitch(samples):
     assert (loudness(samples, 16_000).loudness_db == -100).all()
 
 
+@pytest.mark.models
 def test_noise_is_unvoiced():
     assert np.isnan(pitch(np.random.default_rng(0).normal(0, 0.1, 16_000), 16_000).f0_hz).mean() > 0.95
 
@@ -44,6 +47,7 @@ def test_a_full_scale_sine_is_three_decibels_down_as_floats_and_as_integers():
         assert np.median(loudness(samples, 16_000).loudness_db) == pytest.approx(-3.01, abs=0.05)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("decibels", [5, 20])
 def test_harmonicity_is_the_ratio_to_added_noise(decibels):
     clean = voice(137)
@@ -65,6 +69,7 @@ def test_bad_input_says_what_would_work(samples, rate, options, message):
         pitch(samples, rate, **options)
 
 
+@pytest.mark.models
 def test_the_processor_measures_speech_only_on_one_grid_for_all_channels():
     processor = ProsodyProcessor()
     processor.process(Utterance(0, 10.003, voice(120).astype(np.float32), (Span(10.2, 10.8),)))

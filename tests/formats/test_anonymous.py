@@ -37,6 +37,7 @@ def test_no_spoken_word_is_left(timeline, to):
     assert "P1" in text and not TELLING.search(text) and not re.search("headache|live|Sounds", text)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("lower", [False, True])
 def test_kept_words_are_without_names_places_and_numbers_which_are_listed(timeline, caplog, lower):
     if lower:
@@ -59,6 +60,7 @@ def test_an_anonymous_export_cannot_be_imported_over_the_words(timeline, tmp_pat
         formats.import_elan(timeline, tmp_path / "a.eaf")
 
 
+@pytest.mark.slow
 def test_a_results_tables_keep_their_numbers(timeline, tmp_path):
     folder = results.save(timeline, tmp_path / "quist")
     command = ["export", str(folder), "--to", "tables", "--anonymize", "-o", str(tmp_path / "shared")]
@@ -72,6 +74,7 @@ def test_a_results_tables_keep_their_numbers(timeline, tmp_path):
         assert ours == shared and any(ours)
 
 
+@pytest.mark.slow
 def test_a_studys_tables_keep_conditions_and_code_what_could_identify(tmp_path, monkeypatch):
     lines = ["recording,file,person,channel,role,condition,email,born,age"]
     for number, caller in enumerate(("Quist", "Rahman", "Sato", "Tembo")):

@@ -10,6 +10,8 @@ from socialsig.errors import InputError
 from socialsig.interaction import derive, editing
 from tests.builders import invitation
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def corrected(tmp_path):

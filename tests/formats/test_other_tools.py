@@ -127,6 +127,7 @@ def test_a_lone_label_is_words_with_a_note_that_says_why(read):
     assert not transcript.voices and "whether Ana: names a speaker" in transcript.notes[0]
 
 
+@pytest.mark.slow
 def test_an_unlabelled_opening_is_nobodys_and_no_third_person(read):
     timeline = timeline_of(read("otter.srt", srt("Recording now.", "Ana: So I", "went.", "Ben: Why?", "Tell me.")))
     assert [person.name for person in timeline.people] == ["Ana", "Ben"]
@@ -166,6 +167,7 @@ def test_otters_text(read):
     assert said(transcript) == ["Ana Roe|Well?", "Speaker 2|Yes, it is."] and timed(transcript)[0][:2] == (1, 3605)
 
 
+@pytest.mark.slow
 def test_tags_are_events_or_untranscribed_speech(read):
     texts = [
         "Ana: Did you (I hope) feed it [crosstalk]?",
@@ -187,12 +189,14 @@ def test_a_tag_across_timed_words_takes_their_time(read):
     assert [(tag.start, tag.end, tag.kind) for tag in transcript.sounds] == [(0, 2, "music")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "estimated"), [("text", [True] * 5), ("word", [False])])
 def test_a_line_without_spaces_is_one_word_only_in_a_table_of_words(read, column, estimated):
     timeline = timeline_of(read("talk.csv", f"start,end,{column}\n0,3,そうですね\n"))
     assert [word.estimated for word in timeline.words] == estimated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stated", "text", "language"),
     [
@@ -230,6 +234,7 @@ WHISPERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WHISPERS)
 def test_whispers_variants_give_the_same_talk(read, name):
     assert timed(read(name, WHISPERS[name])) == HELLO

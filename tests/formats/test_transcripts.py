@@ -78,6 +78,7 @@ def test_a_bad_transcript_is_refused_with_its_cause(tmp_path, name, text, cause)
         formats.read_transcript(tmp_path / name).named(conversation().observations)
 
 
+@pytest.mark.slow
 def test_loose_subtitles_give_words_and_names_while_silences_come_from_the_sound(tmp_path, truth):
     lines = truth["lines"]
     # Each caption stays up until the next, and the last line is left out.
@@ -91,6 +92,7 @@ def test_loose_subtitles_give_words_and_names_while_silences_come_from_the_sound
     assert "words" not in [model.role for model in timeline.observations.models]
 
 
+@pytest.mark.models
 def test_a_diarization_replaces_our_speakers_and_keeps_our_words(tmp_path, truth):
     rows = [f"SPEAKER x 1 {a['start']} {a['end'] - a['start']:.3f} <NA> <NA> {a['person']}" for a in truth["lines"]]
     (path := tmp_path / "talk.rttm").write_text("\n".join(rows))
@@ -102,6 +104,7 @@ def test_a_diarization_replaces_our_speakers_and_keeps_our_words(tmp_path, truth
     assert "London" in " ".join(turn.text for turn in timeline.cues("turn", "Ana"))
 
 
+@pytest.mark.slow
 def test_a_sliver_of_the_last_speakers_sound_is_not_the_next_ones_speech(tmp_path):
     (tmp_path / "talk.csv").write_text("speaker,start,end,text\nAna,0,2,Hello there.\nBen,2,4,Good morning.")
     heard = tuple(Speech(start=start, end=end, voice="voice1") for start, end in [(0.1, 2.02), (2.6, 3.9)])

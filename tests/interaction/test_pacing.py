@@ -10,6 +10,9 @@ from socialsig.settings import Extraction
 from socialsig.settings.file import from_flags
 from tests.recordings import Calls, rows, wav
 
+pytestmark = pytest.mark.slow
+
+
 WAITS = {"quick": 1.0, "slow": 2.5}
 
 

@@ -11,6 +11,7 @@ from lab.scenes.voices import RATE, RISE_SEMITONES, with_rise
 from socialsig.extractors import prosody
 
 
+@pytest.mark.models
 def test_lines_sound_on_their_own_channel_when_the_truth_says(tmp_path):
     steps = (Say("Ana", "It is late."), Absence("trailing_off", "Ana"), Say("Ben", "I know.", after=1.0))
     truth = render(Scene((ANA, BEN), steps, audio="channels", video=False), tmp_path / "scene.flac")
@@ -22,6 +23,7 @@ def test_lines_sound_on_their_own_channel_when_the_truth_says(tmp_path):
     assert json.loads(truth_path(tmp_path / "scene.flac").read_text()) == truth
 
 
+@pytest.mark.models
 def test_a_level_voice_is_given_a_final_rise():
     times = np.arange(RATE) / RATE
     level = sum(np.sin(2 * np.pi * 150 * harmonic * times) / harmonic for harmonic in range(1, 9)) / 10
@@ -55,9 +57,3 @@ def test_only_absent_scenes_plant_an_absence_and_the_sets_share_no_sentence(tmp_
         assert planted == ([case.kind] if case.condition == "absent" else [])
     said = [{step.text for case in cases for step in case.scene.steps if isinstance(step, Say)} for cases in sets]
     assert said[0] & said[1] == said[0] & said[2] == said[1] & said[2] == {"Yeah."}
-
-
-def test_the_earlier_import_path_warns_and_works():
-    with pytest.warns(FutureWarning, match="lab.scenes"):
-        from pipelines import scenes
-    assert (scenes.render, scenes.Scene, scenes.ANA) == (render, Scene, ANA)

@@ -68,6 +68,7 @@ def test_without_either_device_both_causes_are_named(monkeypatch):
         run()
 
 
+@pytest.mark.models
 def test_the_camera_works_alone(monkeypatch):
     plug_in(monkeypatch, pictures=50)
     timeline = run()
@@ -76,6 +77,7 @@ def test_the_camera_works_alone(monkeypatch):
     assert "microphone cannot be opened" in timeline.notes[0]
 
 
+@pytest.mark.models
 def test_the_microphone_works_alone_and_lost_sound_is_unobserved(monkeypatch):
     plug_in(monkeypatch, sound=[*range(28), *range(36, 45)])
     timeline = run()
@@ -84,6 +86,7 @@ def test_the_microphone_works_alone_and_lost_sound_is_unobserved(monkeypatch):
     assert not timeline.seen()
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("tenths", "blocked", "heard"),
     [(10, slice(None), [False, False, False]), (36, slice(48_000, 48_000 * 33 // 10), [True, False, True])],

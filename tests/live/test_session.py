@@ -62,6 +62,7 @@ def command(*arguments, **options):
     )
 
 
+@pytest.mark.models
 def test_the_window_takes_a_question_and_the_run_is_saved(display, tmp_path):
     with command("--source", SAMPLE, "-o", tmp_path, "--llm", SMALL_MODEL) as run:
         printed = iter(run.stdout)
@@ -79,6 +80,7 @@ def test_the_window_takes_a_question_and_the_run_is_saved(display, tmp_path):
     assert timeline.words[0].start == pytest.approx(0.8, abs=0.3)
 
 
+@pytest.mark.models
 def test_ctrl_c_ends_the_run_and_nothing_is_stored_unasked(tmp_path):
     with command("--source", SAMPLE, "--no-window", "--only", "words", cwd=tmp_path) as run:
         assert any("good to see you" in line for line in run.stdout)
@@ -88,6 +90,7 @@ def test_ctrl_c_ends_the_run_and_nothing_is_stored_unasked(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.models
 def test_a_slow_machine_drops_frames_and_never_sound(opening, monkeypatch, truth):
     measure = FaceProcessor.process
     monkeypatch.setattr(FaceProcessor, "process", lambda *arguments: (time.sleep(0.4), measure(*arguments))[1])
@@ -105,6 +108,7 @@ def test_a_slow_machine_drops_frames_and_never_sound(opening, monkeypatch, truth
     assert not any(snapshot.cues("lapse") for snapshot in snapshots)
 
 
+@pytest.mark.models
 def test_a_failing_processor_ends_the_run_with_its_error(opening, monkeypatch):
     monkeypatch.setattr(FaceProcessor, "process", lambda *_: 1 / 0)
     before = threading.active_count()
@@ -157,6 +161,7 @@ def test_the_recent_timeline_holds_only_the_last_moments():
     assert [person.name for person in recent.people] == ["Ben", "Ana"]
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("screen", "cause"), [("", "DISPLAY is not set"), (":4321", "does not answer")])
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_a_missing_display_is_named(monkeypatch, screen, cause):
@@ -167,6 +172,7 @@ def test_a_missing_display_is_named(monkeypatch, screen, cause):
     assert re.fullmatch(f"error: .*{cause}.*--no-window.*\n", complaints)
 
 
+@pytest.mark.models
 def test_a_caption_waits_neither_for_a_second_reading_nor_for_the_speakers(monkeypatch):
     captioned, late = threading.Event(), []
 

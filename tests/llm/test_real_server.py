@@ -15,7 +15,6 @@ from tests.small_model import NAME
 pytestmark = pytest.mark.models
 
 
-
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     for package in ("fastapi", "uvicorn"):

@@ -19,6 +19,7 @@ def connect(request, server):
     return connected
 
 
+@pytest.mark.slow
 def test_a_reply_arrives_in_pieces(connect, server):
     assert "".join(pieces := list(connect(Says()).stream(ASKED, max_tokens=50))) == "Hello there."
     assert pieces[0] == "Hello"
@@ -27,6 +28,7 @@ def test_a_reply_arrives_in_pieces(connect, server):
     assert body.get("system", body["messages"][0]["content"]) == "Be brief."
 
 
+@pytest.mark.slow
 def test_a_schema_goes_as_a_tool_call_or_where_that_is_refused_as_text(connect, server):
     schema = {"type": "object", "properties": {"kind": {"type": "string"}}}
     pieces = ('{"kind": ', '"nod"}')
@@ -45,11 +47,13 @@ def test_a_passing_fault_is_retried(connect, server, fault):
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_a_time_out_is_retried(connect, monkeypatch):
     monkeypatch.setenv("SOCIALSIG_LLM_TIMEOUT", "0.5")
     assert complete(connect("hangs", Says()), ASKED, max_tokens=50) == ("Hello there.", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["hangs", Says((), "stalls")], ids=str)
 def test_a_silent_server_ends_in_an_error(connect, monkeypatch, fault):
     monkeypatch.setenv("SOCIALSIG_LLM_TIMEOUT", "0.5")

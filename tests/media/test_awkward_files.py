@@ -85,6 +85,7 @@ def assert_same_picture(frames):
         assert_allclose([rows.min(), rows.max(), columns.min(), columns.max()], [0, 31, 0, 31], atol=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
 def test_every_kind_of_video_gives_the_same_clip(tmp_path, name):
     with Recording(write(tmp_path / name, **KINDS[name])) as recording:

@@ -42,6 +42,7 @@ def used(folder, tracks, layout="mono"):
         return recording.notes[0].partition(", ")[2], len(arrange(recording.sound.samples()).matrix)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("layout", ["mono", "stereo"])
 @pytest.mark.parametrize("order", list(permutations(range(3)))[::2])
 def test_personal_tracks_win_over_their_mix_in_any_order(tmp_path, voices, order, layout):
@@ -61,11 +62,13 @@ VARIANTS = {
 }
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_mix_is_known_however_it_was_made(tmp_path, voices, variant):
     assert used(tmp_path, VARIANTS[variant](*voices[:2])) == ("tracks 2 and 3 were used.", 2)
 
 
+@pytest.mark.models
 def test_three_personal_tracks_win_over_their_mix(tmp_path, voices):
     assert used(tmp_path, [voices.sum(axis=0), *voices]) == ("tracks 2 and 3 and 4 were used.", 3)
 

@@ -197,6 +197,7 @@ def test_turbo_is_a_size_of_whisper():
     assert model_name("turbo") == "openai/whisper-large-v3-turbo"
 
 
+@pytest.mark.slow
 def test_a_failed_export_names_its_cause_and_is_not_cached(hub, tmp_path, monkeypatch):
     hub.files = dict.fromkeys(models.MODELS["appearance"].files, "{}")
     (tmp_path / "torch.py").write_text("raise MemoryError('no room for the weights')")
@@ -228,6 +229,7 @@ def test_a_copied_cache_is_checked_and_not_made_again(tmp_path, monkeypatch):
     assert not cache.is_intact(tmp_path / "there" / "model")
 
 
+@pytest.mark.models
 def test_a_conversion_that_spoils_whisper_is_not_kept(tmp_path, monkeypatch):
     from ctranslate2.converters import TransformersConverter
 

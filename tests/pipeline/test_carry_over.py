@@ -60,6 +60,7 @@ def seats(timeline):
     return timeline.faces.groupby("person")["x"].median().to_dict()
 
 
+@pytest.mark.slow
 def test_names_and_links_follow_the_people():
     before = linked()
     after = rerun(before, extraction(later=0.04, keys=RENUMBERED))
@@ -104,11 +105,13 @@ def test_a_struck_out_cue_stays_out_though_its_time_moved():
     assert not after.cues("unanswered_question") and len(after.cues("question")) == len(plain.cues("question"))
 
 
+@pytest.mark.slow
 def test_corrected_words_stay_with_their_speaker():
     after = rerun(editing.reword(derive(extraction()), Span(4.3, 9.0), "P2", "Yes."), extraction(keys=RENUMBERED))
     assert said(after, "P2") == "Yes." and after.spans("speech", "P2")[0].start == 4.3
 
 
+@pytest.mark.slow
 def test_a_named_person_who_is_now_mixed_with_another_is_refused():
     with pytest.raises(Misfit, match="Ana|Ben"):  # noqa: RUF043
         rerun(linked(), extraction(keys={"voice2": "voice1"}))
@@ -120,11 +123,13 @@ def test_people_without_corrections_may_be_regrouped():
     assert len(after.people) == 2 and said(after, "Ana") == said(before, "Ana")
 
 
+@pytest.mark.slow
 def test_links_are_not_dropped_with_their_stream():
     with pytest.raises(Misfit, match="no longer extracted"):
         rerun(linked(), extraction(faces=""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("later", "fits"), [(0.0, True), (2.0, False)])
 def test_a_new_export_fits_only_if_it_keeps_the_times(later, fits):
     new = extraction(later=later)
@@ -140,6 +145,7 @@ def forgetting(timeline, name):
     return without(timeline, timeline.person(name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Ana", "Ben"])
 def test_a_forgotten_person_stays_forgotten_and_those_who_overlap_them_stay(name):
     before = forgetting(linked(), name)

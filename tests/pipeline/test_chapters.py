@@ -32,6 +32,7 @@ def analyzed(manifest, output):
     return results.load(*results.find(output))
 
 
+@pytest.mark.models
 def test_people_are_followed_through_chapters_and_known_again_in_other_seats(tmp_path):
     images = [frame.image for frame in islice(read_frames(SAMPLE, 5), 30)]
     film(tmp_path / "a.mp4", images[:10])

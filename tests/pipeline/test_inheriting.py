@@ -13,6 +13,9 @@ from socialsig.cli.app import app
 from socialsig.settings import Settings, TurnRules
 from tests.recordings import rows, wav
 
+pytestmark = pytest.mark.slow
+
+
 FLAGS = ["--whisper", "base", "--language", "es", "--speakers", "3", "--preset", "phone", "--pace", "0.8"]
 
 

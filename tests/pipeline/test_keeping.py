@@ -17,6 +17,8 @@ from socialsig.settings import STREAMS, Extraction, Settings
 from socialsig.timeline import Findings, MediaFacts, ModelUsed, Observations
 from tests.recordings import contents, forget, holds, name, rows, speaker, wav
 
+pytestmark = pytest.mark.slow
+
 
 def only(*streams, **options):
     return Settings(extraction=Extraction(only=streams, **options))

@@ -18,7 +18,6 @@ from tests.recordings import QUICK, SAMPLE, contents, microphone, wav
 pytestmark = pytest.mark.models
 
 
-
 @pytest.fixture(autouse=True)
 def often(monkeypatch, tmp_path):
     monkeypatch.setattr(checkpoints, "INTERVAL_SECONDS", 4.0)

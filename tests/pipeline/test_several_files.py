@@ -12,6 +12,9 @@ from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span, Spans
 from tests.recordings import LINES, SAMPLE, contents, microphone, wav
 
+pytestmark = pytest.mark.models
+
+
 HEADER = "recording,file,person,offset\n"
 
 

@@ -20,6 +20,9 @@ from tests.pipeline.test_several_files import camera
 from tests.reasoning.scripted import Scripted
 from tests.recordings import COMMAND, LINES, SAMPLE, contents, holds, rows
 
+pytestmark = pytest.mark.models
+
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "motion"
 FACES = Settings(extraction=Extraction(only=("faces",), also=("motion",)))
 STILL = "Ben does not stir at Ana's question."
@@ -35,15 +38,16 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def analyzed(site, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("motion")
-    pd.DataFrame(LINES)[["start", "end", "person", "text"]].to_csv(folder / "talk.csv", index=False)
-    (folder / "quick.toml").write_text("[extraction]\nalign = false")
-    flags = ["--only", "speech", "--transcript", folder / "talk.csv", "--settings", folder / "quick.toml"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(site), prepend=":")
-        subprocess.run([*COMMAND, "analyze", SAMPLE, "-o", folder, "--with", "Motion", *flags], check=True)
-    return folder / "conversation"
+def analyzed(site, made_once):
+    def analyze(folder):
+        pd.DataFrame(LINES)[["start", "end", "person", "text"]].to_csv(folder / "talk.csv", index=False)
+        (folder / "quick.toml").write_text("[extraction]\nalign = false")
+        flags = ["--only", "speech", "--transcript", folder / "talk.csv", "--settings", folder / "quick.toml"]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", str(site), prepend=":")
+            subprocess.run([*COMMAND, "analyze", SAMPLE, "-o", folder, "--with", "Motion", *flags], check=True)
+
+    return made_once("motion", analyze) / "conversation"
 
 
 @pytest.fixture

@@ -76,6 +76,7 @@ def result(tmp_path):
     return tmp_path / "out" / "talk"
 
 
+@pytest.mark.models
 def test_a_stream_is_added_kept_and_renewed_with_its_package(install, run, result):
     install(peaks=peaks())
     assert run() == "analyzed" and not (result / "peaks.parquet").exists()
@@ -95,12 +96,14 @@ def test_a_stream_is_added_kept_and_renewed_with_its_package(install, run, resul
     assert not list(result.rglob("peaks.parquet"))
 
 
+@pytest.mark.models
 def test_rules_alone_need_no_media(install, run, result):
     install(opens=Plugin(rules=[opening]))
     assert [run(), run("opens"), run("opens")] == ["analyzed", "updated", "current"]
     assert results.load(result, socialsig.Settings()).cues("opening", "P1")
 
 
+@pytest.mark.models
 def test_a_missing_plugin_lets_a_result_be_derived_and_erased_but_not_extracted(install, use, run, result):
     install(peaks=replace(peaks(), rules=[opening]))
     run("peaks")
@@ -112,6 +115,7 @@ def test_a_missing_plugin_lets_a_result_be_derived_and_erased_but_not_extracted(
     assert left.observations.signals["peaks"].empty and not left.cues("opening")
 
 
+@pytest.mark.models
 def test_a_result_opens_when_a_rule_has_broken(install, run, result):
     install(opens=Plugin(rules=[opening]))
     run("opens")
@@ -120,6 +124,7 @@ def test_a_result_opens_when_a_rule_has_broken(install, run, result):
     assert timeline.cues("opening") and any("opens failed (ZeroDivisionError" in note for note in timeline.notes)
 
 
+@pytest.mark.models
 def test_a_broken_rule_does_not_cost_a_live_run(install, tmp_path):
     install(opens=Plugin(rules=[lambda timeline: 1 / 0]))
     with live.Session(wav(tmp_path / "hush.wav", np.zeros(8000)), with_flags(QUICK, also=("opens",))) as session:
@@ -145,6 +150,7 @@ def test_one_that_cannot_be_loaded_is_refused_at_once(install, run, result, name
     assert not result.parent.exists()
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("plugin", "cause"),
     [
@@ -161,6 +167,7 @@ def test_a_fault_in_a_run_names_the_plugin(install, run, result, plugin, cause):
     assert error.startswith("The plug-in peaks failed") and cause in error and not result.exists()
 
 
+@pytest.mark.slow
 def test_a_broken_plugin_does_not_hide_anothers_format(install):
     install(broken="no_such_module:PLUGIN", sound=Plugin(formats={"count": lambda timeline: str(len(timeline.people))}))
     assert formats.export(builders.invitation(), "count") == "2"
@@ -189,6 +196,7 @@ def unsure(timeline):
     return [Cue(kind="opening", start=0, end=1, confidence=float("nan"))]
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("plugin", "cause"),
     [

@@ -33,6 +33,7 @@ def out(tmp_path_factory):
     return out
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("query", "told", "recordings"),
     [

@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
 from socialsig.reasoning.retrieval import embed, similarities
+
+pytestmark = pytest.mark.models
 
 
 def test_embeddings_equal_those_of_transformers():

@@ -22,6 +22,7 @@ def found(index, **fields):
     return evaluate(index, msgspec.convert(fields, Query))
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("query", "told"),
     [
@@ -66,6 +67,7 @@ def test_everything_that_did_not_happen_is_listed(index):
     assert {"unanswered_question", "unreturned_smile"} <= {cue.kind for cue in found(index, kind="absence").cues}
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("options", "query", "reason"),
     [
@@ -101,6 +103,7 @@ def test_a_users_own_kind_of_cue_can_be_asked_for():
     assert "Ben has a hand wave once, at 0:03.0" in found(Index(timeline), kind="hand_wave").text
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("fields", "span"),
     [
@@ -117,14 +120,17 @@ def test_named_times(index, fields, span):
     assert (named.start, named.end) == pytest.approx((span.start, span.end))
 
 
+@pytest.mark.models
 def test_a_phrase_that_fits_no_line_is_said_to_fit_none(index):
     assert "whole recording" in found(index, kind="nod", at="the zebra escapes").text
 
 
+@pytest.mark.models
 def test_a_moment_takes_in_the_reaction():
     assert scope_of(Index(invitation()), Query("nod", at="mentions London")).spans.mask([8.5])[0]
 
 
+@pytest.mark.slow
 @given(
     kind=st.sampled_from(FIELDS["kind"]["enum"]),
     op=st.sampled_from(FIELDS["op"]["enum"]),

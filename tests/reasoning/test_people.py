@@ -44,6 +44,7 @@ def test_people_are_found_by_place_and_by_what_they_are_called():
     ]
 
 
+@pytest.mark.slow
 def test_a_role_comes_from_the_manifest():
     seen = london().observations
     design = Design(people={"Ana": {"role": "Tutor"}, "Ben": {"role": "student"}})

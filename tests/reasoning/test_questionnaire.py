@@ -26,11 +26,13 @@ class Judge:
         return [float(f"{letter}. {wanted}" in prompt) for letter in choices]
 
 
+@pytest.mark.models
 def test_the_built_in_model_tells_a_condition_from_a_dodge():
     closed, opened = rate_answers(conversation(LINES))
     assert (closed.label, opened.label, opened.evasion > 0.6) == ("conditional", "not answered", True)
 
 
+@pytest.mark.slow
 def test_a_dodge_becomes_a_cue_that_the_script_the_page_and_ask_use(tmp_path, monkeypatch):
     monkeypatch.setattr("socialsig.llm.open_model", lambda *_, **__: Judge())
     folder = results.save(conversation(LINES), tmp_path / "talk")

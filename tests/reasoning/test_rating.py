@@ -38,6 +38,7 @@ class Listener:
         return [weight / sum(weights) for weight in weights]
 
 
+@pytest.mark.models
 def test_a_real_model_gives_distributions_that_do_not_depend_on_the_order_of_labels():
     orders = (["happy", "angry"], ["angry", "happy"])
     one, other = (rate(conversation(LINES[:3]), labels, llm=small_model()) for labels in orders)
@@ -99,6 +100,7 @@ def test_a_tier_is_named_by_its_set_of_labels():
     assert len(names) == len(sets) and all(name.isidentifier() and len(name) < 70 for name in names)
 
 
+@pytest.mark.slow
 def test_the_command_stores_a_tier_that_replaces_its_like_and_outlasts_renaming(tmp_path, monkeypatch):
     monkeypatch.setattr("socialsig.llm.open_model", lambda *_, **__: Listener())
     folder = results.save(conversation(LINES), tmp_path / "talk")

@@ -58,6 +58,7 @@ class Writer:
         return [float(f"{letter}. {'frustrated' if '!' in prompt else 'neutral'}" in prompt) for letter in choices]
 
 
+@pytest.mark.models
 def test_the_command_quotes_and_cites_with_a_real_model(docs, monkeypatch):
     monkeypatch.setattr("socialsig.llm.open_model", lambda *_, **__: small_model())
     command = ["reply", LOST, "--docs", str(docs)]
@@ -67,6 +68,7 @@ def test_the_command_quotes_and_cites_with_a_real_model(docs, monkeypatch):
     assert "[1] cards.md, line 7 (Lost cards)" in CliRunner().invoke(app, command).stdout
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("said", "quoted", "handover"),
     [
@@ -84,6 +86,7 @@ def test_facts_and_offers(docs, said, quoted, handover):
     assert quoted in drafted.text if quoted else not drafted.sources
 
 
+@pytest.mark.models
 def test_mounting_frustration_and_a_request_that_keeps_coming_back(docs):
     timeline = conversation(
         [
@@ -101,6 +104,7 @@ def test_mounting_frustration_and_a_request_that_keeps_coming_back(docs):
     assert (early.mounting, early.times_asked, early.handover) == (False, 1, "")
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("written", "opening"),
     [
@@ -116,17 +120,20 @@ def test_a_small_model_writes_the_opening_and_no_fact(docs, written, opening):
     assert drafted.text.startswith(opening) and drafted.text.endswith("within 5 working days. [1]")
 
 
+@pytest.mark.models
 def test_the_addressee_is_found_by_the_name_that_they_give(docs):
     call = conversation([("P1", 1, 5, f"My name is Patricia Brown. {LOST}"), ("P2", 6, 7, "One moment, please.")])
     assert reply(call, docs, to="Patricia", llm=Writer()).to == "P1"
 
 
+@pytest.mark.models
 def test_a_large_model_writes_freely_but_not_its_own_figures(docs):
     good = "I'm sorry. A new card comes within 5 working days. [1]"
     drafted = reply(LOST, docs, llm=Writer("It comes in 2 days [1].", good))
     assert (drafted.text, drafted.quoted, drafted.sources[0].line) == (good, False, 7)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("draft", "vouches"),
     [
@@ -141,6 +148,7 @@ def test_a_draft_that_fails_twice_gives_way_to_quotation(docs, draft, vouches):
     assert drafted.quoted and "freeze it in the app" in drafted.text
 
 
+@pytest.mark.models
 def test_a_large_model_can_find_no_answer(docs):
     drafted = reply("What colour will my new card be?", docs, llm=Writer("NO_ANSWER"))
     assert (drafted.sources, drafted.handover) == ((), "not in the documents")

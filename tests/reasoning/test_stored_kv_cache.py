@@ -1,3 +1,5 @@
+import pytest
+
 import socialsig
 from socialsig import privacy
 from socialsig.llm.local import LocalModel
@@ -5,6 +7,8 @@ from socialsig.reasoning import Inquiry
 from socialsig.results.files import KV_CACHE
 from tests.reasoning.scripted import london
 from tests.small_model import NAME, int8_engine
+
+pytestmark = pytest.mark.models
 
 
 def test_the_latest_reading_is_kept_for_the_next_command_until_someone_is_forgotten(tmp_path, monkeypatch):

@@ -97,12 +97,14 @@ def sample(tmp_path):
 
 
 @pytest.fixture(scope="package")
-def debate(data, tmp_path_factory):
+def debate(data, made_once):
     """A real recording, analyzed once. Copy it to change it."""
-    folder = tmp_path_factory.mktemp("real") / "debate"
-    extraction = Extraction(whisper="tiny", only=("speech", "prosody", "words"))
-    socialsig.analyze(data / "video" / "debate_wide_2020.mp4", Settings(extraction=extraction), output=folder)
-    return folder
+
+    def analyze(folder):
+        settings = Settings(extraction=Extraction(whisper="tiny", only=("speech", "prosody", "words")))
+        socialsig.analyze(data / "video" / "debate_wide_2020.mp4", settings, output=folder / "debate")
+
+    return made_once("debate", analyze) / "debate"
 
 
 @pytest.fixture(scope="package")

@@ -249,6 +249,7 @@ def test_a_rewrite_being_typed_outlasts_a_rating_and_u_after_it_undoes_nothing(s
     assert results.load(real).people[0].name == "Zoe"
 
 
+@pytest.mark.slow
 def test_the_latest_question_is_withheld_once_someone_is_forgotten(sample):
     served = client(sample, model=Scripted(CALM))
     assert served.get("/asking").status_code == 204

@@ -86,6 +86,7 @@ def test_columns_that_nobody_has_both_of_are_not_opened_together(visit, real_stu
     expect(page.locator("#plot circle")).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_every_built_in_measure_has_plain_words(real_study):
     assert {name.removesuffix("_per_min") for name in corpus.measures(real_study)["measure"]} == {*BUILT_IN}
 

@@ -14,6 +14,7 @@ def timeline():
     return builders.conversation(LINES, faces=FACES, duration=30.0)
 
 
+@pytest.mark.slow
 def test_the_figure_has_lanes_absences_and_hatching(timeline):
     figure = timeline.plot()
     (axes,) = figure.axes

@@ -101,6 +101,7 @@ def test_sound_and_picture_are_in_step_while_a_converted_copy_plays(serve, visit
     assert (lamp, tone) == pytest.approx((2.0, 2.0), abs=0.2)
 
 
+@pytest.mark.slow
 def test_several_files_are_played_side_by_side_with_their_offsets(tmp_path):
     camera = facts_of(clips.write(tmp_path / "ana.mp4", tracks=[clips.tone(spans=[(1.0, 1.5)])[None]]))
     later = facts_of(clips.write(tmp_path / "ben.mp4", tracks=[clips.tone(spans=[(1.0, 1.5)], hertz=660)[None]]))
@@ -119,6 +120,7 @@ def test_several_files_are_played_side_by_side_with_their_offsets(tmp_path):
         assert (lit[0], lit[-1]) == pytest.approx(expected, abs=0.08)
 
 
+@pytest.mark.slow
 def test_a_moved_or_changed_recording_is_said_to_be_so(tmp_path, caplog):
     media = clips.write(tmp_path / "clip.mp4")
     folder = saved(tmp_path / "result", media)
@@ -140,6 +142,7 @@ def test_a_moved_or_changed_recording_is_said_to_be_so(tmp_path, caplog):
         report.write(folder, media=tmp_path / "misspelt.mp4")
 
 
+@pytest.mark.slow
 def test_a_copy_is_made_once_and_outlasts_its_original(tmp_path):
     media = clips.write(tmp_path / "clip.mkv")
     folder = saved(tmp_path / "result", media)
@@ -164,6 +167,7 @@ def test_a_full_disk_leaves_no_half_copy(tmp_path, monkeypatch):
     assert copies(folder) == []
 
 
+@pytest.mark.slow
 def test_a_forgotten_person_is_not_played(tmp_path):
     media = clips.write(tmp_path / "clip.mkv")
     folder = saved(tmp_path / "result", media, LINES)

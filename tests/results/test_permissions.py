@@ -40,10 +40,12 @@ def modes_after_use(out):
     return {(path.is_dir(), stat.S_IMODE(path.stat().st_mode) & 0o777) for path in (out, *out.rglob("*"))}
 
 
+@pytest.mark.slow
 def test_all_that_is_written_is_private(tmp_path):
     assert modes_after_use(tmp_path / "out") == {(True, 0o700), (False, 0o600)}
 
 
+@pytest.mark.slow
 def test_but_a_groups_folder_keeps_it_open_to_that_group(tmp_path):
     tmp_path.chmod(0o2770)
     assert modes_after_use(tmp_path / "out") == {(True, 0o770), (False, 0o660)}

@@ -19,6 +19,9 @@ from socialsig.timeline import Span
 from tests.recordings import SAMPLE, holds, rows
 from tests.report.server.serving import client
 
+pytestmark = pytest.mark.slow
+
+
 STORED = Path(__file__).parents[1] / "stored"
 BENS = Span(8.0, 11.0)
 
@@ -132,6 +135,7 @@ def test_version_1_forgets_what_it_never_listed(forgotten):
     assert not holds(forgotten, "Ana") and not holds(forgotten, "London")
 
 
+@pytest.mark.models
 def test_the_edits_of_version_1_go_to_the_right_person_when_todays_models_hear_it_again(forgotten):
     again = Settings(extraction=Extraction(only=("speech",)))
     (outcome,) = corpus.analyze(SAMPLE, forgotten.parent, again, force=True)

@@ -19,6 +19,8 @@ from socialsig.results import atomic
 from tests import builders
 from tests.recordings import COMMAND, contents, forget, holds, name, speaker
 
+pytestmark = pytest.mark.slow
+
 
 def names(folder):
     return [person.name for person in results.load(folder).people if person.voices]

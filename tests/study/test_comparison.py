@@ -14,6 +14,8 @@ from socialsig.settings import Settings, TurnRules
 from socialsig.study.variables import natural
 from tests.recordings import holds, rows
 
+pytestmark = pytest.mark.slow
+
 
 def test_groups_have_a_point_for_each_recording_and_unmeasured_ones_stay_empty(calls):
     found = corpus.compare(calls, "latency_ms", by=["role", "Call type"])

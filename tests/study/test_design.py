@@ -19,6 +19,9 @@ from socialsig.timeline.observations import Design
 from tests.pipeline.test_several_files import agreement
 from tests.recordings import Calls, holds, microphone, rows, wav
 
+pytestmark = pytest.mark.slow
+
+
 HEADER = "recording,file,person,channel,role,condition,language\n"
 STUDY = HEADER + "007,a.wav,Ana,1,caller,1-2,NA\n007,a.wav,=Ben,2,=agent,1-2,NA\nb,b.wav,Cy,1,caller,,-1\n"
 
@@ -37,6 +40,7 @@ def study(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.models
 def test_each_channel_of_one_file_is_its_persons(tmp_path, talk):
     sound = np.stack([microphone(talk, person, 0.02)[: 15 * SAMPLE_RATE] for person in ("Ben", "Ana")], axis=1)
     with wave.open(str(tmp_path / "call.wav"), "wb") as file:

@@ -59,6 +59,7 @@ def study(tmp_path, monkeypatch, agents):
     return analyzed(tmp_path, monkeypatch, manifest(agents), lambda file: (0.4, LENGTHS[int(file)]))
 
 
+@pytest.mark.slow
 def test_two_columns_give_their_interaction_and_the_methods_name_it_all(tmp_path, monkeypatch):
     out = study(tmp_path, monkeypatch, "UVWXYZ")
     found = corpus.compare(out, "talk_s", "role,condition")
@@ -74,6 +75,7 @@ def test_two_columns_give_their_interaction_and_the_methods_name_it_all(tmp_path
     assert "defined as follows: time speaking" in methods and "Bell & McCaffrey" in methods
 
 
+@pytest.mark.slow
 def test_one_agent_for_each_condition_is_no_sample_but_one_for_all_is_the_setting(tmp_path, monkeypatch):
     confounded = corpus.compare(study(tmp_path / "two", monkeypatch, "XXXYYY"), "talk_s", "condition")
     assert confounded.differences["low"].isna().all() and "no sample of people" in " ".join(confounded.notes)

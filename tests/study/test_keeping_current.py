@@ -22,6 +22,8 @@ from tests.builders import conversation, invitation
 from tests.recordings import Extractor, contents, holds, rows, wav
 from tests.report.server.serving import client
 
+pytestmark = pytest.mark.slow
+
 
 def by_people(out):
     assert CliRunner().invoke(app, ["people", str(out / "m1"), "--name", "agent m1=Zed"]).exit_code == 0

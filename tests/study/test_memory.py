@@ -14,6 +14,9 @@ from socialsig.study.variables import visits
 from tests.recordings import contents, holds, rows
 from tests.study.calls import analyzed
 
+pytestmark = pytest.mark.slow
+
+
 ANSWERS = {"a": (0.4, 3.0), "b": (0.42, 3.0), "c": (1.3, 0.5), "d": (0.4, 3.0)}
 """The seconds before each of Ana's answers, and its length."""
 MANIFEST = """recording,file,person,channel,visit

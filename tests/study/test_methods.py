@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 import yaml
 from typer.testing import CliRunner
 
@@ -24,6 +25,7 @@ from tests.study.calls import analyzed
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_a_released_result_gets_its_own_models_and_corrections_and_just_their_references(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "stored" / "version1_forgotten", tmp_path / "talk")
     text, references = CliRunner().invoke(app, ["methods", str(folder)]).stdout.split("\n\nReferences\n\n")
@@ -46,6 +48,7 @@ def test_a_released_result_gets_its_own_models_and_corrections_and_just_their_re
     assert "pyannote" not in text and "resamples" not in text
 
 
+@pytest.mark.slow
 def test_recordings_that_differ_are_counted_and_a_changed_threshold_loses_its_source(copy):
     assert "The automatic output was not corrected." in corpus.methods(copy)
     rules = TurnRules(shortest_silence=0.25, lapse=3)
@@ -79,6 +82,7 @@ def test_the_citation_is_of_this_version():
     assert (citation["title"], citation["version"]) == ("socialsig", socialsig.__version__)
 
 
+@pytest.mark.slow
 def test_the_recipe_goes_from_a_manifest_to_a_table_a_figure_and_the_methods(tmp_path, monkeypatch):
     manifest = "recording,file,person,channel,role,condition\n" + "\n".join(
         f"{name},{name}.wav,{person},{name[0]}" for name in ("m1", "s1") for person in ("A,1,agent", "B,2,caller")

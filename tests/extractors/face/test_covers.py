@@ -76,6 +76,7 @@ def test_a_masked_speaker_gets_the_voice_that_is_left():
     ]
 
 
+@pytest.mark.models
 def test_a_flat_picture_does_not_deform_however_it_is_filmed(stills):
     region, noise = Region.around(face.measure(stills["rest"])[0].landmarks), np.random.default_rng(0)
     square = np.float32(region.to_image(np.array([(0, 0), (1, 0), (1, 1), (0, 1)])))
@@ -114,6 +115,7 @@ def test_reported_recordings(data, name, people, hole):
     assert [(cue.kind, cue.person, round(cue.duration)) for cue in holes] == [(hole, right.name, 16)] * bool(hole)
 
 
+@pytest.mark.models
 def test_faces_are_found_in_the_dark_and_none_in_noise(stills):
     noise = np.random.default_rng(0).normal(0, 2, stills["rest"].shape)
     assert len(face.measure((0.04 * stills["rest"] + noise).clip(0, 255).astype(np.uint8))) == 2

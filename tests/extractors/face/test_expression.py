@@ -23,6 +23,8 @@ from socialsig.settings.file import with_flags
 from socialsig.timeline import Span
 from tests.builders import observations
 
+pytestmark = pytest.mark.models
+
 
 @pytest.fixture(scope="module")
 def ana(stills):

@@ -27,11 +27,13 @@ def left_to_right(image):
     return sorted(face.measure(image), key=lambda found: found.box.x)
 
 
+@pytest.mark.models
 def test_smiles_are_told_from_rest(stills):
     assert [found.smile > 0.5 for found in face.measure(stills["smile"])] == [True, True]
     assert [found.smile > 0.5 for found in face.measure(stills["rest"])] == [False, False]
 
 
+@pytest.mark.models
 def test_yaw_and_gaze_are_positive_to_the_right_of_the_picture(stills):
     ana, ben = left_to_right(stills["rest"])
     assert ana.gaze_yaw > ana.yaw > 3
@@ -40,6 +42,7 @@ def test_yaw_and_gaze_are_positive_to_the_right_of_the_picture(stills):
     assert gaze.direction(ana.landmarks) == (ana.gaze_yaw, ana.gaze_pitch)
 
 
+@pytest.mark.models
 def test_roll_is_positive_clockwise_and_leaves_the_rest_alone(stills):
     picture = Image.fromarray(stills["smile"][:, :480])
     (upright,), (leaning,) = (face.measure(np.asarray(picture.rotate(angle))) for angle in (0, -20))
@@ -55,6 +58,7 @@ def test_pitch_and_yaw_follow_public_labels(data):
     assert np.corrcoef([one.yaw for one in found], -labels["yaw"])[0, 1] > 0.9
 
 
+@pytest.mark.models
 def test_small_faces_in_a_large_picture_are_found_but_their_gaze_is_unobserved(stills):
     small = np.asarray(Image.fromarray(stills["rest"]).reduce(4))
     wide = np.full((1080, 1920, 3), 128, np.uint8)
@@ -62,6 +66,7 @@ def test_small_faces_in_a_large_picture_are_found_but_their_gaze_is_unobserved(s
     assert [np.isnan(found.gaze_yaw) for found in face.measure(wide)] == [True, True]
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3), (240, 320, 3)])
 def test_a_picture_without_faces_has_none(shape):
     assert face.measure(np.zeros(shape, np.uint8)) == []
@@ -87,6 +92,7 @@ def test_a_missing_system_library_is_named_with_its_package(library, tmp_path, m
         mesh.Networks()
 
 
+@pytest.mark.models
 def test_measuring_prints_nothing_and_needs_no_torch():
     script = """
 import sys, numpy
@@ -98,6 +104,7 @@ sys.exit("torch" in sys.modules)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+@pytest.mark.models
 def test_the_appearance_network_agrees_with_transformers(stills):
     import torch
     from transformers import Dinov2Model
@@ -110,6 +117,7 @@ def test_the_appearance_network_agrees_with_transformers(stills):
     assert reidentification.Appearance()(crop) @ expected / np.linalg.norm(expected) > 0.98
 
 
+@pytest.mark.models
 def test_the_networks_give_mediapipes_own_points(stills):
     """MediaPipe 0.10.14 gave these for the same picture: the nose, lips, lids and irises, and the shoulders."""
     (found, *_), (figure, *_) = face.measure(stills["rest"]), body.measure(stills["rest"])

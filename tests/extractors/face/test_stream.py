@@ -15,6 +15,9 @@ from socialsig.pipeline import extraction
 from socialsig.settings import Extraction, FaceRules
 from socialsig.timeline import Speech
 
+pytestmark = pytest.mark.models
+
+
 FACES_ONLY = Extraction(only=("faces",))
 
 

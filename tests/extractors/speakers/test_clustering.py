@@ -51,6 +51,7 @@ def count(found, speakers=None):
     return find_voices(found, speakers).max() + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("people", "pieces", "shared"), [(1, 8, 0), (1, 1000, 1), (2, 8, 0), (2, 60, 0.7), (6, 3000, 0)]
 )

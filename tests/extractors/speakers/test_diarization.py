@@ -26,6 +26,7 @@ def findings(sound, count):
         return graph.finish()
 
 
+@pytest.mark.models
 def test_the_samples_two_voices_are_told_apart_in_a_child_that_stays_offline(sound, lines):
     child = shared_embedder().pid
     found = findings(sound, None)
@@ -39,6 +40,7 @@ def test_the_samples_two_voices_are_told_apart_in_a_child_that_stays_offline(sou
     assert "senko" not in sys.modules
 
 
+@pytest.mark.models
 def test_one_person_is_one_voice_unless_two_are_asked_for(tracks):
     alone = tracks[0, : to_samples(17)]
     assert {stretch.voice for stretch in findings(alone, None).speech} == {"voice1"}
@@ -70,6 +72,7 @@ def talked_over(tracks):
     return mixed.sum(axis=0)
 
 
+@pytest.mark.models
 def test_two_voices_at_once_are_heard_on_one_channel(talked_over):
     first, second = voices(speakers.diarize(talked_over, SAMPLE_RATE)).values()
     both = first & second
@@ -77,6 +80,7 @@ def test_two_voices_at_once_are_heard_on_one_channel(talked_over):
     assert not both.within(Span(0, 12.8))
 
 
+@pytest.mark.models
 def test_a_live_stream_ends_with_the_same_voices_as_a_file(talked_over):
     with Graph([SpeechProcessor(), speakers.SpeakerProcessor()]) as graph:
         for first in range(0, len(talked_over), 1600):
@@ -118,6 +122,7 @@ def test_telephone_sound_is_recognised(sound, lines):
     assert is_narrowband(soxr.resample(soxr.resample(word, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE))
 
 
+@pytest.mark.models
 def test_the_child_works_without_senkos_clustering_and_colour_libraries(sound, lines, tmp_path, monkeypatch):
     word = sound[to_samples(lines[0][1].start) :][:SAMPLE_RATE]
     for name in ("numba", "llvmlite", "umap", "pynndescent", "hdbscan", "colour", "sklearn"):
@@ -130,6 +135,7 @@ def test_the_child_works_without_senkos_clustering_and_colour_libraries(sound, l
         embedder.stop()
 
 
+@pytest.mark.models
 def test_a_dead_child_is_an_error_that_says_what_to_do(sound):
     embedder = Embedder()
     psutil.Process(embedder.pid).kill()
@@ -139,10 +145,11 @@ def test_a_dead_child_is_an_error_that_says_what_to_do(sound):
     embedder.stop()
 
 
+@pytest.mark.models
 def test_the_child_of_a_daemonic_process_dies_when_that_is_killed():
     program = (
         "import multiprocessing; multiprocessing.current_process().daemon = True\n"
-        "from socialsig.extractors.speakers.embedder import shared_embedder\n"
+        "from socialsig.extractors.speakers.embeddings import shared_embedder\n"
         "print(shared_embedder().pid, flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:

@@ -1,12 +1,12 @@
 """Who says what in real videos with one microphone, from the faces to the lines."""
 
 import pytest
+
 import socialsig
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span
 
 pytestmark = pytest.mark.models
-
 
 
 def lines_by_side(timeline):

@@ -9,6 +9,8 @@ from socialsig.extractors import speech
 from socialsig.media.chunks import SAMPLE_RATE, AudioBlock, to_samples
 from socialsig.timeline import Spans
 
+pytestmark = pytest.mark.models
+
 
 def utterances(sound, block, **options):
     processor, found = speech.SpeechProcessor(**options), []

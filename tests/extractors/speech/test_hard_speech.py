@@ -11,6 +11,8 @@ from socialsig.media.recording import read_audio
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Span, Spans
 
+pytestmark = pytest.mark.models
+
 
 def revoiced(sound, source):
     """`sound` with its vocal tract and loudness, by linear prediction, and `source` in place of the vocal folds."""

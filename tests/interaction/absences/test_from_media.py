@@ -11,7 +11,6 @@ from socialsig.settings import Extraction, Settings
 pytestmark = pytest.mark.models
 
 
-
 @pytest.mark.parametrize(
     "name",
     [

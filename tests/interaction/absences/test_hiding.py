@@ -4,11 +4,16 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+import pytest
+
 from socialsig.interaction import derive
 from socialsig.settings import AbsenceRules, Settings, TurnRules
 from socialsig.timeline import Span, Spans
 from tests.builders import observations
 from tests.interaction.absences.conversations import absences, with_looks
+
+pytestmark = pytest.mark.slow
+
 
 # A recording's own pace is estimated from what was heard, so a hole can move it. The preset's is used here.
 SETTINGS = Settings(turns=TurnRules(own_pace=False), absences=AbsenceRules(long_telling=6, prolonged_silence=12))

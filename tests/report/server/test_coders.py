@@ -21,6 +21,8 @@ from tests.builders import invitation
 from tests.report.results import SAMPLE, of_the_sample
 from tests.report.server.serving import client, serving
 
+pytestmark = pytest.mark.slow
+
 
 def routes_of(*routers):
     return sorted((method, route.path) for router in routers for route in router.routes for method in route.methods)

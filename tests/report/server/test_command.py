@@ -17,7 +17,6 @@ from tests.small_model import NAME
 pytestmark = pytest.mark.models
 
 
-
 def test_it_prints_its_address_streams_an_answer_and_ends_on_ctrl_c(tmp_path):
     folder = results.save(invitation(), tmp_path / "talk")
     command = [sys.executable, "-m", "socialsig", "review", str(folder), "--no-open", "--llm", NAME]

@@ -18,6 +18,8 @@ from socialsig.timeline import Edits
 from tests.builders import conversation, invitation
 from tests.report.server.serving import client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):

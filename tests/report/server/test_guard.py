@@ -34,6 +34,7 @@ def page(corpus):
     return client(corpus, "talk")
 
 
+@pytest.mark.slow
 def test_the_index_leads_to_each_page_and_each_page_to_its_recording(corpus):
     browser = client(corpus)
     index = browser.get("/").text
@@ -82,6 +83,7 @@ def test_a_result_that_becomes_a_link_is_no_longer_served(corpus, tmp_path):
     assert browser.head("/media").status_code == 404
 
 
+@pytest.mark.slow
 def test_a_playable_copy_that_is_a_link_is_not_served(corpus, tmp_path):
     timeline = results.load(corpus / "talk")
     moved = replace(timeline.observations, media=replace(timeline.media, path=str(tmp_path / "gone.mp4")))

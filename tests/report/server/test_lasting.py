@@ -1,10 +1,10 @@
 """Corrections, merges, thresholds, extractions, undo and restarts in any order, against a model of what was meant."""
 
-import pytest
 import uuid
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings, strategies as st
 
 from socialsig import results

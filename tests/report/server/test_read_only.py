@@ -14,6 +14,8 @@ from tests.recordings import contents
 from tests.report.results import SAMPLE
 from tests.report.server.serving import client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def result(tmp_path, monkeypatch):
