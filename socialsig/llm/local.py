@@ -15,7 +15,7 @@ from socialsig.llm.kv_cache import Engine, KvCache
 from socialsig.llm.protocol import CutOff, Message, Schema
 
 _GUESSED_TOKENS = 3  # A pass is bound by memory bandwidth, so a few more tokens cost little.
-_MOST_CACHES = 3
+_MOST_CACHES = 4
 _JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 

@@ -39,6 +39,8 @@ AGREEMENT = "agreement.json"
 PAGE = "report.html"
 KV_CACHE = ".reading.safetensors"
 """The language model's KV cache of the script, kept for the next question."""
+KV_CACHE_PART = ".reading-{}.safetensors"
+"""The same for each further part of a script that is too long to be read at once, from 1."""
 RATINGS = "ratings/{}.csv"
 SET_ASIDE = "edits.previous-{}.json"
 PLAYABLE = "report-{}.mp4"
@@ -49,6 +51,7 @@ _KEY = "[0-9a-f]" * KEY_LENGTH
 _MADE_BY_US = (
     *(ANSWERS, DRAFTS, FEEDBACK, HISTORY, CHECKED, JUDGMENTS, SAMPLED, PAGE, KV_CACHE),
     *(SET_ASIDE.format("[0-9]" * digits) for digits in (1, 2, 3)),
+    KV_CACHE_PART.format("[0-9]*"),
     *(PLAYABLE.format(_KEY), PLAYABLE.format(_KEY).replace(".mp4", ".partial")),
 )
 
@@ -56,6 +59,10 @@ _MADE_BY_US = (
 def is_reserved(name: str) -> bool:
     """Whether a file of this name is socialsig's in any result, listed or not. `forget` rewrites or deletes it."""
     return any(fnmatchcase(name, pattern) for pattern in _MADE_BY_US)
+
+
+def kv_caches(folder: Path) -> list[Path]:
+    return [*folder.glob(KV_CACHE), *folder.glob(KV_CACHE_PART.format("[0-9]*"))]
 
 
 def playable_copies(folder: Path) -> list[Path]:

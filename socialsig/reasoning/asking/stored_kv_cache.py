@@ -11,7 +11,7 @@ from socialsig.errors import ResultError
 from socialsig.llm import LanguageModel, Message
 from socialsig.results import changing
 from socialsig.results.atomic import write_atomic
-from socialsig.results.files import KV_CACHE
+from socialsig.results.files import KV_CACHE, KV_CACHE_PART, kv_caches
 from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
@@ -33,22 +33,41 @@ def prefill_instructions(model: LanguageModel, messages: Sequence[Message], prog
 
 
 def prefill_script(
-    model: LanguageModel, messages: Sequence[Message], progress: Progress, result: Path | None, since: Timeline
+    model: LanguageModel,
+    messages: Sequence[Message],
+    progress: Progress,
+    result: Path | None,
+    since: Timeline,
+    *,
+    part: int = 0,
 ) -> None:
-    """Prefill a script. Its KV cache holds its words, so it is stored in `result`; being large, only the latest."""
-    store = _prefill(model, messages, result and result / KV_CACHE, "reading the script", progress)
+    """Prefill a script, or one `part` of a long one. Call it before each question about that part.
+
+    The KV cache holds the script's words, so it is stored in `result`. It is large, so only the latest result keeps it.
+    """
+    name = KV_CACHE_PART.format(part) if part else KV_CACHE
+    store = _prefill(model, messages, result and result / name, "reading the script", progress)
     if not (store and result and (cache := store())):
         return
-    latest = _folder() / "latest.txt"
     try:
-        with suppress(OSError):
-            Path(latest.read_text(encoding="utf-8"), KV_CACHE).unlink()
-        latest.parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(latest, str(result.resolve()))
+        _make_latest(result)
         with changing(result, since=since):
-            write_atomic(result / KV_CACHE, cache)
+            write_atomic(result / name, cache)
     except (OSError, ResultError) as error:
         log.warning("The model will have to read the script again next time. %s", error)
+
+
+def _make_latest(result: Path) -> None:
+    """Note that `result` holds KV caches, and delete those of the result that held them before."""
+    note = _folder() / "latest.txt"
+    with suppress(OSError):
+        previous = Path(note.read_text(encoding="utf-8"))
+        if previous == result.resolve():
+            return
+        for path in kv_caches(previous):
+            path.unlink()
+    note.parent.mkdir(parents=True, exist_ok=True)
+    write_atomic(note, str(result.resolve()))
 
 
 def _prefill(
