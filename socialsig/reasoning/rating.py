@@ -16,8 +16,8 @@ from socialsig.interaction import derive
 from socialsig.interaction.delivery import Deliveries
 from socialsig.interaction.responses import Response, responses
 from socialsig.llm import LanguageModel, open_model
+from socialsig.reasoning.cast import named
 from socialsig.reasoning.choices import about, distinct, ranked, weigh
-from socialsig.reasoning.people import named
 from socialsig.timeline import Cue, Span, Timeline
 
 log = logging.getLogger(__name__)

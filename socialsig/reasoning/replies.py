@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from socialsig.errors import UsageError
 from socialsig.llm import LanguageModel, Message, chat, complete, open_model
 from socialsig.llm.protocol import with_examples
+from socialsig.reasoning.cast import named
 from socialsig.reasoning.documents import Documents, Source, Turn, recorded, sentences, typed
-from socialsig.reasoning.people import named
 from socialsig.reasoning.rating import distribution
 from socialsig.reasoning.retrieval import embed
 from socialsig.timeline import Timeline

@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 
 from socialsig import models, script
 from socialsig.models.hardware import onnx_session
+from socialsig.reasoning.cast import Cast, known
 from socialsig.reasoning.english import content, listed, stems
-from socialsig.reasoning.people import People
 from socialsig.script import Line
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
@@ -68,8 +68,8 @@ def _encoder() -> tuple[Tokenizer, Any]:
 class Index:
     """A timeline, prepared for look-up by people and by meaning."""
 
-    def __init__(self, timeline: Timeline, *, cues: bool = True) -> None:
-        self.timeline, self.cues, self.people = timeline, cues, People(timeline)
+    def __init__(self, timeline: Timeline, *, cues: bool = True, cast: Cast | None = None) -> None:
+        self.timeline, self.cues, self.people = timeline, cues, cast or known(timeline)
         self.relevance = Relevance()
 
     @cached_property

@@ -41,6 +41,8 @@ KV_CACHE = ".reading.safetensors"
 """The language model's KV cache of the script, kept for the next question."""
 KV_CACHE_PART = ".reading-{}.safetensors"
 """The same for each further part of a script that is too long to be read at once, from 1."""
+CAST = "cast.json"
+"""The roles that a language model guessed. They are no edits: a model can guess them again."""
 RATINGS = "ratings/{}.csv"
 SET_ASIDE = "edits.previous-{}.json"
 PLAYABLE = "report-{}.mp4"
@@ -49,7 +51,7 @@ KEY_LENGTH = 12
 
 _KEY = "[0-9a-f]" * KEY_LENGTH
 _MADE_BY_US = (
-    *(ANSWERS, DRAFTS, FEEDBACK, HISTORY, CHECKED, JUDGMENTS, SAMPLED, PAGE, KV_CACHE),
+    *(ANSWERS, DRAFTS, FEEDBACK, HISTORY, CHECKED, JUDGMENTS, SAMPLED, PAGE, KV_CACHE, CAST),
     *(SET_ASIDE.format("[0-9]" * digits) for digits in (1, 2, 3)),
     KV_CACHE_PART.format("[0-9]*"),
     *(PLAYABLE.format(_KEY), PLAYABLE.format(_KEY).replace(".mp4", ".partial")),

@@ -94,8 +94,8 @@ def _described(timeline: Timeline, person: Person) -> str:
     seen = timeline.seen(person.name).coverage(timeline.span)
     traits = _cells(timeline.design_of(person.name))
     there = timeline.in_view(person.name).coverage(timeline.span)
-    if there and sum(bool(other.tracks) for other in timeline.people) > 1:
-        traits.append(_place(timeline, person))
+    if place := place_of(timeline, person):
+        traits.append(in_words(place))
     masked = Spans(cue.span for cue in timeline.cues("unobserved_video", person.name) if cue.label == "covered")
     for part, spans in (("mouth", masked), ("eyes", timeline.spans("unobserved_eyes", person.name))):
         if spans.coverage(timeline.span) > 1 - _NEARLY_ALL_SHARE:
@@ -118,8 +118,11 @@ def _cells(design: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _place(timeline: Timeline, person: Person) -> str:
+def place_of(timeline: Timeline, person: Person) -> str:
+    """Where a face mostly is, such as "left" or "top right". Empty unless the recording shows several people."""
     face, media = timeline.face_signal(person.name), timeline.media
+    if not len(face) or sum(bool(other.tracks) for other in timeline.people) < 2:
+        return ""
     across = float(np.nanmedian(face["x"] + face["width"] / 2)) / (media.width or 1)
     side = "left" if across < 0.42 else "right" if across > 0.58 else "middle"
     downs = {
@@ -130,4 +133,8 @@ def _place(timeline: Timeline, person: Person) -> str:
     highest, lowest = min(downs.values()), max(downs.values())
     if lowest - highest > _ROW_HEIGHT_SHARE:
         return f"{'top' if downs[person.name] < (highest + lowest) / 2 else 'bottom'} {side}"
-    return "in the middle" if side == "middle" else f"on the {side}"
+    return side
+
+
+def in_words(place: str) -> str:
+    return {"left": "on the left", "middle": "in the middle", "right": "on the right"}.get(place, place)

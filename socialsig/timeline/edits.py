@@ -86,10 +86,12 @@ class Forgotten:
 
 @dataclass(frozen=True, kw_only=True)
 class Edits:
-    """The user's names, links and corrections, which no rerun can make again."""
+    """The user's names, roles, links and corrections, which no rerun can make again."""
 
     names: dict[str, str] = field(default_factory=dict)
     """Person id to name."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """Person id to role, overruling the manifest and a model's guess. An empty role says that they have none."""
     owners: dict[str, str] = field(default_factory=dict)
     """Voice or face track to person id, overruling the automatic link. An empty id leaves a face out."""
     corrections: tuple[Correction, ...] = ()

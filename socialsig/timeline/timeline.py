@@ -21,6 +21,7 @@ from socialsig.timeline.span import Span, Spans
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ROLE = "role"
 _STILL_THERE = ("turned", "unreadable", "covered")
 """The labels of `unobserved_video` under which the person is in the picture."""
 
@@ -101,8 +102,20 @@ class Timeline(Sampled):
         return dict(self.observations.design.recording)
 
     def design_of(self, person: str) -> Mapping[str, str]:
-        """The manifest's columns that are this person's own, such as `{"role": "caller"}`. They outlast renaming."""
-        return dict(self.observations.design.people.get(self.listed_name(person), {}))
+        """The manifest's columns that are this person's own, such as `{"role": "caller"}`. They outlast renaming.
+
+        A role that the user set takes the place of the manifest's.
+        """
+        cells = dict(self.observations.design.people.get(self.listed_name(person), {}))
+        if not person or (role := self.edits.roles.get(self.person(person).id)) is None:
+            return cells
+        columns = (column for row in self.observations.design.people.values() for column in row)
+        column = next((column for column in columns if column.casefold() == _ROLE), _ROLE)
+        return cells | {column: role} if role else {key: value for key, value in cells.items() if key != column}
+
+    def role_of(self, person: str) -> str:
+        """The role that the user or the manifest gives this person. It is never a guess, and can be empty."""
+        return next((value for column, value in self.design_of(person).items() if column.casefold() == _ROLE), "")
 
     def listed_name(self, person: str) -> str:
         """What the manifest calls this person. Empty for someone whom it does not name."""

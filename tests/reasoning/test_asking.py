@@ -159,10 +159,10 @@ def test_nothing_is_computed_for_someone_who_is_not_there(timeline, stranger):
 
 
 def test_a_description_is_put_to_the_model_and_noted(timeline):
-    model = Scripted("No.", query={"kind": "question", "who": ["the boyfriend"]}, picks="Ana")
+    model = Scripted("No.", query={"kind": "question", "who": ["the boyfriend"]}, picks="A")
     answer = socialsig.ask(timeline, "Does the boyfriend ask anything?", llm=model)
     assert "The boyfriend (Ana) asks a question twice" in model.prompts[0] and "taken to be Ana" in answer.notes[0]
-    model.picks = "nobody"
+    model.picks = "neither"
     assert "computed for everyone" in socialsig.ask(timeline, "Does the boyfriend nod?", llm=model).notes[0]
 
 

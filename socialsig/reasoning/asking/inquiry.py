@@ -15,7 +15,8 @@ from typing import Any
 import msgspec
 
 from socialsig.errors import InputError, ResultError, UsageError
-from socialsig.llm import LanguageModel, Message, open_model
+from socialsig.llm import LanguageModel, open_model
+from socialsig.reasoning import roles
 from socialsig.reasoning.asking import stored_kv_cache
 from socialsig.reasoning.asking.answer import (
     Answer,
@@ -32,6 +33,7 @@ from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions,
 from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.facts.scope import REFUSAL, Finding, unanswerable
 from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query, QueryWriter, cue_kinds
+from socialsig.reasoning.cast import known
 from socialsig.reasoning.choices import distinct, weigh
 from socialsig.reasoning.english import listed, words_of
 from socialsig.reasoning.retrieval import Index
@@ -46,9 +48,8 @@ log = logging.getLogger(__name__)
 
 
 _ANYONE = re.compile(r"(?:any|some|every|no) ?(?:one|body)|both|they|them|each other|(?:the )?(?:others?|people|group)")
-# The share of the usual excerpts that a long recording needs beside computed facts, and to tell who is meant.
+# The share of the usual excerpts that a long recording needs beside computed facts.
 _SHARE_BESIDE_FACTS = 0.35
-_SHARE_FOR_A_PERSON = 0.5
 
 
 def ask(
@@ -82,7 +83,7 @@ def check_question(question: str, choices: Sequence[str] | None) -> list[str] | 
 def learn_instructions(progress: stored_kv_cache.Progress) -> None:
     """Prefill the built-in model with the instructions for any question, and store that KV cache."""
     model = open_model()
-    for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)]):
+    for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)], roles.INSTRUCTIONS):
         stored_kv_cache.prefill_instructions(model, opening, progress)
 
 
@@ -123,11 +124,11 @@ class Inquiry:
         self._chosen = None if llm is None and llm_url is None else open_model(llm, url=llm_url)
         self._result, self._progress = Path(result) if result else None, progress or (lambda *_: None)
         setting = [f"Background: {context.strip()}"] if context.strip() else []
-        self._index, self._viewer = Index(timeline, cues=cues), ""
+        self._index, self._viewer = Index(timeline, cues=cues, cast=known(timeline, self._result)), ""
         if perspective is not None:
             viewer = self._index.people.require(perspective, lambda: self._model)
             view, presence = known_to(timeline, viewer.name)
-            self._index, self._viewer = Index(view, cues=cues), viewer.name
+            self._index, self._viewer = Index(view, cues=cues, cast=self._index.people), viewer.name
             self._notes = [presence, viewer.note(perspective)] if viewer.reason else [presence]
             setting.append(f"Answer only from what {self._viewer} saw and heard. {presence}")
         self._setting = "\n".join(setting)
@@ -234,9 +235,8 @@ class Inquiry:
                 return unanswerable(
                     f"nobody in it is known as {reference}. It has {listed(people.names or ['nobody'])}"
                 )
-            self._read_script()
             taken = [match.name for match in matches.values() if match]
-            matches[reference] = people.guess(reference, self._model, self._asking, taken)
+            matches[reference] = people.identify(reference, lambda: self._model, taken)
             if not matches[reference]:
                 work.notes.append(f'It is not clear who "{reference}" is, so the facts were computed for everyone.')
         names = {reference: match.name for reference, match in matches.items() if match}
@@ -248,9 +248,6 @@ class Inquiry:
         work.actors += who
         to, speaking = (names.get(each, "") for each in (query.to, query.while_speaking))
         return evaluate(self._index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
-
-    def _asking(self, question: str) -> list[Message]:
-        return self._briefer.brief(question, Finding(), {}, share=_SHARE_FOR_A_PERSON).messages
 
     def _worded(
         self, draft: StreamedReply, question: str, work: _Groundwork, briefing: Briefing, checker: Checker
