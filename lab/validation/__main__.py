@@ -25,7 +25,6 @@ PARTS = (
     "awkward",
     "synchrony",
     "study",
-    "answers",
     "benchmarks",
 )
 

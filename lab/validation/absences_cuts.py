@@ -74,7 +74,7 @@ def is_found(cut: Cut, data: Path, work: Path) -> bool:
     media = work / f"{cut.name}.flac"
     if not media.exists():
         work.mkdir(parents=True, exist_ok=True)
-        soundfile.write(media, edited(_decoded(data / cut.file), cut), RATE)
+        soundfile.write(media, edited(decoded(data / cut.file), cut), RATE)
     absences = analyzed(media, work / cut.name).cues(cut.kind)
     return any(abs(cue.start - (cut.asked - cut.start)) <= NEAR for cue in absences)
 
@@ -83,10 +83,10 @@ def edited(sound: Samples, cut: Cut) -> Samples:
     """`sound` has shape (samples, channels)."""
     silence = np.clip(cut.rest[0] - cut.asked if cut.rest else np.inf, SHORTEST_SILENCE, LONGEST_SILENCE)
     before, after = (sound[round(a * RATE) : round(b * RATE)] for a, b in ((cut.start, cut.asked), cut.rest or (0, 0)))
-    return np.concatenate([before, _room_noise(sound, round(silence * RATE)), after])
+    return np.concatenate([before, room_noise(sound, round(silence * RATE)), after])
 
 
-def _room_noise(sound: Samples, length: int) -> Samples:
+def room_noise(sound: Samples, length: int) -> Samples:
     """Pieces from the quietest tenth of the recording, in a seeded order."""
     size = round(_NOISE_SECONDS * RATE)
     pieces = sound[: len(sound) // size * size].reshape(-1, size, sound.shape[1])
@@ -94,7 +94,7 @@ def _room_noise(sound: Samples, length: int) -> Samples:
     return np.concatenate(pieces[np.random.default_rng(0).choice(quiet, length // size + 1)])[:length]
 
 
-def _decoded(path: Path) -> Samples:
+def decoded(path: Path) -> Samples:
     with av.open(str(path)) as container:
         resampler = av.AudioResampler(format="fltp", rate=RATE)
         frames = [block for frame in container.decode(audio=0) for block in resampler.resample(frame)]

@@ -11,7 +11,7 @@ import json
 import time
 from pathlib import Path
 
-from lab.validation.strangers import read_lines
+from lab.validation.answer_logs import read_lines
 from socialsig.reasoning import CorpusInquiry
 
 
