@@ -23,14 +23,15 @@ Llm = Annotated[
     typer.Option(
         "--llm",
         metavar="SPEC",
-        help="chat-small, a Hugging Face name, a folder, openai:MODEL or anthropic:MODEL. Default: the built-in model.",
+        help="chat-small, a GGUF file, a Hugging Face name (OWNER/NAME:QUANTISATION for GGUF), a folder, "
+        "openai:MODEL or anthropic:MODEL. Default: the built-in model.",
     ),
 ]
 LlmUrl = Annotated[
     str | None, typer.Option("--llm-url", metavar="URL", help="A compatible server, such as http://localhost:11434/v1.")
 ]
 LlmContext = Annotated[
-    int | None, typer.Option("--llm-context", metavar="TOKENS", help="How many tokens the server's model reads.")
+    int | None, typer.Option("--llm-context", metavar="TOKENS", help="How many tokens a server or a GGUF model reads.")
 ]
 With = Annotated[
     list[str] | None,

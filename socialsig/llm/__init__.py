@@ -1,4 +1,4 @@
-"""Language models behind one small protocol: built in, Hugging Face, OpenAI-compatible or Anthropic."""
+"""Language models behind one small protocol: built in, GGUF, Hugging Face, OpenAI-compatible or Anthropic."""
 
 from socialsig.llm.loading import open_model
 from socialsig.llm.protocol import (

@@ -2,18 +2,16 @@
 
 import copy
 import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from jinja2 import Template
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from socialsig import models
-from socialsig.llm.kv_cache import TEMPLATE_OPTIONS
+from socialsig.llm.prompting import TEMPLATE_OPTIONS, chat_template
 from socialsig.llm.protocol import Message
 from socialsig.models.downloads import converted, described
 from socialsig.models.hardware import onnx_session
@@ -39,9 +37,7 @@ def _template(source: Path) -> Template:
         text = file.read_text(encoding="utf-8")
     else:
         text = json.loads((source / "tokenizer_config.json").read_text(encoding="utf-8"))["chat_template"]
-    # This tag of transformers' own marks text for training, and writes nothing.
-    text = re.sub(r"\{% (end)?generation %\}", lambda tag: "{% endif %}" if tag[1] else "{% if true %}", text)
-    return ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(text)
+    return chat_template(text)
 
 
 class Int8Engine:

@@ -1,36 +1,25 @@
 """A local model's KV cache, which spares it from processing the shared start of two prompts twice."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import date
-from typing import Protocol, runtime_checkable
+from contextlib import suppress
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from socialsig.llm.protocol import Message
+from socialsig.llm.prompting import ChatFormat
 
-# Some templates state the date. With today's, a question could get another answer tomorrow.
-TEMPLATE_OPTIONS = {"add_generation_prompt": True, "enable_thinking": False, "strftime_now": date(2025, 7, 1).strftime}
 _TOKENS_PER_REPORT = 128
 
 
-class Engine(Protocol):
-    context_tokens: int
-    small: bool
-
+class Engine(ChatFormat, Protocol):
     @property
     def stop_tokens(self) -> Collection[int]: ...
 
-    @property
-    def control_strings(self) -> Collection[str]: ...
-
     def tokenizer_json(self) -> str: ...
-
-    def render(self, messages: Sequence[Message]) -> str: ...
-
-    def encode(self, text: str) -> list[int]: ...
 
     def decode(self, tokens: Sequence[int]) -> str: ...
 
@@ -52,7 +41,7 @@ class _StorableCache(Protocol):
 
 class KvCache:
     def __init__(self, engine: Engine, identity: str) -> None:
-        self._engine, self._identity = engine, np.frombuffer(identity.encode(), np.uint8)
+        self._engine, self._identity = engine, identity
         self._tokens: list[int] = []
 
     def logits(self, tokens: list[int], outputs: int = 1) -> NDArray[np.float32]:
@@ -64,7 +53,7 @@ class KvCache:
 
     def known(self, tokens: Sequence[int]) -> int:
         """How many of the first tokens are in the cache."""
-        return _shared_length(self._tokens, tokens)
+        return shared_length(self._tokens, tokens)
 
     def prefill(self, tokens: list[int], progress: Callable[[int, int], object]) -> None:
         first = self.known(tokens)
@@ -80,22 +69,34 @@ class KvCache:
         arrays = self._engine.export_cache(len(self._tokens))
         # Rounded as in the file, so that a later run answers the same.
         self._engine.import_cache(arrays, len(self._tokens))
-        return save({"model": self._identity, "tokens": np.array(self._tokens, np.int32), **arrays})
+        return packed(self._identity, self._tokens, arrays)
 
     def restore(self, stored: bytes, tokens: Sequence[int]) -> None:
         """Take from `stored` what it shares with `tokens`. A damaged file, or another model's, is ignored."""
-        try:
-            arrays = load(stored)
-        except SafetensorError:
-            return
-        if isinstance(self._engine, _StorableCache) and np.array_equal(arrays.get("model", ()), self._identity):
-            length = _shared_length(arrays["tokens"].tolist(), tokens)
-            if length > self.known(tokens):
-                self._tokens = []
-                self._engine.import_cache(arrays, length)
-                self._tokens = list(tokens[:length])
+        read, arrays = unpacked(self._identity, stored)
+        length = shared_length(read, tokens)
+        if isinstance(self._engine, _StorableCache) and length > self.known(tokens):
+            self._tokens = []
+            self._engine.import_cache(arrays, length)
+            self._tokens = read[:length]
 
 
-def _shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+def packed(identity: str, tokens: list[int], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """A KV cache as a safetensors file, with the tokens that it stands for and the identity of its model."""
+    return save(
+        {"model": np.frombuffer(os.fsencode(identity), np.uint8), "tokens": np.array(tokens, np.int32), **arrays}
+    )
+
+
+def unpacked(identity: str, stored: bytes) -> tuple[list[int], dict[str, NDArray[Any]]]:
+    """The tokens and arrays of a `packed` file. There are none in a damaged file, or in another model's."""
+    with suppress(SafetensorError, KeyError):
+        arrays = load(stored)
+        if arrays["model"].tobytes() == os.fsencode(identity):
+            return arrays["tokens"].tolist(), arrays
+    return [], {}
+
+
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))

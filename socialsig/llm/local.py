@@ -1,10 +1,8 @@
-"""A chat model on this machine: greedy decoding, decoding under a schema, and choice scoring."""
+"""A chat model whose engine gives logits: greedy decoding, and decoding under a schema."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from llguidance import LLMatcher, LLTokenizer
@@ -12,28 +10,20 @@ from numpy.typing import NDArray
 
 from socialsig.errors import ModelError
 from socialsig.llm.kv_cache import Engine, KvCache
+from socialsig.llm.prompting import JSON_LAYOUT, KV_CACHES, PromptedModel, task_of
 from socialsig.llm.protocol import CutOff, Message, Schema
 
 _GUESSED_TOKENS = 3  # A pass is bound by memory bandwidth, so a few more tokens cost little.
-_MOST_CACHES = 4
-_JSON_LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
-class LocalModel:
+class LocalModel(PromptedModel):
     def __init__(self, name: str, engine: Engine, *, identity: str = "") -> None:
-        self.identity = identity or name
-        """Differs wherever the weights do, unlike the name of a folder."""
-        self.name, self.context_tokens, self.small = name, engine.context_tokens, engine.small
+        super().__init__(name, engine, identity)
         self._engine = engine
         self._caches: dict[str, KvCache] = {}
-        self._control = re.compile("|".join(map(re.escape, engine.control_strings)) or "(?!)")
-
-    def count(self, text: str) -> int:
-        return len(self._engine.encode(text))
 
     def stream(self, messages: Sequence[Message], *, max_tokens: int) -> Iterator[str]:
-        prompt = self._engine.encode(self._render(messages))
-        self._require_room(len(prompt) + max_tokens)
+        prompt = self._prompt(messages, max_tokens)
         reply: list[int] = []
         shown = 0
         for token in islice(_greedy(self._cache_for(messages), prompt, max_tokens), max_tokens):
@@ -46,18 +36,10 @@ class LocalModel:
                 shown = len(text)
         raise CutOff
 
-    def choose(self, messages: Sequence[Message], choices: Sequence[str]) -> list[float]:
-        prompt = self._engine.encode(self._render(messages) + "Answer:")
-        # The line break sets "sad" apart from "sad and angry".
-        endings = [self._engine.encode(f" {self._defused(choice)}\n") for choice in choices]
-        self._require_room(len(prompt) + max(map(len, endings)))
-        return _branch(self._cache_for(messages), prompt, endings).tolist()
-
     def fill(self, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
         """JSON that fits `schema`: no other token can be chosen, and those that it forces cost no pass of their own."""
-        cache, prompt = self._cache_for(messages), self._engine.encode(self._render(messages))
-        self._require_room(len(prompt) + max_tokens)
-        grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_LAYOUT)
+        cache, prompt = self._cache_for(messages), self._prompt(messages, max_tokens)
+        grammar = LLMatcher.grammar_from_json_schema(schema, overrides=JSON_LAYOUT)
         matcher, reply = LLMatcher(self._vocabulary, grammar, log_level=0), list[int]()
         while not matcher.is_stopped():
             if len(reply) >= max_tokens:
@@ -78,10 +60,7 @@ class LocalModel:
 
         If any tokens had to be processed, this returns a function that gives the cache's bytes for storing.
         """
-        one, other = (self._render([*messages, {"role": "user", "content": text}]) for text in "12")
-        end = next(index for index, letter in enumerate(one) if letter != other[index])
-        cache, tokens = self._cache_for(messages), self._engine.encode(one[:end])
-        self._require_room(len(tokens))
+        cache, tokens = self._cache_for(messages), self._opening(messages)
         if cache.known(tokens) < len(tokens) and (earlier := stored()):
             cache.restore(earlier, tokens)
         if cache.known(tokens) == len(tokens):
@@ -96,26 +75,15 @@ class LocalModel:
 
     def _cache_for(self, messages: Sequence[Message]) -> KvCache:
         """The KV cache of this system prompt. The last few are kept, so that tasks can take turns."""
-        task = messages[0]["content"] if len(messages) > 1 else ""
+        task = task_of(messages)
         known = self._caches.pop(task, None)
         self._caches[task] = known or KvCache(self._engine.fork(), self.identity)
-        if len(self._caches) > _MOST_CACHES:
+        if len(self._caches) > KV_CACHES:
             del self._caches[next(iter(self._caches))]
         return self._caches[task]
 
-    def _render(self, messages: Sequence[Message]) -> str:
-        return self._engine.render([{**message, "content": self._defused(message["content"])} for message in messages])
-
-    def _defused(self, text: str) -> str:
-        """A transcript that spells out a control token must not be able to start a new message."""
-        return self._control.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text)
-
-    def _require_room(self, tokens: int) -> None:
-        if tokens > self.context_tokens:
-            raise ModelError(
-                f"This needs {tokens} tokens and {self.name} reads {self.context_tokens}. "
-                "Shorten the question or the context, or choose a larger model with --llm."
-            )
+    def _logits(self, messages: Sequence[Message], tokens: list[int], candidates: list[int]) -> NDArray[np.float64]:
+        return self._cache_for(messages).logits(tokens)[0, candidates].astype(float)
 
 
 def _greedy(cache: KvCache, prompt: list[int], most: int) -> Iterator[int]:
@@ -129,19 +97,6 @@ def _greedy(cache: KvCache, prompt: list[int], most: int) -> Iterator[int]:
             tokens.append(token)
             if token != guessed:
                 break
-
-
-def _branch(cache: KvCache, prompt: list[int], endings: list[list[int]]) -> NDArray[np.float64]:
-    """Probabilities of the endings, followed only as far as they differ: usually one pass serves them all."""
-    firsts = sorted({ending[0] for ending in endings if ending})
-    if len(endings) == 1 or not all(endings):
-        return np.full(len(endings), 1 / len(endings))
-    logits = cache.logits(prompt)[0, firsts].astype(float) if len(firsts) > 1 else np.zeros(1)
-    shares = np.zeros(len(endings))
-    for token, share in zip(firsts, np.exp(logits - np.logaddexp.reduce(logits)), strict=True):
-        members = [index for index, ending in enumerate(endings) if ending[0] == token]
-        shares[members] = share * _branch(cache, [*prompt, token], [endings[index][1:] for index in members])
-    return shares
 
 
 def _continuation(tokens: list[int]) -> list[int]:

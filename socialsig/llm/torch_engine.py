@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import psutil
 import torch
-from jinja2 import TemplateError
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -18,12 +17,9 @@ from transformers.utils import logging as transformers_logging
 
 from socialsig import models
 from socialsig.errors import ModelError
-from socialsig.llm import protocol
-from socialsig.llm.kv_cache import TEMPLATE_OPTIONS
+from socialsig.llm.prompting import SMALL_PARAMETERS, TEMPLATE_OPTIONS
 from socialsig.llm.protocol import Message
 from socialsig.models.hardware import room_on_gpu
-
-_SMALL_PARAMETERS = 4e9
 
 
 class TorchEngine:
@@ -53,7 +49,7 @@ class TorchEngine:
         self.control_strings = [
             token.content for token in self._tokenizer.added_tokens_decoder.values() if token.special
         ]
-        self.small: bool = self._model.num_parameters() < _SMALL_PARAMETERS
+        self.small: bool = self._model.num_parameters() < SMALL_PARAMETERS
         self._cache: Any = None
         # transformers renamed this argument within version 5.
         self._cache_name = (
@@ -64,19 +60,7 @@ class TorchEngine:
         return self._tokenizer.backend_tokenizer.to_str()
 
     def render(self, messages: Sequence[Message]) -> str:
-        options = {"tokenize": False, **TEMPLATE_OPTIONS}
-        try:
-            prompt = self._tokenizer.apply_chat_template(list(messages), **options)
-        except TemplateError:  # Some templates refuse a system message.
-            system, first, *rest = messages
-            joined = {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
-            prompt = self._tokenizer.apply_chat_template([joined, *rest], **options)
-        # Some templates open a thought whatever they are asked, and it would be taken for the reply.
-        return (
-            f"{prompt}\n{protocol.THOUGHT_CLOSING}\n\n"
-            if prompt.rstrip().endswith(protocol.THOUGHT_OPENING)
-            else prompt
-        )
+        return self._tokenizer.apply_chat_template(list(messages), tokenize=False, **TEMPLATE_OPTIONS)
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,7 @@ _LOADABLE = (
     "chat_template.*",
 )
 _SLOW_TOKENIZER = ("vocab.*", "merges.txt", "*.model", "*.tiktoken")
+_GGUF_ENDING = re.compile(r"(-\d{5}-of-\d{5})?\.gguf$", re.IGNORECASE)
 _FOR_ANSWERS = ("chat", "retrieval")
 
 _announced: set[str] = set()
@@ -101,6 +103,43 @@ def described(name: str) -> Path:
     return folder
 
 
+def fetch_gguf(repository: str, quantisation: str) -> Path:
+    """Download a GGUF file in a quantisation such as Q4_K_M. For a split model, this gives the first of its parts."""
+    # Only the hub knows the files' names, so a marker records those that have arrived, after their commit.
+    marker = cache_folder() / "downloaded" / f"{repository.replace('/', '--')}--{quantisation.upper()}"
+    commit, *files = marker.read_text(encoding="utf-8").split("\n") if marker.is_file() else [""]
+    if not (folder := _snapshot(repository, files, commit)):
+        from huggingface_hub import model_info
+
+        with _downloading(repository):
+            about = model_info(repository, files_metadata=True)
+        sizes = {file.rfilename: file.size or 0 for file in about.siblings or ()}
+        files = _gguf_files(repository, sizes, quantisation)
+        log.info("Downloading %s of %s (%d MB).", files[0], repository, sum(sizes[file] for file in files) / 1e6)
+        folder = _download(repository, files, about.sha or "")
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.write_text("\n".join([folder.name, *files]), encoding="utf-8")
+    return folder / files[0]
+
+
+def _gguf_files(repository: str, listed: Iterable[str], quantisation: str) -> list[str]:
+    parts: dict[str, list[str]] = {}
+    for file in sorted(listed):
+        # An "mmproj" file holds a model's vision, and is named after a quantisation too.
+        if (ending := _GGUF_ENDING.search(file)) and "mmproj" not in file.lower():
+            parts.setdefault(file[: ending.start()], []).append(file)
+    if not parts:
+        raise ModelError(f"{repository} has no GGUF files. Leave out :{quantisation}, or choose another repository.")
+    wanted = re.compile(rf"(^|[-._/]){re.escape(quantisation)}$", re.IGNORECASE)
+    matches = [quantisation] if quantisation in parts else [*filter(wanted.search, parts)]
+    if len(matches) != 1:
+        raise ModelError(
+            f"{repository} has {len(matches) or 'no'} GGUF files for {quantisation}. "
+            f"After the colon, give the end of one of these names: {', '.join(matches or parts)}."
+        )
+    return parts[matches[0]]
+
+
 def used(role: str, name: str) -> ModelUsed:
     """The record of a model that a result keeps: its revision on the hub, or its package's version."""
     model = _listed(name)
@@ -161,6 +200,8 @@ def _describe_unlisted(repository: str) -> Path:
         about = model_info(repository)
     listed = [file.rfilename for file in about.siblings or ()]
     if _WEIGHTS not in listed and _SHARD_INDEX not in listed:
+        if any(map(_GGUF_ENDING.search, listed)):
+            raise ModelError(f"{repository} holds GGUF files. Add a quantisation, as in {repository}:Q4_K_M.")
         raise ModelError(f"{repository} has no safetensors weights. Choose a model that has them.")
     wanted: tuple[str, ...] = _LOADABLE if "tokenizer.json" in listed else _LOADABLE + _SLOW_TOKENIZER
     if _WEIGHTS not in listed:

@@ -83,6 +83,43 @@ def hub(tmp_path, monkeypatch):
     return hub
 
 
+GGUF_FILES = [
+    "m-BF16.gguf",
+    "m-F16.gguf",
+    "m-Q4_K.gguf",
+    "m-Q4_K_M.gguf",
+    "mmproj-F16.gguf",
+    "Q8_0/m-Q8_0-00001-of-00002.gguf",
+    "Q8_0/m-Q8_0-00002-of-00002.gguf",
+    "m-Q2_K.gguf",
+    "m-old.Q2_K.gguf",
+]
+
+
+@pytest.mark.parametrize(
+    ("quantisation", "wanted"), [("F16", [1]), ("q4_k", [2]), ("Q4_K_M", [3]), ("Q8_0", [5, 6]), ("m-Q2_K", [7])]
+)
+def test_only_the_gguf_files_of_one_quantisation_come_and_are_then_found_offline(
+    hub, monkeypatch, quantisation, wanted
+):
+    hub.files = {name: name for name in GGUF_FILES}
+    path = downloads.fetch_gguf("a/m", quantisation)
+    assert hub.asked == [GGUF_FILES[index] for index in wanted] and path.read_text() == hub.asked[0]
+    monkeypatch.setattr(huggingface_hub, "model_info", None)
+    assert downloads.fetch_gguf("a/m", quantisation) == path
+
+
+def test_a_missing_or_ambiguous_quantisation_is_answered_with_the_choices(hub):
+    hub.files = dict.fromkeys(GGUF_FILES, "")
+    with pytest.raises(ModelError, match=r"no GGUF files for Q5_0.*m-Q4_K_M"):
+        downloads.fetch_gguf("a/m", "Q5_0")
+    with pytest.raises(ModelError, match=r"2 GGUF files for Q2_K.*: m-Q2_K, m-old\.Q2_K"):
+        downloads.fetch_gguf("a/m", "Q2_K")
+    with pytest.raises(ModelError, match="Add a quantisation"):
+        models.fetch("a/m")
+    assert not hub.asked
+
+
 def test_every_listed_download_is_pinned():
     assert all(re.fullmatch("[0-9a-f]{40}", model.revision) for model in models.MODELS.values() if model.files)
 
