@@ -19,6 +19,7 @@ from scipy.linalg import hadamard
 
 _CONTRIB = "com.microsoft"
 _BLOCK_CHANNELS = 64
+_LEAST_PEAK = 1e-30  # The row of a padding token can be all zeros.
 _PAGE_BYTES = 65536  # ONNX Runtime maps weights into memory only from aligned offsets.
 
 
@@ -107,7 +108,7 @@ class _Graph:
         for weight in weights:
             in_blocks = (weight.reshape(-1, _BLOCK_CHANNELS) @ within).reshape(len(weight), -1, _BLOCK_CHANNELS)
             rotated = (across @ in_blocks).reshape(-1, width)
-            scales = np.abs(rotated).max(axis=1) / np.float32(127)
+            scales = np.abs(rotated).max(axis=1).clip(min=_LEAST_PEAK) / np.float32(127)
             rotated /= scales[:, None]
             matrix = self.stored(np.rint(rotated, out=rotated).astype(np.int8).T)
             product = self.node(
