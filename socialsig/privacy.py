@@ -187,15 +187,25 @@ def _forget(folder: Path, person: str, also: Collection[str], corpora: Iterable[
 
 
 def _about(before: Timeline, after: Timeline, gone: Person, also: Iterable[str]) -> Callable[[str], bool]:
-    """Tells a text that names the person, or uses a content word that only they said."""
-    from socialsig.reasoning.english import stems
+    """Tells a text that names the person or their role, or uses a content word that only they said."""
+    from socialsig.reasoning.cast import known
+    from socialsig.reasoning.english import spaced, stems
 
     def vocabulary(timeline: Timeline) -> set[str]:
         return stems(" ".join(word.text for word in timeline.words))
 
     others = stems(" ".join(person.name for person in after.people))
     theirs, names = vocabulary(before) - vocabulary(after) - others, _name_masker(before, gone, also)
-    return lambda text: names.finds(text) or gone.id in re.findall(r"\w+", text) or bool(theirs & stems(text))
+    member = known(before).member(gone.name)
+    # A model's script calls them by one of these, and so do its answers.
+    called = [spaced(each) for each in (member.role, member.name) if each.strip()]
+    labels = re.compile(rf"\b(?:{gone.id}|{re.escape(member.place.capitalize() or gone.id)})\b")
+
+    def is_about(text: str) -> bool:
+        is_called = names.finds(text) or labels.search(text) or any(each in spaced(text) for each in called)
+        return bool(is_called or theirs & stems(text))
+
+    return is_about
 
 
 def _all_words(timeline: Timeline) -> list[Word | ObservedWord]:
@@ -236,6 +246,7 @@ def without(timeline: Timeline, person: Person, also: Iterable[str] = ()) -> Tim
     corrections, reworded = _corrections_left(timeline, person, speech, mask, is_theirs)
     remaining = Edits(
         names={key: name for key, name in edits.names.items() if key != person.id},
+        roles={key: mask(role) for key, role in edits.roles.items() if key != person.id},
         owners={key: owner for key, owner in edits.owners.items() if key not in keys and owner != person.id},
         corrections=tuple(corrections),
         added_cues=tuple(_masked_cue(_bare(cue), mask, person) for cue in edits.added_cues if not is_theirs(cue)),

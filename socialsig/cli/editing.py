@@ -1,19 +1,27 @@
 """The commands that change a result: `people`, `import` and `forget`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from socialsig.cli.common import Result, halves, tell
+from socialsig.cli.common import Llm, LlmContext, LlmUrl, Result, halves, progress_bars, tell
+from socialsig.errors import UsageError
 
 if TYPE_CHECKING:
+    from socialsig.reasoning.cast import Cast, Member
     from socialsig.timeline import Timeline
+
+_ROLE_SOURCES = {"user": "set by you", "manifest": "from the manifest", "model": "guessed by the model"}
 
 
 def people_command(
     result: Result,
     name: Annotated[list[str] | None, typer.Option(metavar="PERSON=NAME", help="Name someone: P1=Ana.")] = None,
+    role: Annotated[
+        list[str] | None, typer.Option(metavar="PERSON=ROLE", help="Set someone's role: P1=doctor, or P1= for none.")
+    ] = None,
     merge: Annotated[
         list[str] | None, typer.Option(metavar="PERSON=PERSON", help="The first is the same as the second: P3=Ana.")
     ] = None,
@@ -24,10 +32,19 @@ def people_command(
         list[str] | None, typer.Option(metavar="PART", help="Make a face or voice a person of its own.")
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="FACE", help="Leave out a bystander's face.")] = None,
+    guess: Annotated[bool, typer.Option("--guess", help="Have the language model guess the roles anew.")] = False,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    llm_context: LlmContext = None,
 ) -> None:
-    """List the people, or name, merge and relink them. Nothing is extracted again."""
+    """List who is who, or name, merge and relink people and set their roles. Nothing is extracted again."""
     from socialsig import results
     from socialsig.interaction import editing
+    from socialsig.llm import open_model
+    from socialsig.reasoning.cast import known
+
+    if not guess and (llm or llm_url or llm_context):
+        raise UsageError("--llm names the model that guesses the roles. Add --guess, or leave it out.")
 
     def changed(timeline: "Timeline") -> "Timeline":
         for part in unlink or ():
@@ -40,15 +57,28 @@ def people_command(
             timeline = editing.link(timeline, *halves("--link", pair))
         for pair in merge or ():
             timeline = editing.merge(timeline, *halves("--merge", pair))
-        return timeline
+        return editing.set_roles(timeline, dict(map(_person_and_role, role))) if role else timeline
 
-    if not (name or merge or link or unlink or ignore):
-        _print_people(results.load(result))
-        return
-    with results.changing(result):
-        timeline = changed(_people_of(result))
-        results.save(timeline, result)
-    _print_people(timeline)
+    if name or role or merge or link or unlink or ignore:
+        with results.changing(result):
+            timeline = changed(_people_of(result))
+            results.save(timeline, result)
+    else:
+        timeline = results.load(result)
+    cast = known(timeline, result)
+    if guess:
+        with progress_bars() as progress:
+            cast.guess_again(lambda: open_model(llm, url=llm_url, context_tokens=llm_context), progress)
+        if not any(member.role for member in cast.members):
+            tell("The talk shows no roles. Set them with --role P1=doctor.")
+    _print_people(timeline, cast)
+
+
+def _person_and_role(pair: str) -> tuple[str, str]:
+    person, equals, role = pair.partition("=")
+    if equals and person.strip() and not role.strip():
+        return person.strip(), ""
+    return halves("--role", pair, "P1=doctor")
 
 
 def _people_of(result: Path) -> "Timeline":
@@ -62,11 +92,13 @@ def _people_of(result: Path) -> "Timeline":
     return Timeline(observations=stored.observations, edits=stored.edits, settings=stored.settings, people=people)
 
 
-def _print_people(timeline: "Timeline") -> None:
+def _print_people(timeline: "Timeline", cast: "Cast") -> None:
     from socialsig.timeline import clock
 
     for person in timeline.people:
         print(person.id if person.name == person.id else f"{person.id} {person.name}")
+        for fact in _facts(cast.member(person.name)):
+            print(f"  {fact}")
         if person.voices:
             first = next(iter(timeline.cues("sentence", person.name)), None)
             opening = f', first at {clock(first.start)}: "{first.text[:60]}"' if first else ""
@@ -82,6 +114,15 @@ def _print_people(timeline: "Timeline") -> None:
         print("Faces that are not counted as taking part", *(f"  {_sighting(timeline, t)}" for t in others), sep="\n")
     if not timeline.people:
         print("Nobody was found.")
+
+
+def _facts(member: "Member") -> Iterator[str]:
+    if member.name_source == "speech":
+        yield f"gives the name {member.name}"
+    if member.role_source in _ROLE_SOURCES:
+        yield f"role: {member.role or 'none'} ({_ROLE_SOURCES[member.role_source]})"
+    if member.place:
+        yield f"place in the picture: {member.place}"
 
 
 def _sighting(timeline: "Timeline", track: str) -> str:

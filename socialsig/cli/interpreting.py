@@ -42,6 +42,7 @@ def rate_command(
     from socialsig import results
     from socialsig.interaction.people import owners_of
     from socialsig.llm import open_model
+    from socialsig.reasoning.cast import named
     from socialsig.reasoning.choices import distinct, ranked
     from socialsig.reasoning.rating import ANSWERS, rate, rate_answers, rating_table, tier_name, with_tier
     from socialsig.results.files import RATINGS
@@ -52,6 +53,7 @@ def rate_command(
     names = None if labels is None else distinct([name for name in labels.split(",") if name.strip()], "labels")
     timeline = results.load(result)
     model = open_model(llm, url=llm_url, context_tokens=llm_context)
+    person = person and named(timeline, person, model, result)
     with progress_bars() as progress:
         if answers:
             ratings = rate_answers(timeline, person=person, llm=model, progress=progress)
@@ -105,10 +107,14 @@ def reply_command(
 ) -> None:
     """Draft the next turn: acknowledge how the person seems, and answer from your documents."""
     from socialsig.llm import open_model
+    from socialsig.reasoning.cast import named
     from socialsig.reasoning.replies import reply
 
     said = _conversation(conversation)
-    drafted = reply(said, docs, to=to, at=at, llm=open_model(llm, url=llm_url, context_tokens=llm_context))
+    model = open_model(llm, url=llm_url, context_tokens=llm_context)
+    if to and not isinstance(said, str) and Path(conversation).is_dir():
+        to = named(said, to, model, Path(conversation))
+    drafted = reply(said, docs, to=to, at=at, llm=model)
     grounds = {key: value for key, value in asdict(drafted).items() if key not in ("prompt", "written")}
     print(json.dumps(grounds, ensure_ascii=False) if as_json else _described_reply(drafted))
     if not isinstance(said, str) and Path(conversation).is_dir():

@@ -1,4 +1,4 @@
-"""Corrects words, speakers and cues, and names, merges and relinks people.
+"""Corrects words, speakers and cues, and sets the names, roles and links of people.
 
 The review page, ELAN import and `socialsig people` all come here. Each public function returns a timeline that is
 derived again from its observations. People are given by name or id.
@@ -28,6 +28,7 @@ __all__ = [
     "move",
     "rename",
     "reword",
+    "set_roles",
     "strike",
     "uncorrected",
     "unlink",
@@ -212,8 +213,21 @@ def rename(timeline: Timeline, names: Mapping[str, str]) -> Timeline:
     return _derived(timeline, with_people(replace(edits, names=edits.names | new), names=called))
 
 
+def set_roles(timeline: Timeline, roles: Mapping[str, str]) -> Timeline:
+    """`roles` maps a person's name or id to their role. An empty role says that they have none.
+
+    It takes the place of a model's guess, and of the manifest's `role` in the script and in a study's tables.
+
+    >>> set_roles(timeline, {"Ben": "patient"}).design_of("Ben")
+    {'role': 'patient'}
+    """
+    new = {timeline.person(person).id: " ".join(role.split()) for person, role in roles.items()}
+    edits = timeline.pinned_edits()
+    return _derived(timeline, replace(edits, roles=edits.roles | new))
+
+
 def merge(timeline: Timeline, person: str, into: str) -> Timeline:
-    """Make `person` part of `into`, with their corrections.
+    """Make `person` part of `into`, with their corrections, and with their name and role if `into` has none.
 
     >>> [person.name for person in merge(timeline, "Ben", into="Ana").people]
     ['Ana']
@@ -224,9 +238,13 @@ def merge(timeline: Timeline, person: str, into: str) -> Timeline:
     names = {person_id: name for person_id, name in edits.names.items() if person_id != gone.id}
     if kept.name == kept.id and gone.name != gone.id:
         names[kept.id] = gone.name
+    roles = {person_id: role for person_id, role in edits.roles.items() if person_id != gone.id}
+    if edits.roles.get(gone.id) and not timeline.role_of(kept.name):
+        roles[kept.id] = edits.roles[gone.id]
     owners = {part: kept.id if owner == gone.id else owner for part, owner in edits.owners.items()}
     called = dict.fromkeys((gone.name, kept.name), names.get(kept.id, kept.name))
-    return _derived(timeline, with_people(replace(edits, names=names, owners=owners), {gone.id: kept.id}, called))
+    merged = replace(edits, names=names, roles=roles, owners=owners)
+    return _derived(timeline, with_people(merged, {gone.id: kept.id}, called))
 
 
 def link(timeline: Timeline, part: str, person: str) -> Timeline:
@@ -293,7 +311,8 @@ def ids_by_name(timeline: Timeline) -> dict[str, str]:
 def unused_ids(timeline: Timeline, also_taken: Iterable[str] = ()) -> Iterator[str]:
     """The ids for new people."""
     edits = timeline.pinned_edits()
-    return edits.unused_ids([*edits.names, *edits.receivers, *(each.person for each in edits.corrections), *also_taken])
+    corrected_people = (each.person for each in edits.corrections)
+    return edits.unused_ids([*edits.names, *edits.roles, *edits.receivers, *corrected_people, *also_taken])
 
 
 def _with_owner(timeline: Timeline, part: str, person_id: str) -> Timeline:

@@ -185,6 +185,6 @@ def with_owners(observations: Observations, edits: Edits, settings: Settings, wa
     found = owners_of(find_people(observations, edits, settings))
     others = {owner for key, owner in found.items() if key not in wanted}
     as_wanted = all(found.get(key, "") == owner for key, owner in wanted.items())
-    if as_wanted and others.isdisjoint({*wanted.values(), *edits.names}):
+    if as_wanted and others.isdisjoint({*wanted.values(), *edits.names, *edits.roles}):
         return edits
     return replace(edits, owners=edits.owners | dict(wanted))

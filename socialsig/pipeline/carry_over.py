@@ -203,7 +203,8 @@ def _edited_people(edits: Edits) -> set[str]:
     named = (each.person for each in edits.corrections if not (each.part or each.alone or isinstance(each, Check)))
     given = (each.to for each in edits.corrections if isinstance(each, Give))
     cues = (*edits.added_cues, *(each.cue for each in edits.corrections if isinstance(each, Add)))
-    return {*edits.names, *named, *given, *(person for cue in cues for person in (cue.person, cue.target))}
+    in_cues = (person for cue in cues for person in (cue.person, cue.target))
+    return {*edits.names, *edits.roles, *named, *given, *in_cues}
 
 
 def _check_fit(

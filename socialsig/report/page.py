@@ -18,6 +18,7 @@ from socialsig import results, script
 from socialsig.errors import ResultError, UsageError
 from socialsig.interaction import measures
 from socialsig.interaction.turns import measured_transfers
+from socialsig.reasoning import cast
 from socialsig.report import layout, playback
 from socialsig.report.figures import plot
 from socialsig.report.layout import spelled
@@ -120,15 +121,18 @@ def page_html(
         index=served.index if served else index,
         data=inert_json(data),
         embedded=playback.embedded(played.file) if played.file and embed else None,
-        summary=summary_html(timeline),
+        summary=summary_html(timeline, folder),
         warnings=warnings,
         **_player(timeline.media, folder, playback.Playback() if embed else played, served),
     )
 
 
-def summary_html(timeline: Timeline) -> str:
+def summary_html(timeline: Timeline, folder: Path) -> str:
     name, colours = playback.file_name(timeline.media.path), layout.colours(timeline)
-    return fragment("summary.html", timeline=timeline, summary=_summarise(timeline), colours=colours, file_name=name)
+    summary, members = _summarise(timeline), cast.known(timeline, folder).members
+    return fragment(
+        "summary.html", timeline=timeline, summary=summary, members=members, colours=colours, file_name=name
+    )
 
 
 def check_html() -> str:

@@ -16,6 +16,7 @@ from socialsig.formats.tiers import clean
 from socialsig.interaction import editing
 from socialsig.interaction.editing import addable
 from socialsig.interaction.people import owners_of
+from socialsig.reasoning import cast
 from socialsig.reasoning.asking.inquiry import check_question
 from socialsig.report import doubts
 from socialsig.report.doubts import offers
@@ -115,6 +116,14 @@ class Rename(_Request):
         return editing.rename(timeline, {_name(timeline, self.person): clean(self.name)})
 
 
+class Role(_Request):
+    person: str
+    role: Name
+
+    def made_in(self, timeline: Timeline) -> Timeline:
+        return editing.set_roles(timeline, {_name(timeline, self.person): clean(self.role)})
+
+
 class Merge(_Request):
     person: str
     into: str
@@ -145,7 +154,7 @@ class Ignore(_Request):
         return editing.ignore(timeline, self.part)
 
 
-CorrectionRequest = Give | Reword | Strike | Move | Add | Check | Rename | Merge | Link | Unlink | Ignore
+CorrectionRequest = Give | Reword | Strike | Move | Add | Check | Rename | Role | Merge | Link | Unlink | Ignore
 
 
 def _name(timeline: Timeline, person_id: str) -> str:
@@ -188,6 +197,7 @@ def workbench(result: OpenResult) -> dict[str, Any]:
         "revision": revision,
         "doubts": doubts.doubts(timeline),
         "offers": [*offers(timeline)],
+        "cast": {member.id: member for member in cast.known(timeline, result.folder).members},
         "parts": [*_parts(timeline)],
         "addable": addable(timeline),
         **{name: {"id": stack[-1].id, "told": stack[-1].told} if stack else None for name, stack in steps.items()},
@@ -202,7 +212,7 @@ def timeline(result: Opened, known: str = "") -> Response:
 
 @correction_router.get("/summary")
 def summary(result: Opened) -> Response:
-    return json_response(summary_html(result.timeline()))
+    return json_response(summary_html(result.timeline(), result.folder))
 
 
 @correction_router.post("/correct")

@@ -35,7 +35,7 @@ from socialsig.report.playback import Playback
 from socialsig.report.rendering import Served, render
 from socialsig.results import record, writing
 from socialsig.results.atomic import is_committed, read_committed
-from socialsig.results.files import EDITS, HEADER, HISTORY, SETTINGS, checksum, playable_copies
+from socialsig.results.files import CAST, EDITS, HEADER, HISTORY, SETTINGS, checksum, playable_copies
 from socialsig.results.folder import files_of, load_history, why_no_results
 from socialsig.results.history import History, Step
 from socialsig.timeline import MediaFacts, Timeline
@@ -288,7 +288,8 @@ class OpenResult:
     def revision(self) -> str:
         """A key that changes with anything that the page shows. The logs only grow, so their sizes tell."""
         sizes = (str(path.stat().st_size) for path in sorted(self.folder.glob("*.jsonl")))
-        return "-".join([self.session.revision(), *sizes])
+        guesses = (checksum(path.read_bytes()) for path in self.folder.glob(CAST))
+        return "-".join([self.session.revision(), *sizes, *guesses])
 
     def playback(self) -> Playback:
         """What the page plays. The first call may have to convert the recording."""

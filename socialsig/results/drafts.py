@@ -43,9 +43,10 @@ class Feedback:
 
 
 def digest_of(timeline: Timeline) -> str:
-    """A checksum that changes with any name, word or cue, and so with all that an answer can rest on."""
+    """A checksum that changes with any name, role, word or cue, and so with all that an answer can rest on."""
     cues = [(cue.id, cue.end, cue.person, cue.text) for cue in timeline.all_cues]
-    return checksum(msgspec.json.encode([[person.name for person in timeline.people], cues]))[:16]
+    people = [*(person.name for person in timeline.people), *sorted(timeline.edits.roles.items())]
+    return checksum(msgspec.json.encode([people, cues]))[:16]
 
 
 def add_draft(folder: Path, draft: Draft) -> None:

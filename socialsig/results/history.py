@@ -50,6 +50,7 @@ class Step:
     """The page chooses the id, so that a correction whose answer was lost can be sent again."""
     told: str
     names: Entries
+    roles: Entries = field(default_factory=dict)
     owners: Entries
     corrections: Splice[Correction]
     added_cues: Splice[Cue]
@@ -64,6 +65,7 @@ class Step:
             id=step_id,
             told=told,
             names=_entries(before.names, after.names),
+            roles=_entries(before.roles, after.roles),
             owners=_entries(pins | before.owners, after.owners),
             corrections=Splice.between(before.corrections, after.corrections),
             added_cues=Splice.between(before.added_cues, after.added_cues),
@@ -75,6 +77,7 @@ class Step:
         changed = replace(
             edits,
             names=_with_entries(edits.names, self.names, back),
+            roles=_with_entries(edits.roles, self.roles, back),
             owners=_with_entries(edits.owners if back else self.pins | edits.owners, self.owners, back),
             corrections=self.corrections.made_in(edits.corrections, back),
             added_cues=self.added_cues.made_in(edits.added_cues, back),
@@ -112,5 +115,7 @@ def _with_entries(values: dict[str, str], entries: Entries, back: bool) -> dict[
 
 def _checksum(edits: Edits) -> str:
     """A checksum of the edits. It ignores the order of names and owners, which undoing a step does not restore."""
-    parts = (edits.names, edits.owners, edits.corrections, edits.added_cues)
+    parts: list[object] = [edits.names, edits.owners, edits.corrections, edits.added_cues]
+    if edits.roles:  # Without any, the checksums in a stored history stay right.
+        parts.append(edits.roles)
     return checksum(msgspec.json.encode(parts, order="deterministic"))

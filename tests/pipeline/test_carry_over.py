@@ -75,6 +75,14 @@ def test_a_name_stays_when_someone_now_speaks_first():
     assert said(after, "Ana") == said(before, "Ana") and len(after.people) == 4
 
 
+def test_a_role_follows_its_person_and_is_refused_where_they_are_now_mixed():
+    before = editing.set_roles(derive(extraction(faces="")), {"P2": "guest"})
+    after = rerun(before, extraction([("d", 0.1, 0.6, "Right."), *LINES], faces=""))
+    assert [said(after, each.name) for each in after.people if after.role_of(each.name)] == [said(before, "P2")]
+    with pytest.raises(Misfit, match="P2"):
+        rerun(before, extraction(faces="", keys={"voice2": "voice1"}))
+
+
 def test_a_voice_that_is_now_split_stays_one_person():
     before = editing.rename(derive(extraction(faces="")), {"P3": "Cy"})
     after = rerun(before, extraction([*LINES[:-1], ("d", *LINES[-1][1:])], faces=""))

@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 from socialsig import agreement, results
 from socialsig.errors import ResultError
 from socialsig.interaction import editing
+from socialsig.reasoning import cast
 from socialsig.results import writing
 from tests.reasoning.scripted import Scripted
+from tests.reasoning.test_cast import Reader
 from tests.report.driving import in_both, is_playing, line, saved, settled_time
 from tests.report.server.mistakes import two_taken_for_one
 
@@ -92,6 +94,19 @@ def test_people_are_renamed_split_linked_and_merged(serve, visit, sample):
     page.locator('[data-id="P2"]').get_by_role("button", name="Merge").click()
     saved(page, "Merge")
     assert [person.name for person in results.load(sample).people] == ["Ana"]
+
+
+def test_a_guessed_role_is_shown_as_a_guess_and_is_corrected(serve, visit, sample):
+    cast.settle(results.load(sample), Reader(), sample)
+    page = visit(serve(sample), "#tab=people")
+    card = page.locator('[data-id="P2"]')
+    expect(card.get_by_label("The role of P2")).to_have_value("patient")
+    expect(card).to_contain_text("guessed by the model")
+    card.get_by_label("The role of P2").fill("<i>relative")
+    page.keyboard.press("Enter")
+    saved(page, "the role <i>relative")
+    expect(card).not_to_contain_text("guessed by the model")
+    assert results.load(sample).role_of("Ben") == "<i>relative"
 
 
 def test_a_tab_follows_another_and_the_command_line(serve, visit, tabs, browser_name, sample):

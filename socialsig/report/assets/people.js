@@ -1,4 +1,4 @@
-// The People tab: rename and merge people, and say whose each voice and face is.
+// The People tab: rename and merge people, set their roles, and say whose each voice and face is.
 
 function showPart({ start, end, box }) {
   if (!box) return player.playFrom(start, Math.min(end, start + 6));
@@ -17,10 +17,29 @@ function partRow(part) {
   return form("row", move, button(`${part.box ? "See" : "Hear"} ${part.name}`, () => showPart(part)), "is", owner, submitButton("Link"));
 }
 
+const ROLE_SOURCES = { model: "guessed by the model", manifest: "from the manifest", name: "from the name" };
+
+function roleRow(person) {
+  const member = data.cast[person.id];
+  const role = kept(textBox(`The role of ${person.id}`, member.role, { maxLength: 100, placeholder: "such as doctor" }), `role ${person.id}`);
+  const set = () => {
+    const told = role.value.trim() ? `Give ${person.name} the role ${role.value}` : `Give ${person.name} no role`;
+    correct(told, { do: "role", person: person.id, role: role.value });
+  };
+  const source = ROLE_SOURCES[member.role_source];
+  return form("row", set, "has the role", role, submitButton("Set role"), source ? element("span", "muted", source) : "");
+}
+
+function factsRow(person) {
+  const { name, name_source: source, place } = data.cast[person.id];
+  const facts = [source === "speech" && `Gives the name ${name}.`, place && `Place in the picture: ${place}.`].filter(Boolean);
+  return facts.length ? [element("div", "muted", facts.join(" "))] : [];
+}
+
 function personCard(person) {
   const name = kept(textBox(`The name of ${person.id}`, person.name, { required: true, maxLength: 100 }), `name ${person.id}`);
   const rename = () => correct(`Rename ${person.name} to ${name.value}`, { do: "rename", person: person.id, name: name.value });
-  const rows = [form("row", rename, dot(person), name, submitButton("Rename"))];
+  const rows = [form("row", rename, dot(person), name, submitButton("Rename")), ...factsRow(person), roleRow(person)];
   if (people.length > 1) {
     const other = kept(menu(`Who ${person.name} is the same as`, peopleChoices(people.filter((each) => each !== person))), `merge ${person.id}`);
     const merge = () => correct(`Merge ${person.name} into ${other.selectedOptions[0].text}`, { do: "merge", person: person.id, into: other.value });
