@@ -1,4 +1,4 @@
-"""The commands for a study: `compare`, `methods`, `agree` and `learn`."""
+"""The commands for a study: `compare`, `methods`, `agree`, `learn` and `mcp`."""
 
 import json
 import sys
@@ -137,3 +137,12 @@ def learn_command(
         print(text, end="")
     for line in told:
         tell(line)
+
+
+def mcp_command(
+    result: Annotated[Path, typer.Argument(metavar="RESULT_OR_OUT", help="A result folder, or a folder of them.")],
+) -> None:
+    """Let your own assistant read the results, by the Model Context Protocol. It then sees their text."""
+    from socialsig.reasoning.mcp_server import serve
+
+    serve(result)

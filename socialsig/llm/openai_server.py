@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ import openai
 
 from socialsig.errors import SetupError
 from socialsig.llm import remote
-from socialsig.llm.protocol import CutOff, Message, Schema
+from socialsig.llm.protocol import CutOff, Round, ToolCall
 
 _OPENAI = "https://api.openai.com/v1"
 _AZURE = ("openai.azure.com", "openai.azure.us", "cognitiveservices.azure.com")
@@ -32,13 +33,12 @@ class OpenAIServer(remote.RemoteModel):
             url,
             key_variable=variable,
             context_tokens=context_tokens,
-            # Ollama cuts longer prompts without a word, unless it was set up for more.
+            # Some servers cut a longer prompt without saying so.
             usual_context=100_000 if is_maker else 4096,
             is_maker=is_maker,
         )
         # OpenAI's reasoning models reject the older options, and many other servers ignore the newer one.
         self._older_options = not is_maker
-        self._model = model
         self._client = openai.OpenAI(
             base_url=url,
             api_key=os.environ.get(variable) or "none",
@@ -47,10 +47,10 @@ class OpenAIServer(remote.RemoteModel):
             http_client=openai.DefaultHttpxClient(**self._http_options("authorization", is_official=official)),
         )
 
-    def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
-        reason = None
+    def _request(self, request: remote.Request, max_tokens: int) -> Iterator[str | ToolCall]:
+        reason, fragments = None, []
         try:
-            with self._open(messages, max_tokens, schema) as chunks:
+            with self._open(self._body(request), max_tokens) as chunks:
                 for choice in (choice for chunk in chunks for choice in chunk.choices or ()):
                     reason = choice.finish_reason or reason
                     if reason == "content_filter" or getattr(choice.delta, "refusal", None):
@@ -58,25 +58,62 @@ class OpenAIServer(remote.RemoteModel):
                     if any(getattr(choice.delta, name, None) for name in ("reasoning", "reasoning_content")):
                         self._thinks = True
                     yield getattr(choice.delta, "content", None) or ""
-                    for call in getattr(choice.delta, "tool_calls", None) or ():
-                        yield getattr(call.function, "arguments", None) or ""
+                    fragments += getattr(choice.delta, "tool_calls", None) or ()
         except (openai.APIError, json.JSONDecodeError) as error:
             raise self._failure(error) from error
         if reason is None:
             raise self._unfinished()
+        yield from _calls(fragments)
         if reason == "length":
             raise CutOff
 
-    def _open(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Any:
-        request: dict[str, Any] = {"model": self._model, "messages": messages, "stream": True}
-        if schema:
-            request["tools"] = [{"type": "function", "function": {"name": remote.TOOL, "parameters": schema}}]
-            request["tool_choice"] = {"type": "function", "function": {"name": remote.TOOL}}
+    def _body(self, request: remote.Request) -> dict[str, Any]:
+        later = [message for each in request.rounds for message in _messages(each)]
+        body: dict[str, Any] = {"model": self._model, "messages": [*request.messages, *later], "stream": True}
+        if request.forced and self._ollama_context:  # Ollama ignores `tool_choice`, but holds a reply to a format.
+            shape = {"name": request.tools[0].name, "schema": request.tools[0].parameters}
+            return body | {"response_format": {"type": "json_schema", "json_schema": shape}}
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+        if request.forced:
+            body["tool_choice"] = {"type": "function", "function": {"name": request.tools[0].name}}
+        return body
+
+    def _open(self, body: dict[str, Any], max_tokens: int) -> Any:
         if self._older_options:
             try:
-                return self._client.chat.completions.create(**request, max_tokens=max_tokens, temperature=0)
+                return self._client.chat.completions.create(**body, max_tokens=max_tokens, temperature=0)
             except openai.BadRequestError as error:
                 if not _OLDER_OPTION_REFUSED.search(str(error)):
                     raise
                 self._older_options = False  # A gateway to OpenAI's models, under a name of its own.
-        return self._client.chat.completions.create(**request, max_completion_tokens=max_tokens)
+        return self._client.chat.completions.create(**body, max_completion_tokens=max_tokens)
+
+
+def _calls(fragments: list[Any]) -> list[ToolCall]:
+    """The calls that streamed fragments make up. Some servers give every call the same index, or none, or no id."""
+    calls: list[ToolCall] = []
+    places: dict[int | None, int] = {}
+    for fragment in fragments:
+        name, arguments = (getattr(fragment.function, field, None) or "" for field in ("name", "arguments"))
+        known = calls[places[fragment.index]] if fragment.index in places else None
+        if known is None or (fragment.id != known.id if fragment.id else name and known.arguments.endswith("}")):
+            places[fragment.index] = len(calls)
+            thought = getattr(fragment, "extra_content", None)
+            calls.append(ToolCall(name, arguments, fragment.id or f"call{len(calls):05}", thought))
+        else:
+            calls[places[fragment.index]] = replace(
+                known, name=known.name or name, arguments=known.arguments + arguments
+            )
+    return calls
+
+
+def _messages(past: Round) -> Iterator[dict[str, Any]]:
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.fields or {})}}
+        | ({"extra_content": call.thought} if call.thought else {})
+        for call in past.calls
+    ]
+    yield {"role": "assistant", "content": past.text, "tool_calls": calls}
+    for call, result in zip(past.calls, past.results, strict=True):
+        yield {"role": "tool", "tool_call_id": call.id, "content": result}

@@ -1,5 +1,6 @@
 """What socialsig needs from a language model."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypedDict
@@ -15,6 +16,47 @@ class Message(TypedDict):
 
     role: Literal["system", "user", "assistant"]
     content: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that a model may ask to have run."""
+
+    name: str
+    description: str
+    parameters: Schema
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be invalid."""
+    id: str = ""
+    thought: Any = None
+    """The signed thought that led to the call, which some servers want back."""
+
+    @property
+    def fields(self) -> dict[str, Any] | None:
+        """The arguments, or None where they are no JSON object."""
+        try:
+            fields = json.loads(self.arguments or "{}")
+        except ValueError:
+            return None
+        return fields if isinstance(fields, dict) else None
+
+
+@dataclass(frozen=True)
+class Round:
+    """A reply that called tools, and the result of each call."""
+
+    text: str
+    calls: Sequence[ToolCall]
+    results: Sequence[str]
+
+
+class NoToolCalls(Exception):
+    """A server does not take tools."""
 
 
 class LanguageModel(Protocol):
@@ -91,10 +133,13 @@ class Reply:
     cut_off: bool = False
     shown: bool = False
     """Whether any of the text was passed on."""
+    calls: list[ToolCall] = field(default_factory=list)
     _held: list[str] = field(default_factory=list)
 
-    def add(self, piece: str) -> None:
-        if piece := piece if self.text else piece.lstrip():
+    def add(self, piece: str | ToolCall) -> None:
+        if isinstance(piece, ToolCall):
+            self.calls.append(piece)
+        elif piece := piece if self.text else piece.lstrip():
             self.text += piece
             self._held.append(piece)
 

@@ -8,17 +8,20 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 from socialsig.errors import ModelError, UsageError
-from socialsig.llm.protocol import THOUGHT_OPENING, CutOff, Message, Reply, Schema
+from socialsig.llm.protocol import THOUGHT_OPENING, CutOff, Message, NoToolCalls, Reply, Round, Schema, Tool, ToolCall
 
 log = logging.getLogger(__name__)
 
 RETRIES = 4
 """The makers' clients retry time-outs, rate limits and server errors, with back-off and Retry-After."""
-TOOL = "submit"
+_FILLED_TOOL = "submit"
+_OLLAMA_DEFAULT_TOKENS = 4096
 _TIMEOUT_SECONDS = 180.0
 _MOST_THOUGHT_TOKENS = 8192
 _VISIBLE_SHARE = 0.6
@@ -31,6 +34,23 @@ _PROTOCOL_HEADERS = (
 
 class _Rejected(ModelError):
     """The server found fault with the request. Some say so with status 500."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    tools: Sequence[Tool] = ()
+    rounds: Sequence[Round] = ()
+    """What followed the last message."""
+    forced: bool = False
+    """Whether the reply must be the arguments of the first tool."""
+
+    @property
+    def texts(self) -> Iterator[str]:
+        yield from (message["content"] for message in self.messages)
+        yield from (tool.description + json.dumps(tool.parameters) for tool in self.tools if not self.forced)
+        for each in self.rounds:
+            yield from (each.text, *(call.arguments for call in each.calls), *each.results)
 
 
 def timeout() -> float:
@@ -57,14 +77,14 @@ def chosen_url(url: str | None, makers: str, variable: str) -> str:
 
 class RemoteModel(ABC):
     small = False
+    _client: Any
 
     def __init__(
         self, name: str, url: str, *, key_variable: str, context_tokens: int | None, usual_context: int, is_maker: bool
     ) -> None:
         """`is_maker` is for a maker's own service, which keeps thought out of the text."""
-        self.name, self.context_tokens = name, context_tokens or usual_context
-        # A context that nobody stated is a cautious guess, which thought may exceed.
-        self._least_room = 0 if context_tokens else usual_context // 2
+        self.name, self._model, self._is_maker = name, name.partition(":")[2], is_maker
+        self._stated_context, self._usual_context = context_tokens, usual_context
         self.identity = f"{name} {url}"
         self._host, self._key_variable = urlsplit(url).hostname or "", key_variable
         # Ollama on this machine hands its cloud models' requests on to its maker.
@@ -75,6 +95,42 @@ class RemoteModel(ABC):
         self._thinks, self._has_tools = False, True
         # A thought without an opening tag looks like an answer, so text is held back until that is ruled out.
         self._begins_in_thought: bool | None = False if is_maker else None
+
+    @cached_property
+    def context_tokens(self) -> int:
+        """What the user stated, but no more than Ollama reads: it cuts a longer prompt without saying so."""
+        served, stated = self._ollama_context, self._stated_context
+        if served and stated and stated > served:
+            log.warning(
+                "Ollama gives %s a context of %d tokens, not %d, so prompts are kept to that. For more, start a "
+                "current Ollama with OLLAMA_CONTEXT_LENGTH=%d.",
+                *(self._model, served, stated, stated),
+            )
+        return min(filter(None, (served, stated)), default=self._usual_context)
+
+    @cached_property
+    def _ollama_context(self) -> int | None:
+        """The context with which Ollama runs the model on its own hardware. None for any other server."""
+        if self._is_maker or _OLLAMA_CLOUD.search(self._model):
+            return None
+        root = str(self._client.base_url).rstrip("/").removesuffix("/v1")
+        try:
+            listed = self._client.get(f"{root}/api/ps", cast_to=object)
+        except Exception as error:
+            if getattr(error, "status_code", None):
+                return None
+            raise self._failure(error) from error
+        if not isinstance(listed, dict) or "models" not in listed:
+            return None
+        try:
+            # Without a prompt this only loads the model, with the context that our requests will get.
+            self._client.post(f"{root}/api/generate", body={"model": self._model, "stream": False}, cast_to=object)
+            running = self._client.get(f"{root}/api/ps", cast_to=object)["models"] or ()
+        except Exception as error:
+            raise self._failure(error) from error
+        names = (self._model.casefold(), f"{self._model.casefold()}:latest")
+        served = [each.get("context_length") for each in running if each.get("name", "").casefold() in names]
+        return next(filter(None, served), _OLLAMA_DEFAULT_TOKENS)
 
     def _http_options(self, key_header: str, *, is_official: bool) -> dict[str, Any]:
         """For the maker's HTTP client, which adds the account's headers from the environment whatever the host."""
@@ -89,8 +145,8 @@ class RemoteModel(ABC):
         return {"trust_env": self._may_use_proxy, "follow_redirects": False, "event_hooks": hooks}
 
     @abstractmethod
-    def _request(self, messages: Sequence[Message], max_tokens: int, schema: Schema | None) -> Iterator[str]:
-        """A streamed reply. With a `schema`, the arguments of a call of `TOOL` take the place of its text."""
+    def _request(self, request: Request, max_tokens: int) -> Iterator[str | ToolCall]:
+        """A streamed reply: its text in pieces, and then each of its tool calls."""
 
     def count(self, text: str) -> int:
         # The tokenizer is unknown. Digits and punctuation often take a token each, other text one for three bytes.
@@ -98,7 +154,7 @@ class RemoteModel(ABC):
         return marks + (len(text.encode()) - marks) // 3 + 1
 
     def stream(self, messages: Sequence[Message], *, max_tokens: int) -> Iterator[str]:
-        return self._answer(messages, max_tokens, live=True)
+        return self._text(Request(messages), max_tokens, live=True)
 
     def choose(self, messages: Sequence[Message], choices: Sequence[str]) -> list[float]:
         """The probabilities that the model states: few servers give token probabilities."""
@@ -108,7 +164,7 @@ class RemoteModel(ABC):
         for _ in range(2):
             pieces: list[str] = []
             with suppress(CutOff):
-                pieces.extend(self._answer(asked, 200 + 2 * self.count(keys), live=False))
+                pieces.extend(self._text(Request(asked), 200 + 2 * self.count(keys), live=False))
             reply = "".join(pieces).strip()
             weights = _stated_weights(reply, choices)
             if sum(weights) > 0:
@@ -117,21 +173,41 @@ class RemoteModel(ABC):
         raise ModelError(f"{self.name} did not pick one of {keys} when asked twice. Choose another model with --llm.")
 
     def fill(self, messages: Sequence[Message], schema: Schema, *, max_tokens: int) -> str:
-        """The arguments of a tool call, or from a server without tools the reply's text."""
-        try:
-            return "".join(self._answer(messages, max_tokens, live=False, schema=schema if self._has_tools else None))
-        except _Rejected:
-            if not self._has_tools:
-                raise
+        """The arguments of a forced tool call. From a server that refuses or ignores that, the reply's text."""
+        if self._has_tools:
+            with suppress(_Rejected):
+                request = Request(messages, [Tool(_FILLED_TOOL, "Submit your reply.", schema)], forced=True)
+                pieces = list(self._answer(request, max_tokens, live=False))
+                calls = [piece.arguments for piece in pieces if isinstance(piece, ToolCall)]
+                return _merged(calls) if calls else "".join(map(str, pieces))
         # A server that rejects this request too has some other fault, and is offered the tool again next time.
-        reply = "".join(self._answer(messages, max_tokens, live=False))
+        reply = "".join(self._text(Request(messages), max_tokens, live=False))
+        if self._has_tools:
+            log.info("%s takes no tool call, so it writes its queries as text.", self.name)
         self._has_tools = False
-        log.info("%s takes no tool call, so it writes its queries as text.", self.name)
         return reply
 
-    def _answer(
-        self, messages: Sequence[Message], max_tokens: int, *, live: bool, schema: Schema | None = None
-    ) -> Iterator[str]:
+    def use_tools(
+        self, messages: Sequence[Message], tools: Sequence[Tool], rounds: Sequence[Round], *, max_tokens: int
+    ) -> Iterator[str | ToolCall]:
+        """The reply that follows `messages` and `rounds`: its text in pieces, and then any calls of `tools`."""
+        if not self._has_tools:
+            raise NoToolCalls
+        try:
+            yield from self._answer(Request(messages, tools, rounds), max_tokens, live=True)
+        except _Rejected as error:
+            raise NoToolCalls from error
+
+    def _text(self, request: Request, max_tokens: int, *, live: bool) -> Iterator[str]:
+        return (piece for piece in self._answer(request, max_tokens, live=live) if isinstance(piece, str))
+
+    def _answer(self, request: Request, max_tokens: int, *, live: bool) -> Iterator[str | ToolCall]:
+        prompt_tokens = sum(map(self.count, request.texts))
+        if self._ollama_context and prompt_tokens > self._ollama_context:
+            raise ModelError(
+                f"This needs about {prompt_tokens} tokens, and Ollama would cut it to the {self._ollama_context} that "
+                f"it gives {self._model}. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+            )
         if not self._announced:
             host = "ollama.com" if self._relayed else self._host
             log.warning(
@@ -141,9 +217,9 @@ class RemoteModel(ABC):
         # The caller's limit does not count thought, so a reply that it cuts off may be asked for again with more room.
         for has_room in (True,) if self._thinks else (False, True):
             reply = Reply(bool(self._begins_in_thought))
-            limit = self._room(messages, max_tokens) if has_room else max_tokens
+            limit = self._room(prompt_tokens, max_tokens) if has_room else max_tokens
             try:
-                for piece in self._request(messages, limit, schema):
+                for piece in self._request(request, limit):
                     reply.add(piece)
                     if live and self._begins_in_thought is False:
                         yield from reply.release()
@@ -152,7 +228,7 @@ class RemoteModel(ABC):
             self._learn(reply, limit)
             cramped = reply.cut_off and not has_room
             doubtful = cramped and (self._thinks or self._begins_in_thought is None)
-            if reply.answer and (reply.shown or not doubtful):
+            if (reply.answer or reply.calls) and (reply.shown or not doubtful):
                 yield from self._rest(reply)
                 return
             if not cramped:
@@ -164,10 +240,12 @@ class RemoteModel(ABC):
             )
         raise ModelError(f"{self.name} sent an empty reply. Try again, or choose another model with --llm.")
 
-    def _room(self, messages: Sequence[Message], max_tokens: int) -> int:
+    def _room(self, prompt_tokens: int, max_tokens: int) -> int:
         """The limit for a reply with its thought. Servers refuse one that does not fit beside the prompt."""
-        spare = self.context_tokens - sum(self.count(message["content"]) for message in messages)
-        return max(max_tokens, min(_MOST_THOUGHT_TOKENS, max(spare, self._least_room)))
+        spare = self.context_tokens - prompt_tokens
+        if not (self._stated_context or self._ollama_context):  # The context is a cautious guess.
+            spare = max(spare, self._usual_context // 2)
+        return max(max_tokens, min(_MOST_THOUGHT_TOKENS, spare))
 
     def _learn(self, reply: Reply, limit: int) -> None:
         hidden = reply.cut_off and self.count(reply.text) < _VISIBLE_SHARE * limit
@@ -177,10 +255,11 @@ class RemoteModel(ABC):
         elif reply.text and not reply.cut_off:
             self._begins_in_thought = bool(self._begins_in_thought)
 
-    def _rest(self, reply: Reply) -> Iterator[str]:
+    def _rest(self, reply: Reply) -> Iterator[str | ToolCall]:
         if reply.has_thought and reply.shown:
             raise ModelError(f"What {self.name} began to say was its thought, not its answer. Ask again.")
         yield from [reply.answer] if reply.has_thought else reply.release()
+        yield from reply.calls
         if reply.cut_off:
             raise CutOff
 
@@ -229,6 +308,19 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _merged(calls: Sequence[str]) -> str:
+    """The first call's arguments. Where a model spreads a list over several calls, the list holds all their items."""
+    try:
+        first, *others = map(json.loads, calls)
+        lists = {name: items for name, items in first.items() if isinstance(items, list)}
+        for other in others:
+            for name, items in lists.items():
+                items += other.get(name, [])
+    except (ValueError, AttributeError, TypeError):
+        return calls[0]
+    return json.dumps(first, ensure_ascii=False)
 
 
 def _stated_weights(reply: str, choices: Sequence[str]) -> list[float]:

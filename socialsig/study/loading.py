@@ -17,7 +17,7 @@ from socialsig.interaction import derive
 from socialsig.interaction.turns import Pace, corpus_gap
 from socialsig.results.atomic import read_committed
 from socialsig.results.files import DERIVED_TABLE, OVERVIEW
-from socialsig.results.folder import as_text, files_of, why_no_results
+from socialsig.results.folder import as_text, files_of, is_as_saved, why_no_results
 from socialsig.results.gathered import runs_in
 from socialsig.results.record import Outline, Overview, read_edits
 from socialsig.results.writing import refresh
@@ -149,10 +149,10 @@ class Study:
         return {folded(name): name for result in reversed(self.results) for name in result.outline.named}
 
 
-def read_study(output: str | os.PathLike[str]) -> Study:
-    """The results in a folder at one pace, or the one result that it is."""
+def read_study(output: str | os.PathLike[str], *, read_only: bool = False) -> Study:
+    """The results in a folder at one pace, or the one result that it is. `read_only` leaves outdated files alone."""
     output = Path(output)
-    study = at_one_pace(read_results(output, results.find(output)))
+    study = at_one_pace(read_results(output, results.find(output), read_only=read_only))
     if not study.results:
         what = why_no_results(output)
         advice = f"{output} {what}. Give a folder that `socialsig analyze` made, such as out."
@@ -160,23 +160,25 @@ def read_study(output: str | os.PathLike[str]) -> Study:
     return study
 
 
-def read_results(output: Path, folders: Iterable[Path]) -> Study:
+def read_results(output: Path, folders: Iterable[Path], *, read_only: bool = False) -> Study:
     found, unreadable = [], {}
     for folder in folders:
         name = output.resolve().name if folder == output else folder.relative_to(output).as_posix()
         try:
-            found.append(_read_result(name, folder))
+            found.append(_read_result(name, folder, read_only))
         except ResultError as error:
             unreadable[name] = str(error)
     copies = _copies(found, runs_in(output).order)
     return Study(output, tuple(result for result in found if result not in copies), unreadable, copies)
 
 
-def _read_result(name: str, folder: Path) -> Result:
+def _read_result(name: str, folder: Path, read_only: bool) -> Result:
     """A result, whose outdated files are written again or, where the folder is read-only, derived in memory."""
     with suppress(ResultError):
-        refresh(folder)
-        return Result(name, folder)
+        if not read_only:
+            refresh(folder)
+        if not read_only or is_as_saved(folder):
+            return Result(name, folder)
     return Result(name, folder, files_of(results.load(folder)))
 
 

@@ -14,6 +14,8 @@ def server(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.script, mock.requests, mock.closing = [], [], threading.Event()
+        # With `ollama` set to what /api/ps adds to a loaded model's name, it answers as Ollama does.
+        mock.ollama, mock.loaded = None, []
         mock.url = f"http://127.0.0.1:{mock.server_port}"
         threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
         yield mock

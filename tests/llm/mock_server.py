@@ -10,7 +10,10 @@ class Says:
     pieces: tuple[str, ...] = ("Hello", " there.")
     ending: str = "stop"
     """stop, length, refusal, error, garbage, dropped (no last event), torn (a short body) or stalls."""
-    as_tool_call: bool = False
+    calls: tuple[tuple[str, str], ...] = ()
+    """The name and the arguments of each tool call."""
+    dialect: str = "interleaved"
+    """How OpenAI's calls are streamed: interleaved in halves, or whole under one_index, or whole and unnumbered."""
 
 
 @dataclass
@@ -21,8 +24,19 @@ class Fails:
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        is_known = self.server.ollama is not None and self.path == "/api/ps"
+        self._begin(200 if is_known else 404, "application/json", {})
+        self.wfile.write(json.dumps({"models": self.server.loaded} if is_known else {}).encode())
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/api/generate":
+            name = body["model"] if ":" in body["model"] else f"{body['model']}:latest"
+            self.server.loaded = [{"name": "other:1b", "context_length": 131072}, {"name": name} | self.server.ollama]
+            self._begin(200, "application/json", {})
+            self.wfile.write(b'{"done": true}')
+            return
         self.server.requests.append((self.headers, body))
         reply = self.server.script.pop(0) if len(self.server.script) > 1 else self.server.script[0]
         if reply == "hangs":
@@ -53,8 +67,9 @@ class Handler(BaseHTTPRequestHandler):
 
 def _openai(reply):
     for piece in reply.pieces:
-        call = {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
-        yield "", {"choices": [{"index": 0, "delta": call if reply.as_tool_call else {"content": piece}}]}
+        yield "", {"choices": [{"index": 0, "delta": {"content": piece}}]}
+    for fragment in _fragments(reply):
+        yield "", {"choices": [{"index": 0, "delta": {"tool_calls": [fragment]}}]}
     if reason := {"stop": "stop", "length": "length", "refusal": "content_filter"}.get(reply.ending):
         yield "", {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
         yield "", {"choices": [], "usage": {"total_tokens": 9}}
@@ -63,11 +78,28 @@ def _openai(reply):
         yield "", {"error": {"message": "Overloaded"}} if reply.ending == "error" else "{not json"
 
 
+def _fragments(reply):
+    for number, (name, arguments) in enumerate(reply.calls):
+        marks = {"interleaved": {"index": number, "id": f"id{number}"}, "one_index": {"index": 0, "id": f"id{number}"}}
+        first = arguments[:5] if reply.dialect == "interleaved" else arguments
+        yield marks.get(reply.dialect, {}) | {"function": {"name": name, "arguments": first}}
+    for number, (_, arguments) in enumerate(reply.calls if reply.dialect == "interleaved" else ()):
+        yield {"index": number, "function": {"arguments": arguments[5:]}}
+
+
 def _anthropic(reply):
-    for piece in reply.pieces:
-        delta = {"type": "text_delta", "text": piece}
-        delta = {"type": "input_json_delta", "partial_json": piece} if reply.as_tool_call else delta
-        yield "content_block_delta", {"type": "content_block_delta", "index": 0, "delta": delta}
+    def block(index, start, *deltas):
+        yield "content_block_start", {"type": "content_block_start", "index": index, "content_block": start}
+        for delta in deltas:
+            yield "content_block_delta", {"type": "content_block_delta", "index": index, "delta": delta}
+
+    if reply.calls:
+        thought = {"type": "thinking_delta", "thinking": "Hm."}, {"type": "signature_delta", "signature": "signed"}
+        yield from block(0, {"type": "thinking", "thinking": "", "signature": ""}, *thought)
+    yield from block(1, {"type": "text", "text": ""}, *({"type": "text_delta", "text": text} for text in reply.pieces))
+    for number, (name, arguments) in enumerate(reply.calls):
+        halves = ({"type": "input_json_delta", "partial_json": half} for half in (arguments[:5], arguments[5:]))
+        yield from block(2 + number, {"type": "tool_use", "id": f"id{number}", "name": name, "input": {}}, *halves)
     if reason := {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}.get(reply.ending):
         yield "message_delta", {"type": "message_delta", "delta": {"stop_reason": reason}}
     elif reply.ending == "error":

@@ -1,3 +1,4 @@
+import json
 import logging
 
 import openai
@@ -5,6 +6,9 @@ import pytest
 
 from socialsig.errors import ModelError, SetupError, UsageError
 from socialsig.llm import chat, complete, open_model, remote
+from socialsig.reasoning.tool_loop import answer_with_tools
+from socialsig.reasoning.tools import Toolbox
+from tests.builders import invitation
 from tests.llm.mock_server import Fails, Says
 
 ASKED = chat("Be brief.", "Who smiled?")
@@ -12,9 +16,11 @@ ASKED = chat("Be brief.", "Who smiled?")
 
 @pytest.fixture(params=["openai", "anthropic"])
 def connect(request, server):
-    def connected(*script):
+    def connected(*script, **options):
         server.script[:] = script
-        return open_model(f"{request.param}:some-model", url=server.url + "/v1" * (request.param == "openai"))
+        return open_model(
+            f"{request.param}:some-model", url=server.url + "/v1" * (request.param == "openai"), **options
+        )
 
     return connected
 
@@ -32,7 +38,10 @@ def test_a_reply_arrives_in_pieces(connect, server):
 def test_a_schema_goes_as_a_tool_call_or_where_that_is_refused_as_text(connect, server):
     schema = {"type": "object", "properties": {"kind": {"type": "string"}}}
     pieces = ('{"kind": ', '"nod"}')
-    assert connect(Says(pieces, as_tool_call=True)).fill(ASKED, schema, max_tokens=50) == '{"kind": "nod"}'
+    assert (
+        connect(Says(("Here it is.",), calls=(("submit", "".join(pieces)),))).fill(ASKED, schema, max_tokens=50)
+        == '{"kind": "nod"}'
+    )
     assert connect(Fails(400), Says(pieces)).fill(ASKED, schema, max_tokens=50) == '{"kind": "nod"}'
     assert ["tools" in body and "tool_choice" in body for _, body in server.requests] == [True, True, False]
 
@@ -270,3 +279,84 @@ def test_a_cloud_model_behind_a_local_ollama_is_announced(server, monkeypatch, c
     server.script[:] = [Says()]
     complete(open_model(f"openai:{name}", url=server.url), ASKED, max_tokens=5)
     assert "leave this machine for ollama.com" in caplog.text
+
+
+TWO_CALLS = (("query", '{"kind": "smile_back"}'), ("read_script", '{"start": "0:14", "end": "0:17"}'))
+
+
+@pytest.mark.parametrize("dialect", ["interleaved", "one_index", "unnumbered"])
+def test_each_of_several_calls_in_one_reply_gets_its_own_result(connect, server, dialect):
+    script = Says(("Let me look.",), calls=TWO_CALLS, dialect=dialect), Says(("No, Ben does not smile back.",))
+    told = []
+    answer = answer_with_tools(
+        connect(*script, context_tokens=30_000), Toolbox(invitation()), "Is it returned?", on_text=told.append
+    )
+    assert answer.answer == "".join(told) == "No, Ben does not smile back."
+    assert [(query["tool"], query.get("start")) for query in answer.queries] == [
+        ("query", None),
+        ("read_script", "0:14"),
+    ]
+    assert "unreturned_smile" in {cue.kind for cue in answer.evidence}
+    (_, first), (_, second) = server.requests
+    assert len(first["tools"]) == 4 and "tool_choice" not in first
+    asked, *replies = second["messages"][len(first["messages"]) :]
+    if "tool_calls" in asked:
+        calls = [(call["id"], json.loads(call["function"]["arguments"])) for call in asked["tool_calls"]]
+        results = {reply["tool_call_id"]: reply["content"] for reply in replies}
+    else:
+        assert asked["content"][0] == {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+        calls = [(block["id"], block["input"]) for block in asked["content"] if block["type"] == "tool_use"]
+        results = {block["tool_use_id"]: block["content"] for block in replies[0]["content"]}
+    assert [arguments for _, arguments in calls] == [json.loads(arguments) for _, arguments in TWO_CALLS]
+    assert "does not return" in results[calls[0][0]] and "Never mind" in results[calls[1][0]]
+
+
+def test_a_server_that_refuses_tools_calls_them_in_json(connect, server):
+    calls = Says(('{"calls": [{"tool": "query", "arguments": {"kind": "answer"}}]}',))
+    model = connect(Fails(400), Fails(400), calls, Says(('{"calls": []}',)), Says(("Yes.",)), context_tokens=30_000)
+    answer = answer_with_tools(model, Toolbox(invitation()), "Is a question left hanging?")
+    assert answer.answer == "Yes." and "unanswered_question" in {cue.kind for cue in answer.evidence}
+
+
+def test_broken_arguments_go_back_to_the_model(connect, server):
+    model = connect(Says((), calls=(("query", '{"kind": "smi'),)), Says(("No.",)), context_tokens=30_000)
+    assert answer_with_tools(model, Toolbox(invitation()), "Does Ben smile?").queries == ()
+    assert "no JSON object" in json.dumps(server.requests[1][1]["messages"][-1])
+
+
+def test_queries_that_are_spread_over_several_calls_are_all_read(connect):
+    calls = tuple(("submit", json.dumps({"queries": [{"kind": kind}]})) for kind in ("nod", "smile"))
+    reply = connect(Says((), calls=calls)).fill(ASKED, {"type": "object"}, max_tokens=50)
+    assert json.loads(reply) == {"queries": [{"kind": "nod"}, {"kind": "smile"}]}
+
+
+@pytest.mark.parametrize(
+    ("listed", "stated", "context"),
+    [
+        ({"context_length": 4096}, 8192, 4096),
+        ({"context_length": 32768}, None, 32768),
+        ({"context_length": 32768}, 8192, 8192),
+        ({}, 8192, 4096),
+    ],
+)
+def test_no_more_context_is_claimed_than_ollama_has(connect, server, monkeypatch, caplog, listed, stated, context):
+    monkeypatch.setattr(logging.getLogger("socialsig"), "propagate", True)
+    # Another program left the model loaded with a context that our requests would not get.
+    server.ollama, server.loaded = listed, [{"name": "some-model:latest", "context_length": 65536}]
+    assert connect(Says(), context_tokens=stated).context_tokens == context
+    assert ("OLLAMA_CONTEXT_LENGTH=8192" in caplog.text) == (context == 4096)
+
+
+def test_a_prompt_that_ollama_would_cut_is_not_sent(connect, server):
+    server.ollama = {"context_length": 4096}
+    with pytest.raises(ModelError, match="would cut it to the 4096"):
+        complete(connect(Says(), context_tokens=8192), chat("", "word " * 5000), max_tokens=50)
+    assert server.requests == []
+
+
+def test_ollama_which_ignores_tool_choice_is_held_to_a_format(server):
+    server.ollama, server.script[:] = {"context_length": 4096}, [Says(('{"kind": "nod"}',))]
+    schema = {"type": "object", "required": ["kind"]}
+    assert open_model("openai:m:8b", url=f"{server.url}/v1").fill(ASKED, schema, max_tokens=50) == '{"kind": "nod"}'
+    ((_, body),) = server.requests
+    assert body["response_format"]["json_schema"]["schema"] == schema and "tools" not in body
