@@ -53,6 +53,7 @@ nav:
       - guide/questions.md
       - guide/interpretation.md
       - guide/language-models.md
+      - guide/mcp.md
       - guide/evaluation.md
       - guide/formats.md
       - guide/live.md

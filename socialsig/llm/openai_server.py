@@ -48,7 +48,7 @@ class OpenAIServer(remote.RemoteModel):
         )
 
     def _request(self, request: remote.Request, max_tokens: int) -> Iterator[str | ToolCall]:
-        reason, fragments = None, []
+        reason, fragments = None, list[Any]()
         try:
             with self._open(self._body(request), max_tokens) as chunks:
                 for choice in (choice for chunk in chunks for choice in chunk.choices or ()):

@@ -63,10 +63,12 @@ class LanguageModel(Protocol):
     """Pass any object with these members as `llm`."""
 
     name: str
-    context_tokens: int
-    """How many tokens a prompt and its reply may have together."""
     small: bool
     """True for a model that needs short prompts and cannot be trusted to say that it does not know."""
+
+    @property
+    def context_tokens(self) -> int:
+        """How many tokens a prompt and its reply may have together."""
 
     def count(self, text: str) -> int:
         """The tokens in `text`, or an estimate that errs on the high side."""

@@ -176,8 +176,8 @@ class CorpusInquiry:
         measures, sample = measures_of(study), study.results[:_SAMPLED_RESULTS]
         taken = [name for name, each in measures.items() if any(any(each.values(result)) for result in sample)]
         others = [name for name in taken if name not in text and not name.endswith("_min")]
-        task, _, examples = text.partition("\nExamples:\n")
-        *examples, last = examples.splitlines()
+        task, _, rest = text.partition("\nExamples:\n")
+        *examples, last = rest.splitlines()
         last = f"Other measures: {', '.join(others)}.\nThe columns now are: {described(study)}.\n{last}"
         parted = (example.rpartition(" {") for example in (*examples, last))
         opening = with_examples(task, {asked: f"{{{call}" for asked, _, call in parted})

@@ -36,6 +36,7 @@ _CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
 
 _TASK = f"""You answer a researcher's question with the help of tools. {INSTRUCTIONS}
 - Answer first, with Yes or No where that fits, in at most five sentences of plain text.
+- Call people as the question does.
 - Cite the lines that you rely on by their times, as in [0:08.1], and name the recording if there are several. Copy \
 numbers and quotations exactly, and never contradict what a tool measured.
 - If the question takes something for granted that did not happen, say so.

@@ -19,11 +19,12 @@ from socialsig.llm.protocol import Schema, Tool
 from socialsig.reasoning import groups
 from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query, cue_kinds, schema
+from socialsig.reasoning.cast import Cast
 from socialsig.reasoning.english import quoted, spaced
 from socialsig.reasoning.groups import Selection, some
 from socialsig.reasoning.retrieval import Index, Relevance
 from socialsig.reasoning.tool_results import MOST_NAMED, Found, Row, Scene, ToolResult, clipped, measure_in, search
-from socialsig.results.files import read_contents
+from socialsig.results.files import CAST, read_contents
 from socialsig.results.record import read_kinds
 from socialsig.study.comparison import compared
 from socialsig.study.loading import PERSON, RECORDING, Study, read_study
@@ -56,7 +57,7 @@ class Toolbox:
     def refresh(self) -> None:
         """Follow any change to the results, so that what was corrected or erased is not served any longer."""
         if self._folder:
-            contents = {folder: read_contents(folder).saved for folder in results.find(self._folder)}
+            contents = {folder: _state_of(folder) for folder in results.find(self._folder)}
             if contents != self._contents:
                 self.study = read_study(self._folder, read_only=True)
                 self._contents = contents
@@ -115,7 +116,8 @@ class Toolbox:
         assert self.study
         result = next(result for result in self.study.results if result.name == name)
         is_repaced = self.study.repaced and result.is_behind(self.study.gap)
-        return Index(result.at_pace(self.study.gap) if is_repaced else results.load(result.folder))
+        timeline = result.at_pace(self.study.gap) if is_repaced else results.load(result.folder)
+        return Index(timeline, cast=Cast(timeline, result.folder))
 
     @property
     def kinds(self) -> list[str]:
@@ -261,18 +263,35 @@ def _seconds(time: str, default: float, length: float) -> float:
     return max(0.0, length - clock_seconds(found[2])) if found[1] else clock_seconds(found[2])
 
 
+def _state_of(folder: Path) -> object:
+    """What changes whenever a result is saved, or its roles are guessed."""
+    cast = folder / CAST
+    return read_contents(folder).saved, cast.is_file() and cast.read_bytes()
+
+
 def _meant(index: Index, reference: str) -> list[str]:
     if match := index.people.find(reference):
         return [match.name]
     forms = (spaced(reference), spaced(reference.removesuffix("s")))
-    designs = {name: index.timeline.design_of(name).values() for name in index.people.names}
-    return [name for name, values in designs.items() if any(spaced(value) in forms for value in values)]
+    return [
+        member.person
+        for member in index.people.members
+        if any(
+            spaced(each) in forms for each in (member.role, *index.timeline.design_of(member.person).values()) if each
+        )
+    ]
 
 
 def _heading(index: Index) -> str:
     if not index.cues:
         return f"People: {', '.join(index.people.names) or 'none found'}."
-    return script.header(index.timeline)
+    rows = [script.header(index.timeline)]
+    for member in index.people.members:
+        if member.name_source == "speech":
+            rows.append(f"{member.person} gives the name {quoted(member.name)}.")
+        if member.role_source == "model":
+            rows.append(f"{member.person} is the {member.role}, by a model's guess from the first lines.")
+    return "\n".join(rows)
 
 
 def _particulars(index: Index) -> Iterator[str]:

@@ -5,6 +5,7 @@ import pytest
 import socialsig
 from socialsig.errors import UsageError
 from socialsig.interaction import editing
+from socialsig.reasoning import roles
 from socialsig.reasoning.retrieval import Index
 from socialsig.reasoning.tools import Toolbox
 from tests.builders import conversation
@@ -31,6 +32,17 @@ def test_the_list_gives_places_and_what_was_not_observed():
     text = Toolbox(london(faces=faces)).call("list_recordings", {}).text
     assert "Ana (on the left)" in text and "Ben (on the right" in text
     assert re.search(r"Not observed from 0:(09\.9|10\.0) to 0:(19\.9|20\.0): Ben", text)
+
+
+@pytest.mark.slow
+def test_roles_that_were_guessed_since_are_listed_as_guesses_and_can_be_asked_about(tmp_path):
+    folder = tmp_path / "talk"
+    socialsig.save(london(), folder)
+    toolbox, timeline = Toolbox(folder), socialsig.load(folder)
+    assert "guess" not in toolbox.call("list_recordings", {}).text
+    roles.store_guesses(folder, roles.Guesses(roles.Excerpt(timeline).key, "a model", ("host", "guest")), timeline)
+    assert "Ben is the guest, by a model's guess" in toolbox.call("list_recordings", {}).text
+    assert "Ben smiles once" in toolbox.call("query", {"kind": "smile", "who": ["the guest"]}).summary
 
 
 def test_the_list_of_a_study_gives_groups_and_roles(study):
