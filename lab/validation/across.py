@@ -2,8 +2,8 @@
 
 python -m lab.validation.across OUT [--half open]
 
-OUT is the study of docs/study.md, with people named as in `callerID` and `agentID`, and the columns role, task and
-condition (money for bills, transfers and balances, else service).
+OUT is the study of docs/guide/study.md, with people named as in `callerID` and `agentID`, and the columns role, task
+and condition (money for bills, transfers and balances, else service).
 """
 
 import argparse

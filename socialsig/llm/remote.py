@@ -111,7 +111,7 @@ class RemoteModel(ABC):
     @cached_property
     def _ollama_context(self) -> int | None:
         """The context with which Ollama runs the model on its own hardware. None for any other server."""
-        if self._is_maker or _OLLAMA_CLOUD.search(self._model):
+        if self._is_maker or is_within(self._host, "ollama.com") or _OLLAMA_CLOUD.search(self._model):
             return None
         root = str(self._client.base_url).rstrip("/").removesuffix("/v1")
         try:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
+from uuid import uuid4
 
 import msgspec
 
@@ -267,20 +268,14 @@ class _Loop:
                     on_draft(text)
         except CutOff:
             return text, calls, True
+        # A server that cannot parse its model's way of calling a tool passes the call on as text.
+        if not calls and (calls := _written_calls(text)):
+            text = ""
         return text, calls, False
 
     def _in_json(self) -> list[ToolCall]:
-        reply = filled(
-            self._model, self.transcript(_CALL_IN_JSON), _calls_schema(self._tools), max_tokens=_REPLY_TOKENS
-        )
-        try:
-            fields = msgspec.json.decode(reply, type=dict[str, Any])
-            calls = msgspec.convert(fields.get("calls", [fields]), list[dict[str, Any]])
-        except msgspec.DecodeError:
-            return []
-        return [
-            ToolCall(str(call["tool"]), json.dumps(call.get("arguments") or {})) for call in calls if "tool" in call
-        ]
+        messages = self.transcript(_CALL_IN_JSON)
+        return _written_calls(filled(self._model, messages, _calls_schema(self._tools), max_tokens=_REPLY_TOKENS))
 
     def _result(self, call: ToolCall, waiting: int) -> str:
         """The text of a call's result, within its share of the room. An error is for the model to mend."""
@@ -358,6 +353,17 @@ def _calls_schema(tools: Sequence[Tool]) -> Schema:
 
     calls = [shape(tool={"const": tool.name}, arguments=tool.parameters) for tool in tools]
     return shape(calls={"type": "array", "items": {"anyOf": calls}, "maxItems": _MOST_CALLS_A_ROUND})
+
+
+def _written_calls(text: str) -> list[ToolCall]:
+    """The calls in a JSON object, which is one call or holds a list of them."""
+    try:
+        fields = msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=dict[str, Any])
+        listed = msgspec.convert(fields.get("calls", [fields]), list[dict[str, Any]])
+    except msgspec.DecodeError:
+        return []
+    calls = [(each.get("tool") or each.get("name"), each.get("arguments") or each.get("parameters")) for each in listed]
+    return [ToolCall(str(name), json.dumps(given or {}), uuid4().hex[:9]) for name, given in calls if name]
 
 
 def _is_named(recording: str, text: str) -> bool:

@@ -69,7 +69,8 @@ class ToolResult:
     @property
     def text(self) -> str:
         """What a model is given."""
-        data = "\n".join(filter(None, [self.summary, *self.caveats, *(row.text for row in self.rows)]))
+        caveats = [caveat for caveat in self.caveats if caveat not in self.summary]
+        data = "\n".join(filter(None, [self.summary, *caveats, *(row.text for row in self.rows)]))
         return f"<recording>\n{inert(data)}\n</recording>\n{self.closing}".strip()
 
     @property

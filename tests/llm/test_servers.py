@@ -318,6 +318,14 @@ def test_a_server_that_refuses_tools_calls_them_in_json(connect, server):
     assert answer.answer == "Yes." and "unanswered_question" in {cue.kind for cue in answer.evidence}
 
 
+def test_a_call_that_the_server_passes_on_as_text_is_not_the_answer(connect):
+    call = Says(('<tool_call>{"name": "query", "arguments": {"kind": "answer"}}</tool_call>',))
+    answer = answer_with_tools(
+        connect(call, Says(("Yes.",)), context_tokens=30_000), Toolbox(invitation()), "Any left?"
+    )
+    assert (answer.answer, answer.queries[0]["kind"]) == ("Yes.", "answer")
+
+
 def test_broken_arguments_go_back_to_the_model(connect, server):
     model = connect(Says((), calls=(("query", '{"kind": "smi'),)), Says(("No.",)), context_tokens=30_000)
     assert answer_with_tools(model, Toolbox(invitation()), "Does Ben smile?").queries == ()
