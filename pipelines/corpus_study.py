@@ -1,6 +1,6 @@
 """From a manifest to a study's table, figure, review pages and methods.
 
-Who is slower to respond, agents or callers, by condition? With a manifest like that in docs/study.md:
+Who is slower to respond, agents or callers, by condition? With a manifest like that in docs/guide/study.md:
 
 python -m pipelines.corpus_study calls.csv out --measure median_offset_ms --by role,condition --preset phone
 """

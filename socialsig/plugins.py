@@ -1,4 +1,4 @@
-"""What other packages add: a stream, kinds of cue, rules and export formats. docs/extending.md shows how."""
+"""What other packages add: a stream, kinds of cue, rules and export formats. docs/guide/extending.md shows how."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -1,6 +1,5 @@
 """The README's and the manual's examples run, and their links lead somewhere."""
 
-import functools
 import re
 import shlex
 import subprocess
@@ -13,19 +12,33 @@ import soundfile
 
 import socialsig
 from lab.make import codebook
-from socialsig.media import read_audio
+from socialsig.llm import loading
+from socialsig.media import read_audio, read_frames
 from socialsig.models import MODELS
+from socialsig.privacy import with_design
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import KINDS, Span, Spans
+from socialsig.timeline.observations import Design
 from tests import small_model
 from tests.builders import conversation
 from tests.interaction.absences.conversations import absences, with_looks
+from tests.report.results import of_the_sample
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SMALLEST_MODELS = {"analyze": ["--whisper", "tiny"], "ask": ["--llm", small_model.NAME]}
 # Only `rate --answers` finds an evaded question.
 ABSENCES = [name for name, kind in KINDS.items() if kind.lane == "absence" and name != "evaded_question"]
+PAGES_WITH_PYTHON = [
+    page.relative_to(ROOT).as_posix() for page in PAGES if "```python" in page.read_text(encoding="utf-8")
+]
+NEEDS_OTHER_SOFTWARE = {"docs/guide/corpus.md": "SLURM", "docs/guide/language-models.md": "a model server"}
+PRINTED = {
+    "README.md": "does not answer",
+    "docs/guide/api.md": "It is loud.",
+    "docs/guide/interpretation.md": "tense",
+    "docs/guide/questions.md": "amused",
+}
 
 
 def blocks(page, language):
@@ -96,13 +109,30 @@ def test_the_worked_example_of_each_absence(kind):
     assert [(cue.person, cue.start, cue.end, f"`{cue.kind}`") for cue in absences(timeline)] == [reported]
 
 
-@pytest.mark.parametrize(("page", "printed"), [("README.md", "does not answer"), ("docs/guide/api.md", "It is loud.")])
-def test_the_python_examples(elsewhere, monkeypatch, capsys, page, printed):
+@pytest.fixture
+def readers_names(elsewhere):
+    """The results, files and variables that the manual's examples take for granted."""
+    sound, picture = read_audio("talk.mp4")[0][: 10 * 16_000], next(read_frames("talk.mp4")).image
+    soundfile.write("talk.flac", sound, 16_000)
+    for name, condition in (("conversation", "warm"), ("talk", "cold")):
+        timeline = socialsig.load(of_the_sample(elsewhere / "out" / name))
+        design = Design(recording={"condition": condition}, people={"Ana": {"role": "host"}, "Ben": {"role": "guest"}})
+        socialsig.save(with_design(timeline, design), f"out/{name}", force=True)
+    (elsewhere / "help").mkdir()
+    (elsewhere / "help" / "moving.md").write_text("# Moving\n\nYou can take a month to think about a move.\n")
+    left_half = picture[:, : picture.shape[1] // 2]
+    arrays = {"samples": sound, "sample_rate": 16_000, "rgb_image": picture, "rgb_crop": left_half}
+    return {"socialsig": socialsig, "timeline": timeline, **arrays}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES_WITH_PYTHON if page not in NEEDS_OTHER_SOFTWARE])
+def test_the_python_examples(readers_names, monkeypatch, capsys, page):
     analyze, tiny = socialsig.analyze, Settings(extraction=Extraction(whisper="tiny"))
     monkeypatch.setattr(socialsig, "analyze", lambda path, settings=tiny, **options: analyze(path, settings, **options))
-    monkeypatch.setattr(socialsig, "ask", functools.partial(socialsig.ask, llm=small_model.small_model()))
-    exec("\n".join(blocks(page, "python")), {})
-    assert printed in capsys.readouterr().out
+    monkeypatch.setattr(loading, "_local", lambda name: small_model.small_model())
+    exec("\n".join(blocks(page, "python")), {} if page == "README.md" else readers_names)
+    if page in PRINTED:
+        assert PRINTED[page] in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

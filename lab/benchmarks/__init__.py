@@ -1,1 +1,1 @@
-"""Speed and memory, as docs/performance.md reports them."""
+"""Speed and memory, as docs/reference/performance.md reports them."""

@@ -1,4 +1,6 @@
-"""Prints the figures of docs/performance.md. It needs ffmpeg, SOCIALSIG_DATA and a machine with nothing else to do.
+"""Prints the figures of docs/reference/performance.md.
+
+It needs ffmpeg, SOCIALSIG_DATA and a machine with nothing else to do.
 
 python -m lab.benchmarks             socialsig beside a plain and a careful script, on five minutes of 720p
 python -m lab.benchmarks --against CHECKOUT   the defaults beside another version's

@@ -1,4 +1,4 @@
-"""Synthetic conversations with known truth: a written scene becomes a media file. See docs/scenes.md."""
+"""Synthetic conversations with known truth: a written scene becomes a media file. See docs/reference/scenes.md."""
 
 from lab.scenes.cast import ANA, BEN, CAST, CLEO, DEV, Actor, Appearance, Voice
 from lab.scenes.rendering import render, truth_path

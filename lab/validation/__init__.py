@@ -20,7 +20,7 @@ class Row:
 def data_folder() -> Path:
     folder = os.environ.get("SOCIALSIG_DATA")
     if not folder or not Path(folder).is_dir():
-        raise SystemExit("error: set SOCIALSIG_DATA to the validation data. docs/accuracy.md lists its folders.")
+        raise SystemExit("error: set SOCIALSIG_DATA to the validation data. docs/methods/accuracy.md describes it.")
     return Path(folder)
 
 

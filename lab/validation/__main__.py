@@ -1,4 +1,4 @@
-"""Prints the accuracy tables of docs/accuracy.md from the data in SOCIALSIG_DATA.
+"""Prints the accuracy tables of docs/methods/accuracy.md from the data in SOCIALSIG_DATA.
 
 python -m lab.validation                the signals: voices, words, prosody and faces
 python -m lab.validation absences ...   other parts, by name

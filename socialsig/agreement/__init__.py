@@ -34,7 +34,7 @@ def agree(
     """Compare the uncorrected analysis of a result or a corpus with a `reference`, or else with its judgments.
 
     `result` can also be a first coder's file or folder. The options are the flags of `socialsig agree`, which
-    docs/agreement.md explains; `mapped` is `--map`.
+    docs/guide/agreement.md explains; `mapped` is `--map`.
 
     >>> with open("coded.csv", "w") as table:
     ...     print("person,kind,start,end", "Ben,smile,2,6", "Ben,smile,12,13", sep="\\n", file=table)

@@ -221,7 +221,7 @@ def evaluate(
     journal: str | os.PathLike[str] | None = None,
     progress: Callable[[str, float, float], object] | None = None,
 ) -> dict[str, Any]:
-    """The figures for `limit` questions of the set `name`. docs/evaluation.md lists the keys.
+    """The figures for `limit` questions of the set `name`. docs/guide/evaluation.md lists the keys.
 
     Questions without an exact answer are asked only where there is a `judge`. Replies are kept in `journal`, by default
     in the user's cache, and are never asked for twice. The other options are those of `socialsig eval`.

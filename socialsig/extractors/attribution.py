@@ -148,7 +148,7 @@ def _sorts(words: Iterable[str]) -> Iterator[str]:
 
 # The speaker of each word on a shared channel, from who is heard there and from where speakers usually change.
 
-# The chance that the next word is someone else's. docs/accuracy.md says what these were tuned on.
+# The chance that the next word is someone else's. docs/methods/accuracy.md says what these were tuned on.
 _CHANCE_IN_CLAUSE = 0.005
 _CHANCE_AFTER_CLAUSE = 0.05
 _CHANCE_BEFORE_CAPITAL = 0.1

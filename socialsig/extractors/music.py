@@ -1,4 +1,4 @@
-"""Music, and other loud sound that is not speech. docs/voices.md gives the method."""
+"""Music, and other loud sound that is not speech. docs/methods/voices.md gives the method."""
 
 from collections import deque
 from collections.abc import Iterator

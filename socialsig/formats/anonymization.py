@@ -140,7 +140,7 @@ def anonymized(timeline: Timeline, also: Iterable[str] = (), *, keep_words: bool
     """A copy for export in which people are P1, P2, ..., and each spoken word is "xxx".
 
     With `keep_words`, English talk stays, with tags in place of names, places, numbers and the names in `also`.
-    What was masked is logged. docs/formats.md says what that cannot catch.
+    What was masked is logged. docs/guide/formats.md says what that cannot catch.
 
     >>> shared = anonymized(timeline)
     >>> [person.name for person in shared.people], {word.text for word in shared.words}

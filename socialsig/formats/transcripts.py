@@ -185,7 +185,7 @@ SUFFIXES = tuple(_READERS)
 
 
 def read_transcript(path: str | os.PathLike[str]) -> Transcript:
-    """A transcript or diarization in one of the formats of docs/formats.md, told by its extension."""
+    """A transcript or diarization in one of the formats of docs/guide/formats.md, told by its extension."""
     path = Path(path)
     if path.suffix.lower() not in _READERS:
         raise InputError(f"{path} is not a transcript format that is known. Give one of: {', '.join(_READERS)}.")

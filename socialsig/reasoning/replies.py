@@ -225,7 +225,7 @@ def reply(
     `conversation` is a timeline, one message, or lines such as "Ana: Hello". Facts come only from the text and
     Markdown files in `docs`.
 
-    >>> reply("Can I talk to a real person?", "docs/privacy.md").handover
+    >>> reply("Can I talk to a real person?", "docs/guide/privacy.md").handover
     'asked for a person'
     """
     turns, to = _turns(conversation, to, at, llm)

@@ -1,4 +1,7 @@
-"""The thresholds of the rules. Times are seconds. docs/absences.md, docs/faces.md and docs/bodies.md explain them."""
+"""The thresholds of the rules. Times are seconds.
+
+docs/methods/absences.md, docs/methods/faces.md and docs/methods/bodies.md explain them.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -24,7 +27,10 @@ def _check_numbers(rules: Any, shares: tuple[str, ...] = ()) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TurnRules:
-    """Thresholds of turn-taking, in seconds but for `backchannel_words`. docs/absences.md gives their sources."""
+    """Thresholds of turn-taking, in seconds but for `backchannel_words`.
+
+    docs/methods/absences.md gives their sources.
+    """
 
     preset: str = "in-person"
     own_pace: bool = True
@@ -58,7 +64,10 @@ class TurnRules:
 
 @dataclass(frozen=True, kw_only=True)
 class AbsenceRules:
-    """Windows in seconds, and `silence_chance` and `least_*` from 0 to 1. docs/absences.md gives their sources."""
+    """Thresholds of the absences: windows in seconds, and `silence_chance` and `least_*` from 0 to 1.
+
+    docs/methods/absences.md gives their sources.
+    """
 
     answer_window: float = 5.0
     greeting_window: float = 5.0
@@ -141,7 +150,7 @@ class Expectation:
 
 @dataclass(frozen=True, kw_only=True)
 class FaceRules:
-    """Thresholds of participants, voice links and the cues of docs/faces.md. All are our own choices."""
+    """Thresholds of participants, voice links and the cues of docs/methods/faces.md. All are our own choices."""
 
     least_presence: float = 1.5
     """Seconds that a face must be in view to be a participant."""
@@ -197,7 +206,7 @@ class FaceRules:
 
 @dataclass(frozen=True, kw_only=True)
 class BodyRules:
-    """Thresholds of the cues of docs/bodies.md. Lengths are in heights of the person's face, about 18 cm."""
+    """Thresholds of the cues of docs/methods/bodies.md. Lengths are in heights of the person's face, about 18 cm."""
 
     gesture: float = 0.7
     """How far a hand must range."""

@@ -103,7 +103,7 @@ class Cue(Timed):
     label: str = ""
     """The variety within its kind, such as the direction of a look away."""
     value: float | None = None
-    """The kind's own quantity, such as a smile's peak. docs/codebook.md gives the units."""
+    """The kind's own quantity, such as a smile's peak. docs/reference/codebook.md gives the units."""
 
     @property
     def is_absence(self) -> bool:

@@ -30,8 +30,8 @@ _STILL_THERE = ("turned", "unreadable", "covered")
 class Timeline(Sampled):
     """An analyzed recording. `interaction.derive` makes it from `observations`, `edits` and `settings`.
 
-    It never changes. docs/codebook.md has the kinds of cue, and docs/faces.md and docs/prosody.md the columns of
-    `faces` and `voice`.
+    It never changes. docs/reference/codebook.md has the kinds of cue, and docs/methods/faces.md and
+    docs/methods/prosody.md the columns of `faces` and `voice`.
 
     >>> [(cue.person, cue.target) for cue in timeline.cues("unanswered_question")]
     [('Ben', 'Ana')]

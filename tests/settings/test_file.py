@@ -15,7 +15,7 @@ def read(tmp_path, text, encoding="utf-8"):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_documented_example_is_read(tmp_path, encoding):
-    page = (Path(__file__).parents[2] / "docs" / "corpus.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guide" / "corpus.md").read_text(encoding="utf-8")
     settings = read(tmp_path, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1].replace("\n", "\r\n"), encoding)
     assert settings.extraction.speakers == 2 and settings.turns.lapse == 3.0
     assert settings.expectations[0].needs == ("audio",)

@@ -1,4 +1,4 @@
-"""Faces in a picture (`measure`, `expression`) or in frames (`processors`). docs/faces.md gives the methods."""
+"""Faces in a picture (`measure`, `expression`) or in frames (`processors`). docs/methods/faces.md gives the methods."""
 
 from socialsig.extractors.face.measurement import Box as Box, Face, measure
 from socialsig.extractors.face.processor import FaceProcessor, FacesInFrame

@@ -21,7 +21,7 @@ _GAP_SECONDS = (0.0, 0.15, 1.0)
 _CHANCES_OF_CHANGE = (0.1, 0.25, 0.5)
 """After a silence of so many seconds, the chance that the next piece is someone else's."""
 
-# docs/accuracy.md says what these were tuned on.
+# docs/methods/accuracy.md says what these were tuned on.
 _SHORTEST_SEED_SECONDS = 0.2
 """Shorter pieces are given a voice, but do not define one."""
 # A voice with fewer seconds, or a smaller share of the talk, needs more evidence: an hour has many odd pieces.

@@ -27,7 +27,7 @@ from socialsig.timeline import Findings, Span, Spans, Speech, clock
 
 # Stretches of speech from the pieces' voices. They overlap where two people speak at once.
 
-# docs/accuracy.md says what these were tuned on.
+# docs/methods/accuracy.md says what these were tuned on.
 _OVERLAP_PEAK = 0.35
 _OVERLAP_EDGE = 0.25
 """Overlap is where its probability passes the first, and lasts while it stays over the second."""

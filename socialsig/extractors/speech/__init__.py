@@ -1,4 +1,4 @@
-"""Speech activity: when someone is speaking. docs/voices.md gives the method."""
+"""Speech activity: when someone is speaking. docs/methods/voices.md gives the method."""
 
 from collections.abc import Iterator
 from math import ceil

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from socialsig.extractors.speech.frames import Frames, to_frames
 
-# docs/accuracy.md says what these were tuned on.
+# docs/methods/accuracy.md says what these were tuned on.
 LEAST_EVIDENCE = 1.8
 """A frame is speech where Silero's log-odds, the weighted log-odds of pyannote and the loudness add up to this."""
 STIR_MARGIN = 0.5

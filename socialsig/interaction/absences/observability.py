@@ -87,7 +87,7 @@ def check_expectations(settings: Settings, user_kinds: Collection[str] = ()) -> 
             )
         for name in (name for name in (expected.trigger, *expected.responses) if name not in known):
             near = difflib.get_close_matches(name.lower(), known, 1)
-            way_out = f"Did you mean {near[0]!r}?" if near else "docs/codebook.md lists them."
+            way_out = f"Did you mean {near[0]!r}?" if near else "docs/reference/codebook.md lists them."
             raise UsageError(
                 f"{expected.kind}: there is no kind of cue {name!r}. {way_out} A plug-in's kind needs --with, and its "
                 "entry in the plug-in's kinds."

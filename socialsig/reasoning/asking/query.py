@@ -96,7 +96,7 @@ def following(earlier: tuple[str, str] | None, question: str) -> str:
 
 
 class Query(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A typed query, as in docs/questions.md. People are as the question calls them, until they have been found."""
+    """A typed query, as in docs/guide/questions.md. People are as the question calls them, until they are found."""
 
     kind: str
     op: Operation = "list"
