@@ -185,7 +185,8 @@ def _held_out(said: NDArray[np.bool_], truth: NDArray[np.bool_], weights: NDArra
     chance, scores = np.random.default_rng(0), []
     for _ in range(_REPEATS):
         folds = chance.permutation(len(truth)) % _FOLDS
-        best = np.array([_kappas(said, truth, weights * (folds != fold)).argmax() for fold in range(_FOLDS)])
+        of_other_folds = [np.where(folds == fold, 0.0, weights) for fold in range(_FOLDS)]
+        best = np.array([_kappas(said, truth, each).argmax() for each in of_other_folds])
         scores.append(_kappas(said[best[folds], np.arange(len(truth))], truth, weights))
     return float(np.mean(scores))
 

@@ -154,7 +154,7 @@ def _without_echo(samples: Samples, expected: Samples, random: np.random.Generat
     spectra = _spectra(samples)
     power = np.abs(spectra) ** 2
     kept = power > 10 ** (_MARGIN_DB / 10) * expected
-    kept &= ((power * kept).sum(axis=1) >= _MIN_KEPT_SHARE * power.sum(axis=1))[:, None]
+    kept &= (np.where(kept, power, 0).sum(axis=1) >= _MIN_KEPT_SHARE * power.sum(axis=1))[:, None]
     # The line's own hiss fills the holes, so that the speech detector keeps its noise floor.
     sounding = power[power.any(axis=1)]
     hiss = 4 * np.percentile(sounding, 10, axis=0) if len(sounding) else 0.0

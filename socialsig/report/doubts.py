@@ -146,13 +146,13 @@ def _log_odds(given: Values, left: Values) -> Values:
     with warnings.catch_warnings(action="ignore"):  # A feature that was never measured has no mean.
         for _ in range(_ROUNDS):
             share = np.concatenate([np.ones(len(given)), theirs])[:, None]
-            weights = (share * known, (1 - share) * known)
+            weights = (np.where(known, share, 0.0), np.where(known, 1 - share, 0.0))
             squares = [(values - (weight * values).sum(axis=0) / weight.sum(axis=0)) ** 2 for weight in weights]
             variance = sum((weight * square).sum(axis=0) for weight, square in zip(weights, squares, strict=True))
             variance = np.maximum(variance / known.sum(axis=0), _LEAST_SPREAD**2)
             evidence = np.clip(
                 (squares[1] - squares[0]) / (2 * variance), -_MAX_FEATURE_LOG_ODDS, _MAX_FEATURE_LOG_ODDS
             )
-            odds = np.nansum(evidence * known, axis=1)[len(given) :]
+            odds = np.nansum(np.where(known, evidence, 0.0), axis=1)[len(given) :]
             theirs = 1 / (1 + np.exp(_MIN_LOG_ODDS - odds))
     return np.asarray(odds)

@@ -84,7 +84,8 @@ class Skeletons:
         values = raw.reshape(-1, 5)[:_POINTS]
         points = region.to_image(_sharpened(values[:, :2].astype(float) / _POSE_PIXELS, heat))
         inside = ((points >= 0) & (points < image.shape[1::-1])).all(axis=1)
-        return Skeleton(points[:-2], (sigmoid(values[:, 3]).astype(float) * inside)[:-2], _along(*points[-2:]))
+        visibility = np.where(inside, sigmoid(values[:, 3]).astype(float), 0.0)
+        return Skeleton(points[:-2], visibility[:-2], _along(*points[-2:]))
 
     def settled(self, image: Image, region: Region, others: Sequence[Region] = ()) -> Skeleton | None:
         """As `fit`, from a rough region: it is measured again while the body is off the crop's centre."""
@@ -122,7 +123,7 @@ def _sharpened(points: Point, heat: Values) -> Point:
     columns, rows = cells[:, 0, None, None] + _HEAT_OFFSETS, cells[:, 1, None, None] + _HEAT_OFFSETS[:, None]
     inside = (columns >= 0) & (columns < side) & (rows >= 0) & (rows < side)
     numbers = np.arange(len(points))[:, None, None]
-    near = sigmoid(heat[rows.clip(0, side - 1), columns.clip(0, side - 1), numbers]) * inside
+    near = np.where(inside, sigmoid(heat[rows.clip(0, side - 1), columns.clip(0, side - 1), numbers]), 0)
     sure = ((cells >= 0) & (cells < side)).all(axis=1) & (near.max(axis=(1, 2)) >= _LEAST_HEAT)
     sums = np.column_stack([(near * places).sum(axis=(1, 2)) for places in (columns, rows)])
     return np.where(sure[:, None], sums / np.maximum(near.sum(axis=(1, 2)), 1e-9)[:, None] / side, points)

@@ -113,7 +113,7 @@ def expression(rgb_crop: ArrayLike, labels: Sequence[str] | None = None) -> dict
 def probabilities(picture: Vectors, labels: tuple[str, ...]) -> NDArray[np.float64]:
     odds = SCALE * (vectors(labels) @ picture).astype(float)
     if set(labels) == set(EXPRESSIONS):
-        odds -= _RARITY_LOG_ODDS * np.isin(labels, _RARE)
+        odds[np.isin(labels, _RARE)] -= _RARITY_LOG_ODDS
     shares = np.exp(odds - odds.max())
     return np.asarray(shares / shares.sum())
 

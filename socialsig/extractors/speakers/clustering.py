@@ -74,7 +74,8 @@ def assign(evidence: Evidence, labels: Labels) -> Floats:
     # How many voices there are is settled, so one that would lose all its pieces keeps those that defined it.
     while len(lost := np.setdiff1d(labels[labels >= 0], chances[labels >= 0].argmax(axis=1))):
         defining = labels == lost[0]
-        chances[defining] = _KEPT_CHANCE * (np.arange(chances.shape[1]) == lost[0])
+        chances[defining] = 0.0
+        chances[defining, lost[0]] = _KEPT_CHANCE
     return chances
 
 
@@ -174,7 +175,7 @@ class Table:
 
     def __init__(self, evidence: Evidence, labels: Labels) -> None:
         self._evidence, self.groups, self.talk = evidence, Groups.of_pieces(evidence), evidence.durations
-        self.in_phrases = evidence.durations * ~evidence.brief
+        self.in_phrases = np.where(evidence.brief, 0.0, evidence.durations)
         self.links: tuple[Floats, ...] = evidence.links
         self.join(members_of(labels))
 

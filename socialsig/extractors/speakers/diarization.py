@@ -224,7 +224,8 @@ def _close_call(evidence: Evidence, count: int) -> str:
 
 
 def _examples(evidence: Evidence, labels: Labels, *groups: np.intp) -> str:
-    starts = sorted(evidence.starts[(evidence.durations * (labels == group)).argmax()] for group in groups)
+    longest = [np.where(labels == group, evidence.durations, 0.0).argmax() for group in groups]
+    starts = sorted(evidence.starts[longest])
     return " and ".join(map(clock, starts))
 
 

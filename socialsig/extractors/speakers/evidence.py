@@ -166,7 +166,7 @@ class Evidence:
     @cached_property
     def reliability(self) -> Floats:
         """The share of each embedding that is the voice rather than the words."""
-        return np.asarray(self.fullness * self.embeddings.any(axis=1))
+        return np.where(self.embeddings.any(axis=1), self.fullness, 0.0)
 
     @cached_property
     def talking(self) -> Floats:
@@ -234,8 +234,8 @@ class Groups:
     @classmethod
     def of_pieces(cls, evidence: Evidence) -> Self:
         weight, lips = evidence.reliability, evidence.talking
-        voiced = evidence.fullness * np.isfinite(evidence.semitones)
-        seen = evidence.fullness[:, None] * np.isfinite(lips)
+        voiced = np.where(np.isfinite(evidence.semitones), evidence.fullness, 0.0)
+        seen = np.where(np.isfinite(lips), evidence.fullness[:, None], 0.0)
         pitch, talking = voiced * np.nan_to_num(evidence.semitones), seen * np.nan_to_num(lips)
         return cls(evidence.embeddings * np.sqrt(weight)[:, None], weight, weight**2, pitch, voiced, talking, seen)
 

@@ -160,7 +160,7 @@ def align(
 
     costs = scores[:, states]
     times = (np.arange(len(scores)) + 0.5) * FRAME
-    silent = _SILENCE_COST * ~speech.padded(2 * FRAME).mask(times)
+    silent = np.where(speech.padded(2 * FRAME).mask(times), 0.0, _SILENCE_COST)
     for word, first, last in zip(words, firsts, lasts, strict=True):
         astray = np.maximum(0.0, np.maximum(word.start - times, times - word.end) - _FREE_SECONDS)
         # A number is many spoken words, with pauses among them.

@@ -172,7 +172,8 @@ def expressions(timeline: Timeline) -> Iterator[Cue]:
         for kind, wording in _ACTIONS.items():
             yield from _held(name, face, kind, wording, rules.action, rules.shortest_action)
         closure = column(face, "eye_closure")
-        closed = episodes(face, closure * (closure >= _REOPENED_CLOSURE), _CLOSED_CLOSURE, shortest=rules.longest_blink)
+        until_reopened = np.where(closure < _REOPENED_CLOSURE, 0.0, closure)
+        closed = episodes(face, until_reopened, _CLOSED_CLOSURE, shortest=rules.longest_blink)
         for span in closed:
             text = f"{name}'s eyes are closed or lowered for {span.duration:.1f} s."
             yield measured("eyes_closed", name, span, text, confidence=np.nanmean(during(face, closure, span)))

@@ -104,7 +104,7 @@ def _strokes(face: Signal, turn: Values, shift: Values, least: float) -> Iterato
     turn, shift = np.nan_to_num(turn), np.nan_to_num(shift) * _DEGREES_PER_FACE
     steps = (turn + shift) / 2
     seconds = np.diff(face.times, prepend=face.times[0] - 1)
-    way = np.sign(steps) * (np.abs(steps) >= _MIN_DEGREES_PER_SECOND * seconds)
+    way = np.where(np.abs(steps) >= _MIN_DEGREES_PER_SECOND * seconds, np.sign(steps), 0.0)
     firsts = np.flatnonzero(np.diff(way, prepend=np.nan))
     turned, shifted = (np.add.reduceat(part, firsts) * way[firsts] for part in (turn, shift))
     starts, ends = face.times[np.maximum(firsts - 1, 0)], face.times[np.append(firsts[1:], len(face)) - 1]
