@@ -6,12 +6,15 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import socialsig
+from socialsig import corpus, results
 from socialsig.errors import UsageError
 from socialsig.extractors import StreamProcessor
 from socialsig.extractors.speech import SpeechProcessor
+from socialsig.interaction import editing
 from socialsig.media import AudioBlock, Frame
 from socialsig.settings import Extraction, Settings
 from socialsig.timeline import Event, Findings
@@ -39,6 +42,25 @@ def test_each_person_has_their_face_and_their_lines(result, truth):
     assert timeline.face_signal("Ana")["x"].max() < timeline.face_signal("Ben")["x"].min()
     for line in truth["lines"]:
         assert timeline.spans("turn", line["person"]).coverage(socialsig.Span(line["start"], line["end"])) > 0.85
+
+
+def test_words_typed_before_any_transcript_outlast_whisper_and_a_transcript_and_leave_them_the_rest(tmp_path, truth):
+    folder, ours = tmp_path / "talk", tmp_path / "ours.csv"
+    timeline = socialsig.analyze(SAMPLE, Settings(extraction=Extraction(only=("speech",))), output=folder)
+    first = timeline.cues("speech")[0]
+    results.edit(folder, lambda timeline: editing.reword(timeline, first.span, first.person, "Howdy, partner."))
+
+    with_words = Settings(extraction=Extraction(only=("speech", "words"), whisper="tiny"))
+    said = [word.text for word in socialsig.analyze(SAMPLE, with_words, output=folder).words]
+    assert said[:2] == ["Howdy,", "partner."] and "moving" in said
+    later_lines = [line["text"] for line in truth["lines"][1:]]
+    assert abs(len(said[2:]) - len(" ".join(later_lines).split())) <= 3
+
+    lines = pd.DataFrame(truth["lines"], columns=["start", "end", "person", "text"])
+    lines.replace("London", "Lisbon", regex=True).to_csv(ours, index=False)
+    said = [word.text for word in socialsig.analyze(SAMPLE, output=folder, transcript=ours).words]
+    assert " ".join(said) == " ".join(["Howdy, partner.", *later_lines]).replace("London", "Lisbon")
+    assert "we changed, added or deleted 8 words." in corpus.methods(folder)
 
 
 def test_the_planted_events_and_no_other_absences_are_found(result, truth):

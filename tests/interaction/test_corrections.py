@@ -257,3 +257,8 @@ def test_methods_count_what_differs_from_the_analysis(tmp_path):
     assert tally(timeline) == {"reworded": 2, "given": 3, "moved": 1, "struck": 1}
     told = "changed, added or deleted 2 words, changed the speaker of 3 words, moved 1 cue and struck out 1 cue."
     assert told in corpus.methods(results.save(timeline, tmp_path / "talk"))
+
+
+def test_a_replaced_word_is_not_counted_as_given_to_a_neighbour_who_says_it_too():
+    timeline = conversation([("Ana", 1.0, 2.5, "Hi, Ben. How nice."), ("Ben", 2.6, 3.6, "Hi, Ana.")])
+    assert tally(editing.reword(timeline, Span(1.0, 2.5), "Ana", "Good morning.")) == {"reworded": 4}

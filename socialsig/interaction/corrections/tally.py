@@ -36,6 +36,16 @@ def _of_talk(timeline: Timeline) -> Counter[str]:
 
 
 def _of_words(old: Sequence[Word], new: Sequence[Word]) -> Counter[str]:
+    """Words that kept their text and time are paired first, so that a replaced word is not paired with one of them."""
+    counts = Counter[str]()
+    timed_old, timed_new = ([(word.span, word.text) for word in words] for words in (old, new))
+    matcher = SequenceMatcher(None, timed_old, timed_new, autojunk=False)
+    for _, first, last, new_first, new_last in matcher.get_opcodes():
+        counts += _by_text(old[first:last], new[new_first:new_last])
+    return counts
+
+
+def _by_text(old: Sequence[Word], new: Sequence[Word]) -> Counter[str]:
     counts = Counter[str]()
     matcher = SequenceMatcher(None, [word.text for word in old], [word.text for word in new], autojunk=False)
     for change, first, last, new_first, new_last in matcher.get_opcodes():
