@@ -136,7 +136,7 @@ class Cast:
         """Replace all earlier guesses. What the user or the manifest gives still wins."""
         if self._excerpt.is_enough:
             reader = model()
-            guessed = roles.guess_roles(reader, self._excerpt, progress or _silent)
+            guessed = roles.guess_roles(reader, self._excerpt, progress or (lambda *_: None))
             self._keep(roles.Guesses(self._excerpt.key, reader.name, tuple(guessed)))
 
     def identify(
@@ -150,7 +150,10 @@ class Cast:
             return match
         self.settle(model)
         if not self._matches(reference) and (key := self._key_of(reference)) not in self._guesses.described:
-            place = roles.guess_speaker(model(), self._excerpt, f"the {_bare(reference)}", _silent)
+            words = _bare(reference)
+            # Beside a doctor and a patient, "the father" is more often spoken of than present.
+            wary = not _DESCRIBED.fullmatch(words) and all(self.member(name).role for name in self._excerpt.speakers)
+            place = roles.guess_speaker(model(), self._excerpt, f"the {words}", wary=wary)
             self._keep(replace(self._guesses, described=self._guesses.described | {key: place}))
         return self.find(reference, besides)
 
@@ -399,7 +402,3 @@ def _is_name(reference: str) -> bool:
 
 def _bare(reference: str) -> str:
     return " ".join(words_of(re.sub(r"^\s*the\s+|['\u2019]s\s*$", "", reference, flags=re.IGNORECASE)))
-
-
-def _silent(stage: str, done: float, total: float) -> None:
-    pass

@@ -64,30 +64,36 @@ _WIDER = {
     "guest": "interviewee",
 }
 # A few lines of talk seldom tell these apart, so a guess at one of them stands for all.
-_ALIKE = ({"doctor", "nurse", "therapist"},)
+_ALIKE = {"doctor", "nurse", "therapist"}
 
-# What a model chooses from: the role that leads the talk, and its counterpart.
-_PAIRS = (
-    ("doctor", "patient"),
-    ("therapist", "client"),
-    ("agent", "caller"),
-    ("salesperson", "customer"),
-    ("interviewer", "interviewee"),
-    ("host", "guest"),
-    ("teacher", "student"),
-    ("manager", "employee"),
-    ("lawyer", "client"),
-)
-_NO_ROLES = ("friends", "family", "colleagues", "unclear")
+# The kinds of conversation that a model chooses from, each with the role that leads it and its counterpart.
+# A small model tells the kind far better than it tells the roles by their names.
+_SETTINGS: dict[str, tuple[str, ...]] = {
+    "casual chat": (),
+    "work meeting": (),
+    "debate": (),
+    "other": (),
+    "medical visit": ("doctor", "patient"),
+    "counselling session": ("therapist", "client"),
+    "customer service call": ("agent", "caller"),
+    "sales call": ("salesperson", "customer"),
+    "interview": ("interviewer", "interviewee"),
+    "lesson": ("teacher", "student"),
+}
 _NOBODY = "neither"
 
-_MIN_ROLES_PROBABILITY = 0.6
+_MIN_KIND_PROBABILITY = 0.6
+_MIN_GROUP_KIND_PROBABILITY = 0.85
 _MIN_SPEAKER_PROBABILITY = 0.7
+_MIN_WARY_PROBABILITY = 0.95
 _MIN_WORDS = 12
-_EXCERPT_WORDS = 110
+_OPENING_WORDS = 62
+_LATER_WORDS = 55
+_LATER_SHARE = 0.4  # How far into the talk its second part is taken. Many talks open with small talk.
 _TURN_WORDS = 26
 _CHARACTERS_PER_WORD = 7  # It bounds a turn in a script without spaces.
 _MIN_WORD_SHARE = 0.08  # Of a third or later speaker. Less is often a stray voice made of the others' "okay".
+_COMPARED_CHARACTERS = 20
 _MOST_SPEAKERS = 6
 _DESCRIBED_SENTENCES = 3
 
@@ -113,7 +119,7 @@ def nearness(words: str, role: str, *, guessed: bool = False) -> int:
     wanted, held = _USUAL_WORD.get(words, words), usual_word(role)
     if wanted == held or role.endswith(f" {words}"):
         return 2
-    is_alike = guessed and any({wanted, held} <= group for group in _ALIKE)
+    is_alike = guessed and {wanted, held} <= _ALIKE
     return 1 if is_alike or wanted in _WIDER.get(held, "").split(", ") else 0
 
 
@@ -130,23 +136,29 @@ class Excerpt:
         self.letters = list(ascii_uppercase[: len(self.speakers)])
         letter = dict(zip(self.speakers, self.letters, strict=True))
         self._said = [(letter[cue.person], cue.text) for cue in sentences if cue.person in letter and content(cue.text)]
-        self.opening = _as_lines(self._said)
+        self.opening = _as_lines(self._said, _OPENING_WORDS)
+        unread = [each for each in self._said if each[1][:_COMPARED_CHARACTERS] not in self.opening]
+        later = _as_lines(unread[int(_LATER_SHARE * len(unread)) :], _LATER_WORDS)
         self.is_enough = len(self.speakers) > 1 and len(self.opening.split()) >= _MIN_WORDS
         asked = Counter(letter[cue.person] for cue in timeline.cues("question") if cue.person in letter)
         askers = [each for each, count in asked.items() if count >= 3 and count >= 0.75 * asked.total()]
-        self.text = self.opening + "".join(f"\n({each} asks most of the questions.)" for each in askers)
+        self.text = f"{self.opening}\n...\n{later}" if later else self.opening
+        self.text += "".join(f"\n({each} asks most of the questions.)" for each in askers)
         self.key = checksum(f"{len(self.speakers)}\n{self.opening}".encode())
+        """It is of the opening alone, so that a correction further on does not unsettle the roles."""
 
     def about(self, description: str) -> str:
         """The opening, and the sentences that share most words with a description."""
         wanted = stems(description)
         shared = {at: len(wanted & stems(text)) for at, (_, text) in enumerate(self._said) if text not in self.opening}
         best = sorted((at for at in shared if shared[at]), key=lambda at: -shared[at])[:_DESCRIBED_SENTENCES]
-        return f"{self.text}\n...\n{_as_lines([self._said[at] for at in sorted(best)])}" if best else self.text
+        later = _as_lines([self._said[at] for at in sorted(best)], _LATER_WORDS)
+        return f"{self.opening}\n...\n{later}" if later else self.opening
 
 
-def _as_lines(said: Sequence[tuple[str, str]]) -> str:
-    lines, room = [], _EXCERPT_WORDS
+def _as_lines(said: Sequence[tuple[str, str]], room: int) -> str:
+    """The first turns, each shortened, in about `room` words."""
+    lines = []
     for letter, sentences in groupby(said, key=lambda each: each[0]):
         words = " ".join(text for _, text in sentences).split()[: min(_TURN_WORDS, room)]
         text = " ".join(words)[: _TURN_WORDS * _CHARACTERS_PER_WORD]
@@ -157,12 +169,15 @@ def _as_lines(said: Sequence[tuple[str, str]]) -> str:
     return "\n".join(lines)
 
 
-_WHICH_ROLES = "Who is talking?"
-_SETTINGS = [*_NO_ROLES, *(f"{lead} and {other}" for lead, other in _PAIRS)]
+_WHICH_KIND = "What kind of conversation is this?"
 
 
 def _which_is(description: str) -> str:
     return f"Which is {description}?"
+
+
+def _what_is(description: str) -> str:
+    return f'Is "{description}" a person or a thing?'
 
 
 def _examples() -> dict[str, str]:
@@ -172,25 +187,36 @@ def _examples() -> dict[str, str]:
     clinic = "A: It itches all night, and the cream did nothing.\nB: How long have you had the rash? Any fever?"
     session = "A: Part of you wants to stop gambling, and part of you would miss it.\nB: Yeah. I feel stuck."
     meeting = "A: Shall we go through the budget?\nB: I sent my figures round.\nC: I think we should cut the print run."
+    habits = (
+        "A: So, how can I help today?\nB: They told me to come. I drink a bit, but so does everybody.\n...\n"
+        "A: How much in a usual week? And how ready are you to change that?\nB: I suppose I could cut down."
+    )
+    broadcast = "A: You left the party last year. Why?\nB: Because the people I represent were no longer being heard."
     asked = [
-        (lesson, _WHICH_ROLES, "teacher and student"),
+        (habits, _WHICH_KIND, "counselling session"),
+        (broadcast, _WHICH_KIND, "interview"),
+        (lesson, _WHICH_KIND, "lesson"),
         (lesson, _which_is("the teacher"), "B"),
-        (evening, _WHICH_ROLES, "friends"),
-        (order, _WHICH_ROLES, "agent and caller"),
+        (evening, _WHICH_KIND, "casual chat"),
+        (order, _WHICH_KIND, "customer service call"),
         (order, _which_is("the agent"), "A"),
         (order, _which_is("the parcel"), _NOBODY),
-        (meeting, _WHICH_ROLES, "colleagues"),
-        (clinic, _WHICH_ROLES, "doctor and patient"),
+        (meeting, _WHICH_KIND, "work meeting"),
+        (clinic, _WHICH_KIND, "medical visit"),
         (clinic, _which_is("the one with the rash"), "A"),
-        (session, _WHICH_ROLES, "therapist and client"),
+        (session, _WHICH_KIND, "counselling session"),
         (session, _which_is("the client"), "B"),
     ]
-    return {f"{talk}\n\n{question}": f"Answer: {answer}" for talk, question, answer in asked}
+    answers = {_what_is("the tenant"): "person", _what_is("the reply"): "thing"}
+    answers |= {f"{talk}\n\n{question}": answer for talk, question, answer in asked}
+    return {question: f"Answer: {answer}" for question, answer in answers.items()}
 
 
 INSTRUCTIONS = with_examples(
-    "You tell the roles of the speakers from a part of their conversation. "
-    f'To "{_WHICH_ROLES}" answer with one of: {"; ".join(_SETTINGS)}. '
+    "You tell the kind of a conversation, and the roles of its speakers, from a part of it. "
+    f'To "{_WHICH_KIND}" answer with one of: {"; ".join(_SETTINGS)}. '
+    "In a customer service call, a business deals with an order, an account or a booking. "
+    "In a counselling session, a helper talks with someone about their habits, health or feelings. "
     f'To "Which is ...?" answer with the letter of that speaker, or "{_NOBODY}".',
     _examples(),
 )
@@ -200,27 +226,36 @@ def guess_roles(model: LanguageModel, excerpt: Excerpt, progress: Progress) -> l
     """The role of each of the excerpt's speakers. It is empty where the talk shows none."""
     _read_instructions(model, progress)
     roles = [""] * len(excerpt.speakers)
-    shares = model.choose(_asking(excerpt.text, _WHICH_ROLES), _SETTINGS)[len(_NO_ROLES) :]
-    if sum(shares) < _MIN_ROLES_PROBABILITY:
+    shares = model.choose(_asking(excerpt.text, _WHICH_KIND), [*_SETTINGS])
+    pairs = {pair: share for pair, share in zip(_SETTINGS.values(), shares, strict=True) if pair}
+    pair = max(pairs, key=pairs.__getitem__)
+    is_group = len(roles) > 2
+    alike = sum(share for each, share in pairs.items() if each == pair or {each[0], pair[0]} <= _ALIKE)
+    if alike < (_MIN_GROUP_KIND_PROBABILITY if is_group else _MIN_KIND_PROBABILITY):
         return roles
-    pair = _PAIRS[shares.index(max(shares))]
     lead, other = (model.choose(_asking(excerpt.text, _which_is(f"the {role}")), excerpt.letters) for role in pair)
     # Each way of giving out the two roles is scored by both answers, which cancels a liking for one letter.
     places = range(len(roles))
     scores = {(one, two): lead[one] * other[two] for one in places for two in places if one != two}
     best = max(scores, key=scores.__getitem__)
-    for side, role in enumerate(pair):
+    for side, role in enumerate(pair[:1] if is_group else pair):  # In a group, several may be the students.
         agreeing = math.fsum(score for way, score in scores.items() if way[side] == best[side])
         if agreeing > _MIN_SPEAKER_PROBABILITY * math.fsum(scores.values()):
             roles[best[side]] = role
     return roles
 
 
-def guess_speaker(model: LanguageModel, excerpt: Excerpt, description: str, progress: Progress) -> int | None:
-    """The place among the excerpt's speakers of the one who is described. None for nobody, and in doubt."""
-    _read_instructions(model, progress)
+def guess_speaker(model: LanguageModel, excerpt: Excerpt, description: str, *, wary: bool) -> int | None:
+    """The place among the excerpt's speakers of the one who is described. None for nobody, and in doubt.
+
+    Be `wary` where it may well be someone who is only talked about.
+    """
+    _read_instructions(model, lambda *_: None)
+    if model.choose([*INSTRUCTIONS, {"role": "user", "content": _what_is(description)}], ["person", "thing"])[1] > 0.5:
+        return None
     *shares, _ = model.choose(_asking(excerpt.about(description), _which_is(description)), [*excerpt.letters, _NOBODY])
-    return shares.index(max(shares)) if max(shares) >= _MIN_SPEAKER_PROBABILITY else None
+    is_sure = max(shares) >= (_MIN_WARY_PROBABILITY if wary else _MIN_SPEAKER_PROBABILITY)
+    return shares.index(max(shares)) if is_sure else None
 
 
 def _asking(talk: str, question: str) -> list[Message]:

@@ -30,7 +30,7 @@ class Reader:
 
     name = "reader"
 
-    def __init__(self, setting="doctor and patient", otherwise="neither", **speakers):
+    def __init__(self, setting="medical visit", otherwise="neither", **speakers):
         self.setting, self.otherwise, self.asked = setting, otherwise, []
         self.speakers = speakers or {"doctor": "A", "patient": "B"}
 
@@ -41,7 +41,8 @@ class Reader:
         question = messages[-1]["content"].rpartition("\n")[2]
         self.asked.append(question)
         letter = next((letter for word, letter in self.speakers.items() if word in question), self.otherwise)
-        pick = self.setting if self.setting in choices else letter
+        sort = "thing" if "the question" in question else "person"
+        pick = next(each for each in (self.setting, sort, letter, "A") if each in choices)
         return [0.9 if choice == pick else 0.1 / (len(choices) - 1) for choice in choices]
 
 
@@ -110,7 +111,7 @@ def test_a_name_is_heard_in_a_transcript_without_capitals():
 
 def test_a_label_is_the_given_name_then_the_role_then_the_stated_name_then_the_place(visit):
     assert [known(visit).label(name) for name in ("P1", "P2")] == ["Left", "Right"]
-    call = settle(conversation(CALL), Reader("agent and caller", agent="A", caller="B"))
+    call = settle(conversation(CALL), Reader("customer service call", agent="A", caller="B"))
     assert (
         call.describe() == "People: Agent (P1, gives the name Elisabeth); Caller (P2, gives the name Patricia Brown)."
     )
@@ -140,9 +141,14 @@ def test_too_little_talk_needs_no_model_and_has_no_roles(lines):
     assert roles_of(cast) == {"P1": "", "P2": ""}
 
 
-@pytest.mark.parametrize("reader", [Reader("friends"), Reader(doctor="A", patient="A")])
+@pytest.mark.parametrize("reader", [Reader("casual chat"), Reader(doctor="A", patient="A")])
 def test_friends_and_a_model_that_contradicts_itself_leave_the_roles_empty(visit, reader):
     assert roles_of(settle(visit, reader)) == {"P1": "", "P2": ""}
+
+
+def test_in_a_group_only_the_leading_role_is_given():
+    lines = [*VISIT, ("P3", 17, 22, "I was there, and I called the ambulance at once.")]
+    assert roles_of(settle(conversation(lines), Reader())) == {"P1": "doctor", "P2": "", "P3": ""}
 
 
 def test_a_stray_voice_gets_no_role():
@@ -202,7 +208,10 @@ def test_a_description_is_put_to_the_model_once_and_kept(result):
     for _ in range(2):
         assert cast.identify("the one with chest pain", reader).name == "P2"
         assert cast.identify("the plumber", reader) is None
-    assert len(reader.asked) == 2
+    assert len([question for question in reader.asked if question.startswith("Which")]) == 2
+    assert [cast.identify(each, Reader(question="A", father="B")) for each in ("the question", "the father")] == [
+        None
+    ] * 2
     assert found(known(results.load(result), result), "The one with chest pain") == "P2"
     with pytest.raises(UsageError, match=r"P1 \(doctor\), P2 \(patient\)"):
         known(results.load(result), result).require("the plumber", no_model)

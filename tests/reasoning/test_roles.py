@@ -44,10 +44,10 @@ def test_people_shows_a_guess_as_one_and_takes_a_correction(result):
 
 
 def test_people_guesses_anew_only_when_told_to(result, monkeypatch):
-    monkeypatch.setattr("socialsig.llm.open_model", lambda *_, **__: Reader("host and guest", host="B", guest="A"))
+    monkeypatch.setattr("socialsig.llm.open_model", lambda *_, **__: Reader("lesson", teacher="B", student="A"))
     assert "role: doctor" in run("people", result).stdout
-    assert "P1\n  role: guest" in run("people", result, "--guess").stdout
-    assert roles_of(known(results.load(result))) == {"P1": "guest", "P2": "host"}
+    assert "P1\n  role: student" in run("people", result, "--guess").stdout
+    assert roles_of(known(results.load(result))) == {"P1": "student", "P2": "teacher"}
 
 
 def test_a_merge_keeps_a_role_and_that_of_the_person_who_stays_wins(result):

@@ -21,7 +21,7 @@ const ROLE_SOURCES = { model: "guessed by the model", manifest: "from the manife
 
 function roleRow(person) {
   const member = data.cast[person.id];
-  const role = kept(textBox(`The role of ${person.id}`, member.role, { maxLength: 100, placeholder: "such as doctor" }), `role ${person.id}`);
+  const role = kept(textBox(`The role of ${person.id}`, member.role, { maxLength: 100, size: 11, placeholder: "e.g. doctor" }), `role ${person.id}`);
   const set = () => {
     const told = role.value.trim() ? `Give ${person.name} the role ${role.value}` : `Give ${person.name} no role`;
     correct(told, { do: "role", person: person.id, role: role.value });
