@@ -14,7 +14,7 @@ from socialsig import models
 from socialsig.llm.prompting import TEMPLATE_OPTIONS, chat_template
 from socialsig.llm.protocol import Message
 from socialsig.models.downloads import converted, described
-from socialsig.models.hardware import onnx_session
+from socialsig.models.hardware import onnx_session, release_memory
 
 _FORMAT = 1
 _CONTEXT_TOKENS = 8192  # More would take minutes to process, and gigabytes of KV cache.
@@ -113,7 +113,10 @@ class Int8Engine:
         return binding.get_outputs()[0].numpy()[0].copy()
 
     def _reserve(self, length: int) -> None:
-        for name, array in self._cache.items():
-            if length > array.shape[2]:
-                room = -(-length // _CHUNK_TOKENS) * _CHUNK_TOKENS
-                self._cache[name] = np.pad(array, [(0, 0), (0, 0), (0, room - array.shape[2]), (0, 0)])
+        room = -(-length // _CHUNK_TOKENS) * _CHUNK_TOKENS
+        short = [name for name, array in self._cache.items() if array.shape[2] < length]
+        for name in short:
+            array = self._cache[name]
+            self._cache[name] = np.pad(array, [(0, 0), (0, 0), (0, room - array.shape[2]), (0, 0)])
+        if short:
+            release_memory()  # The old arrays, and whatever loading the model or storing a cache left behind.

@@ -12,6 +12,7 @@ from socialsig.errors import ModelError
 from socialsig.llm.kv_cache import Engine, KvCache
 from socialsig.llm.prompting import JSON_LAYOUT, KV_CACHES, PromptedModel, task_of
 from socialsig.llm.protocol import CutOff, Message, Schema
+from socialsig.models.hardware import release_memory
 
 _GUESSED_TOKENS = 3  # A pass is bound by memory bandwidth, so a few more tokens cost little.
 
@@ -71,7 +72,9 @@ class LocalModel(PromptedModel):
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
         stops = sorted(token for token in self._engine.stop_tokens if token is not None)
-        return LLTokenizer(self._engine.tokenizer_json(), eos_token=stops, slices=[])
+        vocabulary = LLTokenizer(self._engine.tokenizer_json(), eos_token=stops, slices=[])
+        release_memory()  # Parsing takes several times the memory of the result.
+        return vocabulary
 
     def _cache_for(self, messages: Sequence[Message]) -> KvCache:
         """The KV cache of this system prompt. The last few are kept, so that tasks can take turns."""
