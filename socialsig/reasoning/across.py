@@ -1,6 +1,7 @@
 """Answers questions about a corpus with the tools: a large model calls them in a loop, and a small one calls one."""
 
 import os
+import re
 from dataclasses import replace
 from functools import cached_property
 from importlib.resources import files
@@ -14,6 +15,7 @@ from socialsig.reasoning.asking.answer import Listener
 from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.asking.inquiry import check_question
 from socialsig.reasoning.asking.query import following
+from socialsig.reasoning.english import counted, quoted
 from socialsig.reasoning.groups import Selection, described, named_in
 from socialsig.reasoning.tool_loop import Findings, answer_with_tools, can_use_tools
 from socialsig.reasoning.tool_results import AMOUNTS
@@ -37,6 +39,9 @@ _EXAMPLES = {
         f"{REFUSAL}: the search found nothing on that."
     ),
 }
+_TOOL_OF = {"said": "search", "recordings": "list_recordings", "cue": "query", "measure": "compare"}
+"""A small model confuses "search" with "query", so it chooses a tool by what it wants to find."""
+_LENGTH = re.compile(r"\d ?s\b|\b(?:sec|min)(?:ond|ute)?s?\b", re.IGNORECASE)
 _CALL_TOKENS = 100
 _REPLY_TOKENS = 120
 _SEARCH_CHARACTERS = 1300
@@ -130,9 +135,9 @@ class CorpusInquiry:
         stored_kv_cache.prefill_instructions(self._model, opening[:-2], self._progress)
         messages: list[Message] = [*opening, {"role": "user", "content": with_earlier}]
         fields = ToolCall("", filled(self._model, messages, shape, max_tokens=_CALL_TOKENS)).fields or {}
-        tool = str(fields.pop("tool", ""))
+        tool = _TOOL_OF.get(str(fields.pop("find", "")), "")
         try:
-            if tool == "read_script" or (tool == "compare" and not fields.get("measure")):
+            if not tool or (tool == "compare" and not fields.get("measure")):
                 raise UsageError("That call measures nothing.")
             fields = self._grounded(tool, self._toolbox.checked(tool, fields), question, with_earlier)
             result = self._toolbox.call(
@@ -144,18 +149,22 @@ class CorpusInquiry:
             ) from error
         findings = Findings(self._toolbox, f"{self._background} {with_earlier}", [(tool, fields, result)])
         if tool != "search" or not result.rows:
-            on_text(result.summary)
-            return findings.answer(result.summary, self._model, on_text, answerable=result.answerable)
+            text = " ".join(findings.searches) or result.summary
+            on_text(text)
+            return findings.answer(text, self._model, on_text, answerable=result.answerable)
         opening = with_examples(_TASK, _EXAMPLES)
         stored_kv_cache.prefill_instructions(self._model, opening, self._progress)
         asked = [self._background, replace(result, closing="").text, f"Question: {with_earlier}"]
         messages = [*opening, {"role": "user", "content": "\n".join(filter(None, asked))}]
-        findings.notes.append(f"The model read the {len(result.rows)} best lines of a search, which can miss things.")
+        lines = counted(len(result.rows), "line")
+        findings.notes.append(f"A search for {quoted(fields['text'])} gave the model {lines}. It can miss things.")
         return findings.worded(self._model, messages, with_earlier, _REPLY_TOKENS, on_text, on_draft)
 
     def _grounded(self, tool: str, fields: dict[str, Any], question: str, with_earlier: str) -> dict[str, Any]:
-        """The call with the columns and values that the question names: a small model adds others, and omits these."""
+        """The call with the columns, values and length that the question names. A small model makes up others."""
         by, only = fields.pop("by", []), [value.casefold() for value in fields.pop("only", [])]
+        if not _LENGTH.search(with_earlier):
+            fields.pop("over", None)
         named = named_in(question, self._study)
         for column, values in named_in(with_earlier, self._study).items():  # A next question may start afresh.
             taken_up = [value for value in values if value.casefold() in only]
@@ -187,20 +196,20 @@ class CorpusInquiry:
         by: Schema = {"type": "array", "items": columns, "minItems": 1, "maxItems": 2}
         kinds: Schema = {"enum": [kind for kind in self._toolbox.kinds if kind not in AMOUNTS]}
 
-        def shape(tool: str, *required: str, **fields: Schema) -> Schema:
+        def shape(find: str, *required: str, **fields: Schema) -> Schema:
             only = {"type": "array", "items": words, "minItems": 1, "maxItems": 3}
-            properties = {"tool": {"const": tool}, **fields, "only": only}
+            properties = {"find": {"const": find}, **fields, "only": only}
             return {
                 "type": "object",
                 "properties": properties,
-                "required": ["tool", *required],
+                "required": ["find", *required],
                 "additionalProperties": False,
             }
 
         shapes = [
-            shape("search", "text", text=words),
-            shape("list_recordings", by=by),
-            shape("query", "kind", kind=kinds, over={"type": "number", "minimum": 0, "maximum": 100_000}),
-            shape("compare", "measure", measure={"enum": list(measures)}, by=by),
+            shape("said", "text", text=words),
+            shape("recordings", by=by),
+            shape("cue", "kind", kind=kinds, over={"type": "number", "minimum": 0, "maximum": 100_000}),
+            shape("measure", "measure", measure={"enum": list(measures)}, by=by),
         ]
         return opening, {"type": "object", "anyOf": shapes}

@@ -92,7 +92,9 @@ class Selection:
         return list(dict.fromkeys(result.name for result, _ in self.people))
 
     def __str__(self) -> str:
-        return "".join(f"Only {column} {' or '.join(values)}. " for column, values in self.kept.items())
+        every = values_of(self.study)
+        narrowed = {column: values for column, values in self.kept.items() if {*values} != {*every[column]}}
+        return "".join(f"Only {column} {' or '.join(values)}. " for column, values in narrowed.items())
 
 
 def sizes(selection: Selection, by: Sequence[str]) -> str:
@@ -129,6 +131,7 @@ def in_words(comparison: Comparison, selection: Selection, by: Sequence[str]) ->
     designs = {result.name: ", ".join(result.outline.design.values()) for result in selection.study.results}
     names = {name: f"{name} ({design})" if design else name for name, design in designs.items()}
     shown = extremes(groups)
+    by = [column for column in by if len(selection.kept.get(column, ())) != 1] or by
     labels = [" ".join(names[cells[each]] if each == RECORDING else cells[each] for each in by) for cells, _ in shown]
     text = f"{selection}{comparison.meaning.partition('. ')[0]}."
     difference, is_clear = "", True

@@ -16,6 +16,7 @@ from socialsig.llm.protocol import NoToolCalls, Round, Schema, Tool, ToolCall, f
 from socialsig.reasoning.asking.answer import Answer, Basis, Checker, Listener, StreamedReply, Writer
 from socialsig.reasoning.asking.briefing import Briefing
 from socialsig.reasoning.asking.facts.scope import REFUSAL
+from socialsig.reasoning.english import quoted
 from socialsig.reasoning.tool_results import Found, Row, ToolResult
 from socialsig.reasoning.tools import INSTRUCTIONS, PAGE_CHARACTERS, Toolbox
 from socialsig.timeline.span import clock_seconds
@@ -101,7 +102,8 @@ class Findings:
         if not draft.kept:
             hits = [] if self._measured else _best_hits(self.calls, set())
             text = " ".join(result.summary for result in self._measured)
-            text += " ".join(f"The nearest line that was found: {row.text}" for row in hits)
+            if hits:
+                text = " ".join([*self.searches, *(row.text for row in hits)])
             text = text or f"{REFUSAL}: the model gave no answer that agrees with the recording."
             on_text(text)
             answerable = bool(hits) or any(result.answerable for result in self._measured)
@@ -158,6 +160,12 @@ class Findings:
     @property
     def shown(self) -> list[Found]:
         return [found for result in self._results for found in result.shown]
+
+    @property
+    def searches(self) -> list[str]:
+        """What was searched for, and how often it was found."""
+        found = ((fields["text"], result) for name, fields, result in self.calls if name == "search")
+        return [f"Searched for {quoted(str(text))}. {result.summary}" for text, result in found]
 
     @property
     def _measured(self) -> list[ToolResult]:

@@ -136,7 +136,7 @@ def search(text: str, scenes: Iterable[Scene], relevance: Relevance) -> ToolResu
     scores = dict(zip(others, relevance(text, [each.cue.text for each in others]), strict=True))
     near = sorted((each for each in others if scores[each] >= _MIN_RELEVANCE), key=lambda each: -scores[each])
     alike = [each for each in near if scores[each] >= _SAME_RELEVANCE or (roots and roots <= stems(each.cue.text))]
-    summary = f"Searched for {quoted(text)}. Sentences with exactly these words: {len(exact)}."
+    summary = f"Sentences with exactly these words: {len(exact)}."
     if len(searched) > 1 and (having := {each.recording for each in (*exact, *alike)}):
         summary += f" This or much the same is said in {len(having)} of the {len(searched)} recordings."
         if len(having) < len(searched) < 2 * len(having):

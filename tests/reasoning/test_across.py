@@ -10,7 +10,7 @@ from socialsig.reasoning import CorpusInquiry, ask_across
 from tests.reasoning.calls import four_calls
 from tests.reasoning.scripted import Scripted
 
-UNANSWERED = {"tool": "query", "kind": "answer"}
+UNANSWERED = {"find": "cue", "kind": "answer"}
 
 
 @pytest.fixture(scope="module")
@@ -41,16 +41,17 @@ def small(*replies, **call):
         ("Which is longest?", {"measure": "duration_s", "by": ["recording"]}, "the longest is call3 (b)", 4),
         (
             "Which agent has most?",
-            {"tool": "list_recordings", "by": ["person"]},
+            {"find": "recordings", "by": ["person"]},
             "agent0 has 3, agent1 has 1. agent0's condition: a, b",
             0,
         ),
         ("Who goes unanswered?", UNANSWERED, "is found in 1 of 4 recordings", 1),
-        ("Any long silence?", {"tool": "query", "kind": "silence", "over": 60}, "is found in 0 of 4 recordings", 0),
+        ("Any silence of a minute?", {"find": "cue", "kind": "silence", "over": 60}, "found in 0 of 4 recordings", 0),
+        ("Where is the longest silence?", {"find": "cue", "kind": "silence", "over": 60}, "longest is in call3", 4),
     ],
 )
 def test_a_measurement_is_the_answer_whatever_a_small_model_would_say(out, question, call, told, recordings):
-    model, heard = small(**{"tool": "compare"} | call), []
+    model, heard = small(**{"find": "measure"} | call), []
     answer = CorpusInquiry(out, llm=model).ask(question, on_text=heard.append)
     assert told in answer.answer == "".join(heard) and len(answer.recordings) == recordings
     assert (answer.basis, answer.answerable, model.prompts) == ("computed", True, [])
@@ -61,7 +62,7 @@ def test_a_measurement_is_the_answer_whatever_a_small_model_would_say(out, quest
 @pytest.mark.models
 @pytest.mark.parametrize(("reply", "basis"), [("Yes, in call2.", "model"), ("Yes, in 77 calls.", "replaced")])
 def test_a_small_model_sums_up_a_search(out, reply, basis):
-    model = small(reply, tool="search", text="Let me speak to a manager", only=["caller"])
+    model = small(reply, find="said", text="Let me speak to a manager", only=["caller"])
     answer = ask_across(out, "Does a caller want a manager?", llm=model)
     assert answer.basis == basis and "77" not in answer.answer and "call2" in answer.answer
     assert (answer.recordings[0], answer.evidence[0].text) == ("call2", "I want to speak to a manager.")
@@ -70,8 +71,8 @@ def test_a_small_model_sums_up_a_search(out, reply, basis):
 @pytest.mark.parametrize(
     "call",
     [
-        {"tool": "compare", "measure": "smiles"},
-        *({"tool": "query", "kind": kind} for kind in ("nod", "evaded_question")),
+        {"find": "measure", "measure": "smiles"},
+        *({"find": "cue", "kind": kind} for kind in ("nod", "evaded_question")),
     ],
     ids=str,
 )
@@ -81,7 +82,7 @@ def test_what_no_recording_shows_is_not_zero(out, call):
 
 
 def test_a_small_models_call_is_held_to_the_columns_that_the_question_names(out):
-    model = small(tool="compare", measure="words", by=["condition"])
+    model = small(find="measure", measure="words", by=["condition"])
     (query,) = ask_across(out, "How much does a caller say?", llm=model).queries
     assert (query.get("by"), query["only"]) == (None, ["caller"])
 
@@ -96,7 +97,7 @@ def test_a_recording_named_earlier_does_not_narrow_a_fresh_question(out, first):
     model = small("In the last one, which is call3.", **{"kind": "answer"} if "call3" in first else UNANSWERED)
     inquiry = CorpusInquiry(out, llm=model)
     assert set(inquiry.ask(first).recordings) == {"call3"}
-    model.query = {"tool": "compare", "measure": "median_offset_ms", "by": ["role"]}
+    model.query = {"find": "measure", "measure": "median_offset_ms", "by": ["role"]}
     (query,) = inquiry.ask("Who is slower, agents or callers?", follow_up=True).queries
     assert query["only"] == ["agent", "caller"]
 
@@ -105,17 +106,17 @@ def test_a_follow_up_keeps_the_recording_that_its_call_takes_up(out):
     model = small(**UNANSWERED)
     inquiry = CorpusInquiry(out, llm=model)
     inquiry.ask("Where does someone go unanswered?")
-    model.query = {"tool": "compare", "measure": "words", "only": ["call3", "call1"]}
+    model.query = {"find": "measure", "measure": "words", "only": ["call3", "call1"]}
     assert inquiry.ask("How much is said there?", follow_up=True).queries[0]["only"] == ["call3"]
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        {"tool": "charm"},
-        {"tool": "compare", "measure": "charm"},
-        {"tool": "compare"},
-        {"tool": "read_script", "recording": "call1"},
+        {"find": "charm"},
+        {"find": "measure", "measure": "charm"},
+        {"find": "measure"},
+        {"find": "cue"},
     ],
 )
 def test_a_call_that_answers_nothing_is_an_error(out, call):
