@@ -1,7 +1,8 @@
 """Answers, ratings and replies that rest on a timeline. No package here may take the name of its function."""
 
 from socialsig.reasoning.across import CorpusInquiry as CorpusInquiry, ask_across
-from socialsig.reasoning.asking import Answer as Answer, Inquiry, ask as ask
+from socialsig.reasoning.asking.answer import Answer as Answer
+from socialsig.reasoning.asking.inquiry import Inquiry, ask as ask
 from socialsig.reasoning.rating import Rating, rate, rate_answers
 from socialsig.reasoning.replies import Reply, reply
 

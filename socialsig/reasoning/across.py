@@ -10,10 +10,10 @@ from typing import Any
 from socialsig.errors import ModelError, UsageError
 from socialsig.llm import LanguageModel, Message, open_model
 from socialsig.llm.protocol import Schema, ToolCall, filled, with_examples
-from socialsig.reasoning.asking import Answer, Inquiry, stored_kv_cache
-from socialsig.reasoning.asking.answer import Listener
+from socialsig.reasoning.asking import stored_kv_cache
+from socialsig.reasoning.asking.answer import Answer, Listener
 from socialsig.reasoning.asking.facts.scope import REFUSAL
-from socialsig.reasoning.asking.inquiry import check_question
+from socialsig.reasoning.asking.inquiry import Inquiry, check_question
 from socialsig.reasoning.asking.query import following
 from socialsig.reasoning.english import counted, quoted
 from socialsig.reasoning.groups import Selection, described, named_in

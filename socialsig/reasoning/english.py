@@ -19,6 +19,16 @@ those to too uh um up us ve very want was way we well were what when where wheth
 will with would yeah yep yes you your
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
+_OPEN = re.compile(
+    r"(?:^|[,;:] |\b(?:and|so|then|about|at|in|to|for|of|by) )(?:who|whom|whose|what|when|where|why|which|how)\b"
+    r"|^(?:please )?(?:list|tell|give|describe|summari[sz]e|explain|show|name|count|compare|(?:can|could) you)\b"
+    r"|^(?:roughly|approximately) ",
+    re.IGNORECASE,
+)
+_INVERTED = re.compile(
+    r"(?:.*, |and |so |but )?(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)(?:n't)? (?!you\b)",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r'(?<!\b[A-Z][rs])(?<!\bMrs)[.!?]["\u201d)\]]*\s+(?=[^a-z\s\[(])|\n+')
 
 
@@ -47,6 +57,21 @@ def stems(text: str) -> set[str]:
 
 def in_digits(text: str) -> str:
     return alpha2digit(text, "en", threshold=0)
+
+
+def numbers_in(text: str) -> list[float]:
+    """The amounts in a text, in digits or words. The pronoun "one", times on the clock and ids are none."""
+    spelt = re.sub(r"\btwice\b", "2", re.sub(r"(?<=than )once\b", "1", text))
+    return [
+        float(number)
+        for number in re.findall(r"(?<![\w:.])\d+(?:\.\d+)?(?![\d:%])", alpha2digit(spelt, "en", threshold=2))
+    ]
+
+
+def is_yes_or_no(question: str) -> bool:
+    """Whether a question asks for a yes or a no. Casual ones, such as "any overlap?", do."""
+    last = re.split(r"(?<=[.!]) ", QUOTATION.sub("it", question).strip())[-1]
+    return bool(_INVERTED.match(last)) or not _OPEN.search(last)
 
 
 def quoted(text: str, longest: int = 18) -> str:

@@ -1,8 +1,8 @@
-"""Finds text by meaning: sentence embeddings, a timeline's index, and excerpts of a long script."""
+"""Finds text by meaning: sentence embeddings, and a timeline's index."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -13,9 +13,8 @@ from tokenizers import Tokenizer
 from socialsig import models, script
 from socialsig.models.hardware import onnx_session
 from socialsig.reasoning.cast import Cast, known
-from socialsig.reasoning.english import content, listed, stems
-from socialsig.script import Line
-from socialsig.timeline import Cue, Span, Spans, Timeline, clock
+from socialsig.reasoning.english import stems
+from socialsig.timeline import Cue, Timeline
 
 Vectors = NDArray[np.float32]
 
@@ -24,12 +23,6 @@ _BATCH_SIZE = 32
 _DIMENSIONS = 384
 
 _WORD_WEIGHT = 0.4
-
-_SECTIONS = 8
-_KEYWORDS = 6
-_PASSAGE_WORDS = 45
-_PERSON_BONUS = 0.06  # Added to the relevance of a line by someone whom the question names.
-_SCOPE_BONUS = 0.15
 
 
 def embed(texts: Sequence[str]) -> Vectors:
@@ -101,67 +94,3 @@ class Relevance:
 def said(line: script.Line) -> str:
     """A line without its speaker and manner."""
     return line.text.partition("): " if line.text.startswith(f"{line.person} (") else ": ")[2] or line.text
-
-
-def outline(index: Index) -> str:
-    """For each part of the recording, who talks most and the words that set it apart."""
-    timeline = index.timeline
-    length = timeline.span.end / _SECTIONS
-    spans = [Span(number * length, (number + 1) * length) for number in range(_SECTIONS)]
-    counts = [Counter(content(" ".join(word.text for word in timeline.words_in(span)))) for span in spans]
-    spread = Counter(word for count in counts for word in count)
-    rows = []
-    for span, count in zip(spans, counts, strict=True):
-        weights = {w: n * math.log(1.5 * _SECTIONS / spread[w]) for w, n in count.items() if len(w) > 2}
-        talk = {name: timeline.spans("speech", name).coverage(span) for name in index.people.names}
-        leading = [name for name in talk if talk[name] > 0.5 * max(talk.values())]
-        keywords = sorted(weights, key=lambda word: -weights[word])[:_KEYWORDS]
-        if leading:
-            rows.append(f"From {clock(span.start)[:-2]}, mostly {listed(leading)}: {', '.join(keywords)}")
-    return "\n".join(["Outline:", *rows])
-
-
-def excerpts(
-    index: Index, about: str, people: Sequence[str], scope: Spans | None, cost: Callable[[Line], int], room: int
-) -> list[Line]:
-    """The passages nearest to `about` that fit in `room`, in time order."""
-    passages = list(_passages(index))
-    # A passage that shares the subject, and within it one line that says the very thing.
-    scores = index.relevance(about, [" ".join(map(said, passage)) for passage in passages])
-    lines = [line for passage in passages for line in passage]
-    by_line = dict(zip(lines, index.relevance(about, [said(line) for line in lines]), strict=True))
-    for number, passage in enumerate(passages):
-        best = max(by_line[line] + (_PERSON_BONUS if line.person in people else 0.0) for line in passage)
-        scores[number] = (scores[number] + best) / 2
-        if scope and scope.coverage(Span(passage[0].start, passage[-1].end)):
-            scores[number] += _SCOPE_BONUS
-    # The best passages are understood with the reply that they draw.
-    ranked = np.argsort(-scores, kind="stable").tolist()
-    chosen: set[Line] = set()
-    for place, number in enumerate(ranked):
-        reply = passages[number + 1][: 2 if place < 2 else 0] if number + 1 < len(passages) else []
-        for line in (*passages[number], *reply):
-            if line not in chosen:
-                if (room := room - cost(line)) < 0:
-                    return [line for line in lines if line in chosen]
-                chosen.add(line)
-    return lines
-
-
-def _passages(index: Index) -> Iterator[list[Line]]:
-    passage: list[Line] = []
-    for line in index.lines:
-        if _is_minor(index, line):
-            continue
-        passage.append(line)
-        if sum(len(each.text.split()) for each in passage) >= _PASSAGE_WORDS:
-            yield passage
-            passage = []
-    if passage:
-        yield passage
-
-
-def _is_minor(index: Index, line: Line) -> bool:
-    if line.person:
-        return index.timeline.spans("backchannel", line.person).coverage(Span(line.start, line.end)) > 0.8
-    return all(cue.kind in ("pause", "gap", "overlap", "prolonged_silence") for cue in index.told_in(line))

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ import msgspec
 from socialsig.errors import ResultError
 from socialsig.llm import LanguageModel, Message
 from socialsig.llm.protocol import with_examples
+from socialsig.reasoning.asking.stored_kv_cache import Progress, prefill_instructions
 from socialsig.reasoning.english import content, stems, words_of
 from socialsig.results import changing
 from socialsig.results.atomic import write_atomic
@@ -22,7 +23,6 @@ from socialsig.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[str, float, float], object]
 
 # The words for a role. The first of each row is the one that is shown.
 _SYNONYMS = (
@@ -263,8 +263,6 @@ def _asking(talk: str, question: str) -> list[Message]:
 
 
 def _read_instructions(model: LanguageModel, progress: Progress) -> None:
-    from socialsig.reasoning.asking.stored_kv_cache import prefill_instructions  # That package imports this module.
-
     prefill_instructions(model, INSTRUCTIONS, progress)
 
 

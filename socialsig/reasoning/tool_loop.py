@@ -98,7 +98,7 @@ class Findings:
     ) -> Answer:
         """The model's reply to `messages`, checked against the results. What was measured replaces a wrong one."""
         shown = self.shown
-        draft = Writer(model, self._checker(shown), {}, max_tokens, on_text, on_draft).reply(messages, question)
+        draft = Writer(model, self._checker(shown), max_tokens, on_text, on_draft).reply(messages, question)
         if not draft.kept:
             hits = [] if self._measured else _best_hits(self.calls, set())
             text = " ".join(result.summary for result in self._measured)

@@ -80,6 +80,7 @@ class Toolbox:
         ]
         if not self._given or self._given.cues:
             fields = schema([])["properties"] | {"kind": {"type": "string", "enum": self.kinds}}
+            del fields["whether"], fields["than"]
             tools.append(_tool("query", fields | among | skip, "kind"))
         if self.study:
             tools.append(_tool("compare", {"measure": text, "by": texts, "only": texts} | skip))

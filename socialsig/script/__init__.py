@@ -63,7 +63,7 @@ def render(timeline: Timeline, cues: bool = True) -> str:
 def _spoken(line: Spoken, manner: Sequence[Remark]) -> Line:
     how = f" ({', '.join(remark.text for remark in manner)})" if manner else ""
     ids = [*(cue.id for cue in line.cues), *(remark.cue.id for remark in manner if remark.cue)]
-    text = _one_line(f"{line.person or 'Someone'}{how}: {line.text}")
+    text = one_line(f"{line.person or 'Someone'}{how}: {line.text}")
     return Line(line.span.start, line.span.end, line.person, text, tuple(ids))
 
 
@@ -83,11 +83,11 @@ def _direction(told: Sequence[Remark]) -> Line:
         min(remark.span.start for remark in told),
         max(remark.span.end for remark in told),
         "",
-        _one_line(f"({' '.join(remark.text for remark in told)})"),
+        one_line(f"({' '.join(remark.text for remark in told)})"),
         tuple(remark.cue.id for remark in told if remark.cue),
     )
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """`text` without line breaks and terminal codes, by which imported words could pass for lines of the script."""
     return " ".join("".join(" " if ord(letter) < 32 or 127 <= ord(letter) < 160 else letter for letter in text).split())

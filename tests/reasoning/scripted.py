@@ -29,8 +29,9 @@ class Scripted:
 
     name = "scripted"
 
-    def __init__(self, *replies, query=None, picks=None, small=False, context_tokens=8000):
-        self.replies, self.small, self.context_tokens = list(replies), small, context_tokens
+    def __init__(self, *replies, query=None, picks=None, yes_if="", small=False, context_tokens=7000):
+        """It says Yes to a question under any statement that holds `yes_if`."""
+        self.replies, self.small, self.context_tokens, self.yes_if = list(replies), small, context_tokens, yes_if
         self.query, self.picks = query or {"kind": "mood"}, picks
         self.prompts, self.asked_for_queries = [], []
 
@@ -50,4 +51,6 @@ class Scripted:
             raise CutOff
 
     def choose(self, messages, choices):
+        if "\nStatement: " in messages[-1]["content"]:  # It leans toward Yes.
+            return [0.99, 0.01] if self.yes_if in messages[-1]["content"].partition("Statement: ")[2] else [0.7, 0.3]
         return [0.7 if choice == (self.picks or choices[0]) else 0.3 / (len(choices) - 1) for choice in choices]

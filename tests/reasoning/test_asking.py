@@ -1,10 +1,13 @@
+import re
+
 import pytest
 from hypothesis import given, strategies as st
 
 import socialsig
 from socialsig.errors import UsageError
+from socialsig.interaction import editing
 from socialsig.reasoning import Inquiry
-from socialsig.reasoning.english import sentences
+from socialsig.reasoning.english import is_yes_or_no, sentences
 from tests.builders import conversation
 from tests.reasoning.scripted import Scripted, london
 
@@ -18,11 +21,16 @@ def timeline():
 
 
 @pytest.mark.models
-def test_the_built_in_model_writes_queries_and_answers_with_evidence(timeline):
+def test_the_built_in_model_measures_and_reads(timeline):
     inquiry = Inquiry(timeline)
-    answer = inquiry.ask("Did Ana nod more than once?")
-    assert (answer.answer[:2], answer.basis, answer.queries[0]["kind"]) == ("No", "model", "nod")
-    assert [cue.kind for cue in answer.evidence] == ["nod"]
+    measured = {
+        "Did Ana nod more than once?": "No. Ana nods once",
+        "Does Ben leave a question hanging?": "Yes. Ben does not answer",
+        "Does Ben answer everything that Ana asks?": "No. Ben does not answer",
+    }
+    for question, opening in measured.items():
+        answer = inquiry.ask(question)
+        assert (answer.answer[: len(opening)], answer.basis) == (opening, "computed")
     answer = inquiry.ask("Where is Ana moving?")
     assert "London" in answer.answer and "London" in " ".join(cue.text for cue in answer.evidence)
 
@@ -60,7 +68,7 @@ def test_a_wrong_answer_is_tried_again(timeline, wrong):
 )
 def test_a_right_answer_passes_with_evidence(timeline, right):
     answer = socialsig.ask(timeline, MOOD, llm=Scripted(right))
-    assert (answer.answer, answer.basis) == (right, "model")
+    assert (answer.answer.replace('me?" [0:15.4]', 'me?"'), answer.basis) == (right, "model")
     assert answer.evidence
     assert set(answer.evidence) <= set(timeline.all_cues)
 
@@ -74,10 +82,76 @@ def test_a_number_that_is_said_in_words_may_be_written_in_digits(right):
     assert socialsig.ask(said, "What is the figure?", llm=Scripted(right)).basis == "model"
 
 
-@pytest.mark.parametrize("verdict", ["Yes.", "No."])
-def test_no_pattern_overrules_a_yes_or_no(timeline, verdict):
-    model = Scripted(verdict, query={"kind": "nod", "who": ["Ana"]}, small=True)
-    assert socialsig.ask(timeline, "Did Ana nod more than once?", llm=model).answer == verdict
+@pytest.mark.parametrize(
+    ("question", "query", "yes_if", "told"),
+    [
+        ("Is Ana left hanging?", {"kind": "answer"}, "does not answer", "Yes. Ben does not answer Ana's question"),
+        ("Is all answered?", {"kind": "answer"}, "answers every", "No. Ben does not answer Ana's question"),
+        ("Is Ana kept waiting?", {"kind": "wait"}, "is slow", "No. Nobody ever takes 2.5 s or more"),
+        ("Does Ben talk more?", {"kind": "speech", "op": "compare"}, "Ben talks more", "No. Ana talks more than Ben."),
+        ("Does Ana nod at least twice?", {"kind": "nod", "who": ["Ana"], "than": 2}, "exactly", "No. Ana nods once"),
+        ("Does Ana nod fewer than 3 times?", {"kind": "nod", "than": 3}, "fewer", "Yes. Ana nods once"),
+        ("Does Ben smile first?", {"kind": "smile", "op": "first", "who": ["Ben"]}, "Ben's", "No. Ben's first smile"),
+        ("Do both nod?", {"kind": "nod"}, "Ana nods. Ben nods.", "No. Ana nods once"),
+        # A number that the query left out, and an open question, get the measurement without a Yes or No.
+        ("Does Ana nod 5 times?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
+        ("When does Ana nod?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
+    ],
+)
+def test_a_measured_question_gets_the_measurement_without_the_script(timeline, question, query, yes_if, told):
+    model, shown = Scripted("Yes, certainly.", query=query, yes_if=yes_if, small=True), []
+    answer = Inquiry(timeline, llm=model).ask(question, on_text=shown.append)
+    assert answer.answer.startswith(told) and shown == [answer.answer]
+    assert (answer.basis, model.prompts) == ("computed", [])
+
+
+def test_twins_get_opposite_answers_from_a_model_that_leans_toward_yes():
+    asked = [("Ana", 1, 3, "Will you come?"), ("Ben", 3.3, 4, "Yes, gladly."), ("Ana", 4.5, 6, "When are you free?")]
+    closing = [("Ana", 12, 13, "Okay. Never mind.")]
+    model = Scripted(query={"kind": "answer"}, yes_if="does not answer", small=True)
+    twins = (conversation([*asked, *reply, *closing]) for reply in ([("Ben", 6.3, 11, "On Friday.")], []))
+    answered, unanswered = (socialsig.ask(twin, "Is Ana left hanging?", llm=model).answer for twin in twins)
+    assert answered == "No. Both of Ana's questions are answered."
+    assert unanswered.startswith('Yes. Ben does not answer Ana\'s question "When are you free?"')
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("question", "query"),
+    [
+        ("Does Ana ask about work?", {"kind": "question", "who": ["Ana"]}),
+        ("Does Ana mention work?", {"kind": "word", "words": ["work"]}),
+    ],
+)
+def test_a_measurement_that_does_not_bear_on_the_question_gives_way_to_the_script(timeline, question, query):
+    model = Scripted('Yes, she asks "How is the new job going?"', query=query, yes_if="job", small=True)
+    answer = socialsig.ask(timeline, question, llm=model)
+    assert (answer.answer[:4], answer.basis, answer.evidence[0].start) == ("Yes,", "model", 6.0)
+
+
+def test_a_second_question_in_one_follows_up_on_the_first(timeline):
+    def query(asked):
+        return {"kind": "smile_back" if "Now:" in asked else "smile", "op": "first"}
+
+    model = Scripted(query=query, yes_if="mutual", small=True)
+    answer = socialsig.ask(timeline, "Who smiles first? And does the other return it?", llm=model)
+    assert answer.answer.startswith("The first smile is Ana's") and " Yes. Ben returns Ana's smile" in answer.answer
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(("reply", "told"), [("No, Ben never asks it.", "Yes, Ben never"), ("Yes, he does.", "No, he")])
+def test_a_small_model_is_asked_about_an_omission_in_the_affirmative(timeline, reply, told):
+    model = Scripted(reply, query={"kind": "omission", "whether": "Does Ben ask why?"}, small=True)
+    assert socialsig.ask(timeline, "Does Ben fail to ask why?", llm=model).answer.startswith(told)
+    assert model.prompts[0].endswith("Question: Does Ben ask why?")
+
+
+@pytest.mark.models
+def test_never_said_comes_with_what_was_not_heard():
+    model = Scripted("No, Ben never mentions it.")
+    assert "unheard" in socialsig.ask(london(holes=[(16.5, 20.0)]), "Does Ben mention money?", llm=model).answer
+    answer = socialsig.ask(london(), "Does Ben mention money?", llm=model)
+    assert (answer.answer, answer.answerable, answer.evidence) == ("No, Ben never mentions it.", True, ())
 
 
 def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
@@ -86,18 +160,17 @@ def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
     assert query.pop("facts").startswith("As for any nod by Ben, none") and query == {"kind": "nod", "who": ["Ben"]}
 
 
-def test_the_model_reads_the_script_the_totals_and_the_facts_of_its_query(timeline):
-    model = Scripted("Once.", query={"kind": "nod", "op": "count", "who": ["ana"]}, small=True)
+def test_a_query_is_written_without_the_script_and_shown_with_its_facts(timeline):
+    model = Scripted(query={"kind": "nod", "op": "count", "who": ["ana"]}, small=True)
     answer = socialsig.ask(timeline, "How often does Ana bob her head?", llm=model)
-    assert all(told in model.prompts[0] for told in ("Never mind", "Ben in all: talks", "Facts: Ana nods once."))
     assert "Never mind" not in model.asked_for_queries[0]
     assert answer.to_dict()["queries"] == [{"kind": "nod", "op": "count", "who": ["ana"], "facts": "Ana nods once."}]
 
 
 def test_a_large_model_may_make_several_queries(timeline):
     model = Scripted("Ana.", query={"queries": [{"kind": "nod"}, {"kind": "speech", "op": "compare"}]})
-    assert len(socialsig.ask(timeline, "Who is the livelier?", llm=model).queries) == 2
-    assert "Ana nods once" in model.prompts[0] and "Ana talks the most" in model.prompts[0]
+    answer = socialsig.ask(timeline, "Who is the livelier?", llm=model)
+    assert len(answer.queries) == 2 and "Ana nods once" in answer.answer and "Ana talks more" in answer.answer
 
 
 @pytest.mark.models
@@ -110,15 +183,15 @@ def test_an_invalid_query_is_noted_and_the_script_is_still_read(timeline, query)
 def test_a_model_without_fill_is_asked_for_its_query_as_text(timeline, monkeypatch):
     monkeypatch.delattr(Scripted, "fill")
     answer = socialsig.ask(timeline, "Who nods?", llm=Scripted('Here: {"kind": "nod"}', "Ana."))
-    assert (answer.answer, answer.evidence[0].kind) == ("Ana.", "nod")
+    assert (answer.answer[:13], answer.evidence[0].kind) == ("Ana nods once", "nod")
 
 
-@pytest.mark.parametrize("wrong", ["Ana nods seven times.", "Ana nods 3 times.", "At 0:13.7."])
-def test_the_facts_replace_an_answer_that_fails_twice(timeline, wrong):
+@pytest.mark.parametrize("wrong", ["Ana sighs seven times.", "Ana sighs 3 times.", "At 0:13.7."])
+def test_an_answer_that_fails_twice_is_not_shown(timeline, wrong):
     shown = []
-    model = Scripted(wrong, query={"kind": "nod", "who": ["Ana"]}, small=True)
-    answer = Inquiry(timeline, llm=model).ask("Ana's nods?", on_text=shown.append)
-    assert (answer.answer, answer.basis, "".join(shown)) == ("Ana nods once, at 0:10.3.", "replaced", answer.answer)
+    answer = Inquiry(timeline, llm=Scripted(wrong, small=True)).ask(MOOD, on_text=shown.append)
+    assert (answer.answerable, answer.basis, "".join(shown)) == (False, "replaced", answer.answer)
+    assert "no answer that agrees" in answer.answer
 
 
 @pytest.mark.models
@@ -149,7 +222,7 @@ def test_no_model_can_talk_around_a_channel_that_was_not_observed():
     answer = socialsig.ask(london(faces=None, events=()), "Does Ben smile?", llm=model)
     assert (answer.answerable, answer.basis, model.prompts) == (False, "computed", [])
     half_seen = london(faces={"Ana": {}, "Ben": {"hidden": [(10, 20)]}})
-    assert socialsig.ask(half_seen, "Does Ben smile?", llm=model).answer.endswith("for 33% of that time.")
+    assert socialsig.ask(half_seen, "How often does Ben smile?", llm=model).answer.endswith("for 33% of that time.")
 
 
 @pytest.mark.parametrize("stranger", ["Carl", "P7"])
@@ -160,10 +233,28 @@ def test_nothing_is_computed_for_someone_who_is_not_there(timeline, stranger):
 
 def test_a_description_is_put_to_the_model_and_noted(timeline):
     model = Scripted("No.", query={"kind": "question", "who": ["the boyfriend"]}, picks="A")
-    answer = socialsig.ask(timeline, "Does the boyfriend ask anything?", llm=model)
-    assert "The boyfriend (Ana) asks a question twice" in model.prompts[0] and "taken to be Ana" in answer.notes[0]
+    answer = socialsig.ask(timeline, "How much does the boyfriend ask?", llm=model)
+    assert answer.answer.startswith("Ana asks a question twice") and "taken to be Ana" in answer.notes[0]
     model.picks = "neither"
     assert "computed for everyone" in socialsig.ask(timeline, "Does the boyfriend nod?", llm=model).notes[0]
+
+
+def test_words_for_no_one_person_are_not_taken_for_one(timeline):
+    model = Scripted(query={"kind": "answer", "who": ["any question"]}, yes_if="does not answer")
+    assert socialsig.ask(timeline, "Did any question go unanswered?", llm=model).notes == ()
+
+
+@pytest.mark.models
+def test_the_model_reads_roles_and_code_words_them(timeline):
+    lines = [("P1", 1, 3, "Um, where does it hurt?"), ("P2", 3.3, 5, "In my, uh, chest."), ("P2", 6.5, 7, "Here.")]
+    visit = editing.set_roles(conversation(lines), {"P1": "doctor", "P2": "patient"})
+    model = Scripted("In the chest.", query=lambda asked: {"kind": "speech" if "talk" in asked else "content"})
+    socialsig.ask(visit, "Where is P2's pain?", llm=model)
+    assert "Doctor: where does it hurt?\nPatient: In my, chest. Here." in model.prompts[0]
+    assert model.prompts[0].endswith("Where is Patient's pain?")
+    assert socialsig.ask(visit, "Who talks?", llm=model).answer.startswith(
+        "The patient (P2) talks more than the doctor"
+    )
 
 
 @pytest.mark.models
@@ -221,15 +312,18 @@ def test_a_perspective_leaves_out_what_was_said_while_away():
     assert "Ben is away from 0:05.0 to 0:25.0" in answer.notes[0]
 
 
-@pytest.mark.slow
-def test_a_long_recording_fits_a_small_context_and_says_what_was_left_out():
-    lines = [(("Ana", "Ben")[n % 2], 10 * n, 10 * n + 9.7, "That is the next item on the list.") for n in range(360)]
+@pytest.mark.models
+@pytest.mark.parametrize("speakers", [("Ana", "Ben"), ("Ben", "Ben")], ids=["dialogue", "lecture"])
+def test_every_part_of_a_long_recording_is_read(speakers):
+    lines = [(speakers[n % 2], 10 * n, 10 * n + 9.7, f"That is item {n} on the list.") for n in range(360)]
     lines[251] = ("Ben", 2510, 2519.7, "My sister bought a puppy in Lisbon.")
-    model = Scripted("In Lisbon.", context_tokens=2000)
+    model = Scripted("In Lisbon.", context_tokens=2000, small=True)
     answer = socialsig.ask(conversation(lines), "Where does the dog come from?", llm=model)
-    assert "puppy in Lisbon" in model.prompts[0]
-    assert "of the script's 36" in answer.notes[0] and "Outline:" in model.prompts[0]
-    assert answer.evidence[0].start == 2510
+    *parts, last = model.prompts
+    assert len(parts) > 2 and f"in {len(parts)} parts" in answer.notes[0]
+    everything = " ".join(parts)
+    assert all(re.search(rf"\b{n}\b", everything) for n in range(360) if n != 251)
+    assert "puppy in Lisbon" in last and answer.evidence[0].start == 2510
 
 
 @pytest.mark.slow
@@ -247,3 +341,21 @@ def test_any_question_gets_an_answer_or_a_usage_error(timeline, question):
 def test_sentences_do_not_end_in_numbers_or_quotations():
     text = 'It lasts 4.1 s. She says "Okay. Never mind." Then Mr. Lee leaves. [0:20.4]'
     assert list(sentences(text)) == ["It lasts 4.1 s.", 'She says "Okay. Never mind."', "Then Mr. Lee leaves. [0:20.4]"]
+
+
+@pytest.mark.parametrize(
+    ("question", "closed"),
+    [
+        ("any overlap?", True),
+        ("When Ana smiles, does Ben smile back?", True),
+        ("Does Ben say what he wants?", True),
+        ("Ana smiles. Does Ben?", True),
+        ("So Ben never nods, right?", True),
+        ("Who smiles first?", False),
+        ("At what point does Ben nod?", False),
+        ("Can you list the silences?", False),
+        ("In the first minute, who talks more?", False),
+    ],
+)
+def test_which_questions_ask_for_a_yes_or_no(question, closed):
+    assert is_yes_or_no(question) is closed

@@ -1,4 +1,1 @@
-"""Answers to questions: a model writes a `query`, `facts` computes it, and the model's wording is checked."""
-
-from socialsig.reasoning.asking.answer import Answer as Answer
-from socialsig.reasoning.asking.inquiry import Inquiry as Inquiry, ask as ask
+"""Answers to questions: a model writes a query, and then code words a measurement or the model reads the script."""

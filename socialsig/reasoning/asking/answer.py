@@ -1,18 +1,19 @@
 """An answer with its evidence, and the check of each sentence as the model writes it."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any, Literal
 
 from socialsig.llm import CutOff, LanguageModel, Message
-from socialsig.reasoning.asking.briefing import STYLE_NAMES, Briefing, as_called
+from socialsig.reasoning.asking.briefing import Briefing
 from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.english import QUOTATION, in_digits, sentences, spaced
 from socialsig.reasoning.retrieval import Index
 from socialsig.script import Line
-from socialsig.timeline import Cue, Timeline
+from socialsig.script.compact import without_fillers
+from socialsig.timeline import Cue, Timeline, clock
 from socialsig.timeline.span import clock_seconds
 
 _CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
@@ -27,17 +28,18 @@ Basis = Literal["model", "retry", "replaced", "computed"]
 _MOST_CUES = 10
 _NEAREST_CUES = 3
 _MIN_SHARE_OF_BEST = 0.7
-_PERSON_BONUS = 0.15  # Added to the relevance of a cue by someone whom the question is about.
 
 Listener = Callable[[str], object]
 
 _DECLINES = re.compile(
-    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)"
+    rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)|(?:It|This|That) never comes up"
     r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
 )
 _YES_OR_NO = re.compile(r"(Yes|No)[.,]")
 _ITEM = re.compile(r"(?:[-*]|\d+\.) ")
 _SMALL_SENTENCES = 2  # After those it starts to invent.
+_STYLE_NAMES = ("Kim", "Lou")
+"""The people in the examples of a prompt, whom a small model may bring into its answer."""
 
 
 class Checker:
@@ -62,6 +64,15 @@ class Checker:
         for quotation in QUOTATION.finditer(text):
             yield from self._spoken(quotation[1] or quotation[2])[:1]
 
+    def with_times(self, text: str) -> str:
+        """`text` with the time of each quotation after it."""
+
+        def timed(quotation: re.Match[str]) -> str:
+            spoken = self._spoken(quotation[1] or quotation[2])
+            return f"{quotation[0]} [{clock(spoken[0].start)}]" if spoken else quotation[0]
+
+        return QUOTATION.sub(timed, text)
+
     def _problems(self, sentence: str) -> Iterator[str]:
         yield from self._quotations(sentence)
         for time in _CLOCK.findall(sentence):
@@ -73,10 +84,11 @@ class Checker:
             amount = float(number.replace(",", ""))
             if not any(_rounds_to(amount, known, number) for known in self._numbers) and not self._is_spelt(number):
                 yield f"the number {number} is not in the recording"
-        for count in _COUNT.findall(in_digits(sentence)) if self._facts else ():
-            if float(count) not in _amounts(in_digits(self._facts.replace("once", "1").replace("twice", "2"))):
-                yield f"the facts give no count of {count}"
-        for name in {*re.findall(r"\bP\d+\b", sentence), *STYLE_NAMES}.difference(self._names):
+        counted = _amounts(in_digits(self._facts.replace("once", "1").replace("twice", "2")))
+        for count in _COUNT.findall(in_digits(sentence)):
+            if float(count) not in counted and f" {count} times " not in _comparable(self._shown):
+                yield f"nothing was counted {count} times"
+        for name in {*re.findall(r"\bP\d+\b", sentence), *_STYLE_NAMES}.difference(self._names):
             if spaced(name) in spaced(sentence) and spaced(name) not in spaced(self._shown):
                 yield f"nobody is called {name}"
 
@@ -105,8 +117,8 @@ class Checker:
 
     def _spoken(self, text: str) -> list[Cue]:
         """The sentences that hold the start of a quotation."""
-        wanted = spaced(re.split(r"[.!?] ", text)[0])
-        return [cue for cue in self._sentences if wanted.strip() and wanted in spaced(cue.text)]
+        wanted = spaced(without_fillers(re.split(r"[.!?] |\.\.\.", text)[0]))
+        return [cue for cue in self._sentences if wanted.strip() and wanted in spaced(without_fillers(cue.text))]
 
 
 def _comparable(text: str) -> str:
@@ -186,13 +198,12 @@ def at_cited_times(index: Index, lines: Sequence[Line], text: str) -> Iterator[C
                 yield from index.told_in(line)
 
 
-def nearest(index: Index, lines: Sequence[Line], text: str, people: Collection[str]) -> list[Cue]:
-    """The cues nearest in meaning to `text`, of those that the model was shown. Cues of `people` come first."""
+def nearest(index: Index, lines: Sequence[Line], text: str) -> list[Cue]:
+    """The cues nearest in meaning to `text`, of those that the model was shown."""
     cues = [cue for cue in dict.fromkeys(cue for line in lines for cue in index.told_in(line)) if cue.text]
     if not cues:
         return []
-    bonuses = [_PERSON_BONUS if cue.person in people else 0.0 for cue in cues]
-    scores = index.relevance(text, [cue.text for cue in cues]) + bonuses
+    scores = index.relevance(text, [cue.text for cue in cues])
     return [cues[n] for n in (-scores).argsort()[:_NEAREST_CUES] if scores[n] >= _MIN_SHARE_OF_BEST * scores.max()]
 
 
@@ -236,7 +247,6 @@ class Writer:
 
     model: LanguageModel
     checker: Checker
-    called: Mapping[str, str]
     max_tokens: int
     on_text: Listener
     on_draft: Listener
@@ -263,7 +273,7 @@ class Writer:
                     break
             elif opening or not draft.cut_off:
                 draft.written.append(sentence)
-                draft.kept.append(as_called(sentence, self.called) if opening else sentence)
+                draft.kept.append(sentence)
                 self.on_text(draft.kept[0] if opening else f" {sentence}")
             in_list = sentence.endswith(":") or _ITEM.match(sentence)
             enough = len(draft.kept + draft.problems) >= _SMALL_SENTENCES and not in_list

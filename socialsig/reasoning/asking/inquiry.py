@@ -1,4 +1,4 @@
-"""Answers questions about a timeline: a model writes a query, code computes it, and the model words the answer."""
+"""Answers questions about a timeline: with a measurement that code words, or by a model that reads the script."""
 
 import csv
 import io
@@ -7,49 +7,36 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from socialsig.errors import InputError, ResultError, UsageError
-from socialsig.llm import LanguageModel, open_model
-from socialsig.reasoning import roles
+from socialsig.llm import LanguageModel, Message, open_model
+from socialsig.reasoning import roles, tool_loop
 from socialsig.reasoning.asking import stored_kv_cache
-from socialsig.reasoning.asking.answer import (
-    Answer,
-    Basis,
-    Checker,
-    Listener,
-    StreamedReply,
-    Writer,
-    at_cited_times,
-    nearest,
-    on_timeline,
-)
-from socialsig.reasoning.asking.briefing import Briefer, Briefing, instructions, known_to
-from socialsig.reasoning.asking.facts import evaluate
-from socialsig.reasoning.asking.facts.scope import REFUSAL, Finding, unanswerable
-from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query, QueryWriter, cue_kinds
+from socialsig.reasoning.asking.answer import Answer, Listener
+from socialsig.reasoning.asking.briefing import Briefer, instructions
+from socialsig.reasoning.asking.measuring import VERDICT_OPENING, Groundwork, computed, lay_groundwork, measured
+from socialsig.reasoning.asking.perspective import known_to
+from socialsig.reasoning.asking.query import QueryWriter, cue_kinds
+from socialsig.reasoning.asking.reading import chosen_among, read
 from socialsig.reasoning.cast import known
-from socialsig.reasoning.choices import distinct, weigh
-from socialsig.reasoning.english import listed, words_of
+from socialsig.reasoning.choices import distinct
+from socialsig.reasoning.english import sentences, words_of
 from socialsig.reasoning.retrieval import Index
+from socialsig.reasoning.tools import Toolbox
 from socialsig.results import changing
 from socialsig.results.atomic import append_line
 from socialsig.results.drafts import Draft, add_draft, digest_of
 from socialsig.results.files import ANSWERS
 from socialsig.textfiles import read_table, read_text
-from socialsig.timeline import Cue, Timeline, clock
+from socialsig.timeline import Timeline, clock
 
 log = logging.getLogger(__name__)
 
-
-_ANYONE = re.compile(r"(?:any|some|every|no) ?(?:one|body)|both|they|them|each other|(?:the )?(?:others?|people|group)")
-# The share of the usual excerpts that a long recording needs beside computed facts.
-_SHARE_BESIDE_FACTS = 0.35
+_MOST_QUESTIONS = 3
 
 
 def ask(
@@ -83,21 +70,13 @@ def check_question(question: str, choices: Sequence[str] | None) -> list[str] | 
 def learn_instructions(progress: stored_kv_cache.Progress) -> None:
     """Prefill the built-in model with the instructions for any question, and store that KV cache."""
     model = open_model()
-    for opening in (QueryWriter(model, cue_kinds()).opening, [instructions(model)], roles.INSTRUCTIONS):
+    for opening in (
+        QueryWriter(model, cue_kinds()).opening,
+        VERDICT_OPENING,
+        [instructions(model)],
+        roles.INSTRUCTIONS,
+    ):
         stored_kv_cache.prefill_instructions(model, opening, progress)
-
-
-@dataclass
-class _Groundwork:
-    """What is settled about a question before the model words an answer."""
-
-    finding: Finding = field(default_factory=Finding)
-    queries: list[dict[str, Any]] = field(default_factory=list)
-    called: dict[str, str] = field(default_factory=dict)
-    """The name behind each of the question's own words for a person."""
-    actors: list[str] = field(default_factory=list)
-    measured: bool = False
-    notes: list[str] = field(default_factory=list)
 
 
 class Inquiry:
@@ -124,11 +103,12 @@ class Inquiry:
         self._chosen = None if llm is None and llm_url is None else open_model(llm, url=llm_url)
         self._result, self._progress = Path(result) if result else None, progress or (lambda *_: None)
         setting = [f"Background: {context.strip()}"] if context.strip() else []
-        self._index, self._viewer = Index(timeline, cues=cues, cast=known(timeline, self._result)), ""
+        self._cast = known(timeline, self._result)
+        self._index, self._viewer = Index(timeline, cues=cues, cast=self._cast), ""
         if perspective is not None:
-            viewer = self._index.people.require(perspective, lambda: self._model)
+            viewer = self._cast.require(perspective, lambda: self._model)
             view, presence = known_to(timeline, viewer.name)
-            self._index, self._viewer = Index(view, cues=cues, cast=self._index.people), viewer.name
+            self._index, self._viewer = Index(view, cues=cues, cast=self._cast), viewer.name
             self._notes = [presence, viewer.note(perspective)] if viewer.reason else [presence]
             setting.append(f"Answer only from what {self._viewer} saw and heard. {presence}")
         self._setting = "\n".join(setting)
@@ -139,7 +119,9 @@ class Inquiry:
         """Have a local model read now what it would read for the first question."""
         if self._index.cues:
             stored_kv_cache.prefill_instructions(self._model, self._query_writer.opening, self._progress)
-        self._read_script()
+        self._cast.settle(lambda: self._model, self._progress)
+        if not tool_loop.can_use_tools(self._model):
+            self._briefer.read()
 
     def ask(
         self,
@@ -158,31 +140,14 @@ class Inquiry:
         options = check_question(question, choices)
         self.earlier = self.earlier if follow_up else []
         question = self._in_third_person(" ".join(question.split()))
-        work = self._groundwork(question) if self._index.cues else _Groundwork()
-        if not work.finding.answerable:
-            answer = self._answer(work.finding.text, work.finding.cues, "computed", answerable=False)
-        else:
-            self._read_script()
-            share = _SHARE_BESIDE_FACTS if work.measured else 1.0
-            briefing = self._briefer.brief(question, work.finding, work.called, self.earlier, share)
-            work.notes += briefing.notes
-            if options:
-                answer = self._chosen_among(options, question, work, briefing)
-            else:
-                speakers = {name: name for name in self._index.people.names} | work.called
-                checker = Checker(briefing, work.finding.text, self._index.timeline.cues("sentence"), speakers)
-                writer = Writer(self._model, checker, work.called, self._briefer.reply_tokens, on_text, on_draft)
-                answer = self._worded(writer.reply(briefing.messages, question), question, work, briefing, checker)
-        if answer.basis in ("computed", "replaced") or options:
-            on_text(answer.answer)
-        self.earlier.append((question, answer.answer))
-        if answer.answerable and (caveats := " ".join(work.finding.caveats)):
-            if options:
-                work.notes.append(caveats)
-            else:
-                on_text(f" {caveats}")
-                answer = replace(answer, answer=f"{answer.answer} {caveats}")
-        return replace(answer, notes=(*self._notes, *work.notes, *answer.notes), queries=tuple(work.queries))
+        self._cast.settle(lambda: self._model, self._progress)
+        answers: list[Answer] = []
+        for part in _separate_questions(question) if self._model.small and not options else [question]:
+            if answers:
+                on_text(" ")
+            answers.append(self._answer(part, options, on_text, on_draft))
+            self.earlier.append((part, answers[-1].answer))
+        return _joined(answers, self._notes)
 
     @cached_property
     def _model(self) -> LanguageModel:
@@ -194,11 +159,12 @@ class Inquiry:
 
     @cached_property
     def _briefer(self) -> Briefer:
-        return Briefer(self._model, self._index, self._setting)
+        def prefill(opening: Sequence[Message], part: int) -> None:
+            model, progress = self._model, self._progress
+            stored_kv_cache.prefill_instructions(model, opening[:1], progress)
+            stored_kv_cache.prefill_script(model, opening, progress, self._result, self._timeline, part=part)
 
-    def _read_script(self) -> None:
-        stored_kv_cache.prefill_instructions(self._model, self._briefer.opening[:1], self._progress)
-        stored_kv_cache.prefill_script(self._model, self._briefer.opening, self._progress, self._result, self._timeline)
+        return Briefer(self._model, self._index, self._setting, prefill)
 
     def _in_third_person(self, question: str) -> str:
         if not self._viewer:
@@ -206,86 +172,53 @@ class Inquiry:
         question = re.sub(r"\b(?:[Yy]our|[Mm]y)\b", lambda _: f"{self._viewer}'s", question)
         return re.sub(r"\b(?:[Yy]ou|I|(?<![Tt]ell )me)\b", lambda _: self._viewer, question)
 
-    def _groundwork(self, question: str) -> _Groundwork:
-        stored_kv_cache.prefill_instructions(self._model, self._query_writer.opening, self._progress)
-        work, findings = _Groundwork(), []
-        queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
-        if not queries:
-            work.notes.append(f"{self._model.name} wrote no valid query, so nothing was computed for this question.")
-        for query in queries:
-            findings.append(self._evaluated(query, work))
-            work.queries.append(query.to_dict() | {"facts": findings[-1].text})
-            work.measured |= query.kind not in SCRIPT_KINDS
-        work.finding = Finding(
-            [fact for finding in findings for fact in finding.facts],
-            list(dict.fromkeys(caveat for finding in findings for caveat in finding.caveats)),
-            answerable=not findings or any(finding.answerable for finding in findings),
-            scope=next((finding.scope for finding in findings if finding.scope), None),
-        )
-        return work
+    def _answer(self, question: str, options: list[str] | None, on_text: Listener, on_draft: Listener) -> Answer:
+        model, work = self._model, Groundwork()
+        if self._index.cues:
+            stored_kv_cache.prefill_instructions(model, self._query_writer.opening, self._progress)
+            queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
+            work = lay_groundwork(model, self._index, queries)
+        if not work.finding.answerable:
+            answer = computed(model, self._index, question, work)
+        elif options:
+            answer = chosen_among(options, model, self._briefer, question, work, self.earlier)
+        elif measurement := measured(model, self._index, question, work, self._progress):
+            answer = measurement
+        elif tool_loop.can_use_tools(model):
+            listeners = {"on_text": on_text, "on_draft": on_draft}
+            toolbox = Toolbox(self._index)
+            return tool_loop.answer_with_tools(
+                model, toolbox, question, earlier=self.earlier, background=self._setting, **listeners
+            )
+        else:
+            return work.added_to(read(model, self._briefer, question, work, self.earlier, on_text, on_draft))
+        on_text(answer.answer)
+        return work.added_to(answer)
 
-    def _evaluated(self, query: Query, work: _Groundwork) -> Finding:
-        people = self._index.people
-        references = [each for each in query.people if not _ANYONE.fullmatch(each.casefold())]
-        matches = {reference: people.find(reference) for reference in references}
-        for reference in [reference for reference, match in matches.items() if not match]:
-            if query.kind in (*SCRIPT_KINDS, "silence"):  # The model has the script to go by.
-                continue
-            if people.is_stranger(reference):
-                return unanswerable(
-                    f"nobody in it is known as {reference}. It has {listed(people.names or ['nobody'])}"
-                )
-            taken = [match.name for match in matches.values() if match]
-            matches[reference] = people.identify(reference, lambda: self._model, taken)
-            if not matches[reference]:
-                work.notes.append(f'It is not clear who "{reference}" is, so the facts were computed for everyone.')
-        names = {reference: match.name for reference, match in matches.items() if match}
-        for reference, match in matches.items():
-            if match and match.reason and reference not in work.called:
-                work.called[reference] = match.name
-                work.notes.append(match.note(reference))
-        who = tuple(names[each] for each in query.who) if names.keys() >= set(query.who) else ()
-        work.actors += who
-        to, speaking = (names.get(each, "") for each in (query.to, query.while_speaking))
-        return evaluate(self._index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
 
-    def _worded(
-        self, draft: StreamedReply, question: str, work: _Groundwork, briefing: Briefing, checker: Checker
-    ) -> Answer:
-        finding = work.finding
-        if not draft.kept:
-            text = finding.text or f"{REFUSAL}: the model gave no answer that agrees with the recording."
-            return self._answer(text, finding.cues, draft.basis, answerable=bool(finding.facts), notes=draft.notes)
-        cues = [*checker.quoted_in(draft.text), *finding.cues, *at_cited_times(self._index, briefing.lines, draft.text)]
-        if not cues and not work.measured:
-            cues = nearest(self._index, briefing.lines, f"{question} {draft.text}", work.actors)
-        evidence = [] if draft.declined else cues
-        answer = self._answer(draft.text, evidence, draft.basis, answerable=not draft.declined, notes=draft.notes)
-        return replace(answer, prompt=draft.prompt, written=" ".join(draft.written))
+def _separate_questions(text: str) -> list[str]:
+    """Each question of a text, with the statements that lead to it. A small model answers one at a time."""
+    questions, held = [], ""
+    for sentence in sentences([text]):
+        held = f"{held} {sentence}".strip()
+        if sentence.endswith("?") and len(held.split()) > 1:
+            questions.append(held)
+            held = ""
+    return questions if 1 < len(questions) <= _MOST_QUESTIONS and not held else [text]
 
-    def _chosen_among(self, options: list[str], question: str, work: _Groundwork, briefing: Briefing) -> Answer:
-        matches = [self._index.people.find(option) for option in options]
-        named = [
-            f"{option} ({match.name})" if match and match.reason else option
-            for option, match in zip(options, matches, strict=True)
-        ]
-        shares = weigh(self._model, briefing.messages, named)
-        best = options[shares.index(max(shares))]
-        cues = work.finding.cues or nearest(self._index, briefing.lines, f"{question} {best}", work.actors)
-        return replace(self._answer(best, cues, "model"), probabilities=dict(zip(options, shares, strict=True)))
 
-    def _answer(
-        self, text: str, cues: Sequence[Cue], basis: Basis, *, answerable: bool = True, notes: Sequence[str] = ()
-    ) -> Answer:
-        evidence = on_timeline(self._index.timeline, cues)
-        return Answer(
-            answer=text,
-            answerable=answerable,
-            evidence=evidence,
-            model=self._model.name,
-            basis=basis,
-            notes=tuple(notes),
-        )
+def _joined(answers: Sequence[Answer], notes: Sequence[str]) -> Answer:
+    """The answers to the parts of a question, as one."""
+    evidence = {cue.id: cue for answer in answers for cue in answer.evidence}
+    worded = next((answer for answer in answers if answer.basis != "computed"), answers[0])
+    return replace(
+        worded,
+        answer=" ".join(answer.answer for answer in answers),
+        answerable=any(answer.answerable for answer in answers),
+        evidence=tuple(sorted(evidence.values(), key=lambda cue: cue.start)),
+        notes=tuple(dict.fromkeys([*notes, *(note for answer in answers for note in answer.notes)])),
+        queries=tuple(query for answer in answers for query in answer.queries),
+    )
 
 
 # Many questions about many results, and the record of answers that a result folder keeps.

@@ -9,7 +9,8 @@ import msgspec
 
 from socialsig.llm import LanguageModel, Message
 from socialsig.llm.protocol import Schema, filled, with_examples
-from socialsig.reasoning.english import spaced, stems
+from socialsig.reasoning.english import QUOTATION, content, is_yes_or_no, numbers_in, spaced, stems
+from socialsig.reasoning.roles import is_role
 from socialsig.timeline import KINDS, CueKind, Timeline
 
 _Query = TypeVar("_Query")
@@ -22,7 +23,7 @@ _SEVERAL = f'Reply with {{"queries": [...]}}, which holds as many queries as the
 
 Operation = Literal["list", "count", "duration", "average", "first", "last", "longest", "shortest", "compare"]
 
-SCRIPT_KINDS = ("content", "mood", "behaviour")
+SCRIPT_KINDS = ("content", "omission", "mood", "behaviour")
 """Kinds for which the script is read and little is computed."""
 _MEASURES = (
     *("speech", "word", "wait", "silence", "pitch", "loudness", "speed"),
@@ -43,9 +44,27 @@ _FIELDS: Schema = {
     "to": _TEXT,
     "words": _TEXTS,
     "over": {"type": "number", "minimum": 0, "maximum": 100_000},
+    "than": {"type": "integer", "minimum": 0, "maximum": 100_000},
+    "lower": {"type": "boolean"},
+    "whether": _TEXT | {"maxLength": 200},
 } | dict.fromkeys(("at", "after", "before", "while_speaking"), _TEXT)
 
 _TELLS_TIME = re.compile(r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)", re.IGNORECASE)
+_GRADED_KINDS = ("wait", "pitch", "loudness", "speed")
+"""Kinds that have a usual level as well as marked moments, so that the operation decides what is answered."""
+_SIGNS_OF_OPERATIONS = {
+    "first": r"\b(?:first|start|begin|open|initial)",
+    "last": r"\b(?:last|final|end|clos|finish|wrap|conclu)",
+    "compare": r"\b(?:who|whose|which|than|or|between|compar\w+|differ\w*|equally|as \w+ as)\b",
+    "average": r"\b(?:how|what|usual|typical|average|mean|median|general|tend|mostly|overall|on the whole)",
+}
+_MEASURED_STEMS = stems(
+    "ask asks question answer reply replies response respond smile greeting silence pause gap voice volume utterance "
+    "turn talk speak point time moment call clip conversation recording"
+)
+"""Words for what is measured, which name neither a person nor a moment."""
+_ACTOR = re.compile(r"(?:er|ent)\b")  # "Respondent" and "questioner" share a stem with a thing.
+_NEVER = re.compile(r"\b(?:never|nobody|no one|at no point)\b", re.IGNORECASE)
 
 
 class Guide:
@@ -60,12 +79,12 @@ class Guide:
         self.opening = self._opening(text, particulars)
         """The same for every question, so that a local model reads it once."""
 
-    def queries(self, question: str, shape: type[_Query]) -> list[_Query]:
-        """The model's queries. Empty where it writes no valid query, or has no room for the task."""
+    def queries(self, question: str, shape: type[_Query], schema: Schema | None = None) -> list[_Query]:
+        """The model's queries, under a narrower `schema` if given. Empty where it writes none, or has no room."""
         messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
         if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
             return []
-        reply = filled(self._model, messages, self._schema, max_tokens=self._reply_tokens)
+        reply = filled(self._model, messages, schema or self._schema, max_tokens=self._reply_tokens)
         try:
             fields = msgspec.json.decode(reply, type=dict[str, Any])
             listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
@@ -96,7 +115,7 @@ def following(earlier: tuple[str, str] | None, question: str) -> str:
 
 
 class Query(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A typed query, as in docs/guide/questions.md. People are as the question calls them, until they are found."""
+    """A typed query, as in docs/guide/questions.md. People are as the question calls them until they are found."""
 
     kind: str
     op: Operation = "list"
@@ -104,6 +123,9 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     to: str = ""
     words: tuple[str, ...] = ()
     over: float = 0.0
+    than: int | None = None
+    lower: bool = False
+    whether: str = ""
     at: str = ""
     after: str = ""
     before: str = ""
@@ -136,19 +158,27 @@ def schema(kinds: Iterable[CueKind]) -> Schema:
 
 def _narrow_schema(kinds: Iterable[CueKind]) -> Schema:
     """A schema that offers each kind only the fields that it uses, since a small model fills whatever it can."""
-    others = [name for name in _kind_names(kinds) if name not in (*SCRIPT_KINDS, "word", "silence")]
+    voice = ("pitch", "loudness", "speed")
+    timed = ("wait", "silence")
+    others = [name for name in _kind_names(kinds) if name not in (*SCRIPT_KINDS, *voice, *timed, "word")]
 
     def fields(*names: str) -> Schema:
-        return {name: _FIELDS[name] for name in ("op", "who", *names, "at", "after", "before")}
+        return {name: _FIELDS[name] for name in (*names, "at", "after", "before")}
 
     return {
         "anyOf": [
-            _object(SCRIPT_KINDS, fields() | {"op": {"enum": ["first", "last"]}}),
-            _object(["word"], fields("words")),
-            _object(["silence"], fields("over")),
-            _object(others, fields("to") | {"while_speaking": _TEXT}),
+            _object(("content", "mood", "behaviour"), {"op": {"enum": ["first", "last"]}} | fields()),
+            _omission_schema(),
+            _object(["word"], fields("op", "who", "words", "than")),
+            _object(timed, fields("op", "who", "to", "over")),
+            _object(voice, fields("op", "who", "lower")),
+            _object(others, fields("op", "who", "to", "than") | {"while_speaking": _TEXT}),
         ]
     }
+
+
+def _omission_schema() -> Schema:
+    return _object(["omission"], {"whether": _FIELDS["whether"]}) | {"required": ["kind", "whether"]}
 
 
 def _object(kinds: Iterable[str], fields: Schema) -> Schema:
@@ -167,24 +197,39 @@ class QueryWriter:
         self.opening = self._guide.opening
 
     def write(self, question: str, earlier: tuple[str, str] | None) -> list[Query]:
+        is_negative = is_yes_or_no(question) and _NEVER.search(QUOTATION.sub("", question))
         question = following(earlier, question)
         queries = [query for query in self._guide.queries(question, Query) if query.kind in self._known]
-        return [_without_invented(query, question) if self._small else query for query in queries]
+        if not self._small:
+            return queries
+        if is_negative and [query.kind for query in queries] == ["content"]:
+            queries = self._guide.queries(question, Query, _omission_schema()) or queries
+        return [_without_invented(query, question) for query in queries]
 
 
 def _without_invented(query: Query, question: str) -> Query:
-    """The query without the people and times that a small model adds though nobody asked about them."""
+    """The query without the people, times and operations that a small model adds though nobody asked about them."""
 
     def person(reference: str) -> str:
-        return reference if spaced(reference).replace(" the ", " ", 1) in spaced(question) else ""
+        is_named = spaced(reference).replace(" the ", " ", 1) in spaced(question.replace("-sided", "sided"))
+        is_a_thing = stems(reference) and stems(reference) <= _MEASURED_STEMS and not _ACTOR.search(reference)
+        return reference if is_named and not is_a_thing else ""
 
     def moment(text: str) -> str:
-        is_time = re.search(r"\d[:%]", text)
-        in_question = _TELLS_TIME.search(question) if is_time else stems(text) & stems(question)
-        return text if in_question else ""
+        if re.search(r"\d[:%]", text):
+            return text if _TELLS_TIME.search(question) else ""
+        about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
+        return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
 
+    has_number = bool(numbers_in(question))
+    quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
+    sign = _SIGNS_OF_OPERATIONS.get(query.op if query.kind in (*SCRIPT_KINDS, *_GRADED_KINDS) else "")
     return msgspec.structs.replace(
         query,
+        op="list" if sign and not re.search(sign, question, re.IGNORECASE) else query.op,
+        words=(query.words or quotations) if query.kind == "word" else (),
+        than=query.than if has_number else None,
+        over=query.over if has_number or re.search(r"\b(?:second|minute)", question) else 0.0,
         who=tuple(filter(person, query.who)),
         **{field: person(getattr(query, field)) for field in ("to", "while_speaking")},
         **{field: moment(getattr(query, field)) for field in ("at", "after", "before")},

@@ -15,7 +15,7 @@ from socialsig.timeline import Cue, Span, Timeline, clock
 
 _NEEDS = (
     dict.fromkeys(("mood", "behaviour", "absence"), "anything")
-    | dict.fromkeys(("content", "word", "speed"), "words")
+    | dict.fromkeys(("content", "omission", "word", "speed"), "words")
     | dict.fromkeys(("speech", "wait", "silence", "pitch", "loudness"), "audio")
     | {"face": "face", "gaze": "gaze"}
     | {name: needs for name, (_, needs, _) in EXCHANGES.items()}
@@ -25,6 +25,7 @@ _TIMINGS = ("wait", "silence")
 _MIN_OBSERVED_SHARE = 0.3
 """The observed share below which finding nothing says nothing."""
 _PASSAGE_LINES = 3
+_CLOSING_LINES = 6
 
 
 def evaluate(index: Index, query: Query) -> Finding:
@@ -37,7 +38,7 @@ def evaluate(index: Index, query: Query) -> Finding:
     people = everyone if alone or not query.who else list(dict.fromkeys(query.who))
     needs = _NEEDS.get(query.kind) or timeline.kind(query.kind).channel or "anything"
     # What is said, and what everyone falls silent in, do not depend on one person's being observed.
-    watched = [""] if query.kind in ("content", "silence") or not people else people
+    watched = [""] if query.kind in ("content", "omission", "silence") or not people else people
     sight = {name: observed(timeline, needs, name, scope.spans or None) for name in watched}
     worst = min(sight.values(), key=lambda seen: seen.share)
     if not any(seen.share for seen in sight.values()):
@@ -59,7 +60,6 @@ def evaluate(index: Index, query: Query) -> Finding:
         lead.append(Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:"))
     caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
-        # No model words this, as it would turn "none was detected" into "never".
         doubt = Fact("Some may have been missed, so it cannot be told that there was none.")
         return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], caveats, answerable=False)
     return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
@@ -115,11 +115,11 @@ def _passage(index: Index, query: Query, scope: Scope) -> list[Fact]:
         lead = scope.worded if query.at else f"Just {scope.worded}"
     elif query.op in ("first", "last"):
         lines = [line for line in lines if line.person and (not query.who or line.person in query.who)]
-        lines = lines[:2] if query.op == "first" else lines[-_PASSAGE_LINES:]
+        lines = lines[:_PASSAGE_LINES] if query.op == "first" else lines[-_CLOSING_LINES:]
         lead = f"The {query.op} lines"
     else:
         return []
-    shown = lines[: _PASSAGE_LINES + 1 if query.at else _PASSAGE_LINES]
+    shown = lines[: _PASSAGE_LINES + 1] if scope.moments else lines
     text = " ".join(f"[{clock(line.start)}] {line.text}" for line in shown) or "nothing is said or seen."
     return [Fact(f"{lead[0].upper()}{lead[1:]}: {text}", [cue for line in shown for cue in index.told_in(line)[:1]])]
 

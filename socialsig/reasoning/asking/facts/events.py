@@ -1,16 +1,29 @@
 """Facts about one kind of cue and about talk: counts, totals, firsts, words and voice."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
 
 from socialsig.interaction.delivery import Deliveries
-from socialsig.reasoning.asking.facts.scope import MOST_LISTED, PICKS, Fact, Scope, missing, ranking, seconds
+from socialsig.reasoning.asking.facts.scope import (
+    MOST_LISTED,
+    PICKS,
+    Fact,
+    Scope,
+    against,
+    either,
+    missing,
+    ranking,
+    seconds,
+)
 from socialsig.reasoning.asking.query import Query
 from socialsig.reasoning.english import counted, listed, quoted, spaced, times, words_of
 from socialsig.script.spoken import SILENCES
 from socialsig.timeline import Cue, CueKind, Span, Spans, Timeline, clock
 
-_NOTICEABLE_SECONDS = 1.0
-_LONG_SECONDS = 2.0
+LONG_SILENCE_SECONDS = 2.0
 _UNSURE = {"laugh": "possible_laugh"}
 
 
@@ -28,14 +41,39 @@ def events(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
         shared = [cue for cue in found if not cue.person or len(query.who) != 1 or query.who[0] in _involved(cue)]
         return list(_shared(timeline, query, kind, shared))
     by_name = {name: [cue for cue in found if cue.person == name] for name in people if name != query.to}
-    every = [cue for cues in by_name.values() for cue in cues]
-    if query.op in PICKS and every:
-        return [_picked(query.op, kind, max(every, key=PICKS[query.op]), compared=len(by_name) > 1)]
+    if query.op in PICKS and any(by_name.values()):
+        return _picked(timeline, query, kind, [cue for cue in found if cue.person], list(by_name))
     facts = [
         _tally(timeline, query, kind, name, by_name[name], len(by_name))
         for name in sorted(by_name, key=lambda name: -len(by_name[name]))
     ]
-    return [*_compared(query, kind, by_name), *facts]
+    counts = {name: len(cues) for name, cues in by_name.items()}
+    if query.op == "compare":
+        return [*ranking(counts, f"{_does(kind)} more often", query.who), *facts]
+    if query.op == "count" and sum(map(bool, counts.values())) > 1:
+        facts.insert(0, Fact(f"There are {counted(sum(counts.values()), kind.noun)} in all."))
+    return _with_contrast(facts, _who_does(query, counts, _does(kind)))
+
+
+def _does(kind: CueKind) -> str:
+    return kind.does or f"has a {kind.noun}"
+
+
+def _with_contrast(facts: list[Fact], contrast: tuple[str, ...]) -> list[Fact]:
+    return [replace(facts[0], contrast=contrast), *facts[1:]] if facts else []
+
+
+def _who_does(query: Query, counts: Mapping[str, int], does: str) -> tuple[str, ...]:
+    """The contrast for how often people do something: at all, or against the number in the question."""
+    if not counts:
+        return ()
+    if query.than is not None:
+        subject = next(iter(counts)) if len(counts) == 1 else "Someone"
+        return against(sum(counts.values()), query.than, f"{subject} {does} {{}} times.")
+    everyone = " ".join(f"{name} {does}." for name in counts)
+    nobody = " ".join(f"{name} never {does}." for name in counts)
+    found = " ".join(f"{name} {does}." if count else f"{name} never {does}." for name, count in counts.items())
+    return tuple(dict.fromkeys((found, everyone, nobody)))
 
 
 def may_be_missed(timeline: Timeline, kind: str) -> bool:
@@ -44,18 +82,26 @@ def may_be_missed(timeline: Timeline, kind: str) -> bool:
     return hidden_by_mixing or not (timeline.kind(kind).recall_measured or timeline.kind(kind).lane == "absence")
 
 
-def absences(timeline: Timeline, query: Query, found: Sequence[Cue], noun: str = "absence") -> list[Fact]:
+def absences(timeline: Timeline, query: Query, found: Sequence[Cue], noun: str = "") -> list[Fact]:
+    """The absences of one kind, whose `noun` is given, or of every kind."""
     found = [cue for cue in found if not query.who or cue.person in ("", *query.who)]
+    whose = f" from {listed(query.who)}" if query.who else ""
+    if noun:
+        contrast = either(found, f"There is at least one {noun}{whose}.", f"There is no {noun}{whose}.")
+    else:
+        contrast = either(
+            found, f"A response{whose} is missing or late.", f"Every response{whose} comes, and none is missing."
+        )
     if not found:
-        return [Fact(f"No {noun} is found{f' for {listed(query.who)}' if query.who else ''}.")]
+        return [Fact(f"No {noun or 'missing or late response'}{whose} is found.", contrast=contrast)]
     if query.op in PICKS:
-        return [missing(timeline, max(found, key=PICKS[query.op]))]
+        return _with_contrast([missing(timeline, max(found, key=PICKS[query.op]))], contrast)
     surest = sorted(found, key=lambda cue: (cue.kind == "delayed_answer", -cue.confidence))[:MOST_LISTED]
     facts = [missing(timeline, cue) for cue in sorted(surest, key=lambda cue: cue.start)]
     if len(found) > MOST_LISTED or query.op == "count":
         kinds = [timeline.kind(cue.kind).noun for cue in found]
         facts.append(Fact(f"In all: {listed(counted(kinds.count(each), each) for each in dict.fromkeys(kinds))}."))
-    return facts
+    return _with_contrast(facts, contrast)
 
 
 def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
@@ -64,24 +110,26 @@ def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
     inside = Span(talk[0].start, talk[-1].end) if talk else timeline.span
     found = [cue for kind in SILENCES for cue in scope.of(timeline.cues(kind, span=inside))]
     found.sort(key=lambda cue: cue.start)
-    found = [cue for cue in found if not query.who or cue.person in query.who] or found
+    if scope.is_moment and not query.at:
+        found = found[:1]
+    least = query.over or LONG_SILENCE_SECONDS
+    long = [cue for cue in found if cue.duration >= least]
+    length = f"silence of more than {least:g} seconds" if query.over else "long silence"
+    contrast = either(long, f"There is a {length}.", f"There is no {length}: the talk flows on.")
+    if query.than is not None:
+        contrast = against(len(long), query.than, "There are {} such silences.")
     if not found:
-        return [Fact("There is no silence.")]
-    least = query.over or _NOTICEABLE_SECONDS
-    marked = [cue for cue in found if cue.duration >= least]
-    if query.op in PICKS:
-        return [_silence(timeline, query.op, max(marked or found, key=PICKS[query.op]))]
-    if scope.is_moment:
-        return [_silence(timeline, "longest", max(found if query.at else found[:1], key=PICKS["longest"]))]
-    longest = max(found, key=PICKS["longest"])
-    facts = [Fact(f"Silences of {least:g} s or more: {len(marked) or 'none'}.", marked[:MOST_LISTED])]
-    if query.op in ("duration", "average") and marked:
-        total = sum(cue.duration for cue in marked)
-        facts.append(Fact(f"They last {seconds(total)} in all, and {seconds(total / len(marked))} on average."))
-    elif not query.over:
-        long = sum(cue.duration >= _LONG_SECONDS for cue in found)
-        facts.append(Fact(f"Long ones, of {_LONG_SECONDS:g} s or more: {long or 'none'}."))
-    return [*facts, _silence(timeline, "longest", longest)]
+        return [Fact("There is no silence.", contrast=contrast)]
+    if query.op in PICKS or scope.is_moment:
+        which = query.op if query.op in PICKS else "longest"
+        return _with_contrast([_silence(timeline, which, max(long or found, key=PICKS[which]))], contrast)
+    how_many = f"are {len(long)} silences" if len(long) > 1 else f"is {'one' if long else 'no'} silence"
+    facts = [Fact(f"There {how_many} of {least:g} s or more.", long[:MOST_LISTED], contrast)]
+    if query.op in ("duration", "average"):
+        total = sum(cue.duration for cue in found)
+        every = f"All {len(found)} silences, of any length, last {seconds(total)}"
+        facts.append(Fact(f"{every}, or {seconds(total / len(found))} on average."))
+    return [*facts, _silence(timeline, "longest", max(found, key=PICKS["longest"]))]
 
 
 def _silence(timeline: Timeline, which: str, cue: Cue) -> Fact:
@@ -98,25 +146,41 @@ def _involved(cue: Cue) -> tuple[str, str]:
 
 
 def _shared(timeline: Timeline, query: Query, kind: CueKind, cues: Sequence[Cue]) -> Iterator[Fact]:
+    happens = "People talk over each other" if kind.name == "overlap" else f"There is some {kind.noun}"
+    contrast: tuple[str, ...] = either(cues, f"{happens}.", f"There is no {kind.noun} at any time.")
+    if query.than is not None:
+        contrast = against(len(cues), query.than, f"{happens} {{}} times.")
     if not cues:
         unsure = may_be_missed(timeline, kind.name)
-        yield Fact(f"As for any {kind.noun}, none was detected." if unsure else f"There is no {kind.noun} at any time.")
+        text = f"As for any {kind.noun}, none was detected." if unsure else f"There is no {kind.noun} at any time."
+        yield Fact(text, contrast=contrast)
         return
-    yield Fact(f"{kind.noun.capitalize()} is found {times(len(cues))}, for {_total(cues)} in all.", cues[:MOST_LISTED])
+    found = f"{kind.noun.capitalize()} is found {times(len(cues))}, for {_total(cues)} in all."
+    yield Fact(found, cues[:MOST_LISTED], contrast)
     which = query.op if query.op in PICKS else "longest"
     cue = max(cues, key=PICKS[which])
-    yield Fact(f"The {which} is at {clock(cue.start)}: {cue.text or seconds(cue.duration)}", [cue])
+    yield Fact(f"The {which} is at {clock(cue.start)}: {cue.text or f'{seconds(cue.duration)}.'}", [cue])
 
 
-def _picked(which: str, kind: CueKind, cue: Cue, *, compared: bool) -> Fact:
-    when = f"at {clock(cue.start)}, for {seconds(cue.duration)}{_detail(kind, cue)}"
-    if compared or not kind.does or which not in ("first", "last"):
-        return Fact(f"The {which} {kind.noun} is {cue.person}'s, {when}.", [cue])
-    return Fact(f"{cue.person} {which} {kind.does} {when}.", [cue])
+def _picked(timeline: Timeline, query: Query, kind: CueKind, found: Sequence[Cue], people: Sequence[str]) -> list[Fact]:
+    """The first, last, longest or shortest cue of `people`, and that of everyone if it is another."""
+
+    def when(cue: Cue) -> str:
+        return f"at {clock(cue.start)}, for {seconds(cue.duration)}{_detail(kind, cue)}"
+
+    overall = max(found, key=PICKS[query.op])
+    theirs = max((cue for cue in found if cue.person in people), key=PICKS[query.op])
+    names = [*query.who, *(person.name for person in timeline.people)]
+    rivals = [name for name in names if name != overall.person][:1]
+    contrast = tuple(f"The {query.op} {kind.noun} is {name}'s." for name in (overall.person, *rivals))
+    facts = [Fact(f"The {query.op} {kind.noun} is {overall.person}'s, {when(overall)}.", [overall], contrast)]
+    if theirs != overall:
+        facts.insert(0, Fact(f"{theirs.person}'s {query.op} {kind.noun} is {when(theirs)}.", [theirs]))
+    return facts
 
 
 def _tally(timeline: Timeline, query: Query, kind: CueKind, name: str, cues: Sequence[Cue], people: int) -> Fact:
-    does = kind.does or f"has a {kind.noun}"
+    does = _does(kind)
     if not cues:
         unsure = may_be_missed(timeline, kind.name)
         return Fact(f"As for any {kind.noun} by {name}, none was detected." if unsure else f"{name} never {does}.")
@@ -131,15 +195,6 @@ def _tally(timeline: Timeline, query: Query, kind: CueKind, name: str, cues: Seq
         moments = listed(f"at {clock(cue.start)}{_detail(kind, cue)}" for cue in shown)
         text += f", first {moments}" if len(shown) < len(cues) else f", {moments}"
     return Fact(f"{text}.", cues[:MOST_LISTED])
-
-
-def _compared(query: Query, kind: CueKind, by_name: Mapping[str, Sequence[Cue]]) -> list[Fact]:
-    if query.op == "compare":
-        does = kind.does or f"has a {kind.noun}"
-        return ranking({name: len(cues) for name, cues in by_name.items()}, f"{does} most often", "least often")
-    if query.op == "count" and len(by_name) > 1:
-        return [Fact(f"In all: {counted(sum(map(len, by_name.values())), kind.noun)}.")]
-    return []
 
 
 def _total(cues: Sequence[Cue]) -> str:
@@ -157,28 +212,53 @@ def _detail(kind: CueKind, cue: Cue) -> str:
 # Facts about talk: how much, which words, and in what voice.
 
 _SHORTEST_JUDGED_SECONDS = 0.6
-# The usual, its wording, the change from it, what counts as a clear change, and the words for more and less.
+_FEW_LINES = 8
+"""With fewer lines, a single one can shift its speaker's baseline, so each is compared with the rest."""
+
+
+class _Quality(NamedTuple):
+    """One quality of the voice, by its fields in `Delivery` and its words."""
+
+    level: str
+    wording: str
+    change: str
+    clear_change: float
+    more: str
+    less: str
+    rises: str
+
+
 _VOICE = {
-    "pitch": ("pitch_hz", "{:.0f} Hz", "pitch_st", 3.5, "higher", "lower"),
-    "loudness": ("loudness_db", "{:.0f} dB", "relative_loudness_db", 5.0, "louder", "quieter"),
-    "speed": ("articulation_rate", "{:.1f} syllables a second", "relative_rate", 1.4, "faster", "slower"),
+    "pitch": _Quality("pitch_hz", "{:.0f} Hz", "pitch_st", 3.5, "higher", "lower", "goes up in pitch"),
+    "loudness": _Quality(
+        "loudness_db", "{:.0f} dB", "relative_loudness_db", 5.0, "louder", "quieter", "raises their voice"
+    ),
+    "speed": _Quality(
+        "articulation_rate",
+        "{:.1f} syllables a second",
+        "relative_rate",
+        math.log(1.4),
+        "faster",
+        "slower",
+        "speeds up",
+    ),
 }
 
 
 def speech(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
-    turns = [cue for cue in scope.of(timeline.cues("turn")) if cue.person in people]
-    if query.op in PICKS and turns:
-        cue = max(turns, key=PICKS[query.op])
-        text = f"The {query.op} turn is {cue.person}'s, at {clock(cue.start)}, for {seconds(cue.duration)}"
-        return [Fact(f"{text}: {quoted(cue.text)}" if cue.text else f"{text}.", [cue])]
+    turns = [cue for cue in scope.of(timeline.cues("turn")) if cue.person]
+    if query.op in PICKS and any(cue.person in people for cue in turns):
+        return _picked(timeline, query, timeline.kind("turn"), turns, people)
     within = Spans([timeline.span]) if scope.spans is None else scope.spans
     talk = {person.name: (timeline.spans("speech", person.name) & within).duration for person in timeline.people}
-    facts = ranking({name: round(talk[name], 1) for name in people}, "talks the most", "the least")
+    facts = ranking({name: round(talk[name], 1) for name in people}, "talks more", query.who)
     for name in sorted(people, key=lambda name: -talk[name]):
         theirs = sorted((cue for cue in turns if cue.person == name), key=PICKS["shortest"])
         share = f"talks for {seconds(talk[name])}{_share(timeline, talk[name], sum(talk.values()), 'all talk')}"
         facts.append(Fact(f"{name} {share if talk[name] else 'says nothing'}.", theirs[:1]))
-    return facts
+    if query.op == "compare":
+        return facts
+    return _with_contrast(facts, _who_does(query, {name: bool(talk[name]) for name in people}, "speaks"))
 
 
 def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
@@ -190,22 +270,25 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
         facts = [
             Fact(f"{name} says {counted(n, 'word')}{_share(timeline, n, whole, 'all')}.") for name, n in counts.items()
         ]
-        return [*ranking(counts, "says the most words", "the fewest"), *facts]
-    what = " or ".join(map(quoted, wanted))
+        return [*ranking(counts, "says more words", query.who), *facts]
+    says = f"says {' or '.join(map(quoted, wanted))}"
     uses = {name: [cue for cue in cues for _ in range(_uses(cue.text, wanted))] for name, cues in said.items()}
+    counts = {name: len(cues) for name, cues in uses.items()}
     every = sorted((cue for cues in uses.values() for cue in cues), key=lambda cue: cue.start)
+    contrast = _who_does(query, counts, says)
     if not every:
-        return [Fact(f"{listed(people)} never says {what}." if query.who else f"Nobody says {what}.")]
-    facts = [Fact(f"{name} says {what} {times(len(cues))}.", cues[:MOST_LISTED]) for name, cues in uses.items() if cues]
+        return [Fact(f"{listed(people)} never {says}." if query.who else f"Nobody {says}.", contrast=contrast)]
+    facts = [Fact(f"{name} {says} {times(len(cues))}.", cues[:MOST_LISTED]) for name, cues in uses.items() if cues]
     facts += [Fact(f"{name} never does.") for name, cues in uses.items() if not cues]
-    if len(people) > 1:
-        facts += [Fact(f"In all it is said {times(len(every))}.")]
-        if query.op == "compare":
-            facts += ranking({name: len(cues) for name, cues in uses.items()}, "says it most", "least")
+    if sum(map(bool, counts.values())) > 1:
+        facts.append(Fact(f"In all it is said {times(len(every))}."))
+    if query.op == "compare" and len(people) > 1:
+        return [*ranking(counts, f"{says} more often", query.who), *facts]
     if query.op in ("list", "first", "last"):
         which, cue = ("last", every[-1]) if query.op == "last" else ("first", every[0])
-        facts.insert(0, Fact(f"The {which} time is {cue.person}'s, at {clock(cue.start)}: {quoted(cue.text)}", [cue]))
-    return facts
+        told = Fact(f"The {which} time is {cue.person}'s, at {clock(cue.start)}: {quoted(cue.text)}", [cue])
+        facts = [*facts, told] if query.op == "list" else [told, *facts]
+    return _with_contrast(facts, contrast)
 
 
 def _share(timeline: Timeline, part: float, whole: float, of: str) -> str:
@@ -220,27 +303,45 @@ def _uses(text: str, phrases: Sequence[str]) -> int:
 
 def voice(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]) -> list[Fact]:
     """Facts about pitch, loudness or speed. Empty where nobody's voice was measured in this respect."""
-    usual, wording, change, clear, more, less = _VOICE[query.kind]
-    deliveries, facts, levels = Deliveries(timeline), list[Fact](), dict[str, float]()
-    for name in people:
-        if (level := getattr(deliveries.of(name, timeline.span), usual)) is None:
-            continue
-        levels[name] = level
-        facts.append(Fact(f"{name}'s usual {query.kind} is {wording.format(level)}."))
-        said = scope.of(timeline.cues("sentence" if timeline.words else "turn", name))
-        changes = {cue: _change(deliveries, cue, change) for cue in said if cue.duration >= _SHORTEST_JUDGED_SECONDS}
-        if query.op != "compare" and (known := {cue: by for cue, by in changes.items() if by is not None}):
-            marked = [cue for cue in sorted(known, key=lambda cue: -known[cue]) if known[cue] >= clear]
-            facts.append(_stands_out(name, more, marked))
-    return [*ranking(levels, f"is {more}", less), *facts]
+    quality, deliveries = _VOICE[query.kind], Deliveries(timeline)
+    measured = {name: getattr(deliveries.of(name, timeline.span), quality.level) for name in people}
+    levels = {name: level for name, level in measured.items() if level is not None}
+    usual = [Fact(f"{name}'s usual {query.kind} is {quality.wording.format(levels[name])}.") for name in levels]
+    if query.op in ("compare", "average"):
+        return [*ranking(levels, f"speaks {quality.more}", query.who), *usual]
+    direction, sign = (quality.less, -1) if query.lower else (quality.more, 1)
+    facts, marked_by = [], []
+    for name in levels:
+        changes = _changes(timeline, deliveries, name, quality)
+        if judged := sorted(scope.of(list(changes)), key=lambda cue: -sign * changes[cue]):
+            marked = [cue for cue in judged if sign * changes[cue] >= quality.clear_change]
+            facts.append(_stands_out(name, direction, marked))
+            marked_by += [name] if marked else []
+    subject = next(iter(levels)) if len(levels) == 1 else "Someone"
+    rises = "" if query.lower else f" {quality.rises} and"
+    changed = f"At one point {subject}{rises} speaks much {direction} than before."
+    steady = (
+        f"{listed(levels) if levels else ''} never speaks {direction} than usual: the voice stays the same throughout."
+    )
+    facts.sort(key=lambda fact: not fact.cues)
+    return _with_contrast(facts, either(marked_by, changed, steady)) or usual
 
 
-def _change(deliveries: Deliveries, cue: Cue, field: str) -> float | None:
-    return getattr(deliveries.of(cue.person, Span(cue.start, cue.end)), field)
+def _changes(timeline: Timeline, deliveries: Deliveries, name: str, quality: _Quality) -> dict[Cue, float]:
+    """How far each of a person's sentences is from their usual: in decibels, semitones or the log of a ratio."""
+    changes = {}
+    for cue in timeline.cues("sentence" if timeline.words else "turn", name):
+        change = getattr(deliveries.of(name, cue.span), quality.change)
+        if change is not None and cue.duration >= _SHORTEST_JUDGED_SECONDS:
+            changes[cue] = math.log(change) if quality.change == "relative_rate" else change
+    if not 1 < len(changes) < _FEW_LINES:
+        return changes
+    return {cue: changes[cue] - median(by for other, by in changes.items() if other != cue) for cue in changes}
 
 
-def _stands_out(name: str, more: str, cues: Sequence[Cue]) -> Fact:
+def _stands_out(name: str, direction: str, cues: Sequence[Cue]) -> Fact:
     if not cues:
-        return Fact(f"{name} is never clearly {more} than usual.")
-    where = f"most at {clock(cues[0].start)}{f': {quoted(cues[0].text)}' if cues[0].text else '.'}"
-    return Fact(f"{name} is clearly {more} than usual {times(len(cues))}, {where}", cues[:MOST_LISTED])
+        return Fact(f"{name} is never clearly {direction} than usual.")
+    most = "most of all at" if len(cues) > 1 else "at"
+    where = f"{most} {clock(cues[0].start)}{f': {quoted(cues[0].text)}' if cues[0].text else '.'}"
+    return Fact(f"{name} is clearly {direction} than usual {times(len(cues))}, {where}", cues[:MOST_LISTED])

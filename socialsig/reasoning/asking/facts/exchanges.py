@@ -1,7 +1,8 @@
 """Facts about responses: which questions, smiles and greetings drew one, and how soon."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mean, median
 from typing import Literal
 
@@ -18,12 +19,13 @@ from socialsig.reasoning.asking.facts.scope import (
     Fact,
     Finding,
     Scope,
+    either,
     observed,
     ranking,
     seconds,
 )
 from socialsig.reasoning.asking.query import Query
-from socialsig.reasoning.english import counted, listed, quoted
+from socialsig.reasoning.english import counted, listed, quoted, times
 from socialsig.timeline import Cue, Span, Spans, Timeline, clock
 
 EXCHANGES = {  # The prompt, the channel that shows the response, and the word for having drawn one.
@@ -34,6 +36,8 @@ EXCHANGES = {  # The prompt, the channel that shows the response, and the word f
 _EARLY_SECONDS = 0.5
 _SPOKEN = ("sentence", "untranscribed", "speech")
 
+_LONG_WAIT_SECONDS = 2.5
+_SLOW_MEDIAN_SECONDS = 1.2
 _NEAR_SECONDS = 0.5
 _HORIZON_SECONDS = 60.0
 
@@ -61,24 +65,62 @@ def exchanges(timeline: Timeline, query: Query, scope: Scope) -> Finding:
             return Finding()
         whose = f" from {query.to}" if query.to else ""
         to = f" to {listed(query.who)}" if query.who else ""
-        none = [] if every and query.at else [Fact(f"There is no {noun}{whose}{to}.")]
-        # A query can have the two people the wrong way round, so the model is told of the other direction too.
+        # With no question, none is left unanswered. A smile or a greeting is mutual whoever begins it.
+        nothing_unmet = _answering(False, query.to or "anyone", listed(query.who or ["Someone"]))
+        contrast = nothing_unmet if noun == "question" else ()
+        none = [] if every and query.at else [Fact(f"There is no {noun}{whose}{to}.", contrast=contrast)]
+        # A query can have the two people the wrong way round, so the other direction is told too.
         others = exchanges(timeline, msgspec.structs.replace(query, who=(), to=""), scope) if every else Finding()
         return Finding([*none, *others.facts], others.caveats) if others.answerable else others
+    if query.op in ("first", "last"):
+        found = [max(found, key=lambda outcome: PICKS[query.op](outcome.prompt))]
     met, unmet, hidden = ([o for o in found if o.state == state] for state in ("met", "unmet", "unobserved"))
     if hidden and not met and not unmet:
         return Finding([Fact(f"{REFUSAL}."), *(each.fact for each in hidden[:MOST_LISTED])], answerable=False)
-    if query.op in ("first", "last"):
-        return Finding([max(found, key=lambda outcome: PICKS[query.op](outcome.prompt)).fact])
-    shown = [*unmet[:MOST_LISTED], *met[: 0 if unmet and not query.at else 2]] or found[:2]
-    facts = [outcome.fact for outcome in shown]
+    if not met and not unmet:
+        return Finding([outcome.fact for outcome in found[:2]])
+    facts = [outcome.fact for outcome in (unmet[:MOST_LISTED] or met[: 2 if query.at else 1])]
     if len(found) > 1 and not query.at:
-        tally = f"{len(met)} {'is' if len(met) == 1 else 'are'} {met_word}, and {len(unmet) or 'none'} un{met_word}"
-        askers = {outcome.prompt.person for outcome in found}
-        whose = f"{min(askers)}'s " if len(askers) == 1 else ""
-        facts.insert(0, Fact(f"Of {whose}{counted(len(found), noun)}, {tally}."))
-    caveats = [f"For {counted(len(hidden), noun)} the response could not be observed."] if hidden else []
+        prompts = [outcome.prompt for outcome in unmet or met]
+        tally = Fact(_tally(found, len(met), len(unmet), noun, met_word), prompts[:MOST_LISTED])
+        facts = [*facts, tally] if unmet else [tally]
+    facts[0] = replace(facts[0], contrast=_contrast(noun, met, unmet))
+    unknown = len(found) - len(met) - len(unmet)
+    caveats = [f"For {counted(unknown, noun)} it could not be observed whether a response came."] if unknown else []
     return Finding([*facts, *_evasions(timeline, found)], caveats)
+
+
+def _tally(found: Sequence[Outcome], met: int, unmet: int, noun: str, met_word: str) -> str:
+    askers = {outcome.prompt.person for outcome in found}
+    whose = f"{min(askers)}'s" if len(askers) == 1 else "the"
+    if met == len(found):
+        return (
+            f"Both of {whose} {noun}s are {met_word}." if met == 2 else f"All {met} of {whose} {noun}s are {met_word}."
+        )
+    drew, drew_none = (f"{count or 'none'} {'are' if count > 1 else 'is'}" for count in (met, unmet))
+    return f"Of {whose} {counted(len(found), noun)}, {drew} {met_word} and {drew_none} left un{met_word}."
+
+
+def _contrast(noun: str, met: Sequence[Outcome], unmet: Sequence[Outcome]) -> tuple[str, ...]:
+    """Whether responses were missing. Its wording does not depend on which is the case."""
+    outcomes = [*unmet, *met]
+    prompter, responder = outcomes[0].prompt.person, outcomes[0].responder or "Someone"
+    if noun == "question":
+        return _answering(bool(unmet), prompter, responder)
+    act = "smiles at" if noun == "smile" else "greets"
+    returned = f"{prompter} {act} {responder}, and {responder} returns the {noun}. It is mutual."
+    unreturned = f"{prompter} {act} {responder}, but {responder} does not return the {noun}. It is one-sided."
+    if met and unmet:
+        return f"One {noun} is returned, but {responder} does not return another.", returned, unreturned
+    return either(unmet, unreturned, returned)
+
+
+def _answering(some_unmet: bool, asker: str, responder: str) -> tuple[str, str]:
+    return either(
+        some_unmet,
+        f"{responder} does not answer one of {asker}'s questions. It is met with silence.",
+        f"{responder} answers every one of {asker}'s questions.",
+    )
 
 
 def _concerns(query: Query, outcome: Outcome) -> bool:
@@ -171,22 +213,33 @@ def waits(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
     changes = [cue for cue in changes if query.to in ("", cue.target)]
     if not changes:
         return [Fact("No response could be timed.")]
-    if query.op in ("first", "last"):
-        return [_wait_fact(timeline, changes[0 if query.op == "first" else -1], f"The {query.op} response: ")]
-    if query.op in ("longest", "shortest"):
-        change = max(changes, key=_wait) if query.op == "longest" else min(changes, key=_wait)
-        return [_wait_fact(timeline, change, f"The {query.op} wait: ")]
+    estimated = [] if measured else [Fact("These are estimates from the transcript's times.")]
+    if query.op in ("compare", "average", "duration"):
+        return [*_usual_waits(query, changes, people), *estimated]
+    if query.op in PICKS:
+        by_order = {"first": changes[0], "last": changes[-1], "shortest": min(changes, key=_wait)}
+        change = by_order.get(query.op) or max(changes, key=_wait)
+        return [_wait_fact(timeline, change, f"The {query.op} wait: ", query.over), *estimated]
+    least = query.over or _LONG_WAIT_SECONDS
+    long, longest = [cue for cue in changes if _wait(cue) >= least], max(changes, key=_wait)
+    slow = Counter(cue.person for cue in long)
+    summary = " ".join(f"{name} takes {least:g} s or more to respond {times(count)}." for name, count in slow.items())
+    never = f"{people[0]} never takes" if len(people) == 1 else "Nobody ever takes"
+    first = Fact(summary or f"{never} {least:g} s or more to respond.", long[:MOST_LISTED])
+    return [first, _wait_fact(timeline, longest, "The longest wait: ", query.over), *estimated]
+
+
+def _usual_waits(query: Query, changes: Sequence[Cue], people: Sequence[str]) -> list[Fact]:
     by_name = {name: timed for name in people if (timed := [cue for cue in changes if cue.person == name])}
     usual = {name: median(map(_wait, cues)) for name, cues in by_name.items()}
-    facts = ranking({name: round(wait, 1) for name, wait in usual.items()}, "is slower to respond", "quicker")
+    facts = ranking({name: round(wait, 1) for name, wait in usual.items()}, "responds more slowly", query.who)
+    facts = facts if query.op == "compare" else []
     for name, cues in by_name.items():
-        average = f", {seconds(mean(map(_wait, cues)))} on average" if query.op == "average" else ""
-        text = f"{name} typically responds after {seconds(usual[name])}{average} ({counted(len(cues), 'response')})."
-        facts.append(Fact(text, [max(cues, key=_wait)]))
-    if not measured:
-        facts.append(Fact("These are estimates from the transcript's times."))
-    if query.op == "list":
-        facts.append(_wait_fact(timeline, max(changes, key=_wait), "The longest wait: "))
+        figures = f"{seconds(usual[name])} (the median of {counted(len(cues), 'response')}"
+        figures += f"; the mean is {seconds(mean(map(_wait, cues)))})" if query.op == "average" else ")"
+        is_slow = usual[name] >= (query.over or _SLOW_MEDIAN_SECONDS)
+        contrast = either(is_slow, f"{name} is usually slow to respond.", f"{name} usually responds at once.")
+        facts.append(Fact(f"{name} typically responds after {figures}.", [max(cues, key=_wait)], contrast))
     return facts
 
 
@@ -194,13 +247,20 @@ def _wait(change: Cue) -> float:
     return (change.value or 0) / 1000
 
 
-def _wait_fact(timeline: Timeline, change: Cue, lead: str = "") -> Fact:
+def _wait_fact(timeline: Timeline, change: Cue, lead: str = "", over: float = 0.0) -> Fact:
     before = timeline.cues("sentence", change.target, Span(change.start - 2 * _NEAR_SECONDS, change.start))[-1:]
     what = f"{change.target} says {quoted(before[0].text)}" if before else f"{change.target} stops"
     how = f"{seconds(_wait(change))} later" if _wait(change) >= 0.05 else "at once"
     if change.label == "estimated":
         how += " (an estimate)"
-    return Fact(f"{lead}{what} at {clock(change.start)}, and {change.person} responds {how}.", [*before, change])
+    length = f"over {over:g}" if over else "several"
+    contrast = either(
+        _wait(change) >= (over or _LONG_WAIT_SECONDS),
+        f"At one point {change.person} is slow to answer, after a long pause of {length} seconds.",
+        f"{change.person} always answers promptly, with no long pause.",
+    )
+    text = f"{lead}{what} at {clock(change.start)}, and {change.person} responds {how}."
+    return Fact(text, [*before, change], contrast)
 
 
 def _after(timeline: Timeline, moment: Span, people: Sequence[str]) -> Iterator[Fact]:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from socialsig import script
 from socialsig.reasoning.asking.query import Query
-from socialsig.reasoning.english import counted, listed, quoted
+from socialsig.reasoning.english import listed, quoted
 from socialsig.reasoning.retrieval import Index, said
 from socialsig.script import Line
 from socialsig.timeline import Cue, Span, Spans, Timeline, Word, clock
@@ -27,6 +26,8 @@ PICKS: dict[str, Callable[[Cue], float]] = {
 class Fact:
     text: str
     cues: Sequence[Cue] = ()
+    contrast: tuple[str, ...] = ()
+    """What was found, in general words, and then what might have been found instead. It settles a yes or a no."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,22 @@ class Finding:
     def cues(self) -> list[Cue]:
         return [cue for fact in self.facts for cue in fact.cues]
 
+    @property
+    def contrast(self) -> tuple[str, ...]:
+        return next((fact.contrast for fact in self.facts if fact.contrast), ())
+
+
+def either(holds: object, affirmed: str, denied: str) -> tuple[str, str]:
+    """The contrast of a statement and its denial, with the true one first."""
+    return (affirmed, denied) if holds else (denied, affirmed)
+
+
+def against(count: int, number: int, statement: str) -> tuple[str, ...]:
+    """The contrast of a count with the number in a question. `statement` has {} where an amount goes."""
+    amounts = {f"fewer than {number}": count < number, f"exactly {number}": count == number}
+    amounts[f"more than {number}"] = count > number
+    return tuple(statement.replace("{}", amount) for amount in sorted(amounts, key=lambda amount: not amounts[amount]))
+
 
 def unanswerable(reason: str, cues: Sequence[Cue] = ()) -> Finding:
     return Finding([Fact(f"{REFUSAL}: {reason}.", cues[:MOST_LISTED])], answerable=False)
@@ -63,14 +80,18 @@ def missing(timeline: Timeline, absence: Cue) -> Fact:
     return Fact(f"{claim} at {clock(absence.start)}.", [trigger, absence] if trigger else [absence])
 
 
-def ranking(amounts: Mapping[str, float], most: str, least: str) -> list[Fact]:
-    """Who leads, in words such as "talks the most". A small model cannot be trusted to compare numbers."""
+def ranking(amounts: Mapping[str, float], more: str, asked_about: Sequence[str] = ()) -> list[Fact]:
+    """Who leads, in words such as "talks more". The contrast sets the leader against someone `asked_about`."""
     if len(amounts) < 2:
         return []
-    high, low = ([name for name in amounts if amounts[name] == end(amounts.values())] for end in (max, min))
-    if high == low:
-        return [Fact(f"{listed(high)} are level.")]
-    return [Fact(f"{' or '.join(high)} {most}, and {' or '.join(low)} {least}.")]
+    leader, *others = sorted(amounts, key=lambda name: -amounts[name])
+    rival = next((name for name in asked_about if name in others), others[0])
+    leads, trails = f"{leader} {more} than {rival}.", f"{rival} {more} than {leader}."
+    level = f"{leader} and {rival} are equal in this."
+    if amounts[leader] == amounts[rival]:
+        return [Fact(level, contrast=(level, leads, trails))]
+    behind = listed(name for name in others if amounts[name] < amounts[leader])
+    return [Fact(f"{leader} {more} than {behind}.", contrast=(leads, trails))]
 
 
 def seconds(amount: float) -> str:
@@ -228,31 +249,3 @@ def _lacking(timeline: Timeline, needs: str, person: str) -> str:
     if person and not timeline.would_be_heard(timeline.person(person)):
         return f"no voice could be linked to {person}'s face"
     return ""
-
-
-# What holds for the whole recording: who is there, their totals, and what could not be observed.
-
-_TOTALLED = ("turn", "question", "interruption", "smile", "laugh", "nod")
-
-
-def overview(index: Index) -> str:
-    """The people and their totals, for a model that cannot count or sees only a part. Without cues, names only."""
-    timeline = index.timeline
-    called = [f'{name} gives the name "{stated}".' for name, stated in index.people.stated_names().items()]
-    if not index.cues:
-        return "\n".join([f"People: {', '.join(index.people.names) or 'none found'}.", *called])
-    # The notes on how the file was read are for the user.
-    heading = [row for row in script.header(timeline).split("\n") if not row.startswith("Note: ")]
-    if timeline.heard() and not timeline.voice["f0_hz"].notna().any():
-        heading.append("The tone of the voices was not measured.")
-    return "\n".join([*heading, *called, *_totals(timeline)])
-
-
-def _totals(timeline: Timeline) -> Iterator[str]:
-    for person in timeline.people:
-        talk = timeline.spans("speech", person.name).duration
-        totals = [f"talks {talk:.0f} s"] if talk else []
-        totals += [counted(words, "word")] if (words := len(timeline.words_in(timeline.span, person.name))) else []
-        totals += [counted(count, kind) for kind in _TOTALLED if (count := len(timeline.cues(kind, person.name)))]
-        if totals:
-            yield f"{person.name} in all: {', '.join(totals)}."

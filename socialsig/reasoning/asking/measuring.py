@@ -1,0 +1,201 @@
+"""A measured question gets the measurement as its answer: code words it, and no model can overrule it."""
+
+import logging
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from socialsig.llm import LanguageModel, Message
+from socialsig.llm.protocol import with_examples
+from socialsig.reasoning.asking import stored_kv_cache
+from socialsig.reasoning.asking.answer import Answer, on_timeline
+from socialsig.reasoning.asking.briefing import inert
+from socialsig.reasoning.asking.facts import evaluate
+from socialsig.reasoning.asking.facts.scope import Finding, unanswerable
+from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query
+from socialsig.reasoning.cast import Cast, Member
+from socialsig.reasoning.english import QUOTATION, is_yes_or_no, listed, numbers_in
+from socialsig.reasoning.retrieval import Index
+from socialsig.script.heading import in_words
+
+log = logging.getLogger(__name__)
+
+_NO_ONE_PERSON = re.compile(
+    r"(?:an?|any|some|every|no|each|all|both|either|neither)(?: ?(?:one|body)\b| .*|$)"
+    r"|he|she|him|her|they|them|it|(?:the )?(?:others?|people|group|speakers)"
+)
+_MIN_CONTRAST_LOGITS = 2.5
+"""With less difference between its statements, a measurement does not bear on the question."""
+_LEAST_PROBABILITY = 1e-6
+
+VERDICT_OPENING = with_examples(
+    "Suppose that the statement about a conversation is true. Answer the question with Yes or No.",
+    {
+        "Question: Does Kim ever yawn?\nStatement: Kim never yawns.": "Answer: No",
+        "Question: Does Lou fail to wave back?\nStatement: Kim waves, but Lou does not wave back.": "Answer: Yes",
+        "Question: Does Kim stay awake throughout?\nStatement: At one point Kim dozes off.": "Answer: No",
+        "Question: Is the call free of noise?\nStatement: There is no noise at any time.": "Answer: Yes",
+        "Question: Is any offer ignored?\nStatement: Lou takes up every one of Kim's offers.": "Answer: No",
+        "Question: Does Kim cough less than Lou?\nStatement: Lou coughs more often than Kim.": "Answer: Yes",
+    },
+)
+
+
+@dataclass
+class Groundwork:
+    """What code has found out for a question, from the model's queries."""
+
+    queries: list[Query] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    called: dict[str, str] = field(default_factory=dict)
+    """The question's own words for each person whom it does not call by name."""
+    unknown: list[str] = field(default_factory=list)
+    """Descriptions that fit nobody, so that the facts are everyone's."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(
+            [fact for finding in self.findings for fact in finding.facts],
+            list(dict.fromkeys(caveat for finding in self.findings for caveat in finding.caveats)),
+            answerable=not self.findings or any(finding.answerable for finding in self.findings),
+        )
+
+    def added_to(self, answer: Answer) -> Answer:
+        queries: list[dict[str, Any]] = [
+            query.to_dict() | {"facts": finding.text}
+            for query, finding in zip(self.queries, self.findings, strict=True)
+        ]
+        return replace(answer, notes=(*self.notes, *answer.notes), queries=tuple(queries))
+
+
+def lay_groundwork(model: LanguageModel, index: Index, queries: Sequence[Query]) -> Groundwork:
+    work = Groundwork(list(queries))
+    work.findings = [_evaluated(model, index, query, work) for query in queries]
+    if not queries:
+        work.notes.append(f"{model.name} wrote no valid query, so nothing was computed for this question.")
+    work.notes += [
+        f'It is not clear who "{each}" is, so the facts were computed for everyone.' for each in work.unknown
+    ]
+    return work
+
+
+def _evaluated(model: LanguageModel, index: Index, query: Query, work: Groundwork) -> Finding:
+    """The finding of a query, once its people have been found."""
+    cast, names = index.people, dict[str, str]()
+    for reference in sorted(query.people, key=lambda reference: not cast.find(reference)):
+        match = cast.find(reference, names.values())
+        if not match and query.kind not in SCRIPT_KINDS and not _NO_ONE_PERSON.fullmatch(reference.casefold()):
+            if cast.is_stranger(reference):
+                return unanswerable(f"nobody in it is known as {reference}. It has {listed(cast.names or ['nobody'])}")
+            match = cast.identify(reference, lambda: model, list(names.values()))
+            if not match:
+                work.unknown.append(reference)
+        if match:
+            names[reference] = match.name
+            if match.reason and match.name not in work.called:
+                work.called[match.name] = reference
+                work.notes.append(match.note(reference))
+    who = tuple(names[each] for each in query.who) if names.keys() >= set(query.who) else ()
+    to, speaking = (names.get(each, "") for each in (query.to, query.while_speaking))
+    return evaluate(index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
+
+
+def computed(model: LanguageModel, index: Index, question: str, work: Groundwork, lead: str = "") -> Answer:
+    """The answer that gives the findings in their own words, with people called as the question calls them."""
+    finding = work.finding
+    caveats = finding.caveats if finding.answerable else ()
+    return Answer(
+        answer=lead + _named(" ".join([finding.text, *caveats]), _called(index.people, question, work), with_ids=True),
+        answerable=finding.answerable,
+        evidence=on_timeline(index.timeline, finding.cues),
+        model=model.name,
+        basis="computed",
+    )
+
+
+def measured(
+    model: LanguageModel, index: Index, question: str, work: Groundwork, progress: stored_kv_cache.Progress
+) -> Answer | None:
+    """The measurement as the answer. None where the question also needs the script to be read."""
+    pairs = list(zip(work.queries, work.findings, strict=True))
+    if not pairs or not all(_settles(question, query, finding) for query, finding in pairs):
+        return None
+    finding, query = work.finding, work.queries[0]
+    in_query = numbers_in(" ".join([query.at, query.after, query.before, *query.words]))
+    is_covered = query.than is not None or query.over or set(numbers_in(question)) <= {*in_query, 2}
+    if not (is_yes_or_no(question) and finding.contrast and is_covered) or len(pairs) > 1:
+        return computed(model, index, question, work)
+    stored_kv_cache.prefill_instructions(model, VERDICT_OPENING, progress)
+    called = _called(index.people, question, work)
+    yes = _verdict(model, question, [_named(statement, called) for statement in finding.contrast])
+    if yes is None:
+        return None
+    return computed(model, index, question, work, "" if work.unknown else "Yes. " if yes else "No. ")
+
+
+def _settles(question: str, query: Query, finding: Finding) -> bool:
+    """Whether a finding can stand as the answer."""
+    if query.kind in SCRIPT_KINDS or not finding.facts:
+        return False
+    if query.kind == "word" and query.words and not finding.cues:
+        # The thing may be said in other words, unless the question is about the very word.
+        return bool(QUOTATION.search(question) or re.search(r"\b(?:word|phrase|term)s?\b", question))
+    return True
+
+
+def _verdict(model: LanguageModel, question: str, contrast: Sequence[str]) -> bool | None:
+    """The Yes or No, if the first statement of the contrast is the true one. None where they make no difference.
+
+    The model answers the question under each statement, without knowing which is true. So it decides only what the
+    question means, and a leaning toward Yes or No cancels out.
+    """
+    odds = []
+    for statement in contrast:
+        asked: Message = {"role": "user", "content": f"Question: {question}\nStatement: {inert(statement)}"}
+        yes, no = (max(share, _LEAST_PROBABILITY) for share in model.choose([*VERDICT_OPENING, asked], ["Yes", "No"]))
+        odds.append(math.log(yes / no))
+    log.debug("Log odds of Yes to %r: %s", question, dict(zip(contrast, odds, strict=True)))
+    if max(odds) - min(odds) < _MIN_CONTRAST_LOGITS:
+        return None
+    return odds[0] > (max(odds) + min(odds)) / 2
+
+
+def _called(cast: Cast, question: str, work: Groundwork) -> dict[str, str]:
+    """What to call each person: as the question does, or else by their name, role or place."""
+
+    def called(member: Member) -> str:
+        if member.label == member.person or re.search(rf"\b{re.escape(member.person)}\b", question):
+            return member.person
+        if (words := work.called.get(member.person, "")).lower().startswith("the ") and "other" not in words:
+            return f"the {words[4:]}"
+        if member.label == member.name:
+            return member.name
+        has_role = member.label.casefold() == member.role.casefold()
+        return f"the {member.role}" if has_role else f"the person {in_words(member.place)}"
+
+    return {member.person: called(member) for member in cast.members}
+
+
+def _named(text: str, called: dict[str, str], *, with_ids: bool = False) -> str:
+    """`text` with each person as `called`, except inside quotations. `with_ids` adds the id at the first mention."""
+    mentioned = set()
+
+    def name(found: re.Match[str]) -> str:
+        person, possessive = found["person"], found["possessive"] or ""
+        if not person or called[person] == person:
+            return found[0]
+        words = called[person] + possessive
+        if re.search(r'(?:^|[.?!]"? |\.\.\." )$', text[: found.start()]):
+            words = words[0].upper() + words[1:]
+        if with_ids and person not in mentioned:
+            mentioned.add(person)
+            return f"{words} ({person})"
+        return words
+
+    people = "|".join(map(re.escape, sorted(called, key=len, reverse=True))) or "(?!)"
+    return re.sub(rf"\"[^\"]*\"|(?<!\w)(?P<person>{people})(?P<possessive>'s)?(?!\w)", name, text)
