@@ -20,7 +20,8 @@ will with would yeah yep yes you your
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 _OPEN = re.compile(
-    r"(?:^|[,;:] |\b(?:and|so|then|about|at|in|to|for|of|by) )(?:who|whom|whose|what|when|where|why|which|how)\b"
+    r"(?:^|[,;:] |\b(?:and|so|then|about|at|in|to|for|of|by|over|on|with|during|after) )"
+    r"(?:who|whom|whose|what|when|where|why|which|how)\b"
     r"|^(?:please )?(?:list|tell|give|describe|summari[sz]e|explain|show|name|count|compare|(?:can|could) you)\b"
     r"|^(?:roughly|approximately) ",
     re.IGNORECASE,

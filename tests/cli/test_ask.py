@@ -52,7 +52,7 @@ def test_an_answer_that_cannot_be_kept_is_still_printed(run, result, caplog):
 
 def test_follow_ups_are_read_from_standard_input(run, result):
     status, out, err = run(result, typed="Does Ana nod?\n???\nAnd Ben?\nexit\nWho smiles?\n")
-    assert (status, out.count("Perhaps."), out.count("nod (Ana)")) == (0, 1, 1)
+    assert (status, out.count("Ana nods once"), out.count("nod (Ana)")) == (0, 1, 1)
     assert "any nod by Ben, none was detected" in out
     assert "empty" in err
 

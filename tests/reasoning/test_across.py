@@ -127,7 +127,11 @@ def test_a_call_that_answers_nothing_is_an_error(out, call):
 def test_a_large_model_calls_tools_and_its_citation_is_taken_from_the_recording_that_it_names(out):
     calls = [{"tool": "read_script", "arguments": {"recording": name}} for name in ("call0", "call1")]
     rounds = iter([{"calls": calls}, {"calls": []}])
-    model = Scripted('In call1 the caller says "I would like to pay a bill" [0:03.3].', query=lambda _: next(rounds))
+    model = Scripted(
+        'In call1 the caller says "I would like to pay a bill" [0:03.3].',
+        query=lambda _: next(rounds),
+        context_tokens=8000,
+    )
     answer = ask_across(out, "What do callers want?", llm=model)
     assert answer.basis == "model" and set(answer.recordings) == {"call1"}
     assert answer.evidence[0].person == "caller1"

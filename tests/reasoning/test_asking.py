@@ -68,7 +68,7 @@ def test_a_wrong_answer_is_tried_again(timeline, wrong):
 )
 def test_a_right_answer_passes_with_evidence(timeline, right):
     answer = socialsig.ask(timeline, MOOD, llm=Scripted(right))
-    assert (answer.answer.replace('me?" [0:15.4]', 'me?"'), answer.basis) == (right, "model")
+    assert (answer.answer, answer.basis) == (right, "model")
     assert answer.evidence
     assert set(answer.evidence) <= set(timeline.all_cues)
 
@@ -154,6 +154,36 @@ def test_never_said_comes_with_what_was_not_heard():
     assert (answer.answer, answer.answerable, answer.evidence) == ("No, Ben never mentions it.", True, ())
 
 
+@pytest.mark.parametrize(
+    ("reply", "told", "starts"),
+    [
+        ('Words: "I am moving to London"\nAnswer: To London.', 'To London. "I am moving to London" [0:12.8]', [12.8]),
+        (
+            'Words: "Ana: Okay. Never mind. Ben: Sorry."\nAnswer: She drops it.',
+            'She drops it. "Okay. Never mind." [0:20.4] "Sorry." [0:22.5]',
+            [20.4, 20.9, 22.5],
+        ),
+        ('Words: "I need time to think"\nAnswer: He stalls.', "He stalls.", [22.8]),
+        ("Words: (Ben does not answer Ana's question.)\nAnswer: He is silent.", "He is silent.", [16.3]),
+        ("Words: none\nAnswer: Ben never says.", "Ben never says.", []),
+    ],
+)
+def test_the_words_that_the_model_copies_become_the_evidence(timeline, reply, told, starts):
+    shown = []
+    answer = Inquiry(timeline, llm=Scripted(reply, small=True)).ask(MOOD, on_text=shown.append)
+    assert answer.answer == "".join(shown) == told
+    assert sorted({round(cue.start, 1) for cue in answer.evidence}) == starts
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    "reply", ['Words: "I hate London"\nAnswer: He hates it.', 'Words: "Sorry."\nAnswer: Yes, he is.']
+)
+def test_an_invented_quotation_or_a_wavering_yes_is_marked_as_unsure(timeline, reply):
+    answer = socialsig.ask(timeline, MOOD, llm=Scripted(reply, small=True))
+    assert "unsure" in answer.answer and "I hate" not in answer.answer
+
+
 def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
     model = Scripted("No.", query={"kind": "nod", "who": ["Ben", "the host"], "at": "1:45"}, small=True)
     (query,) = socialsig.ask(timeline, "Does Ben nod?", llm=model).queries
@@ -165,6 +195,16 @@ def test_a_query_is_written_without_the_script_and_shown_with_its_facts(timeline
     answer = socialsig.ask(timeline, "How often does Ana bob her head?", llm=model)
     assert "Never mind" not in model.asked_for_queries[0]
     assert answer.to_dict()["queries"] == [{"kind": "nod", "op": "count", "who": ["ana"], "facts": "Ana nods once."}]
+
+
+def test_a_large_model_with_room_reads_through_the_tools_but_cannot_overrule_a_measurement(timeline):
+    def query(asked):
+        return {"kind": "nod"} if "nod" in asked else {"kind": "content", "calls": []}
+
+    model = Scripted("Ben asks for time [0:22.5].", query=query, context_tokens=20_000)
+    answer = socialsig.ask(timeline, "What does Ben want?", llm=model)
+    assert (answer.basis, answer.evidence[0].start) == ("model", 22.5) and "[0:22.5] Ben" in model.prompts[0]
+    assert socialsig.ask(timeline, "Who nods?", llm=model).answer.startswith("Ana nods once")
 
 
 def test_a_large_model_may_make_several_queries(timeline):
@@ -197,6 +237,7 @@ def test_an_answer_that_fails_twice_is_not_shown(timeline, wrong):
 @pytest.mark.models
 def test_a_small_model_is_stopped_after_two_sentences_but_not_inside_a_list(timeline):
     replies = ("It is warm. It cools. It ends.", "They speak of:\n- work\n- London\n- tomorrow")
+    replies = [f'Words: "I need time to think"\nAnswer: {reply}' for reply in replies]
     told, listed = (socialsig.ask(timeline, MOOD, llm=Scripted(reply, small=True)).answer for reply in replies)
     assert (told, listed) == ("It is warm. It cools.", "They speak of: - work - London - tomorrow")
 

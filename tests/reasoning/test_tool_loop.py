@@ -16,7 +16,7 @@ def calling(*rounds, says="So it is.", **options):
 
 
 def test_only_a_large_model_with_room_gets_the_tools():
-    models = Scripted(), Scripted(small=True), Scripted(context_tokens=4096)
+    models = Scripted(context_tokens=8000), Scripted(small=True, context_tokens=8000), Scripted(context_tokens=4096)
     assert list(map(can_use_tools, models)) == [True, False, False]
 
 

@@ -7,13 +7,13 @@ from itertools import permutations
 from typing import Any, Literal
 
 from socialsig.llm import CutOff, LanguageModel, Message
-from socialsig.reasoning.asking.briefing import Briefing
+from socialsig.reasoning.asking.briefing import ANSWER_LABEL, WORDS_LABEL, Briefing
 from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.english import QUOTATION, in_digits, sentences, spaced
 from socialsig.reasoning.retrieval import Index
 from socialsig.script import Line
 from socialsig.script.compact import without_fillers
-from socialsig.timeline import Cue, Timeline, clock
+from socialsig.timeline import Cue, Timeline
 from socialsig.timeline.span import clock_seconds
 
 _CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
@@ -35,6 +35,7 @@ _DECLINES = re.compile(
     rf"{REFUSAL}|(?:It|This|That) (?:cannot|can't) be (?:told|determined)|(?:It|This|That) never comes up"
     r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
 )
+_LABELS = (WORDS_LABEL, ANSWER_LABEL)
 _YES_OR_NO = re.compile(r"(Yes|No)[.,]")
 _ITEM = re.compile(r"(?:[-*]|\d+\.) ")
 _SMALL_SENTENCES = 2  # After those it starts to invent.
@@ -48,7 +49,7 @@ class Checker:
     def __init__(self, briefing: Briefing, facts: str, sentences: Sequence[Cue], speakers: Mapping[str, str]) -> None:
         """`speakers` gives the name behind each way of referring to someone."""
         self._facts, self._sentences, self._names = facts, sentences, set(speakers.values())
-        self._shown = " ".join(message["content"] for message in briefing.messages[1:])
+        self._shown = " ".join(message["content"] for message in briefing.messages[briefing.instructions :])
         self._speakers = {words.casefold(): name for words, name in speakers.items()}
         self._clocks = [*map(clock_seconds, _CLOCK.findall(self._shown))]
         self._clocks += [time for line in briefing.lines for time in (line.start, line.end)]
@@ -63,15 +64,6 @@ class Checker:
     def quoted_in(self, text: str) -> Iterator[Cue]:
         for quotation in QUOTATION.finditer(text):
             yield from self._spoken(quotation[1] or quotation[2])[:1]
-
-    def with_times(self, text: str) -> str:
-        """`text` with the time of each quotation after it."""
-
-        def timed(quotation: re.Match[str]) -> str:
-            spoken = self._spoken(quotation[1] or quotation[2])
-            return f"{quotation[0]} [{clock(spoken[0].start)}]" if spoken else quotation[0]
-
-        return QUOTATION.sub(timed, text)
 
     def _problems(self, sentence: str) -> Iterator[str]:
         yield from self._quotations(sentence)
@@ -148,7 +140,7 @@ class Answer:
     """Cues of the timeline, in time order."""
     model: str
     basis: Basis
-    """The model's first answer, its second, computed facts that replaced a wrong one, or a computed refusal."""
+    """The model's first answer or its second, what replaced two that failed the check, or what code computed."""
     probabilities: Mapping[str, float] | None = None
     """For multiple choice."""
     notes: tuple[str, ...] = ()
@@ -190,14 +182,6 @@ def on_timeline(timeline: Timeline, cues: Iterable[Cue]) -> tuple[Cue, ...]:
     return tuple(sorted(filter(None, map(timeline.cue, ids)), key=lambda cue: cue.start))
 
 
-def at_cited_times(index: Index, lines: Sequence[Line], text: str) -> Iterator[Cue]:
-    for time in _CLOCK.findall(text):
-        step = 0.1 if "." in time else 1.0
-        for line in lines:
-            if -0.051 <= line.start - clock_seconds(time) < step - 0.049:
-                yield from index.told_in(line)
-
-
 def nearest(index: Index, lines: Sequence[Line], text: str) -> list[Cue]:
     """The cues nearest in meaning to `text`, of those that the model was shown."""
     cues = [cue for cue in dict.fromkeys(cue for line in lines for cue in index.told_in(line)) if cue.text]
@@ -211,6 +195,8 @@ def nearest(index: Index, lines: Sequence[Line], text: str) -> list[Cue]:
 class StreamedReply:
     kept: list[str] = field(default_factory=list)
     """The sentences that passed."""
+    quotation: str = ""
+    """The words that the model copied from the script before it answered."""
     rejected: str = ""
     """The opening, if it did not."""
     problems: list[str] = field(default_factory=list)
@@ -264,7 +250,7 @@ class Writer:
 
     def _draft(self, messages: Sequence[Message]) -> StreamedReply:
         draft = StreamedReply(prompt=tuple(messages))
-        for sentence in _openings_joined(sentences(self._pieces(messages, draft))):
+        for sentence in _openings_joined(sentences(_after_quotation(self._pieces(messages, draft), draft))):
             opening = not draft.kept
             if problem := self.checker.problem(sentence):
                 draft.problems.append(problem)
@@ -291,6 +277,20 @@ class Writer:
                 yield piece
         except CutOff:
             draft.cut_off = True
+
+
+def _after_quotation(pieces: Iterator[str], draft: StreamedReply) -> Iterator[str]:
+    """The answer in a reply of the form `Words: ... Answer: ...`, whose words go to `draft`. Others pass unchanged."""
+    held = ""
+    for piece in pieces:
+        held = (held + piece).lstrip()
+        if ANSWER_LABEL in held or not any(label.startswith(held[: len(label)]) for label in _LABELS):
+            break
+    if held.startswith(_LABELS):
+        words, _, held = held.partition(ANSWER_LABEL)
+        draft.quotation = words.removeprefix(WORDS_LABEL).strip()
+    yield held
+    yield from pieces
 
 
 def _openings_joined(written: Iterator[str]) -> Iterator[str]:

@@ -1,13 +1,15 @@
 """What a model reads: all of the compact script, in parts where it is long, and the lines nearest to a question."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 
 from socialsig import script
 from socialsig.errors import UsageError
-from socialsig.llm import LanguageModel, Message, complete
-from socialsig.reasoning.asking.facts.scope import Finding
+from socialsig.llm import CutOff, LanguageModel, Message
+from socialsig.llm.protocol import with_examples
+from socialsig.reasoning.asking.facts.scope import REFUSAL, Finding
 from socialsig.reasoning.retrieval import Index
 from socialsig.script import Line
 from socialsig.script.compact import compact_lines, relabelled, without_fillers
@@ -18,13 +20,13 @@ Prefill = Callable[[Sequence[Message], int], object]
 
 # A small model reads slowly, and loses the thread of a longer text. This is about twenty minutes of talk.
 _SMALL_PART_TOKENS = 4000
-_SMALL_REPLY_TOKENS = 70
+_SMALL_REPLY_TOKENS = 130
 _LARGE_REPLY_TOKENS = 500
 _QUESTION_TOKENS = 400
 """The room that is kept for a question, its nearest lines and a second try."""
 _SMALL_EARLIER_TOKENS = 200
 _QUOTE_TOKENS = 40
-_POINTED_SENTENCES = 3
+_POINTED_SENTENCES = 4
 _GATHERED_SENTENCES = 3
 _MIN_RELEVANCE = 0.3
 _SEQUEL_WORDS = 10
@@ -32,7 +34,12 @@ _SEQUEL_WORDS = 10
 _FEWEST_WORDS_ALONE = 4
 """A shorter sentence, such as "No, never", is shown with the one before it."""
 _FEW_SENTENCES = 15
-_QUOTE_REQUEST = "Do not answer yet. Copy the words of this part that bear most on the question, or reply: None."
+
+WORDS_LABEL = "Words:"
+ANSWER_LABEL = "Answer:"
+_FORMAT = f"""- Reply in two lines. The first is {WORDS_LABEL} and your quotation. The second is \
+{ANSWER_LABEL} and your answer, with Yes or No first where that fits.
+- Only for what a recording of this kind cannot show, answer "{REFUSAL}:" and the reason."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,17 @@ class Briefing:
     notes: list[str]
     pointed: Sequence[Cue] = ()
     """The sentences that were set beside the question."""
+    instructions: int = 1
+    """How many of the messages are instructions, which tell nothing of the recording."""
 
 
-def instructions(model: LanguageModel) -> Message:
-    task, small, large = files(__package__).joinpath("reading_guide.txt").read_text("utf-8").split("\n---\n")
-    return {"role": "system", "content": f"{task}\n{small if model.small else large}".strip()}
+def instructions(model: LanguageModel) -> list[Message]:
+    """The task. A small model also gets a made-up recording with answers, as turns of the chat."""
+    task, *examples = files(__package__).joinpath("reading_guide.txt").read_text("utf-8").strip().split("\n\n")
+    if not model.small:
+        return with_examples(f"{task}\n{_FORMAT}", {})
+    parted = (example.partition(f"\n{WORDS_LABEL}") for example in examples)
+    return with_examples(task, {asked: f"{WORDS_LABEL}{reply}" for asked, _, reply in parted})
 
 
 class Briefer:
@@ -58,6 +71,7 @@ class Briefer:
         self.index, self._model, self._prefill = index, model, prefill
         self.labels = labels = {name: index.people.label(name) for name in index.people.names}
         """What the script calls each person."""
+        self.instructions = instructions(model)
         self._setting = relabelled(setting, labels)
         self._heading = "\n".join(
             [index.people.describe(), *(relabelled(row, labels) for row in _circumstances(index))]
@@ -99,15 +113,17 @@ class Briefer:
         self._require_room(self._model.context_tokens - 2 * self.reply_tokens - self._cost(messages))
         near = passages if len(self._parts) == 1 else lines
         pointed = [*finding.cues, *(cue for line in near for cue in self.index.told_in(line))]
-        return Briefing(messages, lines, notes, [cue for cue in pointed if cue.kind == "sentence"])
+        said = [cue for cue in pointed if cue.kind == "sentence"]
+        return Briefing(messages, lines, notes, said, len(self.instructions))
 
     def _opening(self, lines: Sequence[Line], part: int = 0, lead: str = "") -> list[Message]:
         if lines and not lead and len(self._parts) > 1:
             lead = f"This is part {part + 1} of {len(self._parts)}:"
         body = "\n".join([self._heading, lead, *(line.text for line in lines)])
+        recording = f"<recording>\n{inert(body).strip()}\n</recording>\n{self._setting}".strip()
         return [
-            instructions(self._model),
-            {"role": "user", "content": f"<recording>\n{inert(body).strip()}\n</recording>\n{self._setting}".strip()},
+            *self.instructions,
+            {"role": "user", "content": f"Now another recording.\n{recording}" if self._model.small else recording},
             {"role": "assistant", "content": "I have read it."},
         ]
 
@@ -148,12 +164,10 @@ class Briefer:
             sentences = [cue for cue in self._sentences if part[0].start <= cue.start <= part[-1].end]
             opening = self._opening(part, number)
             self._prefill(opening, number)
-            request = f"{_pointer(self._pointed(about, sentences))}Question: {question}\n{_QUOTE_REQUEST}"
+            request = f"{_pointer(self._pointed(about, sentences))}Question: {question}"
             messages: list[Message] = [*opening, *recalled, {"role": "user", "content": request}]
             self._require_room(self._model.context_tokens - self.reply_tokens - self._cost(messages))
-            quote, _ = complete(
-                self._model, messages, max_tokens=_QUOTE_TOKENS if self._model.small else self.reply_tokens
-            )
+            quote = self._quotation(messages)
             chosen = [] if quote.casefold().startswith("none") else self._nearest(quote, sentences, 1)
             picked.append([*chosen, *self._nearest(about, sentences, _GATHERED_SENTENCES)])
         # Every part's first pick goes in before any part's second.
@@ -162,6 +176,16 @@ class Briefer:
         while wanted and sum(self._model.count(line.text) + 1 for line in self._passages(wanted)) > self._part_tokens:
             wanted.pop()
         return self._passages(wanted)
+
+    def _quotation(self, messages: Sequence[Message]) -> str:
+        """The words that the model copies before it answers. It is stopped there."""
+        written = ""
+        with suppress(CutOff):
+            for piece in self._model.stream(messages, max_tokens=_QUOTE_TOKENS):
+                written += piece
+                if "\n" in written.lstrip():
+                    break
+        return written.strip().partition("\n")[0].removeprefix(WORDS_LABEL).strip()
 
     def _nearest(self, text: str, sentences: Sequence[Cue], most: int) -> list[Cue]:
         if not sentences:
@@ -225,7 +249,9 @@ class Briefer:
 
 def _pointer(passages: Sequence[Line]) -> str:
     shown = "".join(f"{line.text}\n" for line in passages)
-    return f"Passages that may bear on it:\n{inert(shown)}" if shown else ""
+    return (
+        f"Some lines that may help, though the answer may be elsewhere in the script:\n{inert(shown)}" if shown else ""
+    )
 
 
 def _circumstances(index: Index) -> list[str]:

@@ -73,7 +73,7 @@ def learn_instructions(progress: stored_kv_cache.Progress) -> None:
     for opening in (
         QueryWriter(model, cue_kinds()).opening,
         VERDICT_OPENING,
-        [instructions(model)],
+        instructions(model),
         roles.INSTRUCTIONS,
     ):
         stored_kv_cache.prefill_instructions(model, opening, progress)
@@ -161,7 +161,7 @@ class Inquiry:
     def _briefer(self) -> Briefer:
         def prefill(opening: Sequence[Message], part: int) -> None:
             model, progress = self._model, self._progress
-            stored_kv_cache.prefill_instructions(model, opening[:1], progress)
+            stored_kv_cache.prefill_instructions(model, instructions(model), progress)
             stored_kv_cache.prefill_script(model, opening, progress, self._result, self._timeline, part=part)
 
         return Briefer(self._model, self._index, self._setting, prefill)

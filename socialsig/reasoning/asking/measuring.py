@@ -28,8 +28,10 @@ _NO_ONE_PERSON = re.compile(
     r"(?:an?|any|some|every|no|each|all|both|either|neither)(?: ?(?:one|body)\b| .*|$)"
     r"|he|she|him|her|they|them|it|(?:the )?(?:others?|people|group|speakers)"
 )
-_MIN_CONTRAST_LOGITS = 2.5
+_MIN_CONTRAST_LOGITS = 3.0
 """With less difference between its statements, a measurement does not bear on the question."""
+_NEAR_TO_CONTENT = ("question", "answer", "absence", "turn", "speech", "word", "greeting", "interruption")
+"""Kinds that a model also picks for a question on what is said, such as "Does she ask about his sleep?"."""
 _LEAST_PROBABILITY = 1e-6
 
 VERDICT_OPENING = with_examples(
@@ -133,9 +135,9 @@ def measured(
     stored_kv_cache.prefill_instructions(model, VERDICT_OPENING, progress)
     called = _called(index.people, question, work)
     yes = _verdict(model, question, [_named(statement, called) for statement in finding.contrast])
-    if yes is None:
-        return None
-    return computed(model, index, question, work, "" if work.unknown else "Yes. " if yes else "No. ")
+    if yes is not None and (query.at or not work.unknown):
+        return computed(model, index, question, work, "Yes. " if yes else "No. ")
+    return None if query.kind in _NEAR_TO_CONTENT else computed(model, index, question, work)
 
 
 def _settles(question: str, query: Query, finding: Finding) -> bool:

@@ -3,22 +3,38 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from socialsig.llm import LanguageModel
 from socialsig.reasoning.asking.answer import Answer, Checker, Listener, Writer, nearest, on_timeline
-from socialsig.reasoning.asking.briefing import Briefer
+from socialsig.reasoning.asking.briefing import ANSWER_LABEL, WORDS_LABEL, Briefer, Briefing
 from socialsig.reasoning.asking.facts.scope import Finding, observed
 from socialsig.reasoning.asking.measuring import Groundwork
 from socialsig.reasoning.asking.query import SCRIPT_KINDS
 from socialsig.reasoning.choices import weigh
-from socialsig.timeline import Timeline
+from socialsig.reasoning.english import QUOTATION, quoted, spaced, words_of
+from socialsig.reasoning.retrieval import Index
+from socialsig.script.compact import without_fillers
+from socialsig.timeline import Cue, Timeline, clock
 
 _Exchanges = Sequence[tuple[str, str]]
 
 _NO_ANSWER = "The model gave no answer that agrees with the script."
 _DENIES = re.compile(
-    r"\b(?:never|nobody|no one|(?:does|do|did|is)(?: not|n't) (?:mention|ask|say|come up))", re.IGNORECASE
+    r"\b(?:never|nobody|no one|(?:does|do|did|is)(?: not|n't) "
+    r"(?:mention|ask|say|come up|tell|offer|state|advise|explain|discuss|give|bring))",
+    re.IGNORECASE,
 )
+_UNSURE = "(The model is unsure of this, so check the evidence.)"
+_YES_OR_NO = re.compile(r"^(Yes|No)(?=[,.])")
+_QUOTED_SENTENCE = re.compile(r'(?:[^"\u201c\u201d.?!()\n]|\.(?=\w))+[.?!]?')
+_SPEAKER = re.compile(r"^\s*[\w ]{1,24}: ")
+_MIN_SURE_PROBABILITY = 0.75
+_FEWEST_LOOSE_WORDS = 4
+_MIN_SHARED_WORDS = 0.8
+"""The share of a loose quotation's words that one sentence must hold to count as its source."""
+_MOST_CITED_TURNS = 2
+_MOST_CITED_WORDS = 25
 _MIN_UNHEARD_SHARE = 0.05
 """The share of the talk from which "never said" needs a caveat."""
 
@@ -44,22 +60,30 @@ def read(
     checker = Checker(briefing, "", sentences, speakers)
     told: list[str] = []
 
-    def tell(sentence: str) -> None:
-        sentence = checker.with_times(sentence)
-        told.append(_reversed(sentence) if affirmative and not told else sentence)
+    def tell(text: str) -> None:
+        told.append(_reversed(text) if affirmative and not told else text)
         on_text(told[-1])
 
     writer = Writer(model, checker, briefer.reply_tokens, tell, on_draft)
     draft = writer.reply(briefing.messages, affirmative or question)
-    denies = bool(_DENIES.search(re.sub(r'"[^"]*"', "", draft.text)))
-    cues = list(checker.quoted_in(draft.text))
+    located = [] if draft.declined else _located(draft.quotation, sentences, briefing, index)
+    cues = [*(cue for _, cue in located), *checker.quoted_in(draft.text)]
+    is_bare_no = draft.text.startswith("No") and draft.quotation.casefold().startswith("none")
+    denies = is_bare_no or bool(_DENIES.search(QUOTATION.sub("", draft.text)))
     if not draft.kept:
-        cues = list(briefing.pointed)
         tell(_NO_ANSWER)
-    elif not cues and not denies and not draft.declined:
-        cues = nearest(index, briefing.lines, f"{question} {draft.text}")
-    if denies and (caveat := _unheard(index.timeline)):
+        cues = cues or list(briefing.pointed)
+    elif not draft.declined:
+        is_unfounded = not cues and not denies
+        if citation := _citation(located):
+            tell(f" {citation}")
+        if model.small and (is_unfounded or _wavers(model, briefing, draft.text)):
+            tell(f" {_UNSURE}")
+        if is_unfounded:
+            cues = nearest(index, briefing.lines, f"{question} {draft.text}")
+    if denies and not cues and (caveat := _unheard(index.timeline)):
         tell(f" {caveat}")
+    copied = f"{WORDS_LABEL} {draft.quotation}\n{ANSWER_LABEL} " if draft.quotation and draft.written else ""
     return Answer(
         answer="".join(told),
         answerable=bool(draft.kept) and not draft.declined,
@@ -68,8 +92,46 @@ def read(
         basis=draft.basis,
         notes=(*briefing.notes, *draft.notes),
         prompt=draft.prompt,
-        written=" ".join(draft.written),
+        written=copied + " ".join(draft.written),
     )
+
+
+def _located(quotation: str, sentences: Sequence[Cue], briefing: Briefing, index: Index) -> list[tuple[str, Cue]]:
+    """Each sentence of a model's quotation that is in the script, with its cue. Its text is empty unless exact."""
+    directions = [(line.text, cue) for line in briefing.lines for cue in index.told_in(line) if cue.kind != "sentence"]
+    sources = [(spaced(without_fillers(cue.text)), cue) for cue in sentences]
+    sources += [(spaced(text), cue) for text, cue in directions if text.startswith("(")]
+    found: list[tuple[str, Cue]] = []
+    for piece in _QUOTED_SENTENCE.findall("" if quotation.casefold().startswith("none") else quotation):
+        piece = _SPEAKER.sub("", piece).strip()
+        if not (words := words_of(piece)):
+            continue
+        exact = [cue for text, cue in sources if spaced(piece) in text]
+        if found:  # "No." is the one that follows the question just quoted.
+            exact.sort(key=lambda cue: abs(cue.start - found[-1][1].end))
+        shares = {cue: sum(f" {word} " in text for word in words) / len(words) for text, cue in sources}
+        if exact:
+            found.append((piece, exact[0]))
+        elif len(words) >= _FEWEST_LOOSE_WORDS and max(shares.values(), default=0) >= _MIN_SHARED_WORDS:
+            found.append(("", max(shares, key=shares.__getitem__)))
+    return found
+
+
+def _citation(found: Sequence[tuple[str, Cue]]) -> str:
+    """The first words that were quoted exactly, with their time, by speaker."""
+    exact = [(text, cue) for text, cue in found if text and cue.kind == "sentence"]
+    turns = [list(turn) for _, turn in groupby(exact, key=lambda each: each[1].person)][:_MOST_CITED_TURNS]
+    return " ".join(
+        f"{quoted(' '.join(text for text, _ in turn), _MOST_CITED_WORDS)} [{clock(turn[0][1].start)}]" for turn in turns
+    )
+
+
+def _wavers(model: LanguageModel, briefing: Briefing, answer: str) -> bool:
+    """Whether the model, asked for a bare Yes or No, is far from sure of the one that it wrote."""
+    if not (written := _YES_OR_NO.match(answer)):
+        return False
+    shares = dict(zip(("Yes", "No"), model.choose(briefing.messages, ["Yes", "No"]), strict=True))
+    return shares[written[1]] < _MIN_SURE_PROBABILITY
 
 
 def chosen_among(
@@ -97,7 +159,7 @@ def chosen_among(
 
 
 def _reversed(sentence: str) -> str:
-    return re.sub(r"^(Yes|No)\b(?=[,.])", lambda word: "No" if word[1] == "Yes" else "Yes", sentence)
+    return _YES_OR_NO.sub(lambda word: "No" if word[1] == "Yes" else "Yes", sentence)
 
 
 def _unheard(timeline: Timeline) -> str:

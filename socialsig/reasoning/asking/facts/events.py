@@ -146,8 +146,10 @@ def _involved(cue: Cue) -> tuple[str, str]:
 
 
 def _shared(timeline: Timeline, query: Query, kind: CueKind, cues: Sequence[Cue]) -> Iterator[Fact]:
-    happens = "People talk over each other" if kind.name == "overlap" else f"There is some {kind.noun}"
-    contrast: tuple[str, ...] = either(cues, f"{happens}.", f"There is no {kind.noun} at any time.")
+    happens, never = f"There is some {kind.noun}", f"There is never any {kind.noun}."
+    if kind.name == "overlap":
+        happens, never = "They talk over each other", "They never talk over each other: only one speaks at a time."
+    contrast: tuple[str, ...] = either(cues, f"{happens}.", never)
     if query.than is not None:
         contrast = against(len(cues), query.than, f"{happens} {{}} times.")
     if not cues:
