@@ -115,7 +115,7 @@ def silences(timeline: Timeline, query: Query, scope: Scope) -> list[Fact]:
     least = query.over or LONG_SILENCE_SECONDS
     long = [cue for cue in found if cue.duration >= least]
     length = f"silence of more than {least:g} seconds" if query.over else "long silence"
-    contrast = either(long, f"There is a {length}.", f"There is no {length}: the talk flows on.")
+    contrast: tuple[str, ...] = either(long, f"There is a {length}.", f"There is no {length}: the talk flows on.")
     if query.than is not None:
         contrast = against(len(long), query.than, "There are {} such silences.")
     if not found:
