@@ -89,7 +89,7 @@ def test_the_built_in_models_architecture_agrees_with_transformers(tmp_path, mon
     with torch.inference_mode():
         theirs = log_softmax(reference(torch.tensor([tokens]), logits_to_keep=20).logits[0].numpy(), axis=1)
     ours = log_softmax(engine.forward(tokens, cached=0, outputs=20), axis=1)
-    assert (np.exp(theirs) * (theirs - ours)).sum(axis=1).mean() < 0.01
+    assert (np.exp(theirs) * (theirs - ours)).sum(axis=1).mean() < 0.004  # With positions in every layer, 0.01.
 
 
 def test_a_schema_is_kept_to_even_by_a_model_that_was_not_told_of_it(model):
