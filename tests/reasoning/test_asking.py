@@ -147,6 +147,13 @@ def test_a_small_model_is_asked_about_an_omission_in_the_affirmative(timeline, r
 
 
 @pytest.mark.models
+@pytest.mark.parametrize("question", ["Does Ben ever ask why?", "Doesn't Ben ask why?"])
+def test_an_affirmative_question_is_never_reversed(timeline, question):
+    model = Scripted("No, Ben never asks it.", query={"kind": "omission", "whether": "Does Ben ask why?"}, small=True)
+    assert socialsig.ask(timeline, question, llm=model).answer.startswith("No, ")
+
+
+@pytest.mark.models
 def test_never_said_comes_with_what_was_not_heard():
     model = Scripted("No, Ben never mentions it.")
     assert "unheard" in socialsig.ask(london(holes=[(16.5, 20.0)]), "Does Ben mention money?", llm=model).answer

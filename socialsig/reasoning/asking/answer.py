@@ -82,7 +82,7 @@ class Checker:
                 yield f"nothing was counted {count} times"
         for name in {*re.findall(r"\bP\d+\b", sentence), *_STYLE_NAMES}.difference(self._names):
             if spaced(name) in spaced(sentence) and spaced(name) not in spaced(self._shown):
-                yield f"nobody is called {name}"
+                yield f"nobody in this recording is called {name}"
 
     def _is_spelt(self, number: str) -> bool:
         """Whether a number is said in parts, as in "twelve fifty" or "four seven one"."""

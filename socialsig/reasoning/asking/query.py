@@ -64,6 +64,13 @@ _MEASURED_STEMS = stems(
 )
 """Words for what is measured, which name neither a person nor a moment."""
 _ACTOR = re.compile(r"(?:er|ent)\b")  # "Respondent" and "questioner" share a stem with a thing.
+_NEGATES = re.compile(
+    r"\b(?:never|not|no|nobody|nothing|none|neither|without|un\w+(?:ed|id))\b|\w \w+n['\u2019]t\b"
+    r"|\b(?:fail|forg[eo]t|neglect|omit|skip|leav|left out|miss|overlook|avoid|ignor|withh[eo]ld|refus|lack|absent"
+    r"|silent|quiet|dodg|gloss|h[eo]ld back|keep|kept|pass\w* over|stop\w* short)",
+    re.IGNORECASE,
+)
+"""Signs of a question on what is not done. An opening "Doesn't she ...?" is none: its Yes means that she does."""
 _NEVER = re.compile(r"\b(?:never|nobody|no one|at no point)\b", re.IGNORECASE)
 
 
@@ -221,6 +228,8 @@ def _without_invented(query: Query, question: str) -> Query:
         about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
         return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
 
+    if query.kind == "omission" and not _NEGATES.search(QUOTATION.sub("", question).rpartition("Now: ")[2]):
+        return Query("content")
     has_number = bool(numbers_in(question))
     quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
     sign = _SIGNS_OF_OPERATIONS.get(query.op if query.kind in (*SCRIPT_KINDS, *_GRADED_KINDS) else "")
