@@ -372,6 +372,8 @@ def _labels(members: list[Member]) -> list[str]:
     for each in members:
         unique = (text for text in (each.role, each.name, each.place) if _is_short(text) and uses[spaced(text)] == 1)
         label = next((text[0].upper() + text[1:] for text in unique), each.person)
+        if each.place and label.casefold() == each.place:
+            label = f"Person {in_words(each.place)}"
         labels.append(each.name if each.name_source in ("user", "manifest") else label)
     return labels
 
@@ -388,7 +390,7 @@ def _described(member: Member) -> str:
         member.role: f"the {' '.join(member.role.split()[:8])}",
     }
     told = [fact for key, fact in facts.items() if key and key.casefold() != member.label.casefold()]
-    told += [in_words(member.place)] if member.place else []
+    told += [in_words(member.place)] if member.place and member.place not in member.label else []
     return f"{member.label} ({', '.join(told)})" if told else member.label
 
 

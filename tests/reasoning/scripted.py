@@ -52,5 +52,7 @@ class Scripted:
 
     def choose(self, messages, choices):
         if "\nStatement: " in messages[-1]["content"]:  # It leans toward Yes.
-            return [0.99, 0.01] if self.yes_if in messages[-1]["content"].partition("Statement: ")[2] else [0.7, 0.3]
+            return (
+                [0.9999, 0.0001] if self.yes_if in messages[-1]["content"].partition("Statement: ")[2] else [0.7, 0.3]
+            )
         return [0.7 if choice == (self.picks or choices[0]) else 0.3 / (len(choices) - 1) for choice in choices]

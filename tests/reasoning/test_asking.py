@@ -85,14 +85,16 @@ def test_a_number_that_is_said_in_words_may_be_written_in_digits(right):
 @pytest.mark.parametrize(
     ("question", "query", "yes_if", "told"),
     [
-        ("Is Ana left hanging?", {"kind": "answer"}, "does not answer", "Yes. Ben does not answer Ana's question"),
-        ("Is all answered?", {"kind": "answer"}, "answers every", "No. Ben does not answer Ana's question"),
+        ("Is Ana left hanging?", {"kind": "answer"}, "unanswered", "Yes. Ben does not answer Ana's question"),
+        ("Is all answered?", {"kind": "answer"}, "answers all", "No. Ben does not answer Ana's question"),
         ("Is Ana kept waiting?", {"kind": "wait"}, "is slow", "No. Nobody ever takes 2.5 s or more"),
         ("Does Ben talk more?", {"kind": "speech", "op": "compare"}, "Ben talks more", "No. Ana talks more than Ben."),
         ("Does Ana nod at least twice?", {"kind": "nod", "who": ["Ana"], "than": 2}, "exactly", "No. Ana nods once"),
         ("Does Ana nod fewer than 3 times?", {"kind": "nod", "than": 3}, "fewer", "Yes. Ana nods once"),
         ("Does Ben smile first?", {"kind": "smile", "op": "first", "who": ["Ben"]}, "Ben's", "No. Ben's first smile"),
         ("Do both nod?", {"kind": "nod"}, "Ana nods. Ben nods.", "No. Ana nods once"),
+        # The query names a neighbouring measure, whose findings make no difference to the question.
+        ("Is Ben always quick?", {"kind": "answer"}, "promptly", "Yes. Nobody ever takes 2.5 s or more"),
         # A number that the query left out, and an open question, get the measurement without a Yes or No.
         ("Does Ana nod 5 times?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
         ("When does Ana nod?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
@@ -108,7 +110,7 @@ def test_a_measured_question_gets_the_measurement_without_the_script(timeline, q
 def test_twins_get_opposite_answers_from_a_model_that_leans_toward_yes():
     asked = [("Ana", 1, 3, "Will you come?"), ("Ben", 3.3, 4, "Yes, gladly."), ("Ana", 4.5, 6, "When are you free?")]
     closing = [("Ana", 12, 13, "Okay. Never mind.")]
-    model = Scripted(query={"kind": "answer"}, yes_if="does not answer", small=True)
+    model = Scripted(query={"kind": "answer"}, yes_if="unanswered", small=True)
     twins = (conversation([*asked, *reply, *closing]) for reply in ([("Ben", 6.3, 11, "On Friday.")], []))
     answered, unanswered = (socialsig.ask(twin, "Is Ana left hanging?", llm=model).answer for twin in twins)
     assert answered == "No. Both of Ana's questions are answered."
@@ -288,7 +290,7 @@ def test_a_description_is_put_to_the_model_and_noted(timeline):
 
 
 def test_words_for_no_one_person_are_not_taken_for_one(timeline):
-    model = Scripted(query={"kind": "answer", "who": ["any question"]}, yes_if="does not answer")
+    model = Scripted(query={"kind": "answer", "who": ["any question"]}, yes_if="unanswered")
     assert socialsig.ask(timeline, "Did any question go unanswered?", llm=model).notes == ()
 
 

@@ -110,7 +110,7 @@ def test_a_name_is_heard_in_a_transcript_without_capitals():
 
 
 def test_a_label_is_the_given_name_then_the_role_then_the_stated_name_then_the_place(visit):
-    assert [known(visit).label(name) for name in ("P1", "P2")] == ["Left", "Right"]
+    assert [known(visit).label(name) for name in ("P1", "P2")] == ["Person on the left", "Person on the right"]
     call = settle(conversation(CALL), Reader("customer service call", agent="A", caller="B"))
     assert (
         call.describe() == "People: Agent (P1, gives the name Elisabeth); Caller (P2, gives the name Patricia Brown)."

@@ -3,13 +3,13 @@
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from socialsig.llm import LanguageModel, Message
+from socialsig.llm import LanguageModel
 from socialsig.llm.protocol import with_examples
 from socialsig.reasoning.asking import stored_kv_cache
 from socialsig.reasoning.asking.answer import Answer, on_timeline
@@ -30,6 +30,18 @@ _NO_ONE_PERSON = re.compile(
 )
 _MIN_CONTRAST_LOGITS = 3.0
 """With less difference between its statements, a measurement does not bear on the question."""
+_CLEAR_CONTRAST_LOGITS = 7.0
+_MIN_RIVAL_LOGITS = 5.0
+_MIN_RIVAL_RATIO = 1.8
+_NEIGHBOURS = {
+    "answer": ("wait",),
+    "wait": ("answer",),
+    "turn": ("wait",),
+    "silence": ("wait", "answer"),
+    "smile": ("smile_back",),
+    "face": ("smile_back",),
+    "expression": ("smile_back",),
+}
 _NEAR_TO_CONTENT = ("question", "answer", "absence", "turn", "speech", "word", "greeting", "interruption")
 """Kinds that a model also picks for a question on what is said, such as "Does she ask about his sleep?"."""
 _LEAST_PROBABILITY = 1e-6
@@ -53,6 +65,8 @@ class Groundwork:
 
     queries: list[Query] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    resolved: list[Query] = field(default_factory=list)
+    """The queries that were computed, with names on the timeline for their people."""
     called: dict[str, str] = field(default_factory=dict)
     """The question's own words for each person whom it does not call by name."""
     unknown: list[str] = field(default_factory=list)
@@ -104,7 +118,8 @@ def _evaluated(model: LanguageModel, index: Index, query: Query, work: Groundwor
                 work.notes.append(match.note(reference))
     who = tuple(names[each] for each in query.who) if names.keys() >= set(query.who) else ()
     to, speaking = (names.get(each, "") for each in (query.to, query.while_speaking))
-    return evaluate(index, msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
+    work.resolved.append(msgspec.structs.replace(query, who=who, to=to, while_speaking=speaking))
+    return evaluate(index, work.resolved[-1])
 
 
 def computed(model: LanguageModel, index: Index, question: str, work: Groundwork, lead: str = "") -> Answer:
@@ -134,9 +149,16 @@ def measured(
         return computed(model, index, question, work)
     stored_kv_cache.prefill_instructions(model, VERDICT_OPENING, progress)
     called = _called(index.people, question, work)
-    yes = _verdict(model, question, [_named(statement, called) for statement in finding.contrast])
-    if yes is not None and (query.at or not work.unknown):
-        return computed(model, index, question, work, "Yes. " if yes else "No. ")
+    verdict = _verdict(model, question, finding, called)
+    # A small model may have picked a neighbouring measure. The one whose findings matter most to the question is meant.
+    for other in _neighbours(work.resolved[0]) if model.small and verdict.bearing < _CLEAR_CONTRAST_LOGITS else ():
+        found = evaluate(index, other)
+        if found.answerable and found.contrast:
+            rival = _verdict(model, question, found, called)
+            if rival.bearing > max(_MIN_RIVAL_RATIO * verdict.bearing, _MIN_RIVAL_LOGITS):
+                verdict, work.queries, work.findings = rival, [other], [found]
+    if verdict.bearing >= _MIN_CONTRAST_LOGITS and (query.at or not work.unknown):
+        return computed(model, index, question, work, "Yes. " if verdict.yes else "No. ")
     return None if query.kind in _NEAR_TO_CONTENT else computed(model, index, question, work)
 
 
@@ -150,21 +172,33 @@ def _settles(question: str, query: Query, finding: Finding) -> bool:
     return True
 
 
-def _verdict(model: LanguageModel, question: str, contrast: Sequence[str]) -> bool | None:
-    """The Yes or No, if the first statement of the contrast is the true one. None where they make no difference.
+def _neighbours(query: Query) -> Iterator[Query]:
+    for kind in _NEIGHBOURS.get(query.kind, ()):
+        has_same_people = {kind, query.kind} == {"answer", "wait"}
+        people = {} if has_same_people else {"who": (), "to": ""}
+        yield msgspec.structs.replace(query, kind=kind, op="list", than=None, **people)
 
-    The model answers the question under each statement, without knowing which is true. So it decides only what the
-    question means, and a leaning toward Yes or No cancels out.
+
+class _Verdict(NamedTuple):
+    yes: bool
+    bearing: float
+    """How much the finding matters to the question: the range of the log odds of Yes over its contrast."""
+
+
+def _verdict(model: LanguageModel, question: str, finding: Finding, called: dict[str, str]) -> _Verdict:
+    """The Yes or No that a finding gives to a question.
+
+    The model answers the question under each statement of the contrast, without knowing which is true. So it decides
+    only what the question means, and a leaning toward Yes or No cancels out.
     """
     odds = []
-    for statement in contrast:
-        asked: Message = {"role": "user", "content": f"Question: {question}\nStatement: {inert(statement)}"}
-        yes, no = (max(share, _LEAST_PROBABILITY) for share in model.choose([*VERDICT_OPENING, asked], ["Yes", "No"]))
+    for statement in finding.contrast:
+        asked = f"Question: {question}\nStatement: {inert(_named(statement, called))}"
+        shares = model.choose([*VERDICT_OPENING, {"role": "user", "content": asked}], ["Yes", "No"])
+        yes, no = (max(share, _LEAST_PROBABILITY) for share in shares)
         odds.append(math.log(yes / no))
-    log.debug("Log odds of Yes to %r: %s", question, dict(zip(contrast, odds, strict=True)))
-    if max(odds) - min(odds) < _MIN_CONTRAST_LOGITS:
-        return None
-    return odds[0] > (max(odds) + min(odds)) / 2
+    log.debug("Log odds of Yes to %r: %s", question, dict(zip(finding.contrast, odds, strict=True)))
+    return _Verdict(odds[0] > (max(odds) + min(odds)) / 2, max(odds) - min(odds))
 
 
 def _called(cast: Cast, question: str, work: Groundwork) -> dict[str, str]:

@@ -71,6 +71,7 @@ _NEGATES = re.compile(
     re.IGNORECASE,
 )
 """Signs of a question on what is not done. An opening "Doesn't she ...?" is none: its Yes means that she does."""
+_THROUGHOUT = re.compile(r"\b(?:ever|always|throughout|at (?:any|some) point|(?:each|every) time)\b", re.IGNORECASE)
 _NEVER = re.compile(r"\b(?:never|nobody|no one|at no point)\b", re.IGNORECASE)
 
 
@@ -225,6 +226,8 @@ def _without_invented(query: Query, question: str) -> Query:
     def moment(text: str) -> str:
         if re.search(r"\d[:%]", text):
             return text if _TELLS_TIME.search(question) else ""
+        if query.kind not in SCRIPT_KINDS and _THROUGHOUT.search(question) and text == query.at:
+            return ""
         about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
         return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
 

@@ -57,7 +57,7 @@ def evaluate(index: Index, query: Query) -> Finding:
     limits += _blind_spots(timeline, query.kind)
     lead = []
     if scope.worded and not (scope.is_moment and query.kind in _TIMINGS):
-        lead.append(Fact(f"{'Only' if scope.spans is not None else 'Taken'} {scope.worded}:"))
+        lead.append(Fact("In the whole recording:" if scope.spans is None else f"Only {scope.worded}:"))
     caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
         doubt = Fact("Some may have been missed, so it cannot be told that there was none.")

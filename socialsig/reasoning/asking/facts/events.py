@@ -322,9 +322,8 @@ def voice(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
     subject = next(iter(levels)) if len(levels) == 1 else "Someone"
     rises = "" if query.lower else f" {quality.rises} and"
     changed = f"At one point {subject}{rises} speaks much {direction} than before."
-    steady = (
-        f"{listed(levels) if levels else ''} never speaks {direction} than usual: the voice stays the same throughout."
-    )
+    never = f"{subject} never" if len(levels) == 1 else "Nobody ever"
+    steady = f"{never} speaks {direction} than usual: the voice stays the same throughout."
     facts.sort(key=lambda fact: not fact.cues)
     return _with_contrast(facts, either(marked_by, changed, steady)) or usual
 

@@ -118,8 +118,8 @@ def _contrast(noun: str, met: Sequence[Outcome], unmet: Sequence[Outcome]) -> tu
 def _answering(some_unmet: bool, asker: str, responder: str) -> tuple[str, str]:
     return either(
         some_unmet,
-        f"{responder} does not answer one of {asker}'s questions. It is met with silence.",
-        f"{responder} answers every one of {asker}'s questions.",
+        f"{responder} leaves one of {asker}'s questions unanswered. It is met with silence, so not all get a reply.",
+        f"{responder} answers all of {asker}'s questions. Each one gets a reply.",
     )
 
 
