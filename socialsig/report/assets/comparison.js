@@ -30,19 +30,19 @@ function grouped(measure, by, intervals) {
   }
   for (const [levels, ends] of intervals) groups.get(JSON.stringify(levels)).ends = ends;
   let leftOut = 0;
-  for (const [places, measured] of measure.values) {
+  for (const [places, own] of measure.values) {
     const people = places.map((place) => study.people[place]), recording = people[0].cells.at(-1);
     const keys = new Set(people.map(({ cells }) => keyOf(cells)).filter((key) => groups.has(key)));
-    if (!keys.size) leftOut += measured.length;
+    if (!keys.size) leftOut += own.length;
     for (const key of keys) {
       const { found } = groups.get(key), earlier = found.get(recording) ?? { names: [], values: [] };
       const names = people.filter(({ cells }) => keyOf(cells) === key).map(({ name }) => name);
-      found.set(recording, { names: [...new Set([...earlier.names, ...names])], values: earlier.values.concat(measured) });
+      found.set(recording, { names: [...new Set([...earlier.names, ...names])], values: earlier.values.concat(own) });
     }
   }
   const pooled = measure.pooled === "median" ? median : mean;
   for (const group of groups.values()) {
-    group.points = new Map([...group.found].map(([recording, measured]) => [recording, pooled(measured.values)]));
+    group.points = new Map([...group.found].map(([recording, own]) => [recording, pooled(own.values)]));
     group.mean = mean([...group.points.values()]);
     group.count = [...group.found.values()].reduce((sum, { values }) => sum + values.length, 0);
     group.ranks = by.map((column, place) => study.levels[column].indexOf(group.levels[place]));
@@ -76,8 +76,8 @@ function figureOf(groups, measure, number) {
     marks.push(made("text", { x: left - 14, y: y + 4, "text-anchor": "end" }, label(group)));
     if (!group.points.size) marks.push(made("text", { x: left + 6, y: y + 4, class: "faint" }, "not measured"));
     for (const [recording, value] of group.points) {
-      const { names, values: measured } = group.found.get(recording), cy = y + shift(recording);
-      const tip = made("title", {}, `${recording}, ${names.join("; ")}: ${number(value)} (n = ${measured.length})`);
+      const { names, values: own } = group.found.get(recording), cy = y + shift(recording);
+      const tip = made("title", {}, `${recording}, ${names.join("; ")}: ${number(value)} (n = ${own.length})`);
       const dot = made("circle", { cx: x(value), cy, r: 4.5, fill: colours[group.ranks[0]] ?? study.colours[0] }, tip);
       const href = study.links[recordings.indexOf(recording)];
       marks.push(href ? made("a", { href }, dot) : dot);

@@ -31,7 +31,7 @@ function textBox(name, value = "", properties = {}) {
 
 /** `choices` holds [value, text]. */
 function menu(name, choices, value = choices[0][0]) {
-  const made = element("select", "", ...choices.map(([choice, text]) => new Option(text, choice)));
+  const made = element("select", "", ...choices.map(([own, text]) => new Option(text, own)));
   made.setAttribute("aria-label", name);
   return Object.assign(made, { value });
 }

@@ -18,11 +18,11 @@ function load(payload, follow = () => {}) {
     line.remarks = line.remarks.map(([text, place]) => ({ text, cue: cues[place] }));
   }
   for (const person of people) {
-    const theirs = lines.filter((line) => line.person === person);
+    const own = lines.filter((line) => line.person === person);
     person.face = unpacked(person.face);
     person.pitch = unpacked(person.pitch);
-    person.words = new TimeIndex(theirs.flatMap((line) => line.words).filter((word) => !word.wordless));
-    person.sentences = new TimeIndex(theirs.flatMap((line) => line.talk).filter((cue) => cue.kind === "sentence"));
+    person.words = new TimeIndex(own.flatMap((line) => line.words).filter((word) => !word.wordless));
+    person.sentences = new TimeIndex(own.flatMap((line) => line.talk).filter((cue) => cue.kind === "sentence"));
   }
   for (const row of lanes.flatMap((lane) => lane.rows)) {
     row.cues = new TimeIndex(row.cues.map((place) => cues[place]));

@@ -33,7 +33,7 @@ function search(rows) {
   const spoken = wantedText() ? rows.filter((row) => row.line.talk.length) : [];
   const byPerson = [...people, undefined].map((person) => spoken.filter((row) => row.line.person === person));
   // A phrase can run on in the next line, or in the speaker's own next line after someone's "mm-hm".
-  const sequences = [...rows.map((row) => row.tokens), ...[spoken, ...byPerson].map((sequence) => sequence.flatMap((row) => row.line.words))];
+  const sequences = [...rows.map((row) => row.tokens), ...[spoken, ...byPerson].map((own) => own.flatMap((row) => row.line.words))];
   const runs = wantedText() ? sequences.flatMap(runsIn) : [];
   const tokens = new Set(runs.flat());
   return {

@@ -23,11 +23,11 @@ function drawGaze(pen, face, colour) {
 
 const doing = (cue) => cue.doing ?? (cue.row !== "interpreted" && kinds.get(cue.kind).doing);
 
-function drawFace({ pen, width, height }, face, person, current) {
-  const speaking = current.some((cue) => cue.kind === "speech");
+function drawFace({ pen, width, height }, face, person, own) {
+  const speaking = own.some((cue) => cue.kind === "speech");
   frame(pen, face, person.colour, speaking ? 3.5 : 1.5);
-  if (!current.some((cue) => cue.kind === "unobserved_gaze")) drawGaze(pen, face, person.colour);
-  const states = new Set(current.filter(passes).map(doing));
+  if (!own.some((cue) => cue.kind === "unobserved_gaze")) drawGaze(pen, face, person.colour);
+  const states = new Set(own.filter(passes).map(doing));
   const text = [person.name, speaking && "speaking", ...states].filter(Boolean).join(" · ");
   pen.font = font(12, "600");
   const length = pen.measureText(text).width + 14;
