@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The packages are installed uncompiled, so without bytecode every command would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs install
+.PHONY: demo test quick lint docs install
 
 demo: install
 	$(BIN)/socialsig analyze sample_media/conversation.mp4 -o out
@@ -19,6 +19,10 @@ demo: install
 
 test: .venv/dev-installed
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The tests that need no model, browser or real recording.
+quick: .venv/dev-installed
+	$(BIN)/python -m pytest --quick --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

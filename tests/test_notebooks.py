@@ -14,12 +14,16 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PARAMETERS = {
     "RECORDING": str(ROOT / "sample_media" / "conversation.mp4"),
     "WHISPER": "tiny",
-    "LLM": "HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 # By notebook: what it must print, the fewest figures that it must show, and the files that it must write.
 EXPECTED = {
     "1_recording_to_answers": (
-        ["unanswered_question: Ben", "unreturned_smile: Ben", "How old is Ben?"],
+        [
+            "unanswered_question: Ben",
+            "unreturned_smile: Ben",
+            "What went unsaid?\n  Ben does not answer Ana's question",
+            "answerable: False",
+        ],
         1,
         ["out/conversation/report.html", "out/conversation/timeline.pdf"],
     ),
