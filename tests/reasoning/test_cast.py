@@ -209,9 +209,8 @@ def test_a_description_is_put_to_the_model_once_and_kept(result):
         assert cast.identify("the one with chest pain", reader).name == "P2"
         assert cast.identify("the plumber", reader) is None
     assert len([question for question in reader.asked if question.startswith("Which")]) == 2
-    assert [cast.identify(each, Reader(question="A", father="B")) for each in ("the question", "the father")] == [
-        None
-    ] * 2
+    assert cast.identify("the question", Reader(question="A")) is None
+    assert cast.identify("the father", Reader(father="B")) is None
     assert found(known(results.load(result), result), "The one with chest pain") == "P2"
     with pytest.raises(UsageError, match=r"P1 \(doctor\), P2 \(patient\)"):
         known(results.load(result), result).require("the plumber", no_model)

@@ -7,11 +7,13 @@ from typer.testing import CliRunner
 from socialsig import privacy, results, script
 from socialsig.cli.app import app
 from socialsig.interaction import editing
+from socialsig.llm import open_model
 from socialsig.reasoning.asking.inquiry import keep
 from socialsig.reasoning.cast import known, settle
 from socialsig.report.payload import read_answers
 from socialsig.results.files import CAST
 from tests.builders import conversation
+from tests.reasoning.scripted import london
 from tests.reasoning.test_cast import VISIT, Reader, roles_of
 from tests.recordings import holds
 from tests.report.server.serving import client
@@ -33,6 +35,14 @@ def guessed(folder, seconds=20.0):
 @pytest.fixture
 def result(tmp_path):
     return guessed(tmp_path / "out" / "visit")
+
+
+@pytest.mark.models
+def test_the_built_in_model_tells_the_roles_whoever_begins_and_gives_friends_none():
+    visit = settle(conversation([*VISIT[1:], ("P1", 17, 20, "Do you take any medication for it?")]), open_model)
+    assert roles_of(visit) == {"P2": "patient", "P1": "doctor"}
+    assert visit.identify("the question", open_model) is None
+    assert roles_of(settle(london(), open_model)) == {"Ana": "", "Ben": ""}
 
 
 def test_people_shows_a_guess_as_one_and_takes_a_correction(result):
