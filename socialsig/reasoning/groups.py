@@ -133,7 +133,7 @@ def in_words(comparison: Comparison, selection: Selection, by: Sequence[str]) ->
     shown = extremes(groups)
     by = [column for column in by if len(selection.kept.get(column, ())) != 1] or by
     labels = [" ".join(names[cells[each]] if each == RECORDING else cells[each] for each in by) for cells, _ in shown]
-    text = f"{selection}{comparison.meaning.partition('. ')[0]}."
+    text = f"{selection}{comparison.label.partition(' (')[0]}."
     difference, is_clear = "", True
     if len(groups) == 2:
         found = comparison.grouped.estimate([tuple(cells.values()) for cells, _ in groups], DIFFERENCE)
