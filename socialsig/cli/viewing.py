@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from socialsig.report.server import Server
 
 _Many = list[str] | None
+_EXISTS = "{} exists and may hold your own changes. Choose another name, or add --force."
 
 
 def show_command(
@@ -129,10 +130,14 @@ def export_command(
         Path, typer.Argument(metavar="RESULT", help="A result folder. For tables, a folder of them too.")
     ],
     to: Annotated[
-        str, typer.Option(metavar="FORMAT", help="eaf, textgrid, vtt, srt, rttm, jefferson, tables or a plug-in's.")
+        str,
+        typer.Option(metavar="FORMAT", help="eaf, textgrid, vtt, srt, rttm, jefferson, grid, tables or a plug-in's."),
     ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file, or for tables a folder. Default: standard output.")
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="For a grid: the steps in a second. Default: 10.")
     ] = None,
     anonymize: Annotated[bool, typer.Option("--anonymize", help="Leave out names, paths and spoken words.")] = False,
     keep_words: Annotated[
@@ -144,13 +149,16 @@ def export_command(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite a file that may hold corrections.")] = False,
 ) -> None:
-    """Write a result for ELAN, Praat, a video player or a conversation analyst, or its tables for sharing."""
+    """Write a result for ELAN, Praat, a video player or a conversation analyst, or as a time grid or tables."""
     from socialsig import formats, results
     from socialsig.formats.elan_import import is_unchanged_export
+    from socialsig.formats.exporting import grid_file
 
     for flag, given in (("--redact", redact), ("--keep-words", keep_words), ("--keep-column", keep_column)):
         if given and not anonymize:
             raise UsageError(f"{flag} adds to --anonymize. Give both.")
+    if rate is not None and to.lower() != "grid":
+        raise UsageError("--rate sets the steps of --to grid. Other formats have none.")
     if to.lower() == "tables":
         from socialsig.corpus import export_tables
 
@@ -168,6 +176,16 @@ def export_command(
         print(output)
         return
     timeline = loaded = results.load(result)
+    if to.lower() == "grid":
+        suffix = output.suffix if output else ""
+        content = grid_file(timeline, suffix, rate=10 if rate is None else rate, anonymize=anonymize)
+        if output is None:
+            print(content.decode(), end="")
+        elif output.is_file() and output.stat().st_size and not force and output.read_bytes() != content:
+            raise ResultError(_EXISTS.format(output))
+        else:
+            results.write_output(output, content, of=timeline)
+        return
     if anonymize:
         timeline = formats.anonymized(timeline, redact or (), keep_words=keep_words)
     if output is None:
@@ -176,7 +194,7 @@ def export_command(
     if output.is_file() and output.stat().st_size and not force:
         same = output.read_bytes() == formats.export(timeline, to).encode()
         if not same and not (to.lower() == "eaf" and is_unchanged_export(output)):
-            raise ResultError(f"{output} exists and may hold your own changes. Choose another name, or add --force.")
+            raise ResultError(_EXISTS.format(output))
     inside = output.resolve().is_relative_to(result.resolve())
     with results.changing(result, since=loaded) if inside else nullcontext():
         formats.export(timeline, to, output)

@@ -6,7 +6,8 @@ from pathlib import Path
 from socialsig import plugins
 from socialsig.errors import PluginError, ResultError, UsageError
 from socialsig.formats import elan, jefferson, subtitles, textgrid, transcript_tables
-from socialsig.results import write_output
+from socialsig.results import csv_text, write_output
+from socialsig.results.record import parquet_bytes
 from socialsig.timeline import Timeline
 
 _WRITERS = {
@@ -16,12 +17,15 @@ _WRITERS = {
     "rttm": transcript_tables.write_rttm,
     "jefferson": jefferson.write,
 }
-FORMATS = ("eaf", *_WRITERS)
+FORMATS = ("eaf", *_WRITERS, "grid")
 """The built-in formats of `export`."""
+_PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
 def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = None) -> str:
     """The timeline in one of `FORMATS` or in a plug-in's format. It is also written to `path` if that is given.
+
+    A grid has 10 steps a second. Its text is CSV, and so is its file unless `path` ends in `.parquet`.
 
     >>> export(timeline, "vtt").splitlines()[0]
     'WEBVTT'
@@ -34,6 +38,10 @@ def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = No
         )
     if to in ("rttm", "jefferson") and not timeline.heard() and not timeline.cues("speech"):
         raise ResultError(f"This result has no speech to write as {to}: sound was not analyzed, or it has none.")
+    if to == "grid":
+        if path is not None:
+            write_output(path, grid_file(timeline, Path(path).suffix), of=timeline)
+        return grid_file(timeline).decode()
     if to == "eaf":
         text = elan.write(timeline, Path(path).absolute().parent if path else None)
     else:
@@ -41,6 +49,17 @@ def export(timeline: Timeline, to: str, path: str | os.PathLike[str] | None = No
     if path is not None:
         write_output(path, text, of=timeline)
     return text
+
+
+def grid_file(timeline: Timeline, suffix: str = "", *, rate: float = 10, anonymize: bool = False) -> bytes:
+    """`Timeline.grid` as Parquet, if `suffix` says so, or else as CSV."""
+    if not timeline.people:
+        raise ResultError("This result has no people, so its grid would have no rows.")
+    table = timeline.grid(rate)
+    # The real words and corrections tell what was observed, so the names go only now.
+    if anonymize:
+        table["person"] = table["person"].map({person.name: person.id for person in timeline.people})
+    return parquet_bytes(table) if suffix.lower() in _PARQUET_SUFFIXES else csv_text(table).encode()
 
 
 def _by_plugin(timeline: Timeline, to: str) -> str:

@@ -1,4 +1,4 @@
-"""A timeline or a comparison as a figure for print."""
+"""A timeline, a comparison or the average of epochs as a figure for print."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,8 +6,10 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from socialsig.errors import UsageError
+from socialsig.interaction.measures.grid import average
 from socialsig.report import layout
 from socialsig.report.layout import NAMED_ROWS, TITLES, Lane, Row, Sheet, lanes, spelled
 from socialsig.study.comparison import Comparison
@@ -43,6 +45,13 @@ _TALLEST_INCHES = 40.0
 _BLOCK_GAP_ROWS = 0.45
 _SPREAD_ROWS = 0.16
 _MEAN_BELOW_ROWS = 0.3
+
+_CURVES = {
+    "self": ("The cue's own person", layout.PEOPLE[0], "-"),
+    "other": ("The others", layout.PEOPLE[1], "--"),
+    "unassigned": ("Everyone, at a cue without a person", layout.PEOPLE[2], "-."),
+}
+"""The name, colour and line of each `relation` in a figure of epochs."""
 
 
 def plot(
@@ -271,4 +280,44 @@ def plot_comparison(comparison: Comparison, width: float) -> Sheet:
     axes.set_xlabel(comparison.label, fontsize=_COMPARISON_POINTS, color=layout.INK, parse_math=False)
     key = "● a recording    ◆ mean, with its 95 % interval    (n) recordings"
     axes.set_title(key, loc="right", fontsize=_COMPARISON_POINTS - 1.5, color=layout.MUTED)
+    return figure
+
+
+def plot_epochs(
+    epochs: pd.DataFrame, column: str, *, over: str | None = None, width: float = 5.0, title: str | None = None
+) -> "Figure":
+    """The average of one `column` of `Timeline.epochs` at each lag, for the cue's own person and for the others.
+
+    The band is a 95 % t interval `over` "cues" or "people", and the figure says which. The default is people where
+    each curve has three or more. To pool recordings, join their epochs with a column `recording`.
+
+    >>> plot_epochs(timeline.epochs("smile"), "smile").savefig("smiles.pdf")
+    """
+    table, over = average(epochs, column, over)
+    figure = Sheet(figsize=(width, 0.65 * width), dpi=200, layout="constrained")
+    axes = figure.add_subplot()
+    lags = np.unique(table["lag"])
+    # A value is the mean of its step, so it is drawn at the step's middle.
+    half_step = np.diff(lags).min() / 2 if len(lags) > 1 else 0.0
+    for relation, (name, colour, line) in _CURVES.items():
+        curve = table[table["relation"] == relation]
+        if (counts := curve.loc[curve["n"] > 0, "n"]).empty:
+            continue
+        n = f"{counts.min()} to {counts.max()}" if counts.min() < counts.max() else counts.max()
+        middles = curve["lag"] + half_step
+        axes.fill_between(middles, curve["low"], curve["high"], color=colour, alpha=0.2, linewidth=0)
+        # Without its marker, a value between two unobserved steps would not show.
+        axes.plot(middles, curve["mean"], line, color=colour, marker=".", markersize=2, label=f"{name} (n = {n})")
+    axes.axvline(0, color=layout.MUTED, linewidth=0.5)
+    axes.margins(x=0)
+    axes.tick_params(labelsize=_COMPARISON_POINTS, colors=layout.INK, width=0.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["bottom", "left"]].set(color=layout.MUTED, linewidth=0.5)
+    axes.set_xlabel("Time from the start of the cue (s)", fontsize=_COMPARISON_POINTS, color=layout.INK)
+    axes.set_ylabel(column, fontsize=_COMPARISON_POINTS, color=layout.INK, parse_math=False)
+    key = f"Mean and 95 % interval over {over}"
+    axes.set_title(key, loc="right", fontsize=_COMPARISON_POINTS - 1.5, color=layout.MUTED)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=_FONT_POINTS)
+    if title:
+        figure.suptitle(title, fontsize=_FONT_POINTS + 2, parse_math=False)
     return figure

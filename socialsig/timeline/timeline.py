@@ -266,6 +266,32 @@ class Timeline(Sampled):
         vars(copy).update({name: cached for name, cached in vars(self).items() if name in ("_word_index", "languages")})
         return copy
 
+    def grid(self, rate: float = 10) -> pd.DataFrame:
+        """Every signal and cue at `rate` steps a second, with a row for each person and step.
+
+        The columns are `time`, at which the step starts, `person`, `speaking`, the signals, and `KIND_cue` for each
+        kind of cue. A value is the mean over the step, and NaN is unobserved. docs/reference/codebook.md has the rules.
+
+        >>> timeline.grid(rate=2)[["time", "person"]].head(3).values.tolist()
+        [[0.0, 'Ana'], [0.0, 'Ben'], [0.5, 'Ana']]
+        """
+        from socialsig.interaction.measures import grid
+
+        return grid.grid(self, rate)
+
+    def epochs(self, kind: str, before: float = 2, after: float = 4, rate: float = 10) -> pd.DataFrame:
+        """The columns of `grid`, from `before` seconds before the start of each cue of a kind to `after` seconds after.
+
+        `cue_id` names the cue, and `lag` is the seconds from its start. `relation` is "self" in the rows of the cue's
+        own person, and "other" in the rest. `socialsig.report.plot_epochs` draws the average.
+
+        >>> timeline.epochs("unanswered_question").groupby("relation")["person"].first().to_dict()
+        {'other': 'Ana', 'self': 'Ben'}
+        """
+        from socialsig.interaction.measures import grid
+
+        return grid.epochs(self, kind, before, after, rate)
+
     def plot(self, **options: Any) -> "Figure":
         """A Matplotlib figure of the timeline. `socialsig.report.plot` lists the options."""
         from socialsig import report
