@@ -32,7 +32,9 @@ _MAX_CELLS = 100_000_000
 _SLIVER_SECONDS = 1e-5
 """Less of a step than this is rounding error."""
 _MIN_OBSERVED_SHARE = 0.5
-"""The share of a step that must be observed for a cue's column to have a value."""
+"""The share of a step that must be observed for a cue, or a signal of `_PICTURE_STREAMS`, to have a value."""
+_PICTURE_STREAMS = ("faces", "expression", "body")
+"""Other signals need only some of a step: a voice is not voiced throughout, and a plug-in may sample seldom."""
 _TIME_DECIMALS = 6
 _MIN_PEOPLE = 3
 """The fewest people over whom an interval is taken by default."""
@@ -207,6 +209,12 @@ def _integral(knots: Values, heights: Values | NDArray[np.bool_], edges: Values)
     return np.diff(np.interp(edges, knots, running))
 
 
+def _divisor(seconds: Values, edges: Values, least_share: float) -> Values:
+    """The observed `seconds` of each step, or NaN where they are under `least_share` of it."""
+    least = np.maximum(least_share * np.diff(edges) - _SLIVER_SECONDS, _SLIVER_SECONDS)
+    return np.where(seconds > least, seconds, np.nan)
+
+
 def _knots(spans: Spans) -> Values:
     return np.array([edge for span in spans for edge in (span.start, span.end)], dtype=float)
 
@@ -228,11 +236,12 @@ def _signal_means(timeline: Timeline, stream: str, person: str, edges: Values) -
     knots = np.union1d(signal.times, _knots(observed))
     middles = (knots[:-1] + knots[1:]) / 2
     rows, inside = np.searchsorted(signal.times, middles, side="right") - 1, observed.mask(middles)
+    least_share = _MIN_OBSERVED_SHARE if stream in _PICTURE_STREAMS else 0.0
     for name in _averaged(timeline, stream):
         values = column(signal, name)[rows]
         known = inside & np.isfinite(values)
         seconds, total = _integral(knots, known, edges), _integral(knots, np.where(known, values, 0.0), edges)
-        yield total / np.where(seconds > _SLIVER_SECONDS, seconds, np.nan)
+        yield total / _divisor(seconds, edges, least_share)
 
 
 def _lasting(signal: Signal, stream: str) -> Spans:
@@ -287,10 +296,8 @@ def _cue_share(timeline: Timeline, kind: str, person: str, edges: Values) -> Val
         cues += unassigned
     found = Spans(cue.span for cue in cues).within(timeline.span)
     # The user may have marked a cue where the extractors could observe nothing.
-    seconds = _seconds(observed | found, edges)
-    enough = seconds > np.maximum(_MIN_OBSERVED_SHARE * np.diff(edges) - _SLIVER_SECONDS, _SLIVER_SECONDS)
-    taken = _seconds(found, edges)
-    shares = np.where(taken > _SLIVER_SECONDS, taken, 0.0) / np.where(enough, seconds, np.nan)
+    seconds, taken = _seconds(observed | found, edges), _seconds(found, edges)
+    shares = np.where(taken > _SLIVER_SECONDS, taken, 0.0) / _divisor(seconds, edges, _MIN_OBSERVED_SHARE)
     # A cue without length would take up no share of any step, so it fills the one that it falls in.
     instants = np.sort([cue.start + _SLIVER_SECONDS for cue in cues if not cue.duration])
     return np.where(np.diff(np.searchsorted(instants, edges)) > 0, 1.0, shares)
@@ -314,6 +321,9 @@ def _cue_observed(timeline: Timeline, kind: str, person: str) -> Spans:
         observed = reduce(and_, (timeline.observed(channel, person) for channel in expected.channels), observed)
     if _is_spoken(timeline, kind) or (declared.audible and declared.lane == "absence"):
         observed -= drowned(timeline)
+    # On a shared channel, only the face shows a response that is made under the other's voice.
+    if kind in ("missing_backchannel", "unjoined_laugh") and not timeline.observations.overlap_heard:
+        observed &= timeline.seen(person)
     if kind in _FACE_COLUMN_OF_KIND:
         face = timeline.face_signal(person)
         measured = where(face, np.isfinite(column(face, _FACE_COLUMN_OF_KIND[kind])))
@@ -340,6 +350,8 @@ def _was_sought(timeline: Timeline, kind: str) -> bool:
         return True
     if kind == "evaded_question":
         return bool(timeline.cues("rating_answers"))
+    if kind == "unjoined_laugh":
+        return any(_was_sought(timeline, laugh) for laugh in _LAUGHS)
     if kind == "possible_laugh":
         return timeline.transcribed and not timeline.observations.imported
     return kind not in _ONLY_MARKED or any(declared.name == kind for declared in timeline.observations.kinds)
