@@ -173,7 +173,7 @@ def _sampled(timeline: Timeline, edges: Values) -> pd.DataFrame:
             cells[number, :, seat] = values.ravel()
     table = pd.DataFrame(cells.reshape(len(names), -1).T, columns=names, copy=False)
     table.insert(0, "time", np.repeat(starts.round(_TIME_DECIMALS), len(people)))
-    table.insert(1, "person", pd.array(people * len(starts), dtype="str"))
+    table.insert(1, "person", pd.Index(people * len(starts), dtype="str"))
     return table
 
 
