@@ -94,7 +94,7 @@ def test_a_number_that_is_said_in_words_may_be_written_in_digits(right):
         ("Does Ben smile first?", {"kind": "smile", "op": "first", "who": ["Ben"]}, "Ben's", "No. Ben's first smile"),
         ("Do both nod?", {"kind": "nod"}, "Ana nods. Ben nods.", "No. Ana nods once"),
         # The query names a neighbouring measure, whose findings make no difference to the question.
-        ("Is Ben always quick?", {"kind": "answer"}, "promptly", "Yes. Nobody ever takes 2.5 s or more"),
+        ("Is the turn-taking brisk?", {"kind": "turn"}, "promptly", "Yes. Nobody ever takes 2.5 s or more"),
         # A number that the query left out, and an open question, get the measurement without a Yes or No.
         ("Does Ana nod 5 times?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
         ("When does Ana nod?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),

@@ -18,9 +18,10 @@ from socialsig.reasoning import roles, tool_loop
 from socialsig.reasoning.asking import stored_kv_cache
 from socialsig.reasoning.asking.answer import Answer, Listener
 from socialsig.reasoning.asking.briefing import Briefer, instructions
+from socialsig.reasoning.asking.grounding import grounded
 from socialsig.reasoning.asking.measuring import VERDICT_OPENING, Groundwork, computed, lay_groundwork, measured
 from socialsig.reasoning.asking.perspective import known_to
-from socialsig.reasoning.asking.query import QueryWriter, cue_kinds
+from socialsig.reasoning.asking.query import QueryWriter, cue_kinds, following
 from socialsig.reasoning.asking.reading import chosen_among, read
 from socialsig.reasoning.cast import known
 from socialsig.reasoning.choices import distinct
@@ -176,7 +177,10 @@ class Inquiry:
         model, work = self._model, Groundwork()
         if self._index.cues:
             stored_kv_cache.prefill_instructions(model, self._query_writer.opening, self._progress)
-            queries = self._query_writer.write(question, self.earlier[-1] if self.earlier else None)
+            earlier = self.earlier[-1] if self.earlier else None
+            queries = self._query_writer.write(question, earlier)
+            if model.small:
+                queries = [grounded(query, question, following(earlier, question), self._cast) for query in queries]
             work = lay_groundwork(model, self._index, queries)
         if not work.finding.answerable:
             answer = computed(model, self._index, question, work)

@@ -16,7 +16,7 @@ from socialsig.reasoning.asking.answer import Answer, on_timeline
 from socialsig.reasoning.asking.briefing import inert
 from socialsig.reasoning.asking.facts import evaluate
 from socialsig.reasoning.asking.facts.scope import Finding, unanswerable
-from socialsig.reasoning.asking.query import SCRIPT_KINDS, Query
+from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, Query
 from socialsig.reasoning.cast import Cast, Member
 from socialsig.reasoning.english import QUOTATION, is_yes_or_no, listed, numbers_in
 from socialsig.reasoning.retrieval import Index
@@ -26,18 +26,18 @@ log = logging.getLogger(__name__)
 
 _NO_ONE_PERSON = re.compile(
     r"(?:an?|any|some|every|no|each|all|both|either|neither)(?: ?(?:one|body)\b| .*|$)"
-    r"|he|she|him|her|they|them|it|(?:the )?(?:others?|people|group|speakers)"
+    r"|he|she|him|her|they|them|it|(?:the )?(?:others?|people|group|speakers|pair|two\b.*|.* of them)"
 )
-_MIN_CONTRAST_LOGITS = 3.0
+_ON_REPLIES = re.compile(r"question|answer|repl[iy]|respon", re.IGNORECASE)
+_MIN_CONTRAST_LOGITS = 1.5
 """With less difference between its statements, a measurement does not bear on the question."""
+_MIN_CONTRAST_BESIDE_CONTENT_LOGITS = 3.0
 _CLEAR_CONTRAST_LOGITS = 7.0
 _MIN_RIVAL_LOGITS = 5.0
 _MIN_RIVAL_RATIO = 1.8
 _NEIGHBOURS = {
-    "answer": ("wait",),
-    "wait": ("answer",),
     "turn": ("wait",),
-    "silence": ("wait", "answer"),
+    "silence": ("wait",),
     "smile": ("smile_back",),
     "face": ("smile_back",),
     "expression": ("smile_back",),
@@ -157,9 +157,12 @@ def measured(
             rival = _verdict(model, question, found, called)
             if rival.bearing > max(_MIN_RIVAL_RATIO * verdict.bearing, _MIN_RIVAL_LOGITS):
                 verdict, work.queries, work.findings = rival, [other], [found]
-    if verdict.bearing >= _MIN_CONTRAST_LOGITS and (query.at or not work.unknown):
+    is_on_replies = query.kind == "answer" and _ON_REPLIES.search(question)
+    may_be_content = query.kind in _NEAR_TO_CONTENT and not is_on_replies
+    least = _MIN_CONTRAST_BESIDE_CONTENT_LOGITS if may_be_content else _MIN_CONTRAST_LOGITS
+    if verdict.bearing >= least and (query.at or not work.unknown):
         return computed(model, index, question, work, "Yes. " if verdict.yes else "No. ")
-    return None if query.kind in _NEAR_TO_CONTENT else computed(model, index, question, work)
+    return None if may_be_content else computed(model, index, question, work)
 
 
 def _settles(question: str, query: Query, finding: Finding) -> bool:
@@ -173,10 +176,10 @@ def _settles(question: str, query: Query, finding: Finding) -> bool:
 
 
 def _neighbours(query: Query) -> Iterator[Query]:
+    if query.kind in GRADED_KINDS and query.op != "list":
+        yield msgspec.structs.replace(query, op="list")
     for kind in _NEIGHBOURS.get(query.kind, ()):
-        has_same_people = {kind, query.kind} == {"answer", "wait"}
-        people = {} if has_same_people else {"who": (), "to": ""}
-        yield msgspec.structs.replace(query, kind=kind, op="list", than=None, **people)
+        yield msgspec.structs.replace(query, kind=kind, op="list", than=None, who=(), to="")
 
 
 class _Verdict(NamedTuple):

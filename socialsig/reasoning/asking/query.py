@@ -9,8 +9,7 @@ import msgspec
 
 from socialsig.llm import LanguageModel, Message
 from socialsig.llm.protocol import Schema, filled, with_examples
-from socialsig.reasoning.english import QUOTATION, content, is_yes_or_no, numbers_in, spaced, stems
-from socialsig.reasoning.roles import is_role
+from socialsig.reasoning.english import QUOTATION, is_yes_or_no
 from socialsig.timeline import KINDS, CueKind, Timeline
 
 _Query = TypeVar("_Query")
@@ -25,6 +24,8 @@ Operation = Literal["list", "count", "duration", "average", "first", "last", "lo
 
 SCRIPT_KINDS = ("content", "omission", "mood", "behaviour")
 """Kinds for which the script is read and little is computed."""
+GRADED_KINDS = ("wait", "pitch", "loudness", "speed")
+"""Kinds that have a usual level as well as marked moments, so that the operation decides what is answered."""
 _MEASURES = (
     *("speech", "word", "wait", "silence", "pitch", "loudness", "speed"),
     *("answer", "smile_back", "greeting_back", "absence", "face", "gaze"),
@@ -49,29 +50,6 @@ _FIELDS: Schema = {
     "whether": _TEXT | {"maxLength": 200},
 } | dict.fromkeys(("at", "after", "before", "while_speaking"), _TEXT)
 
-_TELLS_TIME = re.compile(r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)", re.IGNORECASE)
-_GRADED_KINDS = ("wait", "pitch", "loudness", "speed")
-"""Kinds that have a usual level as well as marked moments, so that the operation decides what is answered."""
-_SIGNS_OF_OPERATIONS = {
-    "first": r"\b(?:first|start|begin|open|initial)",
-    "last": r"\b(?:last|final|end|clos|finish|wrap|conclu)",
-    "compare": r"\b(?:who|whose|which|than|or|between|compar\w+|differ\w*|equally|as \w+ as)\b",
-    "average": r"\b(?:how|what|usual|typical|average|mean|median|general|tend|mostly|overall|on the whole)",
-}
-_MEASURED_STEMS = stems(
-    "ask asks question answer reply replies response respond smile greeting silence pause gap voice volume utterance "
-    "turn talk speak point time moment call clip conversation recording"
-)
-"""Words for what is measured, which name neither a person nor a moment."""
-_ACTOR = re.compile(r"(?:er|ent)\b")  # "Respondent" and "questioner" share a stem with a thing.
-_NEGATES = re.compile(
-    r"\b(?:never|not|no|nobody|nothing|none|neither|without|un\w+(?:ed|id))\b|\w \w+n['\u2019]t\b"
-    r"|\b(?:fail|forg[eo]t|neglect|omit|skip|leav|left out|miss|overlook|avoid|ignor|withh[eo]ld|refus|lack|absent"
-    r"|silent|quiet|dodg|gloss|h[eo]ld back|keep|kept|pass\w* over|stop\w* short)",
-    re.IGNORECASE,
-)
-"""Signs of a question on what is not done. An opening "Doesn't she ...?" is none: its Yes means that she does."""
-_THROUGHOUT = re.compile(r"\b(?:ever|always|throughout|at (?:any|some) point|(?:each|every) time)\b", re.IGNORECASE)
 _NEVER = re.compile(r"\b(?:never|nobody|no one|at no point)\b", re.IGNORECASE)
 
 
@@ -144,7 +122,9 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
         return list(dict.fromkeys(filter(None, (*self.who, self.to, self.while_speaking))))
 
     def to_dict(self) -> dict[str, Any]:
-        return msgspec.json.decode(msgspec.json.encode(self))
+        """The fields that are given."""
+        fields = msgspec.json.decode(msgspec.json.encode(self))
+        return {name: value for name, value in fields.items() if name != "over" or value}
 
 
 def cue_kinds(timeline: Timeline | None = None) -> list[CueKind]:
@@ -208,44 +188,9 @@ class QueryWriter:
         is_negative = is_yes_or_no(question) and _NEVER.search(QUOTATION.sub("", question))
         question = following(earlier, question)
         queries = [query for query in self._guide.queries(question, Query) if query.kind in self._known]
-        if not self._small:
-            return queries
-        if is_negative and [query.kind for query in queries] == ["content"]:
-            queries = self._guide.queries(question, Query, _omission_schema()) or queries
-        return [_without_invented(query, question) for query in queries]
-
-
-def _without_invented(query: Query, question: str) -> Query:
-    """The query without the people, times and operations that a small model adds though nobody asked about them."""
-
-    def person(reference: str) -> str:
-        is_named = spaced(reference).replace(" the ", " ", 1) in spaced(question.replace("-sided", "sided"))
-        is_a_thing = stems(reference) and stems(reference) <= _MEASURED_STEMS and not _ACTOR.search(reference)
-        return reference if is_named and not is_a_thing else ""
-
-    def moment(text: str) -> str:
-        if re.search(r"\d[:%]", text):
-            return text if _TELLS_TIME.search(question) else ""
-        if query.kind not in SCRIPT_KINDS and _THROUGHOUT.search(question) and text == query.at:
-            return ""
-        about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
-        return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
-
-    if query.kind == "omission" and not _NEGATES.search(QUOTATION.sub("", question).rpartition("Now: ")[2]):
-        return Query("content")
-    has_number = bool(numbers_in(question))
-    quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
-    sign = _SIGNS_OF_OPERATIONS.get(query.op if query.kind in (*SCRIPT_KINDS, *_GRADED_KINDS) else "")
-    return msgspec.structs.replace(
-        query,
-        op="list" if sign and not re.search(sign, question, re.IGNORECASE) else query.op,
-        words=(query.words or quotations) if query.kind == "word" else (),
-        than=query.than if has_number else None,
-        over=query.over if has_number or re.search(r"\b(?:second|minute)", question) else 0.0,
-        who=tuple(filter(person, query.who)),
-        **{field: person(getattr(query, field)) for field in ("to", "while_speaking")},
-        **{field: moment(getattr(query, field)) for field in ("at", "after", "before")},
-    )
+        if self._small and is_negative and [query.kind for query in queries] == ["content"]:
+            return self._guide.queries(question, Query, _omission_schema()) or queries
+        return queries
 
 
 def _glossed(kind: CueKind) -> str:

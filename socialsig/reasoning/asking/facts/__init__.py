@@ -58,6 +58,8 @@ def evaluate(index: Index, query: Query) -> Finding:
     lead = []
     if scope.worded and not (scope.is_moment and query.kind in _TIMINGS):
         lead.append(Fact("In the whole recording:" if scope.spans is None else f"Only {scope.worded}:"))
+    if query.over and query.kind not in _TIMINGS:
+        lead.append(Fact(f"Only those of {query.over:g} s or more:"))
     caveats = [f"{limit[0].upper()}{limit[1:]}." for limit in dict.fromkeys(limits)][:2]
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
         doubt = Fact("Some may have been missed, so it cannot be told that there was none.")

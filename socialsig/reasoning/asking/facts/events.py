@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from statistics import median
 from typing import NamedTuple
 
 from socialsig.interaction.delivery import Deliveries
@@ -214,8 +213,6 @@ def _detail(kind: CueKind, cue: Cue) -> str:
 # Facts about talk: how much, which words, and in what voice.
 
 _SHORTEST_JUDGED_SECONDS = 0.6
-_FEW_LINES = 8
-"""With fewer lines, a single one can shift its speaker's baseline, so each is compared with the rest."""
 
 
 class _Quality(NamedTuple):
@@ -257,7 +254,7 @@ def speech(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str]
     for name in sorted(people, key=lambda name: -talk[name]):
         theirs = sorted((cue for cue in turns if cue.person == name), key=PICKS["shortest"])
         share = f"talks for {seconds(talk[name])}{_share(timeline, talk[name], sum(talk.values()), 'all talk')}"
-        facts.append(Fact(f"{name} {share if talk[name] else 'says nothing'}.", theirs[:1]))
+        facts.append(Fact(f"{name} {share}." if talk[name] else f"No speech is attributed to {name}.", theirs[:1]))
     if query.op == "compare":
         return facts
     return _with_contrast(facts, _who_does(query, {name: bool(talk[name]) for name in people}, "speaks"))
@@ -282,6 +279,8 @@ def words(timeline: Timeline, query: Query, scope: Scope, people: Sequence[str])
         return [Fact(f"{listed(people)} never {says}." if query.who else f"Nobody {says}.", contrast=contrast)]
     facts = [Fact(f"{name} {says} {times(len(cues))}.", cues[:MOST_LISTED]) for name, cues in uses.items() if cues]
     facts += [Fact(f"{name} never does.") for name, cues in uses.items() if not cues]
+    if unused := [phrase for phrase in wanted if not any(_uses(cue.text, [phrase]) for cue in every)]:
+        facts.append(Fact(f"That is never {' or '.join(map(quoted, unused))}."))
     if sum(map(bool, counts.values())) > 1:
         facts.append(Fact(f"In all it is said {times(len(every))}."))
     if query.op == "compare" and len(people) > 1:
@@ -335,9 +334,7 @@ def _changes(timeline: Timeline, deliveries: Deliveries, name: str, quality: _Qu
         change = getattr(deliveries.of(name, cue.span), quality.change)
         if change is not None and cue.duration >= _SHORTEST_JUDGED_SECONDS:
             changes[cue] = math.log(change) if quality.change == "relative_rate" else change
-    if not 1 < len(changes) < _FEW_LINES:
-        return changes
-    return {cue: changes[cue] - median(by for other, by in changes.items() if other != cue) for cue in changes}
+    return changes
 
 
 def _stands_out(name: str, direction: str, cues: Sequence[Cue]) -> Fact:

@@ -1,0 +1,133 @@
+"""Holds a small model's query to the words of its question.
+
+A small model mostly picks the right kind of measure. But it adds people, times and limits that nobody named, and it
+cannot tell who waits for whom. So each field needs a sign in the question, and the grammar decides the direction.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, Query
+from socialsig.reasoning.cast import Cast
+from socialsig.reasoning.english import QUOTATION, content, numbers_in, spaced, stems
+from socialsig.reasoning.roles import is_role
+
+_VOICE_KINDS = ("pitch", "loudness", "speed")
+_RESPONSE_KINDS = ("answer", "wait", "smile_back", "greeting_back")
+
+_PEOPLE = ("to", "while_speaking")
+
+_SIGNS_OF_OPERATIONS = {
+    "first": r"\b(?:first|start|begin|open|initial)",
+    "last": r"\b(?:last|final|end|clos|finish|wrap|conclu)",
+    "compare": r"\b(?:who|whose|which|than|or|between|compar\w+|differ\w*|as \w+ as)\b",
+    "average": r"\b(?:how|what|usual|typical|average|mean|median|general|tend|mostly|overall|on the whole)",
+}
+_TELLS_TIME = r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)"
+_THROUGHOUT = r"\b(?:ever|always|throughout|at (?:any|some) (?:point|moment)|(?:each|every) time)\b"
+_LOWER = r"\b(?:quiet|soft|low|drop|whisper|murmur|mumbl|slow|deep|fall|hush|faint|less)"
+_DELAY = (
+    r"\b(?:delay|hesitat|prompt(?:ly|ness)|quick|slow|fast|brisk|snappy|straight away|right away|at once|immediate|lag"
+    r"|latenc|late\b|long\b|seconds?\b(?! part| pair)|paus|stall|timely|swift|rapid|speedy|tardy|on time|\w+ time to)"
+)
+# An opening "Doesn't she ...?" is no sign of an omission: its Yes means that she does.
+_NEGATION = (
+    r"\b(?:never|not|no|nobody|nothing|none|neither|without|un\w+(?:ed|id))\b|\w \w+n['\u2019]t\b"
+    r"|\b(?:fail|forg[eo]t|neglect|omit|skip|leav|left out|miss|overlook|avoid|ignor|withh[eo]ld|refus|lack|absent"
+    r"|silent|quiet|dodg|gloss|h[eo]ld back|keep|kept|pass\w* over|stop\w* short)"
+)
+
+# What stands after, or before, the person who prompts a response and waits for it.
+_PROMPT = r"(?:question|quer(?:y|ie)|request|prompt|smile|grin|greeting|hello|overture|enquir|inquir)"
+_AFTER_PROMPTER = (
+    rf"['\u2019]s (?:\w+ )?{_PROMPT}"
+    r"|(?: (?:is|was|has|ever|never|always|actually|really|\w+ly|at (?:any|some) point))* "
+    r"(?:ask|put|pose|open|ha(?:s|ve|d) (?:to|a question|grounds)|receive|hear|wait|left|kept|met\b|ignored|given|made"
+    r"|manage|draw|elicit|end up|(?:get|got)(?!\w* (?:a?round|back))"
+    r"|(?:smil|grin|greet)\w*\b(?! (?:back|too|also|as well|in|when|after)\b))"
+)
+_BEFORE_PROMPTER = (
+    rf"\b(?:{_PROMPT}\w* (?:from|of|by)|leav\w+|left|keeps?|kept|makes?|ignor\w+|blanks?|answers?|answering"
+    r"|(?:respon\w+|repl\w+|back) (?:to|at)) $"
+)
+_MENTION = re.compile(r"\b[Tt]he (?:\w+ (?:on|at|in) the )?\w+|\b[A-Z]\w+")
+_MEASURED_STEMS = stems(
+    "ask asks question answer reply replies response respond smile greeting silence pause gap voice volume utterance "
+    "turn talk speak point time moment call clip conversation recording"
+)
+"""Words for what is measured, which name neither a person nor a moment."""
+_ACTOR = r"(?:er|ent)\b"  # "Respondent" and "questioner" share a stem with a thing.
+
+
+def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
+    """`query` with only what `question` bears out. `recalled` is the question with the exchange that it follows up."""
+    unquoted = QUOTATION.sub("", question)
+    if query.kind == "omission" and not _has(_NEGATION, unquoted):
+        return Query("content")
+    if query.kind == "answer" and _has(_DELAY, unquoted):
+        query = replace(query, kind="wait")
+    if query.kind == "loud_sound" and query.who:  # Such a sound is nobody's.
+        query = replace(query, kind="loudness")
+    numbers = numbers_in(recalled)
+    sign = _SIGNS_OF_OPERATIONS.get(query.op) if query.kind in (*SCRIPT_KINDS, *GRADED_KINDS) else None
+    quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
+    query = replace(
+        query,
+        op="list" if sign and not _has(sign, recalled) else query.op,
+        words=(query.words or quotations) if query.kind == "word" else (),
+        than=query.than if numbers else None,
+        over=query.over if numbers or _has(r"\b(?:an?|one|half a) (?:second|minute)", recalled) else 0.0,
+        lower=query.lower and _has(_LOWER, recalled),
+        who=tuple(each for each in query.who if _is_person_in(each, recalled)),
+        **{field: getattr(query, field) if _is_person_in(getattr(query, field), recalled) else "" for field in _PEOPLE},
+        **{field: _moment(query, field, recalled) for field in ("at", "after", "before")},
+    )
+    mentioned = _mentioned(unquoted, query, cast)
+    if query.kind in _VOICE_KINDS and not query.who and len(mentioned) == 1:
+        return replace(query, who=tuple(mentioned))
+    if query.kind in _RESPONSE_KINDS and query.op != "compare" and 1 <= len(mentioned) <= 2:
+        return _directed(query, unquoted, mentioned)
+    return query
+
+
+def _has(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def _is_person_in(reference: str, question: str) -> bool:
+    is_named = spaced(reference).replace(" the ", " ", 1) in spaced(question.replace("-sided", "sided"))
+    is_a_thing = bool(stems(reference)) and stems(reference) <= _MEASURED_STEMS and not _has(_ACTOR, reference)
+    return bool(reference) and is_named and not is_a_thing
+
+
+def _moment(query: Query, field: str, question: str) -> str:
+    """The time or phrase in a field, if the question names one."""
+    text = getattr(query, field)
+    if re.search(r"\d[:%]", text):
+        return text if _has(_TELLS_TIME, question) else ""
+    if field == "at" and query.kind not in SCRIPT_KINDS and _has(_THROUGHOUT, question):
+        return ""
+    about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
+    return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
+
+
+def _mentioned(question: str, query: Query, cast: Cast) -> list[str]:
+    """The words by which the question first mentions each person, in its order. Empty if the query has one more."""
+    people: dict[str, str] = {}
+    for words in [*_MENTION.findall(question), *(each for each in query.people if each in question)]:
+        if match := cast.find(words):
+            people.setdefault(match.name, words)
+    known = all((match := cast.find(each)) and match.name in people for each in query.people)
+    return sorted(people.values(), key=question.index) if known else []
+
+
+def _directed(query: Query, question: str, mentioned: list[str]) -> Query:
+    """`query` with the one who responds as `who`, and the one who prompts as `to`."""
+
+    def prompts(words: str) -> bool:
+        before, _, after = question.partition(words)
+        return bool(re.match(_AFTER_PROMPTER, after, re.IGNORECASE)) or _has(_BEFORE_PROMPTER, before)
+
+    prompter = next(filter(prompts, mentioned), mentioned[1] if len(mentioned) == 2 else "")
+    return replace(query, who=tuple(words for words in mentioned if words != prompter), to=prompter)
