@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 
 from socialsig.agreement.coding import Coding, Mark, spans_of
 from socialsig.errors import InputError, UsageError
-from socialsig.formats import elan, read_transcript, textgrid, transcript_tables
+from socialsig.formats import elan, subtitles, tab_exports, textgrid, transcript_tables
 from socialsig.formats.segments import ParsedTranscript, Segment
 from socialsig.formats.tiers import EVERYONE, Tier, speaker_and_level, talk_of
-from socialsig.formats.transcripts import MAX_SPEAKERS, SUFFIXES, transcript_of
+from socialsig.formats.transcripts import MAX_SPEAKERS, SUFFIXES, parse_transcript, transcript_of
 from socialsig.results import is_result
-from socialsig.textfiles import Row, folded, read_table, read_text
+from socialsig.textfiles import WORKBOOK_SUFFIXES, Row, folded, read_sheets
 from socialsig.timeline import KINDS, CueKind
 
 # The vocabulary: which kind a tier or a label stands for, as in "Smiles", "Ana_head shake" or "nodding".
@@ -181,9 +181,9 @@ _ALIASES = transcript_tables.ALIASES | dict.fromkeys(("subject", "actor", "who")
 _ALIASES |= {f"{name}s": name for name in ("kind", "recording")}
 
 
-def _codings_in_table(path: Path, vocabulary: Vocabulary) -> dict[str, Coding] | None:
+def _codings_in_table(path: Path, text: str, vocabulary: Vocabulary) -> dict[str, Coding] | None:
     """A table's codings, by the recording that the rows name or by "". None for a plain transcript."""
-    rows = read_table(path, ("start", "end"), ("speaker", "text"), aliases=_ALIASES)
+    rows = transcript_tables.timed_rows(path, text, _ALIASES)
     column = next((name for name in _KIND_COLUMNS if any(row.get(name) for row in rows)), "")
     if not column and _texts_are_kinds(rows, vocabulary):
         column = "text"
@@ -235,6 +235,25 @@ def _gathered(path: Path, rows: Sequence[Row], column: str, vocabulary: Vocabula
     return gathered
 
 
+def _coding_of_labels(path: Path, labels: Sequence[Segment], vocabulary: Vocabulary) -> Coding | None:
+    """Audacity's labels as events, such as "smile" or "Ana nod". None where they are a transcript."""
+    gathered = _Gathered(path)
+    found = [vocabulary.of_tier(label.text) or ("", "") for label in labels]
+    people = Counter(folded(person) for person, _ in found)
+    for label, (person, kind) in zip(labels, found, strict=True):
+        # "fake smile" is a code of its own, and "Ana: I had to laugh" is talk.
+        is_named = len(person.split()) <= 2 and ":" not in person and (not person.islower() or ":" in label.text)
+        is_named = is_named and (not label.text.endswith((".", "?", "!")) or people[folded(person)] > 1)
+        if kind and kind != _WORDS and (is_named or vocabulary.mapped(label.text)):
+            gathered.add(kind, label.start, label.end, person)
+        else:
+            gathered.unmatched[label.text] += 1
+    is_talk = len(gathered.unmatched) > _MOST_CODES or any(len(name.split()) > 3 for name in gathered.unmatched)
+    if not gathered.kinds or (is_talk and 2 * gathered.unmatched.total() > len(labels)):
+        return None
+    return gathered.coding()
+
+
 # A reference as the tiers of an ELAN or Praat file: talk, events, and those that match nothing.
 
 _NEGATIVE_LABELS = {"no", "0", "none", "absent", "neutral", "false", "-", "n"}
@@ -257,7 +276,7 @@ def _coding_of_tiers(path: Path, tiers: Sequence[Tier], vocabulary: Vocabulary, 
         person = person if mapped and person else tier.participant or person
         labels = [text.strip() for *_, text in tier.entries]
         if kind == _WORDS:
-            talk.append(replace(tier, name=f"{person}:text", participant=person, dependent=False) if mapped else tier)
+            talk.append(replace(tier, name=f"{person}:text", participant=person, parent="") if mapped else tier)
         elif kind == _SPEECH and not mapped and not _is_wordless(labels):
             talk.append(tier)
         elif kind:
@@ -330,6 +349,7 @@ def _is_talk(tier: Tier, labels: Sequence[str]) -> bool:
 # Reference files of any format, matched to recordings by name.
 
 _SUFFIXES = (*SUFFIXES, ".uem")
+_TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -343,7 +363,20 @@ def read_codings(path: Path, vocabulary: Vocabulary) -> dict[str, Coding]:
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES and path.exists():
         raise InputError(f"{path} is not a format that is known as a reference. Give one of: {', '.join(_SUFFIXES)}.")
-    text = read_text(path)
+    sheets = read_sheets(path, lambda text: _codings_in_text(path, text, vocabulary))
+    codings: dict[str, Coding] = {}
+    # BORIS gives each observation a sheet. Of several sheets, one that names no recording is named after it.
+    for sheet, found in sheets.items():
+        for name, coding in found.items():
+            recording = name or (sheet if len(sheets) > 1 else "")
+            if recording in codings:
+                raise _twice(path, recording)
+            codings[recording] = coding
+    return codings
+
+
+def _codings_in_text(path: Path, text: str, vocabulary: Vocabulary) -> dict[str, Coding]:
+    suffix = path.suffix.lower()
     if suffix in (".eaf", ".textgrid"):
         found = elan.read_tiers(path) if suffix == ".eaf" else textgrid.read_tiers(path, text)
         return {"": _coding_of_tiers(path, found, vocabulary, blank_counts=suffix == ".eaf")}
@@ -351,15 +384,22 @@ def read_codings(path: Path, vocabulary: Vocabulary) -> dict[str, Coding]:
         return _covered(path, text)
     if suffix == ".rttm" and (recordings := transcript_tables.by_recording(path, text)):
         return {name: _talk(path, segments, ()) for name, segments in recordings.items()}
-    if _is_table(suffix, text) and (codings := _codings_in_table(path, vocabulary)):
-        return codings
-    transcript = read_transcript(path)
+    if suffix in (".txt", *_TABLE_SUFFIXES):
+        if tiers := tab_exports.elan_tiers(path, text):
+            return {"": _coding_of_tiers(path, tiers, vocabulary, blank_counts=True)}
+        if labels := tab_exports.audacity_labels(path, text):
+            if coding := _coding_of_labels(path, labels, vocabulary):
+                return {"": coding}
+        elif _is_table(suffix, text) and (codings := _codings_in_table(path, text, vocabulary)):
+            return codings
+    transcript = parse_transcript(path, text)
     return {"": _talk(path, transcript.segments, transcript.notes)}
 
 
 def _is_table(suffix: str, text: str) -> bool:
     """Whether a file is read as a table. Whisper's TSV, and captions in a text file, have readers of their own."""
-    has_cells = suffix in (".csv", ".tsv") or (suffix == ".txt" and "\t" in text[:500])
+    is_prose = subtitles.is_captions(text) or subtitles.is_otter(text) or subtitles.is_stamped(text)
+    has_cells = suffix in _TABLE_SUFFIXES or not is_prose
     return has_cells and not text.startswith("start\tend\ttext\n")
 
 
@@ -386,7 +426,8 @@ def files_in(folder: Path) -> list[Path]:
     found = []
     for parent, children, names in os.walk(folder):
         children[:] = [name for name in children if not name.startswith(".") and not is_result(Path(parent, name))]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
+        # Excel keeps a lock file "~$NAME" beside an open workbook.
+        found += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
     return sorted(path for path in found if path.suffix.lower() in _SUFFIXES)
 
 

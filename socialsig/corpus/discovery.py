@@ -12,11 +12,12 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from socialsig import results
 from socialsig.corpus.naming import Shelf, is_reserved, result_names
 from socialsig.errors import InputError, UsageError
+from socialsig.formats.transcript_tables import check_time_cells, seconds
 from socialsig.media.chunks import Part
 from socialsig.media.opening import MAX_CHANNELS, MAX_HOURS, MEDIA_SUFFIXES
 from socialsig.pipeline.planning import Conversation
 from socialsig.study.tables import one_line, read_designs
-from socialsig.textfiles import Row, folded, read_table
+from socialsig.textfiles import WORKBOOK_SUFFIXES, Row, folded, read_table
 from socialsig.timeline.observations import Design
 
 log = logging.getLogger(__name__)
@@ -34,8 +35,8 @@ _SIDES = {"left": 1, "l": 1, "right": 2, "r": 2}
 # R and pandas write their row numbers under these.
 _ROW_NUMBERS = re.compile(r"(unnamed_\d+)?")
 
-# Excel saves "Unicode text" as .txt. Its own formats are listed so that the reader can say what to do with them.
-_MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
+# Excel saves "Unicode text" as .txt.
+_MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES}
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"}
 
 OnFailure = Callable[[Path, InputError], object]
@@ -128,6 +129,7 @@ def read_manifest(path: Path) -> list[Conversation]:
     rows = read_table(path, _REQUIRED_COLUMNS, _OPTIONAL_COLUMNS, aliases=_ALIASES, others_count=True)
     if not rows:
         raise InputError(f"{path} lists no recordings. Add a row for each file.")
+    check_time_cells(rows, ("offset",))
     grouped: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         for column in _REQUIRED_COLUMNS:
@@ -205,7 +207,7 @@ def _file(row: Row, column: str) -> Path:
 
 
 def _offset(row: Row) -> float:
-    offset = row.number("offset") if row["offset"] else 0.0
+    offset = seconds(row, "offset") if row["offset"] else 0.0
     if abs(offset) > MAX_HOURS * 3600:
         raise row.error(f"offset is {row['offset']}, over the limit of {MAX_HOURS} hours. Give it in seconds.")
     return offset

@@ -118,7 +118,7 @@ def read_tiers(path: Path) -> list[Tier]:
             tier,
             [((each.start_ms + shift) / 1000, (each.end_ms + shift) / 1000, each.text) for each in placed],
             _participant(document, tier),
-            dependent=bool(document.get_parameters_for_tier(tier).get("PARENT_REF")),
+            parent=document.get_parameters_for_tier(tier).get("PARENT_REF") or "",
             aligned=all(each.aligned for each in placed),
         )
         for tier, placed in by_tier.items()

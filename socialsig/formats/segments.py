@@ -13,6 +13,7 @@ TimedWord = tuple[float, float, str, bool]
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff]")
 """A letter of a script that has no spaces between words."""
 _SLOW_SECONDS_A_LETTER = 0.12
+_OVERLAP_MARK = re.compile(r"(?<!:)//(?:(\w[\w'-]{0,30}(?: [A-Z\d][\w'-]{0,30}){0,2}):(?!\d))?")
 
 _BRACKETS = re.compile(
     r"\(\([^()]{1,80}\)\)|\([^()]{1,80}\)|\[[^\[\]]{1,80}\]|\{[^{}]{1,80}\}|<[^\s<>][^<>]{0,40}>|(?<![\w*])\*[^*]{1,40}\*"
@@ -21,7 +22,8 @@ _BRACKETS = re.compile(
 _LONGEST_TAG_WORDS = 5
 # The first that fits decides. "speech" is talk without its words, and "" is nothing to keep.
 _TAG_PATTERNS = {
-    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b",
+    "": r"^[\d\s.:,*]*$|^(blank_audio|silence|silent|(\w+ )?pause|no (audio|speech)|speaker_turn|_beg_|_tt_\d+)\b"
+    r"|^\d[\d.,]* ?\w+\.? (d[ei] )?pau[sz][ae]$|^pausa\b",
     "speech": r"inaudib|unintellig|indistinct|indiscern|unclear|crosstalk|cross-talk|foreign|^speak(s|ing)\b|mumbl"
     r"|redacted|bleep|ininteligib|unverständlich|^(unk|spn|usb|name|[_?x ]+)$",
     "laugh": r"\b(laugh|chuckl|giggl)|^(lg|risas?|rires?|risos|risate|lach(t|en)|笑い?)$",
@@ -77,6 +79,34 @@ def of_words(speaker: str, words: Sequence[TimedWord]) -> Segment:
     return Segment(min(word[0] for word in words), max(word[1] for word in words), speaker, text, tuple(words))
 
 
+def with_overlaps(segments: Iterable[Segment]) -> list[Segment]:
+    """The segments, with talk that is written "//Ben: Oh, nice. //" inside a line as its speaker's own, in overlap.
+
+    The mark is noScribe's, after Dresing and Pehl's rules. It can close in a later line.
+    """
+    found, hosts, guest = [], ("", ""), ""
+    for segment in segments:
+        guest = guest if segment.speaker in hosts else ""
+        if not guest and not any(mark[1] for mark in _OVERLAP_MARK.finditer(segment.text)):
+            found.append(segment)
+            continue
+        first, *rest = _OVERLAP_MARK.split(segment.text)
+        parts = [
+            (guest, first),
+            *(((name or "").strip(), text) for name, text in zip(rest[::2], rest[1::2], strict=True)),
+        ]
+        guest = parts[-1][0]
+        hosts = (segment.speaker, guest)
+        parts = [(name, text.strip()) for name, text in parts if text.strip()]
+        if said := " ".join(text for name, text in parts if not name):
+            found.append(replace(segment, text=said))
+        times = spread(segment.start, segment.end, [text for _, text in parts])
+        found += [
+            Segment(start, end, name, text) for (name, _), (start, end, text) in zip(parts, times, strict=True) if name
+        ]
+    return found
+
+
 def latest_end(start: float, text: str) -> float:
     """An end for a last line that has none. The sound then decides where in that time it was said."""
     return round(start + 2 + _SLOW_SECONDS_A_LETTER * len(text), 3)
@@ -114,9 +144,13 @@ def separate_tags(segments: Iterable[Segment]) -> tuple[list[Segment], list[Tag]
 
 def notes_on_tags(sounds: Sequence[Tag]) -> tuple[str, ...]:
     names = dict.fromkeys(tag.text for tag in sounds)
-    unknown = [name for name in names if not any(pattern.search(name) for pattern in _KNOWN_TAGS.values())]
+    unknown = [name for name in names if not is_known_tag(name)]
     note = f"Text in brackets was read as a sound, not as words: {'; '.join(unknown[:3])}. If it was said, remove them."
     return (note,) if unknown else ()
+
+
+def is_known_tag(name: str) -> bool:
+    return any(pattern.search(name) for pattern in _KNOWN_TAGS.values())
 
 
 def _tag_name(match: re.Match[str]) -> str:
@@ -135,7 +169,7 @@ def _tag_kind(match: re.Match[str]) -> str | None:
     stands_alone = _ENDS_A_SENTENCE.search(match.string[max(0, match.start() - 3) : match.start()])
     if match[0][0] in "(\uff08" and stands_alone and len(name.split()) <= _LONGEST_TAG_WORDS:
         return "sound" if known is None else known
-    return known if len(name.split()) <= 2 or name[0] in "♪♫" else None
+    return known if len(name.split()) <= 2 or name[0] in "♪♫" or (name[0].isdigit() and known == "") else None
 
 
 def _tag_times(segment: Segment, match: re.Match[str]) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Subtitles and captions: SubRip, WebVTT, SBV, and the text that Otter and Teams export."""
+"""Subtitles and captions: SubRip, WebVTT, SBV, and the text that Otter, Teams and aTrain export."""
 
 import html
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from socialsig.errors import InputError
-from socialsig.formats.segments import UNSPACED, ParsedTranscript, Segment, latest_end, spread
+from socialsig.formats.segments import UNSPACED, ParsedTranscript, Segment, latest_end, spread, with_overlaps
 from socialsig.formats.tiers import clean
 from socialsig.interaction.sentences import is_finished, joined
 from socialsig.timeline import Timeline, Word
@@ -86,6 +86,8 @@ _OPENERS = frozenset(
 )
 _LONGEST_NAME_WORDS = 6
 _LONGEST_NAME_SIGNS = 4
+_LONGEST_SCREEN_NAME_WORDS = 3
+_DEVICE = re.compile(r"^i(?:Phone|Pad)\b|['\u2019]s (?:i?phone|ipad|laptop|macbook|tablet|pc)\b", re.IGNORECASE)
 _NEARLY_ALL_SHARE = 0.8
 _FIRST_CUES = 5
 
@@ -140,6 +142,7 @@ def _names(cues: Sequence[Sequence[_Line]]) -> tuple[set[str], list[str]]:
     texts = (label.rest if label else cue[0].text for label, cue in zip(firsts, cues, strict=True))
     capitals = 2 * sum(text[:1].isupper() for text in texts) >= len(cues)
     run_on = {label for label in labels if capitals and times[label.key] == 1 and label.rest[:1].islower()}
+    likely += _screen_names(cues, firsts, likely) if capitals else []
     one_word = len(opening) > 1 and not any(" " in label.name for label in opening)
     if len(opening) >= _NEARLY_ALL_SHARE * len(cues) and (likely or one_word or len(times) < len(opening)):
         # Zoom labels every cue, with whatever people typed as their name.
@@ -154,6 +157,27 @@ def _names(cues: Sequence[Sequence[_Line]]) -> tuple[set[str], list[str]]:
     if takes_turns or 2 * len(likely) >= len(cues) or any(label.sure for label in likely):
         return names, []
     return set(), list(dict.fromkeys(label.name for label in likely))
+
+
+def _screen_names(
+    cues: Sequence[Sequence[_Line]], firsts: Sequence[_Label | None], likely: Sequence[_Label]
+) -> list[_Label]:
+    """Labels such as "ben's iPhone", which look like no name, where names open at least half of the cues."""
+    names = {label.key for label in likely}
+    if 2 * sum(label.key in names for label in firsts if label) < len(cues):
+        return []
+    # Where a speaker who goes on is named again, the cue after a name does not just continue it.
+    always_named = any(one and other and one.key == other.key for one, other in pairwise(firsts))
+    found = []
+    for index, label in enumerate(firsts):
+        if not label or label.key in names or label.rest[:1].islower():
+            continue
+        words = label.key.split()
+        starts_sentence = index == 0 or is_finished(cues[index - 1][-1].text)
+        is_odd = bool(_DEVICE.search(label.name)) or (starts_sentence and not label.name[0].isupper())
+        if len(words) <= _LONGEST_SCREEN_NAME_WORDS and words[0] not in _OPENERS and (is_odd or always_named):
+            found.append(label)
+    return found
 
 
 def _later_labels(cues: Sequence[Sequence[_Line]]) -> Iterator[_Label]:
@@ -241,6 +265,9 @@ _HIGHLIGHT = re.compile(r"<(?:u|font)\b", re.IGNORECASE)
 _SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
 _LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE)
 _MOMENT_SECONDS = 0.1
+_UNPADDED_TIME = re.compile(r"^\d+:(?:\d:\d\d?|\d\d:\d)\.\d+ -->", re.MULTILINE)
+_TEAMS_FRACTION = re.compile(r"((?:^|--> )\d+:\d+:\d+\.)(\d\d?)(?!\d)", re.MULTILINE)
+_NOSCRIBE_VOICE = re.compile(r"S\d\d")
 
 
 @dataclass(frozen=True)
@@ -250,6 +277,7 @@ class _Cue:
     lines: tuple[_Line, ...]
     highlight: int | None
     """How many letters come before a highlighted word."""
+    line_number: int
 
 
 def is_captions(text: str) -> bool:
@@ -260,17 +288,85 @@ def read_captions(path: Path, text: str) -> ParsedTranscript:
     text = _PRINTED_TIMING.sub(r"\1 --> \2\n\3\n", text)
     if path.suffix.lower() == ".sbv":
         text = _SBV_TIMING.sub(r"\1 --> \2", text)
-    cues = _unrolled(_without_highlights([cue for cue in _cues(path, text) if cue.lines]))
-    turns, notes = _with_speakers([cue.lines for cue in cues])
+    from_teams = bool(_UNPADDED_TIME.search(text))
+    if from_teams and re.search(r"\.\d{3} -->|--> \S+\.\d{3}", text):
+        # Teams pads no part of a time, so 0:0:2.90 is 2 s and 90 ms.
+        text = _TEAMS_FRACTION.sub(lambda time: f"{time[1]}{time[2]:0>3}", text)
+    numbered = not (from_teams and path.suffix.lower() == ".txt")
+    cues = [cue for cue in _cues(path, text, numbered=numbered) if cue.lines]
+    cues = _without_repeated_labels(_with_name_lines(cues, from_teams=from_teams))
+    parsed = _transcript(_unrolled(_without_highlights(cues)))
+    stated = _LANGUAGE.search(text.partition("-->")[0])
+    return replace(parsed, segments=_one_at_a_time([*parsed.segments]), language=stated[1] if stated else None)
+
+
+def read_labelled(lines: Sequence[Segment]) -> ParsedTranscript:
+    """Timed lines whose speakers, if they have none yet, may be written before the text."""
+    return _transcript([_Cue(line.start, line.end, (_Line(line.speaker, line.text),), None, 0) for line in lines])
+
+
+def _transcript(cues: Sequence[_Cue]) -> ParsedTranscript:
+    turns, notes = _with_speakers([cue.lines for cue in cues]) if cues else ([], ())
     segments = []
     for cue, lines in zip(cues, turns, strict=True):
-        times = spread(cue.start, cue.end, [turn.text for turn in lines])
-        segments += [Segment(*time[:2], turn.speaker, turn.text) for time, turn in zip(times, lines, strict=True)]
-    stated = _LANGUAGE.search(text.partition("-->")[0])
-    return ParsedTranscript(_one_at_a_time(segments), stated[1] if stated else None, notes)
+        if cue.start <= cue.end:
+            times = spread(cue.start, cue.end, [turn.text for turn in lines])
+            segments += [Segment(*time[:2], turn.speaker, turn.text) for time, turn in zip(times, lines, strict=True)]
+    if reversed_at := [str(cue.line_number) for cue in cues if cue.start > cue.end]:
+        where = ", ".join(reversed_at[:10]) + (f" and {len(reversed_at) - 10} more" if reversed_at[10:] else "")
+        notes += (f"The transcript's cue at line {where} is left out, since its start and end are not in order.",)
+    return ParsedTranscript(with_overlaps(segments), notes=notes)
 
 
-def _cues(path: Path, text: str) -> Iterator[_Cue]:
+def _with_name_lines(cues: list[_Cue], *, from_teams: bool) -> list[_Cue]:
+    """The cues with their speakers, where each has a name on a line of its own, as in Teams' older transcripts."""
+    heads = Counter(cue.lines[0].text for cue in cues if len(cue.lines) > 1)
+    if any(cue.lines[0].speaker for cue in cues) or heads.total() < _NEARLY_ALL_SHARE * len(cues):
+        return cues
+    if from_teams:
+        are_names = not any(": " in head or head.endswith(("?", "!")) for head in heads)
+    else:
+        are_names = len(heads) < heads.total() and all(
+            _is_name(head, times) and not re.search(r"[:\[♪]|^[(-]|[,?!]$|\w\w\.$", head)
+            for head, times in heads.items()
+        )
+    if not are_names:
+        return cues
+    named = []
+    for cue in cues:
+        head, *said = (line.text for line in cue.lines)
+        lines = tuple(_Line(head, text) for text in said) if head in heads else cue.lines
+        if lines:
+            named.append(replace(cue, lines=lines))
+    return named
+
+
+def _without_repeated_labels(cues: list[_Cue]) -> list[_Cue]:
+    """The cues without the labels that noScribe writes after a voice: "<v S01>S01:".
+
+    Where the user has typed another name there, it holds until that voice's next label.
+    """
+    typed: dict[str, str] = {}
+    labels = Counter(label.key for cue in cues if (label := _label(cue.lines[0].text)))
+    kept = []
+    for cue in cues:
+        lines = []
+        for voice, text in cue.lines:
+            voice, label = voice.removeprefix("//"), _label(text)
+            if label and label.key == voice.casefold():
+                typed[voice], text = voice, label.rest
+            elif label and _NOSCRIBE_VOICE.fullmatch(voice):
+                times = labels[label.key]
+                if (label.sure or times > 1 or not label.rest) and _is_name(label.name, times):
+                    typed[voice], text = label.name, label.rest
+            if text:
+                lines.append(_Line(typed.get(voice, voice), text))
+        if lines:
+            kept.append(replace(cue, lines=tuple(lines)))
+    return kept
+
+
+def _cues(path: Path, text: str, *, numbered: bool) -> Iterator[_Cue]:
     rows = text.split("\n")
     timed = [index for index, row in enumerate(rows) if "-->" in row and re.match(r"\s*-?\d+:", row)]
     for index, following in zip(timed, [*timed[1:], len(rows) + 1], strict=False):
@@ -278,7 +374,7 @@ def _cues(path: Path, text: str) -> Iterator[_Cue]:
             raise InputError(f"{path}, line {index + 1}: the times cannot be read. Write them like 00:01:02,500.")
         body = [row.strip() for row in rows[index + 1 : following]]
         # The line before the next times is that cue's number or name.
-        if following <= len(rows) and body and (body[-1].isdigit() or body[-2:-1] == [""]):
+        if numbered and following <= len(rows) and body and (body[-1].isdigit() or body[-2:-1] == [""]):
             body.pop()
         paragraphs = "\n".join(body).split("\n\n")
         written = "\n".join(part for part in paragraphs if not re.match(r"\s*(NOTE|STYLE|REGION)(\s|$)", part))
@@ -286,7 +382,7 @@ def _cues(path: Path, text: str) -> Iterator[_Cue]:
             written = _SUBRIP_STYLE.sub("", written)
         marked = _HIGHLIGHT.search(written)
         highlight = len(_TAG.sub("", written[: marked.start()])) if marked else None
-        yield _Cue(clock_seconds(timing[1]), clock_seconds(timing[2]), tuple(_lines(written)), highlight)
+        yield _Cue(clock_seconds(timing[1]), clock_seconds(timing[2]), tuple(_lines(written)), highlight, index + 1)
 
 
 def _lines(written: str) -> Iterator[_Line]:
@@ -344,26 +440,99 @@ def _one_at_a_time(lines: list[Segment]) -> list[Segment]:
 # Otter's text export, and Teams' transcript saved as text: a name and a start time, then a paragraph.
 
 _HEADING = re.compile(r"^(?:(\S[^\t\n]{0,60}?)(?: {2,}+|\t))?((?:\d{1,2}:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
+# Copied from Word, a heading can have a single space. Then only a name tells it from a line that ends in a time.
+_TIGHT_HEADING = re.compile(r"^(\w[^\t\n:;|]{0,60}?) ((?:\d{1,2}:)?\d{1,2}:\d\d)[ \t]*$", re.MULTILINE)
+_NOTICE = re.compile(r"(?:(?:started|stopped) transcription|(?:joined|left) the meeting)$")
+_TRANSCRIPTION = re.compile(r"\btrans[ck]ri|\btrascri|文字起こし", re.IGNORECASE)
 _FOOTER = re.compile(r"^Transcribed by \S+\s*\Z", re.MULTILINE)
-_NOBODY = ("", "Unknown Speaker")
+_NOBODY = ("", "Unknown Speaker", "Speaker undefined")
 
 
 def is_otter(text: str) -> bool:
     """Whether paragraphs follow most of the times. In a table whose rows end in a time, none do."""
-    paragraphs = _HEADING.split(text)[3::3]
+    paragraphs = _HEADING.split(_with_wide_headings(text))[3::3]
     return 2 * sum(bool(paragraph.strip()) for paragraph in paragraphs) > len(paragraphs)
 
 
 def read_otter(path: Path, text: str) -> ParsedTranscript:
-    _, *cells = _HEADING.split(_FOOTER.sub("", text))
-    names, starts, paragraphs = cells[::3], [clock_seconds(time) for time in cells[1::3]], cells[2::3]
+    _, *cells = _HEADING.split(_FOOTER.sub("", _with_wide_headings(text)))
+    names = [name or "" for name in cells[::3]]
+    speakers = tuple({*names} - {""})
+    paragraphs = [
+        " ".join(line for line in map(str.strip, said.split("\n")) if not _is_notice(line, speakers))
+        for said in cells[2::3]
+    ]
+    return _from_starts(path, names, [clock_seconds(time) for time in cells[1::3]], paragraphs)
+
+
+def _with_wide_headings(text: str) -> str:
+    text = re.sub(r"(?m)^ +", "", text.replace("\N{NO-BREAK SPACE}", " "))
+    if any(heading[1] for heading in _HEADING.finditer(text)):
+        return text
+    times = Counter(name for name, _ in _TIGHT_HEADING.findall(text))
+    if 2 * times.total() < sum(bool(_LABEL.match(line)) for line in text.split("\n")):
+        return text  # The turns are written "Ana: hello".
+    return _TIGHT_HEADING.sub(lambda at: f"{at[1]}  {at[2]}" if _is_name(at[1], times[at[1]]) else at[0], text)
+
+
+def _is_notice(line: str, speakers: tuple[str, ...]) -> bool:
+    """Whether Teams wrote the line itself, as "Ana stopped transcription" in any language. It ends with no stop."""
+    if notice := _NOTICE.search(line):
+        return line.startswith(speakers) or _is_name(line[: notice.start()], 1)
+    rest = next((line.removeprefix(name) for name in speakers if line.startswith(name)), "")
+    return bool(_TRANSCRIPTION.search(rest)) and len(rest.split()) <= _LONGEST_NAME_WORDS and not is_finished(line)
+
+
+def _from_starts(path: Path, names: list[str], starts: list[float], paragraphs: list[str]) -> ParsedTranscript:
     # Times are cut to whole seconds, so a short turn can share its start with the next.
     ends = [max(after, start + 1) for start, after in pairwise(starts)]
     ends.append(latest_end(starts[-1], paragraphs[-1].strip()))
     segments = [
-        Segment(start, end, "" if (name or "") in _NOBODY else name, " ".join(said.split()))
+        Segment(start, end, "" if name in _NOBODY else name, " ".join(said.split()))
         for name, start, end, said in zip(names, starts, ends, paragraphs, strict=True)
         if said.strip()
     ]
     note = f"{path.name} gives only the second at which each turn starts, so changes of speaker are up to 1 s off."
     return ParsedTranscript(segments, notes=(note,))
+
+
+# Lines that start with their time, as aTrain writes them under a speaker's name: "[00:00:04] - It was long."
+
+_STAMP = re.compile(rf"[\[(]{_TIME}[\])] *(?:- )?|{_TIME} - (?!\d+:\d)")
+# aTrain's file for MAXQDA has a whole turn on one line.
+_STAMP_WITHIN_LINE = re.compile(r" (?=\[\d\d:\d\d:\d\d\] - )")
+
+
+def is_stamped(text: str) -> bool:
+    """Whether most of the text is in lines that start with a time. A typed transcript may have just a few of them."""
+    lines = [line.strip() for line in text.split("\n")]
+    stamped = [line for line in lines if (stamp := _STAMP.match(line)) and line[stamp.end() :]]
+    others = [line for line in lines if line and not _STAMP.match(line)]
+    return len(stamped) > sum(len(line.split()) > _LONGEST_SCREEN_NAME_WORDS or ": " in line for line in others[1:])
+
+
+def read_stamped(path: Path, text: str) -> ParsedTranscript:
+    lines = [line.strip() for line in _STAMP_WITHIN_LINE.sub("\n", text).split("\n")]
+    filled, times = [index for index, line in enumerate(lines) if line], Counter(lines)
+    names, starts, paragraphs, speaker = [], [], [], ""
+    for index, following in zip(filled, [*filled[1:], filled[0]], strict=True):
+        line, name = lines[index], lines[index].removesuffix(":")
+        if stamp := _STAMP.match(line):
+            names.append(speaker)
+            starts.append(clock_seconds(stamp[1] or stamp[2]))
+            paragraphs.append(line[stamp.end() :])
+        elif following > index and _STAMP.match(lines[following]) and is_heading(name, times[line]):
+            speaker = name
+        elif paragraphs:
+            paragraphs[-1] += f" {line}"
+    if len(set(names)) == 1 and any(map(_label, paragraphs)):
+        names = [""] * len(names)  # It was the title.
+    timed = _from_starts(path, names, starts, paragraphs)
+    labelled = read_labelled(timed.segments)
+    return replace(labelled, notes=(*timed.notes, *labelled.notes))
+
+
+def is_heading(line: str, times: int) -> bool:
+    """Whether a line that occurs so many times is just a speaker's name."""
+    is_name = _is_name(line, times) and not is_finished(line) and ":" not in line
+    return is_name or line in _NOBODY or bool(_NUMBERED.fullmatch(line))

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -23,8 +23,8 @@ _LEVELS = {
     "lines": r"utterances?|utt|sentences?|phrases?|text|tx|transcript(?:ion)?|ortho(?:graphy)?|ipus?|tr[nlso]|default",
     "speech": r"speech|segments?",
     "speakers": r"speakers?|spk|spd",
-    "other": r"phon(?:es?|emes?|etics?)?|syll(?:ables?)?|(?-i:MAU|KAN|KAS|MAS|IPA|POS)|tones?|tobi|breaks?|misc|noises?"
-    r"|comments?|notes?|translations?|ft|gloss(?:es)?|ref|silences|events?|gestures?|gaze",
+    "other": r"phon(?:es?|emes?|etics?)?|syll(?:ables?)?|(?-i:MAU|KAN|KAS|MAS|IPA|POS|pos)|tones?|tobi|breaks?|misc"
+    r"|noises?|lemmas?|morph(?:eme)?s?|comments?|notes?|translations?|ft|gloss(?:es)?|ref|silences|events?|gestures?|gaze",
 }
 _LEVEL_PATTERNS = [
     (level, re.compile(pattern, re.IGNORECASE))
@@ -95,8 +95,8 @@ class Tier:
     name: str
     entries: list[tuple[float, float, str]]
     participant: str = ""
-    dependent: bool = False
-    """Whether the tier hangs under another, as a gloss or a translation does."""
+    parent: str = ""
+    """The tier that this one hangs under, as a gloss or a translation does."""
     aligned: bool = True
     """Whether every time was set on this tier, and none is a share of the tier above."""
     of_points: bool = False
@@ -137,7 +137,8 @@ def talk_of(tiers: Sequence[Tier]) -> ParsedTranscript:
 
 
 def _layers(tiers: Sequence[Tier]) -> Iterator[_Layer]:
-    parsed = [speaker_and_level(tier) for tier in tiers]
+    by_name = {tier.name: tier for tier in tiers}
+    parsed = [_in_hierarchy(tier, by_name) for tier in tiers]
     # "Ana:smile" and "Ana_gaze" are about Ana.
     people = {EVERYONE, *(speaker for speaker, _ in parsed if speaker)}
     prefixes = tuple(f"{person}{mark}" for person in people for mark in (":", " - ", "_", "@"))
@@ -154,6 +155,20 @@ def _layers(tiers: Sequence[Tier]) -> Iterator[_Layer]:
         yield _Layer(_LANE.sub("", tier.name), speaker, level, segments)
 
 
+def _in_hierarchy(tier: Tier, by_name: Mapping[str, Tier]) -> tuple[str, str]:
+    """The speaker and level of a tier, in view of the tiers above it."""
+    speaker, level = speaker_and_level(tier)
+    if tier.parent not in by_name:
+        return speaker, level
+    others = {name: other for name, other in by_name.items() if name != tier.name}
+    owner, above = _in_hierarchy(by_name[tier.parent], others)
+    # In "words-split" and "text_en", the second part says what the tier is, and not whose.
+    is_qualified = speaker.islower() and speaker not in (owner, tier.participant) and not re.search("[:@]", tier.name)
+    if (above == "words" and level in ("words", "lines")) or (is_qualified and level == above):
+        level = "about"
+    return owner if is_qualified or not speaker else speaker, level
+
+
 def _said(tier: Tier) -> list[tuple[float, float, str]]:
     return [(start, end, text.strip()) for start, end, text in tier.entries if text.strip().lower() not in _SILENCE]
 
@@ -163,10 +178,12 @@ def speaker_and_level(tier: Tier) -> tuple[str, str]:
     for level, pattern in _LEVEL_PATTERNS:
         if not (found := pattern.fullmatch(name)):
             continue
+        if level in ("words", "lines") and re.fullmatch(_LEVELS["other"], found[1] or "", re.IGNORECASE):
+            return tier.participant, "other"  # As "words-pos" is.
         # "Speaker 1" is a person, and so is a "speaker" who says sentences.
         if level != "speakers" or (not found[1] and all(_SPEAKER_NAME.fullmatch(text) for *_, text in _said(tier))):
             return tier.participant or (found[1] or "").strip(), level
-    return tier.participant or name, "about" if tier.dependent else "unknown"
+    return tier.participant or name, "about" if tier.parent else "unknown"
 
 
 def _best_lines(layers: list[_Layer]) -> dict[str, str]:

@@ -1,14 +1,14 @@
-"""Transcripts that are tables: RTTM, and a spreadsheet with start, end, and speaker or text."""
+"""Transcripts that are tables: RTTM, and a spreadsheet with times and a speaker or text. BORIS's events are one too."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 from statistics import median
 
 from socialsig.errors import InputError
 from socialsig.formats.segments import ParsedTranscript, Segment, interval
-from socialsig.textfiles import Row, read_table
+from socialsig.textfiles import WORKBOOK_SUFFIXES, MissingColumnsError, Row, folded, parse_table
 from socialsig.timeline import Span, Spans, Timeline
 from socialsig.timeline.span import clock_seconds
 
@@ -26,7 +26,22 @@ ALIASES = {
     **dict.fromkeys(("person", "participant", "speaker_name", "name"), "speaker"),
     **dict.fromkeys(("transcript", "utterance", "word"), "text"),
 }
-_CLOCK = re.compile(r"(?:\d+:)?\d+:\d{1,2}(?:[.,]\d+)?")
+# These count only in a table that has no column for the text or the speaker.
+_OTHER_TEXT_COLUMNS = (
+    *("dialog", "dialogue", "transcription", "utterances", "words", "sentence", "speech", "content", "said", "line"),
+    *("message", "caption", "subtitle"),
+)
+_OTHER_SPEAKER_COLUMNS = ("who", "spk", "talker", "speaker_label", "participant_id", "character", "role")
+_REMARK_COLUMNS = re.compile(r"note|comment|remark|description|file|path|recording")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_FEWEST_SENTENCE_WORDS = 3
+_BORIS_STATUS_COLUMNS = ("status", "behavior_type", "behaviour_type")
+_BORIS_TITLE = re.compile(r'^\W*observation id"?[\t,;|] *"?([^\t,;|"\n]+)"?[\t,;| "]*$', re.IGNORECASE | re.MULTILINE)
+_BORIS_NOBODY = "no focal subject"
+CLOCK = re.compile(r"(?:\d{1,4}:)?\d{1,5}:\d{1,2}(?:[.,]\d+)?")
+# A spreadsheet can show 0:01:02 as the time of day 12:01:02 AM.
+_AFTER_MIDNIGHT = re.compile(r"^12(:\d\d:\d\d(?:[.,]\d+)?)\s*AM$", re.IGNORECASE)
+_WHOLE_MINUTES = re.compile(r"(\d{1,4}):(\d\d):00")
 _WHISPER_HEADER = "start\tend\ttext"
 _WHISPER_ROW = re.compile(r"(\d{1,10})\t(\d{1,10})\t([^\t]*)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -85,7 +100,8 @@ def read_spreadsheet(path: Path, text: str) -> ParsedTranscript:
     # One row alone is too little to judge a user's own table by.
     fewest_rows = 1 if segments else 2
     if not segments:
-        rows = read_table(path, ("start", "end"), ("speaker", "text"), aliases=ALIASES)
+        rows = timed_rows(path, text, ALIASES)
+        _check_no_words_are_lost(rows)
         if rows and not any(row["speaker"] or row["text"] for row in rows):
             raise InputError(f"{path} has neither a speaker nor a text column with anything in it. Add one.")
         segments = [segment for segment in map(segment_of, rows) if segment.speaker or segment.text]
@@ -93,6 +109,94 @@ def read_spreadsheet(path: Path, text: str) -> ParsedTranscript:
         return ParsedTranscript(segments)
     note = f"The times in {path.name} were read as milliseconds: in seconds, its lines would last far too long."
     return ParsedTranscript([_from_milliseconds(segment) for segment in segments], notes=(note,))
+
+
+def timed_rows(path: Path, text: str, aliases: Mapping[str, str]) -> list[Row]:
+    """Rows with a start, end, speaker and text, from a table with an end, a duration, or BORIS's START and STOP."""
+    rows = _rows_with_ends(path, text, aliases)
+    for column, others in (("text", _OTHER_TEXT_COLUMNS), ("speaker", _OTHER_SPEAKER_COLUMNS)):
+        if any(row[column] for row in rows):
+            continue
+        # A column "line" or "words" may only count them.
+        filled = (name for name in others for row in rows if _LETTERS.search(row.get(name, "")))
+        named = (name for name in others for row in rows if row.get(name))
+        if found := next(filled if column == "text" else named, None):
+            for row in rows:
+                row[column] = row[found]
+    for row in rows:
+        if row["speaker"].casefold() == _BORIS_NOBODY:
+            row["speaker"] = ""
+    return rows
+
+
+def _rows_with_ends(path: Path, text: str, aliases: Mapping[str, str]) -> list[Row]:
+    refusals = []
+    layouts = [("start", "end"), ("start", "duration"), *(("time", status) for status in _BORIS_STATUS_COLUMNS)]
+    for first, second in layouts:
+        try:
+            rows = parse_table(path, text, (first, second), ("speaker", "text"), aliases=aliases)
+        except MissingColumnsError as error:
+            refusals.append(error)
+            continue
+        check_time_cells(rows, (first, second))
+        if second == "duration":
+            for row in rows:
+                row["end"] = f"{seconds(row, 'start') + seconds(row, 'duration'):.3f}"
+        return _paired_events(rows, second, text) if first == "time" else rows
+    raise refusals[0]
+
+
+def _paired_events(rows: list[Row], status: str, text: str) -> list[Row]:
+    """One row for each START and its STOP, and for each POINT, in BORIS's tabular events."""
+    # BORIS 7 names the observation above the table.
+    title = _BORIS_TITLE.search(text)
+    events: list[Row] = []
+    running: dict[tuple[str, ...], list[Row]] = {}
+    for row in sorted(rows, key=lambda row: seconds(row, "time")):
+        if title:
+            row.setdefault("observation_id", title[1].strip())
+        names = ("observation_id", "recording", "subject", "speaker", "behavior", "behaviour", "kind")
+        started = running.setdefault(tuple(folded(row.get(name, "")) for name in names), [])
+        if row[status].upper() in ("START", "POINT"):
+            row["start"] = row["end"] = row["time"]
+            events.append(row)
+            if row[status].upper() == "START":
+                started.append(row)
+        elif row[status].upper() != "STOP":
+            raise row.error(f"{status} is {row[status]!r}. Write START, STOP or POINT.")
+        elif not started:
+            raise row.error("this STOP has no START before it. Add one for the same subject and behaviour.")
+        else:
+            started.pop(0)["end"] = row["time"]
+    for row in (started[0] for started in running.values() if started):
+        raise row.error("this START, or a later one for the same subject and behaviour, has no STOP. Add it.")
+    return events
+
+
+def check_time_cells(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """Refuses times that a spreadsheet has probably taken for hours and minutes, as it does with a typed 1:30."""
+    clocks = [(row, row[name]) for row in rows for name in columns if ":" in row[name] and row[name].strip("0:")]
+    whole = [(row, found) for row, cell in clocks if (found := _WHOLE_MINUTES.fullmatch(cell))]
+    for row, found in whole:
+        is_usual = row.path.suffix.lower() in WORKBOOK_SUFFIXES and 2 * len(whole) > len(clocks)
+        if is_usual or int(found[1]) >= 24:
+            raise row.error(
+                f"{found[0]} may mean {int(found[1])} min {int(found[2])} s, since a spreadsheet takes a typed "
+                f"{int(found[1])}:{found[2]} for hours and minutes. Give the times in seconds."
+            )
+
+
+def _check_no_words_are_lost(rows: Sequence[Row]) -> None:
+    if not rows or any(row["text"] for row in rows):
+        return
+    for name in (name for name in rows[0] if name != "speaker" and not _REMARK_COLUMNS.search(name)):
+        cells = {row[name] for row in rows} - {row["speaker"] for row in rows}
+        sentences = [cell for cell in cells if len(_LETTERS.findall(cell)) >= _FEWEST_SENTENCE_WORDS and " " in cell]
+        if 3 * len(sentences) >= len(rows) and (len(cells) > 1 or len(rows) == 1):
+            raise InputError(
+                f"{rows[0].path} has no column text, but its column {name!r} holds sentences. "
+                "Call it text if that is what was said, and notes if it is not."
+            )
 
 
 def _whisper_rows(text: str) -> list[Segment]:
@@ -110,17 +214,19 @@ def _unquoted(cell: str) -> str:
 
 
 def segment_of(row: Row) -> Segment:
-    start, end = _seconds(row, "start"), _seconds(row, "end")
+    start, end = seconds(row, "start"), seconds(row, "end")
     if not 0 <= start <= end:
         raise row.error(f"the times are {start} to {end}. They must be 0 or more and in order.")
     speaker, said = (" ".join(re.sub(r"^'(?=[=+@-])", "", row[key]).split()) for key in ("speaker", "text"))
     return interval(start, end, speaker, said, of_words=row.headings.get("text") == "word")
 
 
-def _seconds(row: Row, column: str) -> float:
-    if _CLOCK.fullmatch(row[column]):
-        return clock_seconds(row[column])
-    return row.number(column) / (1000 if row.headings[column] in _MILLISECOND_COLUMNS else 1)
+def seconds(row: Row, column: str) -> float:
+    """A cell that is a number or a clock's time, such as 1:02.5."""
+    cell = _AFTER_MIDNIGHT.sub(r"0\1", row[column])
+    if CLOCK.fullmatch(cell):
+        return clock_seconds(cell)
+    return row.number(column) / (1000 if row.headings.get(column) in _MILLISECOND_COLUMNS else 1)
 
 
 def _counts_milliseconds(segments: list[Segment]) -> bool:

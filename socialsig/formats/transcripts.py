@@ -5,15 +5,16 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from socialsig.errors import InputError
 from socialsig.extractors import StreamProcessor
-from socialsig.formats import elan, segments, subtitles, textgrid, transcript_tables, whisper_json
+from socialsig.formats import chat, elan, segments, subtitles, tab_exports, textgrid, transcript_tables, whisper_json
 from socialsig.formats.segments import ParsedTranscript, Segment, Tag, notes_on_tags, separate_tags, spread
+from socialsig.formats.tiers import talk_of
 from socialsig.settings import Extraction
-from socialsig.textfiles import read_text
+from socialsig.textfiles import WORKBOOK_SUFFIXES, read_one_sheet
 from socialsig.timeline import NOBODY, Event, Findings, Observations, ObservedWord, Span, Spans, Speech
 from socialsig.timeline.observations import TRANSCRIPT_READER
 
@@ -165,7 +166,17 @@ def _read_plain_text(path: Path, text: str) -> ParsedTranscript:
         return subtitles.read_captions(path, text)
     if subtitles.is_otter(text):
         return subtitles.read_otter(path, text)
+    if subtitles.is_stamped(text):
+        return subtitles.read_stamped(path, text)
     # Excel's "Unicode text" is a table with this extension.
+    return _read_table(path, text)
+
+
+def _read_table(path: Path, text: str) -> ParsedTranscript:
+    if tiers := tab_exports.elan_tiers(path, text):
+        return talk_of(tiers)
+    if labels := tab_exports.audacity_labels(path, text):
+        return tab_exports.talk_of_labels(labels)
     return transcript_tables.read_spreadsheet(path, text)
 
 
@@ -177,8 +188,8 @@ _READERS = {
     ".textgrid": textgrid.read_talk,
     ".eaf": elan.read_talk,
     ".rttm": transcript_tables.read_rttm,
-    ".csv": transcript_tables.read_spreadsheet,
-    ".tsv": transcript_tables.read_spreadsheet,
+    ".cha": chat.read,
+    **dict.fromkeys((".csv", ".tsv", *WORKBOOK_SUFFIXES), _read_table),
     ".txt": _read_plain_text,
 }
 SUFFIXES = tuple(_READERS)
@@ -189,7 +200,12 @@ def read_transcript(path: str | os.PathLike[str]) -> Transcript:
     path = Path(path)
     if path.suffix.lower() not in _READERS:
         raise InputError(f"{path} is not a transcript format that is known. Give one of: {', '.join(_READERS)}.")
-    return transcript_of(path, _READERS[path.suffix.lower()](path, read_text(path)))
+    return read_one_sheet(path, partial(parse_transcript, path))
+
+
+def parse_transcript(path: Path, text: str) -> Transcript:
+    """The transcript in the text of a file, or of one of its sheets."""
+    return transcript_of(path, _READERS[path.suffix.lower()](path, text))
 
 
 def transcript_of(path: Path, parsed: ParsedTranscript) -> Transcript:
