@@ -207,7 +207,10 @@ def _file(row: Row, column: str) -> Path:
 
 
 def _offset(row: Row) -> float:
-    offset = seconds(row, "offset") if row["offset"] else 0.0
+    if not row["offset"]:
+        return 0.0
+    # A spreadsheet's time cell has hours, minutes and seconds.
+    offset = seconds(row, "offset") if row["offset"].count(":") == 2 else row.number("offset")
     if abs(offset) > MAX_HOURS * 3600:
         raise row.error(f"offset is {row['offset']}, over the limit of {MAX_HOURS} hours. Give it in seconds.")
     return offset

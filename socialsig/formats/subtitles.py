@@ -470,8 +470,8 @@ def _with_wide_headings(text: str) -> str:
     if any(heading[1] for heading in _HEADING.finditer(text)):
         return text
     times = Counter(name for name, _ in _TIGHT_HEADING.findall(text))
-    if 2 * times.total() < sum(bool(_LABEL.match(line)) for line in text.split("\n")):
-        return text  # The turns are written "Ana: hello".
+    if times.total() < 2 or 2 * times.total() < sum(bool(_LABEL.match(line)) for line in text.split("\n")):
+        return text  # It is a title, or the turns are written "Ana: hello".
     return _TIGHT_HEADING.sub(lambda at: f"{at[1]}  {at[2]}" if _is_name(at[1], times[at[1]]) else at[0], text)
 
 
@@ -498,9 +498,9 @@ def _from_starts(path: Path, names: list[str], starts: list[float], paragraphs: 
 
 # Lines that start with their time, as aTrain writes them under a speaker's name: "[00:00:04] - It was long."
 
-_STAMP = re.compile(rf"[\[(]{_TIME}[\])] *(?:- )?|{_TIME} - (?!\d+:\d)")
+_STAMP = re.compile(rf"[\[(]{_TIME}[\])]\s*(?:[-\u2013\u2014]\s)?|{_TIME}\s[-\u2013\u2014]\s(?!\d+:\d)")
 # aTrain's file for MAXQDA has a whole turn on one line.
-_STAMP_WITHIN_LINE = re.compile(r" (?=\[\d\d:\d\d:\d\d\] - )")
+_STAMP_WITHIN_LINE = re.compile(r"\s(?=\[\d\d:\d\d:\d\d\]\s[-\u2013\u2014]\s)")
 
 
 def is_stamped(text: str) -> bool:

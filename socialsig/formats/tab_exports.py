@@ -40,10 +40,14 @@ def _body(text: str, starts: Callable[[list[str]], bool]) -> list[_Record]:
         titles = [cells for _, cells in takewhile(lambda row: not starts(row[1]), rows)]
         if len(titles) == len(rows):
             continue
-        if any(sum(map(bool, cells)) > 2 or len(_TIME_NAME.findall(" ".join(cells))) > 1 for cells in titles):
-            return []
-        return _rows(text, delimiter)[len(titles) :]
+        return _rows(text, delimiter)[len(titles) :] if all(map(_is_title, titles)) else []
     return []
+
+
+def _is_title(cells: Sequence[str]) -> bool:
+    """Whether a row is neither a header nor a damaged row of the table."""
+    names_times = len(_TIME_NAME.findall(" ".join(cells))) > 1
+    return sum(map(bool, cells)) <= 2 and not names_times and not any(map(_is_time, cells))
 
 
 def _rows(text: str, delimiter: str) -> list[_Record]:
@@ -90,7 +94,9 @@ def elan_tiers(path: Path, text: str) -> list[Tier]:
 
 
 def _is_elan_header(cells: Sequence[str]) -> bool:
-    return any(cell.lower().startswith("begin time - ") for cell in cells)
+    names = {cell.lower() for cell in cells}
+    is_plain_table = "begin time - msec" in names and not names.isdisjoint(("speaker", "person", "kind"))
+    return any(name.startswith("begin time - ") for name in names) and not is_plain_table
 
 
 def _is_elan_row(cells: list[str]) -> bool:

@@ -84,6 +84,7 @@ def test_each_layout_gives_the_same_talk(write, text):
         "Ana 0:01\nIs it far?\n\nBen 0:04\nNo.\n\nAna hat die Transkription beendet\n",
         "Transcription for a\n\nAna\n[00:00:01] - Is it far?\n\nBen\n[00:00:04] - No.\n",
         "Transcription for a\n\nAna\n00:00:01 - Is it\nfar?\n\nBen\n00:00:04 - No.\n",
+        "Transcription for a\n\nAna\n[00:00:01]\u00a0\u2013 Is it far? \n\nBen\n[00:00:04] - No. ",
         "First Visit\n[00:01] Ana: Is it far?\n[00:04] Ben: No.\n",
     ],
 )
@@ -231,6 +232,8 @@ def test_a_doubtful_workbook_is_refused(tmp_path, write):
         ("a.csv", "start,end,text\n23:50,24:10:00,Is it far?\n", "may mean 24 min 10 s"),
         ("a.txt", "1.0\t2.0\tsmile\n3.0\tlater\tnod\n", "line 2: 'later'"),
         ("a.txt", "Ana\t1.0\t2.0\tHi\ta.eaf\nBen\t1.0\t2.0\tHi\tb.eaf\n", "2 ELAN files"),
+        ("a.txt", "\t2.0\tsmile\n3.0\t4.0\tnod\n", "no column start"),
+        ("a.txt", "Interview 10:30\nDoctor: Is it far?\n[00:04] Patient: No.\nDoctor: Good.\n", "no column start"),
         ("a.cha", "@Begin\n*PAR:\thello .\n@End\n", "no time bullet"),
     ],
 )
