@@ -198,6 +198,7 @@ def test_their_name_goes_from_what_others_said_and_no_share_of_talk_is_left(tmp_
     ]
     assert not any(b"benedi" in content.lower() for content in contents(tmp_path).values())
     assert [row["talk_share"] for row in rows(tmp_path / "talk" / "summary.csv")] == [""]
+    assert [row["unanswered_question"] for row in rows(tmp_path / "talk" / "summary.csv")] == [""]
 
 
 def test_the_name_is_masked_again_in_a_new_transcription(tmp_path):

@@ -27,7 +27,7 @@ _OPEN = re.compile(
     re.IGNORECASE,
 )
 _INVERTED = re.compile(
-    r"(?:.*, |and |so |but )?(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)(?:n't)? (?!you\b)",
+    r"(?:.*, |and |so |but )?(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would)(?:n't)? (?!you\b)",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r'(?<!\b[A-Z][rs])(?<!\bMrs)[.!?]["\u201d)\]]*\s+(?=[^a-z\s\[(])|\n+')

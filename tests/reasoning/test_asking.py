@@ -397,6 +397,7 @@ def test_sentences_do_not_end_in_numbers_or_quotations():
     ("question", "closed"),
     [
         ("any overlap?", True),
+        ("Am I right that none of what Ben says is loud?", True),
         ("When Ana smiles, does Ben smile back?", True),
         ("Does Ben say what he wants?", True),
         ("Ana smiles. Does Ben?", True),

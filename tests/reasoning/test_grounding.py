@@ -40,6 +40,8 @@ def test_the_grammar_decides_who_responds_to_whom(cast, question, who, to):
         ("Is there a wait of five seconds?", Query("wait", over=5), Query("wait", over=5)),
         ("Is there a spike in Ben's volume?", Query("loudness", lower=True), Query("loudness", who=("Ben",))),
         ("Does Ben have an outburst?", Query("loud_sound", who=("Ben",)), Query("loudness", who=("Ben",))),
+        ("Does the volume jump?", Query("pitch"), Query("loudness")),
+        ("Does Ben nod at Ana?", Query("nod", while_speaking="Ana"), Query("nod")),
         ("Is the smiling one-sided?", Query("smile_back", who=("the smiling one",)), Query("smile_back")),
         ("Is a question ignored?", Query("answer", to="the question", at="asks something"), Query("answer")),
     ],

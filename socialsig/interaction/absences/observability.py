@@ -62,6 +62,8 @@ def language_limit(timeline: Timeline, kind: str, person: str = "") -> str:
 
 
 def _prompt_is_observed(timeline: Timeline, kind: str, person: str) -> bool:
+    if timeline.edits.forgotten and timeline.kind(kind).lane == "absence" and not timeline.cues(kind, person):
+        return False  # The prompts may have been erased.
     if kind == "unreturned_smile":
         return any(timeline.seen(other.name) for other in timeline.people if other.name != person)
     if kind == "withheld_gaze":

@@ -26,10 +26,13 @@ _SIGNS_OF_OPERATIONS = {
 }
 _TELLS_TIME = r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)"
 _THROUGHOUT = r"\b(?:ever|always|throughout|at (?:any|some) (?:point|moment)|(?:each|every) time)\b"
+_LOUDNESS = r"\b(?:loud|volume|decibel|shout|yell)"
+_SPEAKING = r"\b(?:speak|spoke|talk|turn|explain|tell|say|listen)"
 _LOWER = r"\b(?:quiet|soft|low|drop|whisper|murmur|mumbl|slow|deep|fall|hush|faint|less)"
 _DELAY = (
     r"\b(?:delay|hesitat|prompt(?:ly|ness)|quick|slow|fast|brisk|snappy|straight away|right away|at once|immediate|lag"
-    r"|latenc|late\b|long\b|seconds?\b(?! part| pair)|paus|stall|timely|swift|rapid|speedy|tardy|on time|\w+ time to)"
+    r"|latenc|late\b|long\b|seconds?\b(?! part| pair)|paus|stall|timely|swift|rapid|speedy|tardy|on time|\w+ time to"
+    r"|a while\b)"
 )
 # An opening "Doesn't she ...?" is no sign of an omission: its Yes means that she does.
 _NEGATION = (
@@ -54,7 +57,7 @@ _BEFORE_PROMPTER = (
 _MENTION = re.compile(r"\b[Tt]he (?:\w+ (?:on|at|in) the )?\w+|\b[A-Z]\w+")
 _MEASURED_STEMS = stems(
     "ask asks question answer reply replies response respond smile greeting silence pause gap voice volume utterance "
-    "turn talk speak point time moment call clip conversation recording"
+    "turn talk speak point time part pair second moment call clip conversation recording"
 )
 """Words for what is measured, which name neither a person nor a moment."""
 _ACTOR = r"(?:er|ent)\b"  # "Respondent" and "questioner" share a stem with a thing.
@@ -67,7 +70,8 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
         return Query("content")
     if query.kind == "answer" and _has(_DELAY, unquoted):
         query = replace(query, kind="wait")
-    if query.kind == "loud_sound" and query.who:  # Such a sound is nobody's.
+    is_mistaken_for_pitch = query.kind == "pitch" and _has(_LOUDNESS, unquoted) and not _has("pitch", unquoted)
+    if is_mistaken_for_pitch or (query.kind == "loud_sound" and query.who):  # A loud sound is nobody's.
         query = replace(query, kind="loudness")
     numbers = numbers_in(recalled)
     sign = _SIGNS_OF_OPERATIONS.get(query.op) if query.kind in (*SCRIPT_KINDS, *GRADED_KINDS) else None
@@ -83,6 +87,8 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
         **{field: getattr(query, field) if _is_person_in(getattr(query, field), recalled) else "" for field in _PEOPLE},
         **{field: _moment(query, field, recalled) for field in ("at", "after", "before")},
     )
+    if not _has(_SPEAKING, recalled):
+        query = replace(query, while_speaking="")
     mentioned = _mentioned(unquoted, query, cast)
     if query.kind in _VOICE_KINDS and not query.who and len(mentioned) == 1:
         return replace(query, who=tuple(mentioned))
