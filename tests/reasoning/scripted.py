@@ -32,7 +32,7 @@ class Scripted:
     def __init__(self, *replies, query=None, picks=None, yes_if="", small=False, context_tokens=7000):
         """It says Yes to a question under any statement that holds `yes_if`."""
         self.replies, self.small, self.context_tokens, self.yes_if = list(replies), small, context_tokens, yes_if
-        self.query, self.picks = query or {"kind": "mood"}, picks
+        self.query, self.picks = query or {"kind": "content"}, picks
         self.prompts, self.asked_for_queries = [], []
 
     def fill(self, messages, schema, *, max_tokens):

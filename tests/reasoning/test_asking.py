@@ -193,6 +193,23 @@ def test_an_invented_quotation_or_a_wavering_yes_is_marked_as_unsure(timeline, r
     assert "unsure" in answer.answer and "I hate" not in answer.answer
 
 
+def test_a_denial_of_a_word_that_is_said_is_marked_as_unsure_and_shows_it(timeline):
+    model = Scripted("Words: none\nAnswer: Ben never says sorry.", small=True)
+    answer = socialsig.ask(timeline, "Does Ben say sorry?", llm=model)
+    assert "unsure" in answer.answer and [cue.text for cue in answer.evidence] == ["Sorry."]
+
+
+def test_a_small_models_reading_of_a_mood_is_marked_as_interpretation(timeline):
+    model = Scripted('Words: "Never mind."\nAnswer: Ana is hurt.', query={"kind": "mood"}, small=True)
+    assert "interpretation" in socialsig.ask(timeline, MOOD, llm=model).answer
+
+
+@pytest.mark.parametrize("first", ['Words: "Never mind."', "Ana: Okay. Never mind."])
+def test_a_model_that_only_copies_is_asked_again(timeline, first):
+    answer = socialsig.ask(timeline, MOOD, llm=Scripted(first, 'Ana gives up: "Never mind."', small=True))
+    assert (answer.answer[:12], answer.basis) == ("Ana gives up", "retry")
+
+
 def test_a_small_models_query_loses_what_the_question_does_not_name(timeline):
     model = Scripted("No.", query={"kind": "nod", "who": ["Ben", "the host"], "at": "1:45"}, small=True)
     (query,) = socialsig.ask(timeline, "Does Ben nod?", llm=model).queries

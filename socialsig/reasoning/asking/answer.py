@@ -9,7 +9,7 @@ from typing import Any, Literal
 from socialsig.llm import CutOff, LanguageModel, Message
 from socialsig.reasoning.asking.briefing import ANSWER_LABEL, WORDS_LABEL, Briefing
 from socialsig.reasoning.asking.facts.scope import REFUSAL
-from socialsig.reasoning.english import QUOTATION, in_digits, sentences, spaced
+from socialsig.reasoning.english import QUOTATION, in_digits, quoted, sentences, spaced
 from socialsig.reasoning.retrieval import Index
 from socialsig.script import Line
 from socialsig.script.compact import without_fillers
@@ -66,6 +66,8 @@ class Checker:
             yield from self._spoken(quotation[1] or quotation[2])[:1]
 
     def _problems(self, sentence: str) -> Iterator[str]:
+        if sentence.partition(": ")[0].casefold() in self._speakers and not QUOTATION.search(sentence):
+            yield "it only copies a line of the script"
         yield from self._quotations(sentence)
         for time in _CLOCK.findall(sentence):
             # A time of day may be said aloud, as in "nine thirty".
@@ -240,6 +242,12 @@ class Writer:
     def reply(self, messages: Sequence[Message], question: str) -> StreamedReply:
         """The model's checked reply. After a wrong opening, the model is told why and is asked once more."""
         draft = self._draft(messages)
+        if draft.quotation and not draft.kept and not draft.rejected:  # It copied words, and then stopped.
+            words = quoted(draft.quotation.strip('"'))
+            copied: Message = {"role": "assistant", "content": f"{WORDS_LABEL} {words}"}
+            asked: Message = {"role": "user", "content": f"Now answer in one sentence, without copying: {question}"}
+            second = self._draft([*messages, copied, asked])
+            return replace(second, quotation=second.quotation or draft.quotation, second=True)
         if not draft.rejected:
             return draft
         again: list[Message] = [

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, Query
 from socialsig.reasoning.cast import Cast
-from socialsig.reasoning.english import QUOTATION, content, numbers_in, spaced, stems
+from socialsig.reasoning.english import QUOTATION, content, in_digits, numbers_in, spaced, stems
 from socialsig.reasoning.roles import is_role
 
 _VOICE_KINDS = ("pitch", "loudness", "speed")
@@ -28,6 +28,13 @@ _TELLS_TIME = r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|begi
 _THROUGHOUT = r"\b(?:ever|always|throughout|at (?:any|some) (?:point|moment)|(?:each|every) time)\b"
 _LOUDNESS = r"\b(?:loud|volume|decibel|shout|yell)"
 _SPEAKING = r"\b(?:speak|spoke|talk|turn|explain|tell|say|listen)"
+_SAYS_NOTHING = r"\b(?:stay|remain|keep|is)\w* (?:\w+ ){0,6}(?:silent|quiet) (?:for the|throughout|all)"
+_WHO_SAYS = r"(?i)\b(?:who|which)\b.*\b(?:says?|said|uses?|used)\b.*\b(first|last)\b"
+_TELLS_MOMENT = r"\b(?:when|while|after|before|around|about|during|once|upon|as|following)\b|[\"\u201c]"
+_STRETCH = re.compile(
+    r"\bthe (?P<end>first|opening|last|final|closing|second(?= half)) (?:(?P<amount>\d+(?:\.\d+)?) )?"
+    r"(?P<unit>minute|second|half)s?(?P<and_half> and a half)?\b(?! of (?:a|his|her|their|each)\b)"
+)
 _LOWER = r"\b(?:quiet|soft|low|drop|whisper|murmur|mumbl|slow|deep|fall|hush|faint|less)"
 _DELAY = (
     r"\b(?:delay|hesitat|prompt(?:ly|ness)|quick|slow|fast|brisk|snappy|straight away|right away|at once|immediate|lag"
@@ -68,11 +75,7 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
     unquoted = QUOTATION.sub("", question)
     if query.kind == "omission" and not _has(_NEGATION, unquoted):
         return Query("content")
-    if query.kind == "answer" and _has(_DELAY, unquoted):
-        query = replace(query, kind="wait")
-    is_mistaken_for_pitch = query.kind == "pitch" and _has(_LOUDNESS, unquoted) and not _has("pitch", unquoted)
-    if is_mistaken_for_pitch or (query.kind == "loud_sound" and query.who):  # A loud sound is nobody's.
-        query = replace(query, kind="loudness")
+    query = _with_kind_mended(query, question)
     numbers = numbers_in(recalled)
     sign = _SIGNS_OF_OPERATIONS.get(query.op) if query.kind in (*SCRIPT_KINDS, *GRADED_KINDS) else None
     quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
@@ -89,12 +92,42 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
     )
     if not _has(_SPEAKING, recalled):
         query = replace(query, while_speaking="")
+    query = _with_stretch(query, unquoted)
     mentioned = _mentioned(unquoted, query, cast)
     if query.kind in _VOICE_KINDS and not query.who and len(mentioned) == 1:
         return replace(query, who=tuple(mentioned))
     if query.kind in _RESPONSE_KINDS and query.op != "compare" and 1 <= len(mentioned) <= 2:
         return _directed(query, unquoted, mentioned)
     return query
+
+
+def _with_kind_mended(query: Query, question: str) -> Query:
+    """The query with the kind that the question's words call for, where a small model confuses two."""
+    unquoted = QUOTATION.sub("", question)
+    if query.kind == "answer" and _has(_DELAY, unquoted):
+        return replace(query, kind="wait")
+    is_mistaken_for_pitch = query.kind == "pitch" and _has(_LOUDNESS, unquoted) and not _has("pitch", unquoted)
+    if is_mistaken_for_pitch or (query.kind == "loud_sound" and query.who):  # A loud sound is nobody's.
+        return replace(query, kind="loudness")
+    if query.kind == "silence" and query.who and _has(_SAYS_NOTHING, unquoted):
+        return replace(query, kind="speech", op="list")
+    if query.kind == "content" and QUOTATION.search(question) and (order := re.search(_WHO_SAYS, unquoted)):
+        return Query("word", op="first" if order[1] == "first" else "last")
+    return query
+
+
+def _with_stretch(query: Query, question: str) -> Query:
+    """The query with the opening or closing stretch that the question names, if the model left it out."""
+    stretch = _STRETCH.search(in_digits(question).replace("2nd", "second").replace("1st", "first"))
+    if not stretch or query.before or query.after or query.kind in SCRIPT_KINDS:
+        return query
+    if stretch["unit"] == "half":
+        edge = "50%"
+    else:
+        amount = float(stretch["amount"] or 1) + (0.5 if stretch["and_half"] else 0)
+        seconds = amount * (60 if stretch["unit"] == "minute" else 1)
+        edge = f"{seconds:g} s" if stretch["end"] in ("first", "opening") else f"-{seconds:g} s"
+    return replace(query, before=edge) if stretch["end"] in ("first", "opening") else replace(query, after=edge)
 
 
 def _has(pattern: str, text: str) -> bool:
@@ -112,8 +145,10 @@ def _moment(query: Query, field: str, question: str) -> str:
     text = getattr(query, field)
     if re.search(r"\d[:%]", text):
         return text if _has(_TELLS_TIME, question) else ""
-    if field == "at" and query.kind not in SCRIPT_KINDS and _has(_THROUGHOUT, question):
-        return ""
+    if field == "at" and query.kind not in SCRIPT_KINDS:
+        is_about_talk = query.kind in ("speech", "turn") or _has(r"(?:talk|speak)\w*$", text)
+        if is_about_talk or _has(_THROUGHOUT, question) or not _has(_TELLS_MOMENT, question):
+            return ""
     about = {stem for word in content(text) if not is_role(word) for stem in stems(word)}
     return text if (about - _MEASURED_STEMS - stems(" ".join(query.people))) & stems(question) else ""
 

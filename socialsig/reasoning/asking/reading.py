@@ -1,7 +1,7 @@
 """An answer that a model gives from the script: checked, with the lines that it rests on as its evidence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -12,8 +12,9 @@ from socialsig.reasoning.asking.facts.scope import Finding, observed
 from socialsig.reasoning.asking.measuring import Groundwork
 from socialsig.reasoning.asking.query import SCRIPT_KINDS
 from socialsig.reasoning.choices import weigh
-from socialsig.reasoning.english import QUOTATION, quoted, spaced, words_of
+from socialsig.reasoning.english import QUOTATION, content, quoted, spaced, stems, words_of
 from socialsig.reasoning.retrieval import Index
+from socialsig.reasoning.roles import is_role
 from socialsig.script.compact import without_fillers
 from socialsig.timeline import Cue, Timeline, clock
 
@@ -22,10 +23,13 @@ _Exchanges = Sequence[tuple[str, str]]
 _NO_ANSWER = "The model gave no answer that agrees with the script."
 _DENIES = re.compile(
     r"\b(?:never|nobody|no one|(?:does|do|did|is)(?: not|n't) "
-    r"(?:mention|ask|say|come up|tell|offer|state|advise|explain|discuss|give|bring))",
+    r"(?:mention|ask|say|come up|tell|offer|state|advise|explain|discuss|give|bring|check))",
     re.IGNORECASE,
 )
 _UNSURE = "(The model is unsure of this, so check the evidence.)"
+_INTERPRETED = "(This is the model's interpretation, which is often wrong.)"
+_ABOUT_THE_TALK = ("ask", "asks", "mention", "mentions", "point", "time", "name", "check", "never", "conversation")
+_MOST_RARE_USES = 3
 _YES_OR_NO = re.compile(r"^(Yes|No)(?=[,.])")
 _QUOTED_SENTENCE = re.compile(r'(?:[^"\u201c\u201d.?!()\n]|\.(?=\w))+[.?!]?')
 _SPEAKER = re.compile(r"^\s*[\w ]{1,24}: ")
@@ -77,8 +81,12 @@ def read(
         is_unfounded = not cues and not denies
         if citation := _citation(located):
             tell(f" {citation}")
-        if model.small and (is_unfounded or _wavers(model, briefing, draft.text)):
+        overlooked = _holding_denied_word(draft.text, affirmative or question, sentences, speakers) if denies else []
+        cues += overlooked
+        if model.small and (is_unfounded or overlooked or _wavers(model, briefing, draft.text)):
             tell(f" {_UNSURE}")
+        elif any(query.kind == "mood" for query in work.queries) and model.small:
+            tell(f" {_INTERPRETED}")
         if is_unfounded:
             cues = nearest(index, briefing.lines, f"{question} {draft.text}")
     if denies and not cues and (caveat := _unheard(index.timeline)):
@@ -124,6 +132,14 @@ def _citation(found: Sequence[tuple[str, Cue]]) -> str:
     return " ".join(
         f"{quoted(' '.join(text for text, _ in turn), _MOST_CITED_WORDS)} [{clock(turn[0][1].start)}]" for turn in turns
     )
+
+
+def _holding_denied_word(answer: str, question: str, sentences: Sequence[Cue], people: Iterable[str]) -> list[Cue]:
+    """The sentences that speak against "never said": they hold the topic's last word, which is rare in the talk."""
+    topic = [word for word in content(question) if word in words_of(answer) and not is_role(word)]
+    topic = [word for word in topic if word not in (*_ABOUT_THE_TALK, *words_of(" ".join(people)))][-1:]
+    holding = [cue for cue in sentences if topic and stems(topic[0]) & stems(cue.text)]
+    return holding if len(holding) <= _MOST_RARE_USES else []
 
 
 def _wavers(model: LanguageModel, briefing: Briefing, answer: str) -> bool:
