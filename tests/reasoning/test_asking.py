@@ -97,6 +97,7 @@ def test_a_number_that_is_said_in_words_may_be_written_in_digits(right):
         ("Is the turn-taking brisk?", {"kind": "turn"}, "promptly", "Yes. Nobody ever takes 2.5 s or more"),
         # A number that the query left out, and an open question, get the measurement without a Yes or No.
         ("Does Ana nod 5 times?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
+        ("Does Ana talk twice as much?", {"kind": "speech", "op": "compare"}, "Ana talks more", "Ana talks more"),
         ("When does Ana nod?", {"kind": "nod", "who": ["Ana"]}, "Ana nods.", "Ana nods once"),
     ],
 )

@@ -28,6 +28,8 @@ _NO_ONE_PERSON = re.compile(
     r"(?:an?|any|some|every|no|each|all|both|either|neither)(?: ?(?:one|body)\b| .*|$)"
     r"|he|she|him|her|they|them|it|(?:the )?(?:others?|people|group|speakers|pair|two\b.*|.* of them)"
 )
+_RATIO = re.compile(r"\b(?:times|twice|half) as\b|\b(?:half|thirds?|quarters?) (?:of )?(?:the|all) (?:time|talk)")
+"""No contrast states a ratio, so a question about one gets the figures without a Yes or No."""
 _ON_REPLIES = re.compile(r"question|answer|repl[iy]|respon", re.IGNORECASE)
 _MIN_CONTRAST_LOGITS = 1.5
 """With less difference between its statements, a measurement does not bear on the question."""
@@ -145,6 +147,7 @@ def measured(
     finding, query = work.finding, work.queries[0]
     in_query = numbers_in(" ".join([query.at, query.after, query.before, *query.words]))
     is_covered = query.than is not None or query.over or set(numbers_in(question)) <= {*in_query, 2}
+    is_covered = is_covered and not _RATIO.search(question)
     if not (is_yes_or_no(question) and finding.contrast and is_covered) or len(pairs) > 1:
         return computed(model, index, question, work)
     stored_kv_cache.prefill_instructions(model, VERDICT_OPENING, progress)

@@ -110,8 +110,8 @@ def _located(quotation: str, sentences: Sequence[Cue], briefing: Briefing, index
     sources = [(spaced(without_fillers(cue.text)), cue) for cue in sentences]
     sources += [(spaced(text), cue) for text, cue in directions if text.startswith("(")]
     found: list[tuple[str, Cue]] = []
-    for piece in _QUOTED_SENTENCE.findall("" if quotation.casefold().startswith("none") else quotation):
-        piece = _SPEAKER.sub("", piece).strip()
+    pieces = _QUOTED_SENTENCE.findall("" if quotation.casefold().startswith("none") else quotation)
+    for piece in dict.fromkeys(_SPEAKER.sub("", piece).strip() for piece in pieces):
         if not (words := words_of(piece)):
             continue
         exact = [cue for text, cue in sources if spaced(piece) in text]
