@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _DEFAULT_CONTEXT_TOKENS = 16384  # llama.cpp takes the KV cache's memory at once
 _OTHER_TASKS_TOKENS = 4096  # Room for the other tasks' instructions beside one prompt that fills the context.
 _STATE_FILE = "slot.bin"
 _CANDIDATE_BIAS = 1000.0
+_LETTER_BIAS = _CANDIDATE_BIAS + 45  # Far enough ahead to be picked, and near enough for the others not to round to 0.
 _LEAST_PROBABILITY = 1e-45
 _GREEDY = {"samplers": ["top_k"], "top_k": 1}
 
@@ -118,12 +120,14 @@ class GgufModel(prompting.PromptedModel):
 
     def _logits(self, messages: Sequence[Message], tokens: list[int], candidates: list[int]) -> NDArray[np.float64]:
         # The server tells only of the likeliest tokens. The same bias puts all candidates first, in their own ratios.
+        # It tells nothing after half a character, so it is made to pick a whole letter.
+        letter = next(token for text in ascii_lowercase if (token := self._format.encode(text)[-1]) not in candidates)
         options = {
             "n_predict": 1,
-            "logit_bias": [[token, _CANDIDATE_BIAS] for token in candidates],
+            "logit_bias": [[letter, _LETTER_BIAS], *([token, _CANDIDATE_BIAS] for token in candidates)],
             "samplers": ["top_k"],
-            "top_k": len(candidates),
-            "n_probs": len(candidates),
+            "top_k": len(candidates) + 1,
+            "n_probs": len(candidates) + 1,
             "post_sampling_probs": True,
         }
         events = list(self._complete(self._slot_for(messages), tokens, options))

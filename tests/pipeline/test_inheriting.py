@@ -92,7 +92,7 @@ def test_a_transcript_that_is_gone_is_never_replaced_silently(run, transcript, r
     (outcome,) = corpus.analyze(recording, tmp_path / "out", {"extraction": {"speakers": 3}})
     assert "typed.srt, which is no longer there" in outcome.error and is_imported(tmp_path)
     with pytest.raises(socialsig.SocialsigError, match="no longer there"):
-        socialsig.analyze(recording, output=tmp_path / "out" / "talk")
+        socialsig.analyze(recording, output=tmp_path / "out" / "talk", force=True)
     assert run("--reset")[0] == 0 and not is_imported(tmp_path)
 
 

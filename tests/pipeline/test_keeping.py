@@ -95,6 +95,8 @@ def test_fewer_streams_drop_nothing(result, recording, extractor):
 
 def test_nor_do_they_in_python(result, recording, extractor):
     socialsig.analyze(recording, only("faces"), output=result)
+    assert len(extractor.asked) == 1 and holds(result, "zeppelin")
+    socialsig.analyze(recording, only("faces"), output=result, force=True)
     assert extractor.asked[1:] == [("faces", "expression")] and holds(result, "zeppelin")
 
 

@@ -283,6 +283,7 @@ def test_only_checked_sentences_are_streamed(timeline):
 def test_what_the_recording_does_not_hold_is_unanswerable(timeline):
     answer = socialsig.ask(timeline, "What colour is the car?", llm=Scripted("This cannot be told: there is no car."))
     assert (answer.answerable, answer.evidence) == (False, ())
+    assert not socialsig.ask(timeline, "How old is Ben?", llm=Scripted("His age is not mentioned.")).answerable
 
 
 def test_no_model_can_talk_around_a_channel_that_was_not_observed():

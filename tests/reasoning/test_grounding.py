@@ -48,6 +48,7 @@ def test_the_grammar_decides_who_responds_to_whom(cast, question, who, to):
         ("Who nods in the second half?", Query("nod"), Query("nod", after="50%")),
         ('Who says "London" first?', Query("content"), Query("word", op="first", words=("London",))),
         ("Does Ben stay silent throughout?", Query("silence", who=("Ben",)), Query("speech", who=("Ben",))),
+        ("Did Ana nod more than once?", Query("nod", op="count"), Query("nod", op="count", than=1)),
         ("Is the smiling one-sided?", Query("smile_back", who=("the smiling one",)), Query("smile_back")),
         ("Is a question ignored?", Query("answer", to="the question", at="asks something"), Query("answer")),
     ],

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from socialsig import privacy, report, results
 from socialsig.interaction import editing
 from socialsig.llm import open_model, remote
+from socialsig.reasoning.cast import Cast
 from socialsig.results.drafts import read_feedback
 from tests.llm.conftest import server  # noqa: F401 (a fixture)
 from tests.llm.mock_server import Fails, Says
@@ -16,7 +17,7 @@ from tests.reasoning.scripted import Scripted
 from tests.report.driving import long_line, on_real_results, saved, warns_before_closing
 from tests.report.server.serving import client, serving
 
-QUERY = Says(('{"kind": "mood"}',), as_tool_call=True)
+QUERY = Says((), calls=(("submit", '{"kind": "mood"}'),))
 CALM, KIND = "It seems calm.", "It seems friendly."
 PATIENCE_MS = 60_000
 """The first question loads the model that picks the evidence."""
@@ -25,6 +26,8 @@ PATIENCE_MS = 60_000
 @pytest.fixture
 def mock(server, monkeypatch):  # noqa: F811
     monkeypatch.setattr(remote, "RETRIES", 1)
+    # The server's scripts begin at the query, so it is not asked who is who.
+    monkeypatch.setattr(Cast, "settled", True)
     return server
 
 

@@ -49,14 +49,14 @@ def test_threads_take_turns_and_readers_never_see_half_a_save(result):
 
 
 def test_a_reader_that_a_save_overtakes_reads_again(result, monkeypatch):
-    read, overtakers = results.record.read_edits, [lambda: forget(result, "b")]
+    read, overtakers = results.record.migrated_edits, [lambda: forget(result, "b")]
 
-    def overtaken(folder):
+    def overtaken(*arguments):
         while overtakers:
             overtakers.pop()()
-        return read(folder)
+        return read(*arguments)
 
-    monkeypatch.setattr(results.record, "read_edits", overtaken)
+    monkeypatch.setattr(results.record, "migrated_edits", overtaken)
     stored = results.load_record(result)
     assert stored.edits.forgotten and len(stored.observations.speech) == 2
 

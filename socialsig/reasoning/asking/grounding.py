@@ -35,6 +35,7 @@ _STRETCH = re.compile(
     r"\bthe (?P<end>first|opening|last|final|closing|second(?= half)) (?:(?P<amount>\d+(?:\.\d+)?) )?"
     r"(?P<unit>minute|second|half)s?(?P<and_half> and a half)?\b(?! of (?:a|his|her|their|each)\b)"
 )
+_COMPARES_COUNT = r"\b(?:(?:more|fewer|less) than|at (?:least|most)|exactly)\b"
 _LOWER = r"\b(?:quiet|soft|low|drop|whisper|murmur|mumbl|slow|deep|fall|hush|faint|less)"
 _DELAY = (
     r"\b(?:delay|hesitat|prompt(?:ly|ness)|quick|slow|fast|brisk|snappy|straight away|right away|at once|immediate|lag"
@@ -83,7 +84,7 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
         query,
         op="list" if sign and not _has(sign, recalled) else query.op,
         words=(query.words or quotations) if query.kind == "word" else (),
-        than=query.than if numbers else None,
+        than=_compared_count(query, recalled) if numbers else None,
         over=query.over if numbers or _has(r"\b(?:an?|one|half a) (?:second|minute)", recalled) else 0.0,
         lower=query.lower and _has(_LOWER, recalled),
         who=tuple(each for each in query.who if _is_person_in(each, recalled)),
@@ -114,6 +115,13 @@ def _with_kind_mended(query: Query, question: str) -> Query:
     if query.kind == "content" and QUOTATION.search(question) and (order := re.search(_WHO_SAYS, unquoted)):
         return Query("word", op="first" if order[1] == "first" else "last")
     return query
+
+
+def _compared_count(query: Query, question: str) -> int | None:
+    """The number that a count is compared with. The model often leaves it out."""
+    numbers = numbers_in(question)
+    is_a_count = len(numbers) == 1 and _has(_COMPARES_COUNT, question) and not _has("second|minute|percent", question)
+    return int(numbers[0]) if query.than is None and is_a_count and query.op in ("list", "count") else query.than
 
 
 def _with_stretch(query: Query, question: str) -> Query:

@@ -12,7 +12,7 @@ from socialsig.reasoning.asking.facts.scope import Finding, observed
 from socialsig.reasoning.asking.measuring import Groundwork
 from socialsig.reasoning.asking.query import SCRIPT_KINDS
 from socialsig.reasoning.choices import weigh
-from socialsig.reasoning.english import QUOTATION, content, quoted, spaced, stems, words_of
+from socialsig.reasoning.english import QUOTATION, content, is_yes_or_no, quoted, spaced, stems, words_of
 from socialsig.reasoning.retrieval import Index
 from socialsig.reasoning.roles import is_role
 from socialsig.script.compact import without_fillers
@@ -91,10 +91,11 @@ def read(
             cues = nearest(index, briefing.lines, f"{question} {draft.text}")
     if denies and not cues and (caveat := _unheard(index.timeline)):
         tell(f" {caveat}")
+    never_comes_up = denies and not cues and not is_yes_or_no(question)
     copied = f"{WORDS_LABEL} {draft.quotation}\n{ANSWER_LABEL} " if draft.quotation and draft.written else ""
     return Answer(
         answer="".join(told),
-        answerable=bool(draft.kept) and not draft.declined,
+        answerable=bool(draft.kept) and not draft.declined and not never_comes_up,
         evidence=on_timeline(index.timeline, cues),
         model=model.name,
         basis=draft.basis,
