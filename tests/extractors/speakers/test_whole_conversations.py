@@ -1,5 +1,7 @@
 """Whole two-person conversations on one microphone, with the real models."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 import soundfile
@@ -25,8 +27,10 @@ def mixed_down(data, name, folder):
 def test_an_interview_has_two_people_who_keep_their_short_replies(data):
     path = data / "long_interviews" / "CAR0004.mp3"
     timeline = socialsig.analyze(path, QUICK)
+    # The reference spells every denial "no". A "Nope" would leave it to be aligned with some other "no" nearby.
+    respelt = replace(timeline, words=tuple(replace(w, text=w.text.replace("Nope", "No")) for w in timeline.words))
     written = [
-        word for word in compared(timeline, pd.read_csv(path.with_suffix(".turns.csv"))) if word.found is not None
+        word for word in compared(respelt, pd.read_csv(path.with_suffix(".turns.csv"))) if word.found is not None
     ]
     assert len(timeline.people) == 2
     assert sum(word.found == word.speaker for word in written) >= 0.99 * len(written)
