@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, Query
 from socialsig.reasoning.cast import Cast
-from socialsig.reasoning.english import QUOTATION, content, in_digits, numbers_in, spaced, stems
+from socialsig.reasoning.english import QUOTATION, content, in_digits, is_yes_or_no, numbers_in, spaced, stems
 from socialsig.reasoning.roles import is_role
+from socialsig.timeline import KINDS
 
 _VOICE_KINDS = ("pitch", "loudness", "speed")
 _RESPONSE_KINDS = ("answer", "wait", "smile_back", "greeting_back")
@@ -24,6 +25,24 @@ _SIGNS_OF_OPERATIONS = {
     "compare": r"\b(?:who|whose|which|than|or|between|compar\w+|differ\w*|as \w+ as)\b",
     "average": r"\b(?:how|what|usual|typical|average|mean|median|general|tend|mostly|overall|on the whole)",
 }
+_TALK = (
+    r"\b(?:talk|speak|spoke|speech|say|said|word|floor|turn|domina|open|clos|start|begin|contribut|quiet|monolog|chat"
+    r"|airtime|conversation|verbose|vocal|statement|utterance|silent)"
+)
+_SIGNS_OF_KINDS = {
+    "speech": _TALK,
+    "turn": _TALK,
+    "speed": rf"{_TALK}|\b(?:pace|tempo|syllab|delivery)",
+    "pitch": r"\b(?:pitch|voice|tone|f0|hz|sound|inton)",
+    "loudness": r"\b(?:loud|volume|voice|shout|yell|quiet|soft|whisper|decibel|intens)",
+    "wait": r"\b(?:wait|respon|repl|answer|react|latenc|delay|hesita|gap|lag|paus|quick|slow|turn)",
+    "silence": r"\b(?:silen|paus|gap|lull|quiet|break|dead air|laps|hesita|stall)",
+    "question": r"\b(?:question|ask|inquisitive|quer)",
+}
+_VISIBLE = (
+    r"\b(?:fac(?:e|ial|ing)|express|eye|look|gaz|glanc|star|watch|attention|head|hand|body|postur|sit|smil|grin|beam"
+    r"|frown|scowl|grimac|winc|brow|lip|mouth|gestur|nod|fidget|lean)"
+)
 _TELLS_TIME = r"\b\d|\b(?:half|third|quarter|middle|minute|second|end|start|beginning)"
 _THROUGHOUT = r"\b(?:ever|always|throughout|at (?:any|some) (?:point|moment)|(?:each|every) time)\b"
 _LOUDNESS = r"\b(?:loud|volume|decibel|shout|yell)"
@@ -77,6 +96,8 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
     if query.kind == "omission" and not _has(_NEGATION, unquoted):
         return Query("content")
     query = _with_kind_mended(query, question)
+    if not is_yes_or_no(question) and not _has_sign_of(query.kind, recalled):
+        return Query("content")
     numbers = numbers_in(recalled)
     sign = _SIGNS_OF_OPERATIONS.get(query.op) if query.kind in (*SCRIPT_KINDS, *GRADED_KINDS) else None
     quotations = tuple(found[1] or found[2] for found in QUOTATION.finditer(question))
@@ -115,6 +136,18 @@ def _with_kind_mended(query: Query, question: str) -> Query:
     if query.kind == "content" and QUOTATION.search(question) and (order := re.search(_WHO_SAYS, unquoted)):
         return Query("word", op="first" if order[1] == "first" else "last")
     return query
+
+
+def _has_sign_of(kind: str, question: str) -> bool:
+    """Whether the question has a word for what the kind measures: "Where is Ana moving?" is not about her gaze.
+
+    A yes-or-no question needs no such sign, as its contrast shows whether the measurement bears on it.
+    """
+    if kind in ("face", "gaze") or (kind in KINDS and KINDS[kind].visible):
+        declared = KINDS.get(kind)
+        wording = f"{declared.noun} {declared.doing}" if declared else kind
+        return _has(_VISIBLE, question) or bool(stems(wording) & stems(question))
+    return _has(_SIGNS_OF_KINDS.get(kind, ""), question)
 
 
 def _compared_count(query: Query, question: str) -> int | None:
