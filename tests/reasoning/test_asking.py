@@ -300,6 +300,7 @@ def test_nothing_is_computed_for_someone_who_is_not_there(timeline, stranger):
     assert not answer.answerable and stranger in answer.answer
 
 
+@pytest.mark.models
 def test_a_description_is_put_to_the_model_and_noted(timeline):
     model = Scripted("No.", query={"kind": "question", "who": ["the boyfriend"]}, picks="A")
     answer = socialsig.ask(timeline, "How much does the boyfriend ask?", llm=model)
