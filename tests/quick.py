@@ -27,7 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if not config.getoption("quick"):
+    starts_workers = config.getoption("numprocesses", None) and not hasattr(config, "workerinput")
+    if not config.getoption("quick") or starts_workers:
         return
     patch, empty = pytest.MonkeyPatch(), tempfile.TemporaryDirectory()
     config.add_cleanup(empty.cleanup)
