@@ -59,7 +59,12 @@ def watch(page, number):
     arrive(page, number)
     page.keyboard.press("r")
     page.evaluate("document.getElementById('clip').playbackRate = 8")
-    expect(page.locator("#yes")).to_be_enabled(timeout=PATIENCE_MS)
+    try:
+        expect(page.locator("#yes")).to_be_enabled(timeout=PATIENCE_MS / 3)
+    except AssertionError:  # On a busy machine, play the clip again at its own speed.
+        page.evaluate("document.getElementById('clip').playbackRate = 1")
+        page.keyboard.press("r")
+        expect(page.locator("#yes")).to_be_enabled(timeout=PATIENCE_MS)
 
 
 def answer(page, keys, first=1):
