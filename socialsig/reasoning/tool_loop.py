@@ -13,7 +13,7 @@ import msgspec
 from socialsig.errors import UsageError
 from socialsig.llm import CutOff, LanguageModel, Message, chat
 from socialsig.llm.protocol import NoToolCalls, Round, Schema, Tool, ToolCall, filled
-from socialsig.reasoning.asking.answer import Answer, Basis, Checker, Listener, StreamedReply, Writer
+from socialsig.reasoning.asking.answer import CLOCK, Answer, Basis, Checker, Listener, StreamedReply, Writer
 from socialsig.reasoning.asking.briefing import Briefing
 from socialsig.reasoning.asking.facts.scope import REFUSAL
 from socialsig.reasoning.english import quoted
@@ -33,8 +33,6 @@ _MIN_RESULT_TOKENS = 300
 _SCRIPT_SHARE = 0.6  # A script that takes no more of the free context is handed over at once.
 _EARLIER_SHARE = 0.15
 _MOST_EVIDENCE = 10
-
-_CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
 
 _TASK = f"""You answer a researcher's question with the help of tools. {INSTRUCTIONS}
 - Answer first, with Yes or No where that fits, in at most five sentences of plain text.
@@ -379,7 +377,7 @@ def _is_named(recording: str, text: str) -> bool:
 
 
 def _at_cited_times(shown: Sequence[Found], text: str) -> Iterator[Found]:
-    for time in _CLOCK.findall(text):
+    for time in CLOCK.findall(text):
         step = 0.1 if "." in time else 1.0
         yield from (found for found in shown if -0.051 <= found.shown_at - clock_seconds(time) < step - 0.049)
 

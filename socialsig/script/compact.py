@@ -17,7 +17,7 @@ _FILLER = re.compile(r"\b(?:u+[mh]+|erm)\b(?!-)[,.]? ?", re.IGNORECASE)
 
 
 def compact_lines(timeline: Timeline, labels: Mapping[str, str], cues: bool = True) -> list[Line]:
-    """The script in about two fifths of its tokens. `labels` gives what to call a person in place of their name."""
+    """The compact script. `labels` gives what to call a person in place of their name."""
     lines: list[Line] = []
     for line, is_plain in _shortened(timeline, labels, cues):
         previous = lines[-1] if lines else None

@@ -16,7 +16,7 @@ from socialsig.script.compact import without_fillers
 from socialsig.timeline import Cue, Timeline
 from socialsig.timeline.span import clock_seconds
 
-_CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
+CLOCK = re.compile(r"(?<![\d:.])\d{1,3}(?::\d\d){1,2}(?:\.\d+)?")
 _NUMBER = re.compile(r"(?<![\w.:])\d+(?:,\d{3})*(?:\.\d+)?")
 _COUNT = re.compile(r"(\d+) times\b")
 _SAYS = r"(?:says?|said|asks?|asked|repl\w+|answers|answered|respond\w+|tells|told|adds|states?|stated)"
@@ -36,7 +36,7 @@ _DECLINES = re.compile(
     r"|The (?:recording|script|conversation) does(?: not|n't) (?:mention|specify|provide|say|give|contain|include)"
 )
 _LABELS = (WORDS_LABEL, ANSWER_LABEL)
-_YES_OR_NO = re.compile(r"(Yes|No)[.,]")
+YES_OR_NO = re.compile(r"^(Yes|No)(?=[,.])")
 _ITEM = re.compile(r"(?:[-*]|\d+\.) ")
 _SMALL_SENTENCES = 2  # After those it starts to invent.
 _STYLE_NAMES = ("Kim", "Lou")
@@ -51,7 +51,7 @@ class Checker:
         self._facts, self._sentences, self._names = facts, sentences, set(speakers.values())
         self._shown = " ".join(message["content"] for message in briefing.messages[briefing.instructions :])
         self._speakers = {words.casefold(): name for words, name in speakers.items()}
-        self._clocks = [*map(clock_seconds, _CLOCK.findall(self._shown))]
+        self._clocks = [*map(clock_seconds, CLOCK.findall(self._shown))]
         self._clocks += [time for line in briefing.lines for time in (line.start, line.end)]
         computed = _amounts(facts)[:_MOST_COMBINED_NUMBERS]
         worked_out = [one + sign * other for one, other in permutations(computed, 2) for sign in (1, -1)]
@@ -69,12 +69,12 @@ class Checker:
         if sentence.partition(": ")[0].casefold() in self._speakers and not QUOTATION.search(sentence):
             yield "it only copies a line of the script"
         yield from self._quotations(sentence)
-        for time in _CLOCK.findall(sentence):
+        for time in CLOCK.findall(sentence):
             # A time of day may be said aloud, as in "nine thirty".
             said = _comparable(time) in _comparable(self._shown)
             if not said and not any(_rounds_to(clock_seconds(time), known, time) for known in self._clocks):
                 yield f"nothing stands at {time}"
-        for number in _NUMBER.findall(re.sub(r"^\d+\. ", "", _CLOCK.sub("", sentence))):
+        for number in _NUMBER.findall(re.sub(r"^\d+\. ", "", CLOCK.sub("", sentence))):
             amount = float(number.replace(",", ""))
             if not any(_rounds_to(amount, known, number) for known in self._numbers) and not self._is_spelt(number):
                 yield f"the number {number} is not in the recording"
@@ -121,7 +121,7 @@ def _comparable(text: str) -> str:
 
 
 def _amounts(text: str) -> list[float]:
-    return [float(number.replace(",", "")) for number in _NUMBER.findall(_CLOCK.sub("", text))]
+    return [float(number.replace(",", "")) for number in _NUMBER.findall(CLOCK.sub("", text))]
 
 
 def _rounds_to(stated: float, known: float, text: str) -> bool:
@@ -226,7 +226,7 @@ class StreamedReply:
 
     @property
     def declined(self) -> bool:
-        return any(map(_DECLINES.match, self.kept[: 1 if _YES_OR_NO.match(self.text) else _SMALL_SENTENCES]))
+        return any(map(_DECLINES.match, self.kept[: 1 if YES_OR_NO.match(self.text) else _SMALL_SENTENCES]))
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import re
 
 from msgspec.structs import replace
 
-from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, Query
+from socialsig.reasoning.asking.query import GRADED_KINDS, SCRIPT_KINDS, VOICE_KINDS, Query
 from socialsig.reasoning.cast import Cast
 from socialsig.reasoning.english import QUOTATION, content, in_digits, is_yes_or_no, numbers_in, spaced, stems
 from socialsig.reasoning.roles import is_role
 from socialsig.timeline import KINDS
 
-_VOICE_KINDS = ("pitch", "loudness", "speed")
 _RESPONSE_KINDS = ("answer", "wait", "smile_back", "greeting_back")
 
 _PEOPLE = ("to", "while_speaking")
@@ -116,7 +115,7 @@ def grounded(query: Query, question: str, recalled: str, cast: Cast) -> Query:
         query = replace(query, while_speaking="")
     query = _with_stretch(query, unquoted)
     mentioned = _mentioned(unquoted, query, cast)
-    if query.kind in _VOICE_KINDS and not query.who and len(mentioned) == 1:
+    if query.kind in VOICE_KINDS and not query.who and len(mentioned) == 1:
         return replace(query, who=tuple(mentioned))
     if query.kind in _RESPONSE_KINDS and query.op != "compare" and 1 <= len(mentioned) <= 2:
         return _directed(query, unquoted, mentioned)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -11,8 +11,6 @@ from socialsig.llm import LanguageModel, Message
 from socialsig.llm.protocol import Schema, filled, with_examples
 from socialsig.reasoning.english import QUOTATION, is_yes_or_no
 from socialsig.timeline import KINDS, CueKind, Timeline
-
-_Query = TypeVar("_Query")
 
 _MOST_QUERIES = 4
 _QUERY_TOKENS = 100
@@ -24,7 +22,8 @@ Operation = Literal["list", "count", "duration", "average", "first", "last", "lo
 
 SCRIPT_KINDS = ("content", "omission", "mood", "behaviour")
 """Kinds for which the script is read and little is computed."""
-GRADED_KINDS = ("wait", "pitch", "loudness", "speed")
+VOICE_KINDS = ("pitch", "loudness", "speed")
+GRADED_KINDS = ("wait", *VOICE_KINDS)
 """Kinds that have a usual level as well as marked moments, so that the operation decides what is answered."""
 _MEASURES = (
     *("speech", "word", "wait", "silence", "pitch", "loudness", "speed"),
@@ -51,53 +50,6 @@ _FIELDS: Schema = {
 } | dict.fromkeys(("at", "after", "before", "while_speaking"), _TEXT)
 
 _NEVER = re.compile(r"\b(?:never|nobody|no one|at no point)\b", re.IGNORECASE)
-
-
-class Guide:
-    """Has a model fill in a schema for a question, after a guide with examples."""
-
-    def __init__(self, model: LanguageModel, text: str, particulars: str, schema: Schema) -> None:
-        """`text` ends in examples, each a question and its query on one line. `particulars` differ between uses."""
-        self._model = model
-        several = {"queries": {"type": "array", "items": schema, "minItems": 1, "maxItems": _MOST_QUERIES}}
-        self._schema = schema if model.small else {"type": "object", "properties": several, "required": ["queries"]}
-        self._reply_tokens = _QUERY_TOKENS * (1 if model.small else 3)
-        self.opening = self._opening(text, particulars)
-        """The same for every question, so that a local model reads it once."""
-
-    def queries(self, question: str, shape: type[_Query], schema: Schema | None = None) -> list[_Query]:
-        """The model's queries, under a narrower `schema` if given. Empty where it writes none, or has no room."""
-        messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
-        if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
-            return []
-        reply = filled(self._model, messages, schema or self._schema, max_tokens=self._reply_tokens)
-        try:
-            fields = msgspec.json.decode(reply, type=dict[str, Any])
-            listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
-            return [msgspec.convert(each, shape) for each in listed[:_MOST_QUERIES]]
-        except msgspec.DecodeError:
-            return []
-
-    def _opening(self, text: str, particulars: str) -> list[Message]:
-        """The prompt with as many examples as fit. The particulars come last, so that most of the KV cache holds."""
-        task, _, rest = text.partition("\nExamples:\n")
-        *examples, last = rest.splitlines()
-        room = self._model.context_tokens - 2 * self._reply_tokens - self._cost(task + particulars + last + _SEVERAL)
-        kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
-        if not self._model.small:
-            return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
-        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
-        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
-
-    def _cost(self, text: str) -> int:
-        return self._model.count(text) + _TURN_TOKENS
-
-
-def following(earlier: tuple[str, str] | None, question: str) -> str:
-    """A question with the exchange before it, as the examples write that."""
-    if not earlier:
-        return question
-    return f"Earlier: {earlier[0]} {' '.join(earlier[1].split()[:_EARLIER_WORDS])} Now: {question}"
 
 
 class Query(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -127,6 +79,53 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
         return {name: value for name, value in fields.items() if name != "over" or value}
 
 
+class Guide:
+    """Has a model fill in a schema for a question, after a guide with examples."""
+
+    def __init__(self, model: LanguageModel, text: str, particulars: str, schema: Schema) -> None:
+        """`text` ends in examples, each a question and its query on one line. `particulars` differ between uses."""
+        self._model = model
+        several = {"queries": {"type": "array", "items": schema, "minItems": 1, "maxItems": _MOST_QUERIES}}
+        self._schema = schema if model.small else {"type": "object", "properties": several, "required": ["queries"]}
+        self._reply_tokens = _QUERY_TOKENS * (1 if model.small else 3)
+        self.opening = self._opening(text, particulars)
+        """The same for every question, so that a local model reads it once."""
+
+    def queries(self, question: str, schema: Schema | None = None) -> list[Query]:
+        """The model's queries, under a narrower `schema` if given. Empty where it writes none, or has no room."""
+        messages: list[Message] = [*self.opening, {"role": "user", "content": question}]
+        if sum(self._cost(each["content"]) for each in messages) + self._reply_tokens > self._model.context_tokens:
+            return []
+        reply = filled(self._model, messages, schema or self._schema, max_tokens=self._reply_tokens)
+        try:
+            fields = msgspec.json.decode(reply, type=dict[str, Any])
+            listed = msgspec.convert(fields.get("queries", [fields]), list[dict[str, Any]])
+            return [msgspec.convert(each, Query) for each in listed[:_MOST_QUERIES]]
+        except msgspec.DecodeError:
+            return []
+
+    def _opening(self, text: str, particulars: str) -> list[Message]:
+        """The prompt with as many examples as fit. The particulars come last, so that most of the KV cache holds."""
+        task, _, rest = text.partition("\nExamples:\n")
+        *examples, last = rest.splitlines()
+        room = self._model.context_tokens - 2 * self._reply_tokens - self._cost(task + particulars + last + _SEVERAL)
+        kept = [example for example in examples if (room := room - self._cost(example) - _TURN_TOKENS) > 0]
+        if not self._model.small:
+            return [{"role": "system", "content": "\n".join([task, "Examples:", *kept, last, particulars, _SEVERAL])}]
+        parted = (example.rpartition(" {") for example in (*kept, f"{particulars}\n{last}"))
+        return with_examples(task, {question: f"{{{query}" for question, _, query in parted})
+
+    def _cost(self, text: str) -> int:
+        return self._model.count(text) + _TURN_TOKENS
+
+
+def following(earlier: tuple[str, str] | None, question: str) -> str:
+    """A question with the exchange before it, as the examples write that."""
+    if not earlier:
+        return question
+    return f"Earlier: {earlier[0]} {' '.join(earlier[1].split()[:_EARLIER_WORDS])} Now: {question}"
+
+
 def cue_kinds(timeline: Timeline | None = None) -> list[CueKind]:
     """The kinds of cue that a query can name: those declared, and any other that is on this timeline."""
     kinds = KINDS
@@ -146,9 +145,8 @@ def schema(kinds: Iterable[CueKind]) -> Schema:
 
 def _narrow_schema(kinds: Iterable[CueKind]) -> Schema:
     """A schema that offers each kind only the fields that it uses, since a small model fills whatever it can."""
-    voice = ("pitch", "loudness", "speed")
     timed = ("wait", "silence")
-    others = [name for name in _kind_names(kinds) if name not in (*SCRIPT_KINDS, *voice, *timed, "word")]
+    others = [name for name in _kind_names(kinds) if name not in (*SCRIPT_KINDS, *VOICE_KINDS, *timed, "word")]
 
     def fields(*names: str) -> Schema:
         return {name: _FIELDS[name] for name in (*names, "at", "after", "before")}
@@ -159,7 +157,7 @@ def _narrow_schema(kinds: Iterable[CueKind]) -> Schema:
             _omission_schema(),
             _object(["word"], fields("op", "who", "words", "than")),
             _object(timed, fields("op", "who", "to", "over")),
-            _object(voice, fields("op", "who", "lower")),
+            _object(VOICE_KINDS, fields("op", "who", "lower")),
             _object(others, fields("op", "who", "to", "than") | {"while_speaking": _TEXT}),
         ]
     }
@@ -187,9 +185,9 @@ class QueryWriter:
     def write(self, question: str, earlier: tuple[str, str] | None) -> list[Query]:
         is_negative = is_yes_or_no(question) and _NEVER.search(QUOTATION.sub("", question))
         question = following(earlier, question)
-        queries = [query for query in self._guide.queries(question, Query) if query.kind in self._known]
+        queries = [query for query in self._guide.queries(question) if query.kind in self._known]
         if self._small and is_negative and [query.kind for query in queries] == ["content"]:
-            return self._guide.queries(question, Query, _omission_schema()) or queries
+            return self._guide.queries(question, _omission_schema()) or queries
         return queries
 
 

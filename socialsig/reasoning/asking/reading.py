@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from socialsig.llm import LanguageModel
-from socialsig.reasoning.asking.answer import Answer, Checker, Listener, Writer, nearest, on_timeline
+from socialsig.reasoning.asking.answer import YES_OR_NO, Answer, Checker, Listener, Writer, nearest, on_timeline
 from socialsig.reasoning.asking.briefing import ANSWER_LABEL, WORDS_LABEL, Briefer, Briefing
 from socialsig.reasoning.asking.facts.scope import Finding, observed
 from socialsig.reasoning.asking.measuring import Groundwork
@@ -30,7 +29,6 @@ _UNSURE = "(The model is unsure of this, so check the evidence.)"
 _INTERPRETED = "(This is the model's interpretation, which is often wrong.)"
 _ABOUT_THE_TALK = ("ask", "asks", "mention", "mentions", "point", "time", "name", "check", "never", "conversation")
 _MOST_RARE_USES = 3
-_YES_OR_NO = re.compile(r"^(Yes|No)(?=[,.])")
 _QUOTED_SENTENCE = re.compile(r'(?:[^"\u201c\u201d.?!()\n]|\.(?=\w))+[.?!]?')
 _SPEAKER = re.compile(r"^\s*[\w ]{1,24}: ")
 _MIN_SURE_PROBABILITY = 0.75
@@ -118,11 +116,12 @@ def _located(quotation: str, sentences: Sequence[Cue], briefing: Briefing, index
         exact = [cue for text, cue in sources if spaced(piece) in text]
         if found:  # "No." is the one that follows the question just quoted.
             exact.sort(key=lambda cue: abs(cue.start - found[-1][1].end))
-        shares = {cue: sum(f" {word} " in text for word in words) / len(words) for text, cue in sources}
         if exact:
             found.append((piece, exact[0]))
-        elif len(words) >= _FEWEST_LOOSE_WORDS and max(shares.values(), default=0) >= _MIN_SHARED_WORDS:
-            found.append(("", max(shares, key=shares.__getitem__)))
+        elif len(words) >= _FEWEST_LOOSE_WORDS:
+            shares = {cue: sum(f" {word} " in text for word in words) / len(words) for text, cue in sources}
+            if max(shares.values(), default=0) >= _MIN_SHARED_WORDS:
+                found.append(("", max(shares, key=shares.__getitem__)))
     return found
 
 
@@ -145,7 +144,7 @@ def _holding_denied_word(answer: str, question: str, sentences: Sequence[Cue], p
 
 def _wavers(model: LanguageModel, briefing: Briefing, answer: str) -> bool:
     """Whether the model, asked for a bare Yes or No, is far from sure of the one that it wrote."""
-    if not (written := _YES_OR_NO.match(answer)):
+    if not (written := YES_OR_NO.match(answer)):
         return False
     shares = dict(zip(("Yes", "No"), model.choose(briefing.messages, ["Yes", "No"]), strict=True))
     return shares[written[1]] < _MIN_SURE_PROBABILITY
@@ -164,19 +163,19 @@ def chosen_among(
     ]
     shares = weigh(model, briefing.messages, named)
     best = options[shares.index(max(shares))]
-    answer = Answer(
+    return Answer(
         answer=best,
         answerable=True,
         evidence=on_timeline(index.timeline, finding.cues or nearest(index, briefing.lines, f"{question} {best}")),
         model=model.name,
         basis="model",
         notes=(*briefing.notes, *finding.caveats),
+        probabilities=dict(zip(options, shares, strict=True)),
     )
-    return replace(answer, probabilities=dict(zip(options, shares, strict=True)))
 
 
 def _reversed(sentence: str) -> str:
-    return _YES_OR_NO.sub(lambda word: "No" if word[1] == "Yes" else "Yes", sentence)
+    return YES_OR_NO.sub(lambda word: "No" if word[1] == "Yes" else "Yes", sentence)
 
 
 def _unheard(timeline: Timeline) -> str:

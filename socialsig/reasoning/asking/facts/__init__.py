@@ -1,7 +1,6 @@
 """Computes a query on a timeline, where its facts could have been observed. Nothing here sees the question."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -48,7 +47,7 @@ def evaluate(index: Index, query: Query) -> Finding:
         return unanswerable(unsought)
     finding = _computed(index, query, scope, [name for name in people if name not in sight or sight[name].share])
     if query.kind in (*SCRIPT_KINDS, *EXCHANGES) or not finding.answerable:
-        return replace(finding, scope=scope.spans)
+        return finding
     if not finding.cues and max(seen.share for seen in sight.values()) < _MIN_OBSERVED_SHARE:
         return unanswerable(worst.limit, worst.holes)
     if query.kind == "laugh" and not finding.cues:
@@ -64,7 +63,7 @@ def evaluate(index: Index, query: Query) -> Finding:
     if not finding.cues and query.kind in timeline.kinds and may_be_missed(timeline, query.kind):
         doubt = Fact("Some may have been missed, so it cannot be told that there was none.")
         return Finding([*lead, *finding.facts, doubt, *map(Fact, caveats)], caveats, answerable=False)
-    return Finding([*lead, *finding.facts], caveats, scope=scope.spans)
+    return Finding([*lead, *finding.facts], caveats)
 
 
 def _not_looked_for(timeline: Timeline, query: Query, people: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 
 from socialsig.reasoning.asking.query import Query
@@ -39,8 +39,6 @@ class Finding:
     """What was only partly observed. It is added to the answer, so that no model can leave it out."""
     answerable: bool = True
     """False where the channel that the query needs was not observed."""
-    scope: Spans | None = field(default=None, compare=False)
-    """The part of the recording that the query names."""
 
     @property
     def text(self) -> str:
