@@ -1,4 +1,4 @@
-"""Voice embeddings from one child process, which is kept for the next recording and ends with this process."""
+"""Voice embeddings from a child process, which is kept for the next recording and ends with this process."""
 
 import atexit
 import os
@@ -23,50 +23,80 @@ from socialsig.models.downloads import unpacked_wheel
 
 _TARGET_PEAK = 0.5
 _ILLEGAL_INSTRUCTION = 0xC000001D if sys.platform == "win32" else -signal.SIGILL
+_SNIPPETS_PER_CHILD = 750
+"""senko's filterbank library leaks 96 kB for each window, so its process is replaced. That takes about 5 s."""
 
 
 class Embedder:
     """Embeds snippets in the background, in the order given."""
 
     def __init__(self) -> None:
-        environment = _environment()
-        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `stop`)
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", embedding_process.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._complaints,
-            env=environment,
-        )
-        self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._child = _Child()
+        self._replacing = threading.Lock()
         self._courier = ThreadPoolExecutor(1, thread_name_prefix="socialsig-voices")
         self._owner = os.getpid()
         atexit.register(self.stop)
 
     @property
     def pid(self) -> int:
-        return self._child.pid
+        return self._child.process.pid
 
     @property
     def usable(self) -> bool:
-        return self._owner == os.getpid() and self._child.poll() is None
+        if self._owner != os.getpid():
+            return False
+        with self._replacing:
+            return self._child.process.poll() is None
 
     def submit(self, snippet: Samples) -> Future[Samples]:
         """A unit vector for up to 1.5 s of speech, or zeros where the model hears no voice."""
         scale = _TARGET_PEAK / max(float(np.abs(snippet).max()), 1e-6)
-        return self._courier.submit(self._exchange, (snippet * scale).astype(np.float32).tobytes())
+        return self._courier.submit(self._embed, (snippet * scale).astype(np.float32).tobytes())
 
     def stop(self) -> None:
         if self._owner != os.getpid():
             return
-        self._child.kill()
-        self._child.wait()
+        with self._replacing:
+            self._child.kill()
         self._courier.shutdown(cancel_futures=True)
+        self._child.close()
+
+    def _embed(self, payload: bytes) -> Samples:
+        with self._replacing:
+            # A child that has ended is not replaced: `stop` ended it, or its failure is still to be reported.
+            if self._child.answered >= _SNIPPETS_PER_CHILD and self._child.process.poll() is None:
+                self._child.kill()
+                self._child.close()
+                self._child = _Child()
+        return self._child.exchange(payload)
+
+
+class _Child:
+    """One run of `embedding_process`."""
+
+    def __init__(self) -> None:
+        environment = _environment()
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", embedding_process.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._complaints,
+            env=environment,
+        )
+        self._requests, self._replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+        self.answered = 0
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def close(self) -> None:
         for stream in (self._requests, self._replies, self._complaints):
             with suppress(OSError):  # Windows calls a broken pipe an invalid argument.
                 stream.close()
 
-    def _exchange(self, payload: bytes) -> Samples:
+    def exchange(self, payload: bytes) -> Samples:
         try:
             self._requests.write(len(payload).to_bytes(4, "little") + payload)
             self._requests.flush()
@@ -75,10 +105,11 @@ class Embedder:
             raise self._failure() from error
         if len(reply) < 4 * DIMENSIONS:
             raise self._failure()
+        self.answered += 1
         return np.frombuffer(reply, np.float32)
 
     def _failure(self) -> ModelError:
-        status = self._child.wait()
+        status = self.process.wait()
         self._complaints.seek(0)
         last_words = self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
         if status == _ILLEGAL_INSTRUCTION:

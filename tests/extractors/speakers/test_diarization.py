@@ -16,6 +16,7 @@ from socialsig.cli.app import app
 from socialsig.errors import ModelError, UsageError
 from socialsig.extractors import speakers
 from socialsig.extractors.processor import Graph
+from socialsig.extractors.speakers import embeddings
 from socialsig.extractors.speakers.diarization import Provisional
 from socialsig.extractors.speakers.embeddings import Embedder, shared_embedder
 from socialsig.extractors.speakers.segmentation import is_narrowband
@@ -144,6 +145,20 @@ def test_a_newer_python_runs_the_senko_that_needs_no_avx512(sound, lines, monkey
     finally:
         embedder.stop()
     assert Path(library).is_relative_to(cache_folder().resolve() / "senko-0.2.1")
+
+
+@pytest.mark.models
+def test_a_child_that_has_done_its_share_is_replaced_and_no_snippet_is_lost(sound, lines, monkeypatch):
+    words = [sound[to_samples(span.start) :][:SAMPLE_RATE] for _, span in lines[:3]]
+    embedder = shared_embedder()
+    usual = [embedder.submit(word).result() for word in words]
+    first = psutil.Process(embedder.pid)
+    monkeypatch.setattr(embeddings, "_SNIPPETS_PER_CHILD", 3)
+    waiting = [embedder.submit(word) for word in words]
+    np.testing.assert_allclose([each.result() for each in waiting], usual, atol=1e-5)
+    assert shared_embedder() is embedder
+    assert embedder.pid != first.pid
+    assert not first.is_running()
 
 
 @pytest.mark.models
