@@ -21,7 +21,7 @@ from torch.nn import functional
 from lab.fitting.letters_sound import examples
 from lab.validation import data_folder
 from socialsig.extractors.words import forced_alignment
-from socialsig.extractors.words.transcriber import load_engine
+from socialsig.extractors.words.whisper_transcriber import load_engine
 
 _WIDTH, _LAYERS, _STEPS = 128, 3, 5
 _EPOCHS, _RATE = 12, 2e-3

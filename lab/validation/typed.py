@@ -29,7 +29,7 @@ from socialsig.extractors.processor import Graph
 from socialsig.extractors.speakers import SpeakerProcessor
 from socialsig.extractors.speech import SpeechProcessor, arranged_blocks
 from socialsig.extractors.words import LetterProcessor, letters
-from socialsig.extractors.words.transcriber import split
+from socialsig.extractors.words.writing import split
 from socialsig.formats import read_transcript
 from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.settings import Extraction

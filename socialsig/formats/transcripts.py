@@ -149,7 +149,7 @@ class Transcript:
         return segments.detected_language(self.segments)
 
     def _words(self, found: Findings) -> tuple[ObservedWord, ...]:
-        from socialsig.extractors.words.transcriber import split
+        from socialsig.extractors.words.writing import split
 
         words = list(found.words)
         for segment in self.segments:

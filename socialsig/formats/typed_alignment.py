@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from socialsig.errors import InputError
-from socialsig.extractors.words import letters, transcriber, turn_alignment, windows
+from socialsig.extractors.words import letters, turn_alignment, windows, writing
 from socialsig.extractors.words.turn_alignment import TypedWord, Unplaced
 from socialsig.formats.segments import Segment, spread
 from socialsig.timeline import NOBODY, Event, Findings, ObservedWord, Span, Spans, clock
@@ -28,7 +28,7 @@ def aligned(path: Path, turns: Sequence[Segment], sounds: Sequence[Event], found
     by_letters = letters.SIGNAL in found.signals
     words, nominal, tags = [], [], Spans(sound.span for sound in sounds)
     for number, turn in enumerate(turns):
-        texts, whole = transcriber.split(turn.text) or [""], Span(turn.start, turn.end)
+        texts, whole = writing.split(turn.text) or [""], Span(turn.start, turn.end)
         words += [TypedWord(text, turn.speaker, number, letters.spoken(text, english=by_letters)) for text in texts]
         nominal += windows.spread([len(text) + 1 for text in texts], list(tags.gaps(whole)) or [whole])
     if not found.speech:

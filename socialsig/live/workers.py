@@ -21,8 +21,6 @@ from socialsig.extractors import StreamProcessor, Utterance, speakers, words
 from socialsig.extractors.face import Face, reidentification
 from socialsig.extractors.processor import Graph, combine
 from socialsig.extractors.speech import SpeechProcessor
-from socialsig.extractors.words import parakeet
-from socialsig.extractors.words.transcriber import load_engine
 from socialsig.live.captions import Captioner, OnWords
 from socialsig.live.shedding import watched
 from socialsig.llm import LanguageModel, open_model
@@ -50,10 +48,7 @@ def warm_up(extraction: Extraction) -> None:
         speakers.warm_up(wait=True)
     if "words" in extraction.streams:
         words.prepare(extraction)
-        if extraction.engine == "parakeet":
-            parakeet.load()
-        else:
-            load_engine(extraction.engine, extraction.whisper)
+        words.transcriber_for(extraction).load()
 
 
 @dataclass(frozen=True)

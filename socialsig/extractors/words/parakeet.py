@@ -16,9 +16,10 @@ from tokenizers import Tokenizer
 from socialsig import models
 from socialsig.errors import UsageError
 from socialsig.extractors.words import convert, windows
-from socialsig.extractors.words.transcriber import Transcribed, Transcriber, observed_word, widened, written_words
+from socialsig.extractors.words.transcriber import Transcribed, Transcriber, observed_word
 from socialsig.extractors.words.whisper import Piece, likeliest
 from socialsig.extractors.words.windows import Window
+from socialsig.extractors.words.writing import widened, written_words
 from socialsig.media.chunks import Samples
 from socialsig.models.downloads import described
 from socialsig.models.hardware import onnx_session
@@ -95,11 +96,11 @@ class Parakeet:
                 position, steps_here = end, 0
 
 
-load = cache(Parakeet)
+load_model = cache(Parakeet)
 
 
 class ParakeetTranscriber(Transcriber):
-    """Transcribes with Parakeet in place of Whisper. It finds no sounds other than words.
+    """Transcribes with Parakeet, which finds no sounds other than words.
 
     The model neither takes a language nor reports one, so the language is detected in the text. Words keep the
     model's own times, since forced alignment would take longer than the transcription.
@@ -122,13 +123,11 @@ class ParakeetTranscriber(Transcriber):
         )
         return (*self._vote.notes, doubt) if self._doubted_seconds else self._vote.notes
 
-    @property
-    def batch(self) -> int:
-        return 1
+    def prepare(self) -> None:
+        convert.parakeet_int8()
 
-    @property
-    def lanes(self) -> int:
-        return 1
+    def load(self) -> None:
+        load_model()
 
     def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
         return [self._transcribed(window, retry) for window in windows]
@@ -136,7 +135,7 @@ class ParakeetTranscriber(Transcriber):
     def _transcribed(self, window: Window, retry: bool) -> Transcribed:
         self._record("words", "parakeet")
         # All of its languages are written with spaces, as English is.
-        pieces = written_words(load().pieces(window.samples), "en")
+        pieces = written_words(load_model().pieces(window.samples), "en")
         probability = fmean(piece.probability for piece in pieces) if pieces else 0.0
         if probability < _DOUBTED_PROBABILITY and window.spoken >= _SHORTEST_DOUBTED_SECONDS and not retry:
             self._doubted_seconds += window.spoken

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from socialsig import models
 from socialsig.extractors.processor import Graph, StreamProcessor, Utterance, mono_16k
-from socialsig.extractors.words import forced_alignment, transcriber, windows
+from socialsig.extractors.words import forced_alignment, windows, writing
 from socialsig.extractors.words.parakeet import ParakeetTranscriber
 from socialsig.extractors.words.transcriber import Transcribed, Transcriber
 from socialsig.extractors.words.whisper import UNSPACED, Piece, Sound
+from socialsig.extractors.words.whisper_transcriber import WhisperTranscriber
 from socialsig.extractors.words.windows import Packer, Window
 from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.settings import Extraction
@@ -67,6 +68,15 @@ def _letters(word: ObservedWord) -> str:
     return "".join(filter(str.isalnum, word.text.casefold()))
 
 
+def transcriber_for(extraction: Extraction) -> Transcriber:
+    return ParakeetTranscriber(extraction) if extraction.engine == "parakeet" else WhisperTranscriber(extraction)
+
+
+def prepare(extraction: Extraction) -> None:
+    """Download and convert the models that `extraction` needs for words, so that later runs work offline."""
+    transcriber_for(extraction).prepare()
+
+
 class WordProcessor(StreamProcessor):
     """Transcribes utterances in batches of full Whisper windows, and returns each `Sound` that is not speech.
 
@@ -76,9 +86,7 @@ class WordProcessor(StreamProcessor):
     needs = (Utterance,)
 
     def __init__(self, extraction: Extraction) -> None:
-        is_whisper = extraction.engine != "parakeet"
-        self._transcriber = Transcriber(extraction) if is_whisper else ParakeetTranscriber(extraction)
-        self._aligns = extraction.align and is_whisper
+        self._transcriber = transcriber_for(extraction)
         self._channels: dict[int, Packer] = defaultdict(Packer)
         self._full: list[Window] = []
         self._missed: dict[str, Packer] = {}
@@ -161,8 +169,9 @@ class WordProcessor(StreamProcessor):
     def _transcribe(self, windows: list[Window], *, retry: bool = False) -> list[Transcribed]:
         results = self._transcriber.transcribe(windows, retry=retry)
         if retry:
+            aligned = self._transcriber.aligns
             results = [
-                replace(result, words=credible(result.words, window.utterances, self._words, aligned=self._aligns))
+                replace(result, words=credible(result.words, window.utterances, self._words, aligned=aligned))
                 for window, result in zip(windows, results, strict=True)
             ]
         for result in results:
@@ -278,7 +287,7 @@ class TextAligner(StreamProcessor):
         }
 
     def _timed(self, segment: _Segment, channel: int, speech: Spans) -> list[ObservedWord]:
-        texts, heard = transcriber.split(segment.text), speech.within(segment.span)
+        texts, heard = writing.split(segment.text), speech.within(segment.span)
         if not texts:
             return []
         roomy = heard.duration >= windows.SHORTEST_WORD * len(texts)

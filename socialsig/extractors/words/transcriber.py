@@ -1,153 +1,16 @@
-"""Turns windows of speech into written, timed words."""
+"""What every model that writes words gives to the `WordProcessor`."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, replace
-from functools import cache
-from statistics import fmean
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from socialsig import models
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import convert, decoding, forced_alignment, whisper, windows
-from socialsig.extractors.words.decoding import Draft
-from socialsig.extractors.words.lookahead import Lookahead
-from socialsig.extractors.words.whisper import UNSPACED, Engine, Piece, model_name, require
+from socialsig.extractors.words import whisper
+from socialsig.extractors.words.whisper import Piece
 from socialsig.extractors.words.windows import Window
 from socialsig.settings import Extraction
-from socialsig.timeline import ModelUsed, ObservedWord, Span, Spans
-
-# Numbers in digits. "$7,462" is one written word and seven spoken ones, with pauses among them.
-
-_USUAL_DIGIT_SECONDS = 0.7
-_SLOWEST_DIGIT_SECONDS = 1.5
-_CLAIMED_SECONDS = 0.2
-
-
-def _dictation_seconds(text: str) -> float:
-    """The seconds that the digits of a word can take to dictate."""
-    return _SLOWEST_DIGIT_SECONDS * _digits(text)
-
-
-def widened(
-    window: Window, words: Sequence[Piece], rough: Sequence[Span], fitted: Sequence[Span | None]
-) -> list[Span | None]:
-    """`fitted`, with each number given all of its sound. Otherwise the second try writes a part of it again."""
-    spans, speech = list(fitted), Spans(window.speech)
-    for number, (word, placed) in enumerate(zip(words, fitted, strict=True)):
-        if placed is None or not _digits(word.text):
-            continue
-        start = max((span.end for span in spans[:number] if span), default=0.0)
-        end = min((span.start for span in spans[number + 1 :] if span), default=window.duration)
-        free = speech.within(Span(min(start, placed.start), max(end, placed.end)))
-        claimed = [placed, *free.within(rough[number]).lasting(_CLAIMED_SECONDS)]
-        stretches = [span for span in free if any(map(span.overlaps, claimed))]
-        # The stretches may go on with speech that Whisper skipped, which must stay free for the second try.
-        usual = _USUAL_DIGIT_SECONDS * _digits(word.text)
-        plausible = Spans(stretches).duration <= max(usual, Spans(claimed).duration + 0.3)
-        parts = Spans([placed, *(stretches if plausible else claimed)])
-        wide = Span(parts[0].start, parts[-1].end)
-        if window.on_clock(wide)[1].duration <= _dictation_seconds(word.text):
-            spans[number] = wide
-    return spans
-
-
-def _digits(text: str) -> int:
-    return sum(character.isdigit() for character in text)
-
-
-# From Whisper's tokens to written words.
-
-_OPENING = tuple("¿¡“«„([「『")
-_BEFORE_SIGN = re.compile("(?=[\u3041-\u30fa\u4e00-\u9fff])")
-_LONGEST_WORD_SECONDS = 1.2
-_ECHO_WORDS = 4
-
-
-def _echoes_prompt(pieces: list[Piece], prompt: str) -> bool:
-    """Whether the pieces repeat so much of the prompt that nobody is likely to have said them."""
-    written = "".join(piece.text for piece in pieces).lower()
-    said = prompt.lower().split()
-    return any(" ".join(said[at : at + _ECHO_WORDS]) in written for at in range(len(said) - _ECHO_WORDS + 1))
-
-
-def written_words(pieces: list[Piece], language: str) -> list[Piece]:
-    """Whole words with their punctuation, timed by their letters: Whisper gives a pause to the comma before it."""
-    groups: list[list[Piece]] = []
-    for piece in pieces:
-        if groups and not _opens_word(piece, groups[-1], language):
-            groups[-1].append(piece)
-        else:
-            groups.append([piece])
-    words = []
-    for group in groups:
-        spoken = [piece for piece in group if _is_spoken(piece)]
-        text = "".join(piece.text for piece in group).replace("\ufffd", "").strip()
-        if spoken:
-            probability = sum(piece.probability for piece in spoken) / len(spoken)
-            # A leading dash is a subtitler's mark for a new speaker.
-            text = text.lstrip("-. ")
-            # Whisper starts a word where the last one ended, however much sound it skipped in between.
-            start = max(spoken[0].start, spoken[-1].end - max(_dictation_seconds(text), _LONGEST_WORD_SECONDS))
-            words.append(Piece(text, start, spoken[-1].end, probability))
-        elif words and text and not text.startswith(_OPENING):
-            words[-1] = replace(words[-1], text=words[-1].text + text)
-    return words
-
-
-def split(text: str) -> list[str]:
-    """The words of running text. Lone punctuation joins a neighbour, and each Chinese or Japanese sign is a word."""
-    words: list[str] = []
-    waiting = ""
-    for word in _BEFORE_SIGN.sub(" ", text).split():
-        if any(character.isalnum() for character in word):
-            words.append(waiting + word)
-            waiting = ""
-        elif words and not waiting and not word.startswith(_OPENING):
-            words[-1] += word
-        else:
-            waiting += word
-    return [*words[:-1], "".join(words[-1:]) + waiting] if words or waiting else []
-
-
-def _opens_word(piece: Piece, current: list[Piece], language: str) -> bool:
-    if current[-1].text.strip().endswith(_OPENING):
-        return False
-    if piece.text.startswith((" ", *_OPENING)):
-        return True
-    return _is_spoken(piece) and (language in UNSPACED or current[-1].text.endswith(("...", "—", "?", "!")))
-
-
-def _is_spoken(piece: Piece) -> bool:
-    return any(character.isalnum() for character in piece.text)
-
-
-# Transcribing windows.
-
-# Whisper copies the style of what came before, so a hesitant prompt keeps the fillers that it would tidy away.
-_HESITANT_PROMPT = "Um, well, I, I was, uh, thinking. {}Mm-hmm. Yeah. Hmm, okay."
-# In a short window the smallest sizes copy a stutter too, and go on with it in place of the speech.
-_UNBROKEN_PROMPT = "Mm-hmm. Um, so that's, uh, one way to do it. {}Hmm, okay."
-_EASILY_LED_SIZES = ("tiny", "base")
-# Speech that it skipped is often laughter, for which it invents words unless it has seen a tag.
-# The first prompt has none, since a tag in every window costs words.
-_RETRY_TAG = "(laughs) "
-# The reference package's own rule for a window without speech.
-_NO_SPEECH_PROBABILITY = 0.6
-_UNLIKELY_LOG_PROBABILITY = -1.0
-# Mean probabilities of an utterance's words.
-_DOUBTED = 0.5
-_GUESSED = 0.1
-_FEWEST_CRAMMED_WORDS = 4
-_MOST_WORDS_A_SECOND = 10
-_MOST_SECONDS_A_WORD = 1.5
-_SHORTEST_HALVED_SECONDS = 2.0
-_FILLERS = ("um", "uh")
-_SHORTEST_FILLER_SECONDS = 0.15
-_BACKCHANNEL_WORDS = 2
-_LONGEST_BACKCHANNEL_SECONDS = 0.8
+from socialsig.timeline import ModelUsed, ObservedWord, Span
 
 
 @dataclass(frozen=True)
@@ -158,41 +21,25 @@ class Transcribed:
     """The speech that got no words, and the language of the talk around it."""
 
 
-def prepare(extraction: Extraction) -> None:
-    """Download and convert the models that `extraction` needs for words, so that later runs work offline."""
-    if extraction.engine == "parakeet":
-        convert.parakeet_int8()
-        return
-    require(extraction.engine)
-    name = model_name(extraction.whisper)
-    if extraction.engine == "ctranslate2":
-        convert.whisper_int8(name)
-    else:
-        convert.whisper_folder(name)
-    if extraction.align and name not in forced_alignment.FILES and whisper.checked(extraction.language) in (None, "en"):
-        convert.aligner_int8()
+class Transcriber(ABC):
+    """Turns windows of speech into written, timed words, and keeps count of their languages."""
 
-
-@cache
-def load_engine(name: str, whisper: str) -> Engine:
-    if name == "openai-whisper":
-        from socialsig.extractors.words.whisper_reference import ReferenceEngine
-
-        return ReferenceEngine(model_name(whisper))
-    from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
-
-    return CTranslate2Engine(model_name(whisper))
-
-
-class Transcriber:
     def __init__(self, extraction: Extraction) -> None:
-        self._extraction = extraction
         self._language = whisper.checked(extraction.language)
-        require(extraction.engine)
         self._vote = whisper.LanguageVote()
-        self._unheeded: Counter[str] = Counter()
         self._models: dict[str, ModelUsed] = {}
-        self._lookahead = Lookahead()
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Download and convert the models, so that later runs work offline."""
+
+    @abstractmethod
+    def load(self) -> None:
+        """Load the model now, and not for the first window."""
+
+    @abstractmethod
+    def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
+        """Each window's words, as if the windows had been transcribed one after another."""
 
     @property
     def language(self) -> str | None:
@@ -204,182 +51,32 @@ class Transcriber:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if not self._unheeded:
-            return self._vote.notes
-        others = [f"{code} ({seconds} s)" for code, seconds in self._unheeded.items()]
-        return (
-            f"The language is set to {self._language}, but some speech sounds like {', '.join(others)}. Whisper may "
-            "have translated or skipped it. Leave out --language to have each utterance written in its own.",
-        )
+        return self._vote.notes
+
+    @property
+    def aligns(self) -> bool:
+        """Whether English words are placed by their letters."""
+        return False
 
     @property
     def batch(self) -> int:
         """How many windows `transcribe` is quickest with."""
-        return self._whisper.batch
+        return 1
 
     @property
     def lanes(self) -> int:
         """How many threads may transcribe at once, each with a transcriber of its own."""
-        return self._whisper.lanes
+        return 1
 
-    def expect(self, window: Window) -> None:
-        """Where there is a second lane, begin on a window that `transcribe` will be given later, and not as a retry."""
-        if self.lanes == 1:
-            return
-        self._lookahead.encode(window, self._encode)
-        if len(self._lookahead.undecoded) >= self.batch:
-            # The copy knows the language so far, and shares nothing that changes.
-            self._lookahead.decode(deepcopy(self)._decode)
+    def expect(self, window: Window) -> None:  # noqa: B027 (optional)
+        """Begin on a window that `transcribe` will be given later, and not as a retry."""
 
-    def transcribe(self, windows: Sequence[Window], *, retry: bool = False) -> list[Transcribed]:
-        """Each window's words, as if the windows had been transcribed one after another."""
-        results = []
-        while windows:
-            self._record("words", model_name(self._extraction.whisper))
-            drafts = [self._lookahead.take(window) or self._encode(window) for window in windows[: self.batch]]
-            self._decode(drafts, retry)
-            results += [self._complete(draft, retry) for draft in drafts]
-            windows = windows[self.batch :]
-        return results
-
-    def close(self) -> None:
-        self._lookahead.close()
-
-    def _encode(self, window: Window) -> Draft:
-        return decoding.encode(self._whisper, window, detect=True, whole=not self._language)
-
-    def _decode(self, drafts: list[Draft], retry: bool = False) -> None:
-        """Decode together the drafts that seem to hold one language each."""
-        attempts = {}
-        for draft in drafts:
-            language = self._language_of(draft)
-            if self._language or not decoding.suspects(draft, language):
-                attempts[draft] = draft.attempt(language, self._prompt(draft.window, language, retry=retry), True)
-        decoding.decode_together(self._whisper, attempts)
-
-    @property
-    def _whisper(self) -> Engine:
-        return load_engine(self._extraction.engine, self._extraction.whisper)
-
-    def _prompt(self, window: Window, language: str, *, retry: bool) -> str:
-        size = model_name(self._extraction.whisper).removeprefix("openai/whisper-").removesuffix(".en")
-        easily_led = size in _EASILY_LED_SIZES and window.duration <= decoding.SHORT_WINDOW_SECONDS
-        style = _UNBROKEN_PROMPT if easily_led else _HESITANT_PROMPT
-        return style.format(_RETRY_TAG if retry else "") if language == "en" else ""
-
-    def _language_of(self, draft: Draft) -> str:
-        return self._language or draft.window.language or self._vote.choose(draft.detected, draft.window.spoken)
-
-    def _complete(self, draft: Draft, retry: bool) -> Transcribed:
-        result = Transcribed([], [], [])
-        # The windows before this one have voted since it was drafted.
-        usual = self._language_of(draft)
-        if self._language and not retry:
-            self._unheeded += decoding.clearly_other(draft, usual)
-        parts = [(draft, usual)] if self._language else decoding.by_language(draft, usual, self._vote.spoken)
-        for part, language in parts:
-            before, prompt = len(result.words), self._prompt(part.window, language, retry=retry)
-            for whole in _within_the_limit(part, language, prompt):
-                self._add(result, whole, language, prompt, retry)
-            detected = draft.detected if (part, language) == (draft, usual) else {language: 1.0}
-            if len(result.words) > before and detected:
-                self._vote.count(language, detected, part.window.spoken)
-        return result
-
-    def _add(self, result: Transcribed, draft: Draft, language: str, prompt: str, retry: bool) -> None:
-        window = draft.window
-        pieces, tagged = _words_and_tags(draft, language, prompt)
-        aligned = self._align(draft, pieces) if pieces and language == "en" and self._extraction.align else None
-        rough = aligned or [forced_alignment.Aligned(piece.span, heard=False) for piece in pieces]
-        spans = windows.fitted([item.span for item in rough], window.speech)
-        for number in _made_up(window, pieces, rough, retry):
-            spans[number] = None
-        if pieces and spans[0] and _is_prompts_filler(pieces[0], spans[0], prompt):
-            spans[0] = None
-        spans = widened(window, pieces, [item.span for item in rough], spans)
-        written = [span for span in spans if span]
-        result.words.extend(
-            observed_word(window, piece, span, language, estimated=not item.heard)
-            for piece, item, span in zip(pieces, rough, spans, strict=True)
-            if span
-        )
-        result.sounds.extend(
-            whisper.Sound(*window.on_clock(span), tag.text, tag.probability)
-            for tag in tagged
-            for span in windows.of_sound(tag.span, written, window.speech)
-        )
-        result.missed.extend((window.cut(span), language) for span in windows.missed(written, window.speech))
-
-    def _align(self, draft: Draft, pieces: list[Piece]) -> list[forced_alignment.Aligned] | None:
-        name, window = model_name(self._extraction.whisper), draft.window
-        self._record("word times", "speller" if name in forced_alignment.FILES else "aligner")
-        if name in forced_alignment.FILES:
-            ctc_head = forced_alignment.load_ctc_head(name)
-            all_frames = ctc_head.log_probabilities(draft.whisper.states(draft.encoded))
-            letters, scores = ctc_head.letters, all_frames[: math.ceil(len(window.samples) / forced_alignment.HOP)]
-        else:
-            aligner = forced_alignment.load_aligner()
-            letters, scores = aligner.letters, aligner.log_probabilities(window.samples)
-        return forced_alignment.align(pieces, scores, letters, Spans(window.speech))
+    def close(self) -> None:  # noqa: B027 (optional)
+        """End the work that `expect` began."""
 
     def _record(self, role: str, name: str) -> None:
         if role not in self._models:
             self._models[role] = models.used(role, name)
-
-
-def _within_the_limit(draft: Draft, language: str, prompt: str) -> Iterator[Draft]:
-    """The draft or, where Whisper runs out of tokens, ever smaller parts of it. Loops, too, end in smaller parts."""
-    decoded, window = draft.decoded(language, prompt, True), draft.window
-    if (
-        not decoded.cut_short
-        or window.spoken < _SHORTEST_HALVED_SECONDS
-        or (len(window.speech) == 1 and decoding.loops(decoded))
-    ):
-        yield draft
-        return
-    for half in window.halves(language):
-        yield from _within_the_limit(decoding.encode(draft.whisper, half, detect=False), language, prompt)
-
-
-def _words_and_tags(draft: Draft, language: str, prompt: str) -> tuple[list[Piece], list[Piece]]:
-    """The words, and the tags for other sounds."""
-    # On hard sound the prompt itself can derail Whisper, so each failure is tried again with less steering.
-    for before, may_tag in dict.fromkeys([(prompt, True), ("", True), ("", False)]):
-        decoded = draft.decoded(language, before, may_tag)
-        tokens = decoding.before_loop(decoded)
-        if before and decoding.mostly_repeats(decoded):
-            continue
-        silent = decoded.no_speech > _NO_SPEECH_PROBABILITY and decoded.log_probability < _UNLIKELY_LOG_PROBABILITY
-        if not tokens or silent:
-            return [], []
-        pieces, tagged = whisper.separate(draft.pieces(language, tokens))
-        if not (_echoes_prompt(pieces, before) or any(map(whisper.hides_speech, tagged))):
-            break
-    return decoding.spoken(written_words(pieces, language), Spans(draft.window.speech)), tagged
-
-
-def _made_up(window: Window, pieces: list[Piece], rough: list[forced_alignment.Aligned], retry: bool) -> Iterator[int]:
-    """The numbers of the words in utterances where Whisper doubts itself and there is a second sign of invention."""
-    speech = Spans(window.speech)
-    for part in window.parts:
-        numbers = [number for number, item in enumerate(rough) if item.span.middle in part]
-        probability = fmean(pieces[number].probability for number in numbers) if numbers else 1.0
-        if probability >= _DOUBTED:
-            continue
-        seconds, heard = speech.within(part).duration, any(rough[number].heard for number in numbers)
-        crammed = len(numbers) >= max(_FEWEST_CRAMMED_WORDS, _MOST_WORDS_A_SECOND * seconds)
-        sparse = seconds / len(numbers) >= _MOST_SECONDS_A_WORD
-        guessed = not heard and (sparse or (seconds >= _LONGEST_BACKCHANNEL_SECONDS and probability < _GUESSED))
-        # A true "Mm-hmm." is improbable too, but it is short and complete. Scraps get bits of one invented sentence.
-        backchannel = len(numbers) <= _BACKCHANNEL_WORDS and not pieces[numbers[-1]].text[-1].isalnum()
-        if crammed or guessed or (retry and not backchannel):
-            yield from numbers
-
-
-def _is_prompts_filler(first: Piece, span: Span, prompt: str) -> bool:
-    """Whether Whisper copied the prompt's opening "Um", where there is no time to say one."""
-    is_filler = first.text.lower().strip(".,") in _FILLERS
-    return bool(prompt) and is_filler and first.probability < _GUESSED and span.duration < _SHORTEST_FILLER_SECONDS
 
 
 def observed_word(window: Window, piece: Piece, span: Span, language: str, *, estimated: bool) -> ObservedWord:

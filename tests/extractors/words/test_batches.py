@@ -12,8 +12,8 @@ from faster_whisper import decode_audio
 
 from socialsig.extractors import words
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words.transcriber import Transcriber, load_engine
 from socialsig.extractors.words.whisper_ctranslate2 import CTranslate2Engine
+from socialsig.extractors.words.whisper_transcriber import WhisperTranscriber, load_engine
 from socialsig.extractors.words.windows import Window
 from socialsig.models import hardware
 from socialsig.settings import Extraction
@@ -38,17 +38,17 @@ def two_lanes(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     whisper = CTranslate2Engine("openai/whisper-tiny")
     monkeypatch.setattr(CTranslate2Engine, "batch", 2)
-    monkeypatch.setattr("socialsig.extractors.words.transcriber.load_engine", lambda *_: whisper)
+    monkeypatch.setattr("socialsig.extractors.words.whisper_transcriber.load_engine", lambda *_: whisper)
     return whisper
 
 
 def test_windows_begun_in_the_background_get_the_words_of_one_window_at_a_time(utterances, two_lanes, monkeypatch):
     windows = [Window([utterance]) for utterance in utterances[:3]]
-    transcriber = Transcriber(Extraction(whisper="tiny"))
+    transcriber = WhisperTranscriber(Extraction(whisper="tiny"))
     alone = [transcriber.transcribe([window])[0].words for window in windows]
     threads, encode = [], two_lanes.encode
     monkeypatch.setattr(two_lanes, "encode", lambda samples: threads.append(current_thread()) or encode(samples))
-    with closing(Transcriber(Extraction(whisper="tiny"))) as transcriber:
+    with closing(WhisperTranscriber(Extraction(whisper="tiny"))) as transcriber:
         for window in windows:
             transcriber.expect(window)
         together = [result.words for result in transcriber.transcribe(windows)]
@@ -73,7 +73,7 @@ def test_a_checkpoint_loses_no_window_that_is_in_the_background(utterances, two_
 def test_a_failure_in_the_background_reaches_the_caller(utterances, two_lanes, monkeypatch):
     monkeypatch.setattr(two_lanes, "decode", Mock(side_effect=MemoryError))
     windows = [Window([utterance]) for utterance in utterances[:2]]
-    with closing(Transcriber(Extraction(whisper="tiny"))) as transcriber:
+    with closing(WhisperTranscriber(Extraction(whisper="tiny"))) as transcriber:
         for window in windows:
             transcriber.expect(window)
         with pytest.raises(MemoryError):

@@ -9,7 +9,7 @@ from faster_whisper import decode_audio
 
 from socialsig.extractors import words
 from socialsig.extractors.words import decoding
-from socialsig.extractors.words.transcriber import load_engine
+from socialsig.extractors.words.whisper_transcriber import load_engine
 from socialsig.timeline import Span
 from tests.recordings import SAMPLE
 

@@ -44,7 +44,7 @@ def findings(monkeypatch, *lines, probability=0.9):
     """What is found where the model writes these lines in one window: an utterance each, and half a second a word."""
     said = " ".join(lines).split()
     pieces = [Piece(f" {word}", number / 2, (number + 1) / 2, probability) for number, word in enumerate(said)]
-    monkeypatch.setattr(parakeet, "load", lambda: SimpleNamespace(pieces=lambda _: pieces))
+    monkeypatch.setattr(parakeet, "load_model", lambda: SimpleNamespace(pieces=lambda _: pieces))
     monkeypatch.setattr(parakeet.models, "used", lambda role, name: name)
     processor = words.WordProcessor(PARAKEET)
     for number, line in enumerate(lines):

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 from socialsig import models
 from socialsig.extractors.laughter import LaughterProcessor
 from socialsig.extractors.processor import Utterance
-from socialsig.extractors.words import Sound, WordProcessor, decoding, processor, transcriber, whisper, windows
+from socialsig.extractors.words import Sound, WordProcessor, decoding, processor, whisper, windows, writing
 from socialsig.extractors.words.decoding import Draft
 from socialsig.extractors.words.whisper import Decoded, LanguageVote, Piece
 from socialsig.extractors.words.windows import Packer, Window
@@ -41,7 +41,7 @@ def utterance(start, seconds):
     ],
 )
 def test_punctuation_stays_with_its_word(written, language, expected):
-    assert [word.text for word in transcriber.written_words(pieces(written), language)] == expected
+    assert [word.text for word in writing.written_words(pieces(written), language)] == expected
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_long_phrase_is_written_twice_only_with_sound_for_both(second_round, r
 
 @given(st.text())
 def test_splitting_loses_no_character(written):
-    assert "".join(transcriber.split(written)) == "".join(written.split())
+    assert "".join(writing.split(written)) == "".join(written.split())
 
 
 @given(st.lists(spans), st.lists(spans, min_size=1))
@@ -173,7 +173,7 @@ def scripted(monkeypatch):
                 assert not (loops_on_prompt and self.prompted)
                 return waiting.pop(0)
 
-        monkeypatch.setattr("socialsig.extractors.words.transcriber.load_engine", lambda *_: Whisper())
+        monkeypatch.setattr("socialsig.extractors.words.whisper_transcriber.load_engine", lambda *_: Whisper())
         monkeypatch.setattr(models, "used", lambda role, name: ModelUsed(role=role, name=name, version=""))
         processor = WordProcessor(Extraction(language="en", align=False))
         for item in utterances:
