@@ -3,7 +3,6 @@
 FOLDER keeps the sound and its observations, so that a second run only applies the rules again.
 """
 
-import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from lab.validation.absences_scenes import NEAR
 from lab.validation.absences_store import analyzed
 from lab.validation.mixdowns import EXCERPT, Mixdown, calls
 from lab.validation.voices import Talk, diarization_error, diarize, overlap_found, read_truth
+from lab.validation.words import annotations
 from socialsig.interaction.sentences import plain
 from socialsig.media.chunks import SAMPLE_RATE
 from socialsig.timeline import Span, Timeline
@@ -53,8 +53,7 @@ def _meetings(folder: Path, work: Path) -> Iterator[Row]:
     scored = [(read_truth(path.with_suffix(".rttm")), _talk(own), own.media.duration) for path, own in found.items()]
     yield _row("Diarization error", "meetings", f"{100 * diarization_error(scored):.1f} %")
     yield _row("Overlap, 10 ms frames", "meetings", overlap_found(scored))
-    said = (pd.read_csv(path.with_suffix(".words.tsv"), sep="\t", quoting=csv.QUOTE_NONE) for path in found)
-    yield _right_speakers("meetings", [*zip(found.values(), said, strict=True)])
+    yield _right_speakers("meetings", [(own, annotations(path)) for path, own in found.items()])
 
 
 def _whole_calls(whole: Sequence[Mixdown], work: Path) -> Iterator[Row]:
@@ -62,7 +61,7 @@ def _whole_calls(whole: Sequence[Mixdown], work: Path) -> Iterator[Row]:
     yield _row("Exactly two people", data, share([len(own.people) == 2 for own in found]))
     error = diarization_error((call.truth, _talk(own), call.part.end) for call, own in zip(whole, found, strict=True))
     yield _row("Diarization error", data, f"{100 * error:.1f} %")
-    said = (pd.read_csv(call.path.with_suffix(".words.csv")) for call in whole)
+    said = (pd.read_csv(call.path.with_suffix(".words.csv"), keep_default_na=False) for call in whole)
     yield _right_speakers(data, [*zip(found, said, strict=True)])
     false = sum(len(own.cues("unanswered_question")) for own in found)
     yield _row("Questions called unanswered", f"{data}, unedited", str(false))

@@ -110,7 +110,7 @@ def laughs_found(found: dict[Path, Findings]) -> str:
     """Half of the marked laughs have no length, so each is widened by half a second. Those that touch are one bout."""
     right, events, hit, bouts = 0, 0, 0, 0
     for clip, own in found.items():
-        marked = _annotations(clip).query("kind == 'vocalsound' and text == 'laugh'")
+        marked = annotations(clip).query("kind == 'vocalsound' and text == 'laugh'")
         truth = Spans(Span(start - 0.5, end + 0.5) for start, end in zip(marked["start"], marked["end"], strict=True))
         right += sum(truth.coverage(event.span) > 0 for event in own.events)
         hit += sum(any(event.span.overlaps(bout) for event in own.events) for bout in truth)
@@ -164,12 +164,12 @@ def _sound(clip: Path) -> np.ndarray:
     return mono_16k(samples.mean(axis=1), rate)
 
 
-def _annotations(clip: Path) -> pd.DataFrame:
+def annotations(clip: Path) -> pd.DataFrame:
     return pd.read_csv(clip.with_suffix(".words.tsv"), sep="\t", keep_default_na=False, quoting=csv.QUOTE_NONE)
 
 
 def _spoken(clip: Path) -> pd.DataFrame:
-    return _annotations(clip).query("kind == 'word'").sort_values("start", kind="stable")
+    return annotations(clip).query("kind == 'word'").sort_values("start", kind="stable")
 
 
 def _plain(text: str) -> str:
