@@ -298,5 +298,6 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _remove(path: Path) -> None:
+    """Delete all that can be deleted. Another writer may be deleting the same files, so no error stops it."""
     with suppress(OSError):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()

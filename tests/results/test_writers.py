@@ -1,6 +1,7 @@
 """Several writers of one result: none loses another's work, or brings back someone who was forgotten."""
 
 import json
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -189,6 +190,20 @@ def test_two_runs_can_start_together_on_a_new_folder(extractor, recording, tmp_p
         outcomes = corpus.analyze(recording.parent, out) + others[0].result()
     assert [outcome.error for outcome in outcomes] == ["", ""]
     assert results.find(out) == [out / "talk"] and not [file for file in contents(out) if ".partial" in file]
+
+
+def test_a_writer_that_comes_second_leaves_nothing_while_the_first_deletes_its_files_too(tmp_path, monkeypatch):
+    assert atomic.create_folder(tmp_path / "talk", {"script.txt": b"first"})
+    unlink = os.unlink
+
+    def overtaken(*arguments, **options):
+        unlink(*arguments, **options)
+        raise FileNotFoundError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", overtaken)
+        assert not atomic.create_folder(tmp_path / "talk", {"script.txt": b"zeppelin", "words.csv": b"zeppelin"})
+    assert [path.name for path in tmp_path.iterdir()] == ["talk"] and not holds(tmp_path, "zeppelin")
 
 
 def test_a_name_that_is_too_long_is_called_that(tmp_path):
