@@ -45,7 +45,7 @@ def test_the_address_holds_the_place_and_every_choice(visit, talk):
     page.reload()
     is_as_it_was()
     page.goto(talk.with_name("script.txt").as_uri())
-    page.evaluate("history.back()")
+    page.go_back()
     expect(page.locator("#selection")).to_be_visible()
     is_as_it_was()
     visit(address)
